@@ -1,0 +1,1 @@
+"""Everything that moves data: sources, stages, sockets, files and the command line."""

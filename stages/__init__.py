@@ -1,0 +1,1 @@
+"""The algorithms: arrays in, results out. Nothing here knows about sockets."""

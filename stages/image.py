@@ -1,0 +1,64 @@
+"""Frames and boxes as every stage takes them."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mien.stages.errors import InputError
+
+Image = NDArray[np.uint8]
+Box = tuple[float, float, float, float]  # x, y, w, h in 0-based pixels
+
+MIN_SIDE = 16
+MAX_SIDE = 8192
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+
+
+def as_image(frame: np.ndarray) -> Image:
+    """A frame as writable, contiguous bytes of shape (h, w, 1) for grey or (h, w, 3) for BGR.
+
+    Kernels then compile for one array type. A frame already in that form is not copied.
+    """
+    if not isinstance(frame, np.ndarray):
+        raise InputError(f"a frame must be a NumPy array, not {type(frame).__name__}")
+    image = frame[:, :, None] if frame.ndim == 2 else frame
+    if image.ndim != 3 or image.shape[2] not in (1, 3, 4):
+        raise InputError(f"a frame must be grey, BGR or BGRA, but its shape is {frame.shape}")
+    height, width, channels = image.shape
+    if not (MIN_SIDE <= height <= MAX_SIDE and MIN_SIDE <= width <= MAX_SIDE):
+        raise InputError(f"a frame is {width} x {height}; each side must be {MIN_SIDE} to {MAX_SIDE} pixels")
+    if channels == 4:
+        image = image[:, :, :3]
+    if image.dtype != np.uint8:
+        image = _to_bytes(image)
+    flags = image.flags
+    return image if flags.c_contiguous and flags.writeable else image.copy()
+
+
+def _to_bytes(image: np.ndarray) -> Image:
+    if image.dtype == np.uint16:
+        # Sensors put 10, 12 or 14 bits in 16, and nothing but the values says which.
+        bits = max(8, int(image.max()).bit_length())
+        return (image >> (bits + bits % 2 - 8)).astype(np.uint8)
+    if image.dtype.kind != "f" or not np.isfinite(image).all():
+        raise InputError(f"a frame must hold uint8, uint16 or finite floats, but this one is {image.dtype}")
+    return np.rint(np.clip(image * (255 if image.max() <= 1 else 1), 0, 255)).astype(np.uint8)
+
+
+def decode_image(data: bytes, name: object) -> Image:
+    """The picture in the bytes of an image file, turned upright. `name` is for the error."""
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+    frame = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if data else None
+    if frame is None:
+        raise InputError(f"{name} is not an image that can be decoded")
+    return as_image(frame)
+
+
+def read_image(path: Path) -> Image:
+    """Read bytes, then decode: OpenCV's own reader fails on non-ASCII paths on Windows."""
+    try:
+        return decode_image(path.read_bytes(), path)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
