@@ -1,7 +1,6 @@
 """The one place that says how kernels are compiled."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,12 +12,11 @@ FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    # Numba raises where no cache folder is writable; the kernel then compiles in each process.
-    if not numba.config.DISABLE_JIT:
-        with suppress(RuntimeError):
-            compiled.enable_caching()
-    return cast(Function, compiled)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return cast(Function, numba.njit(function, cache=True, **options))
+    except RuntimeError:  # no cache folder is writable, so compile in each process
+        return cast(Function, numba.njit(function, **options))
 
 
 def kernel(function: Function) -> Function:
