@@ -1,0 +1,63 @@
+"""The `[dynamics]` and `[signals.NAME]` tables, and the channels that a signal can hold."""
+
+import re
+from typing import Annotated, NamedTuple
+
+from pydantic import Field, field_validator
+
+from mien.configs.section import Section
+
+MAX_CHANNELS = 32
+
+BOX_CHANNELS = ("centre_x", "centre_y", "width", "height")
+ANGLES = ("yaw", "pitch", "roll")
+RATIOS = ("eye_left", "eye_right", "mouth", "brows")
+
+Window = Annotated[float, Field(ge=0.25, le=120)]
+Horizon = Annotated[float, Field(ge=0, le=2)]
+
+
+class Channel(NamedTuple):
+    """Where a channel's value is: under `path` in the `part` map of a state."""
+
+    part: str
+    path: tuple[str | int, ...]
+    unit: str
+
+
+def parse_channel(name: str) -> Channel:
+    if name in BOX_CHANNELS:
+        return Channel("target", (name,), "px")
+    if name in ANGLES + RATIOS:
+        return Channel("face", (name,), "deg" if name in ANGLES else "ratio")
+    if match := re.fullmatch(r"point([0-9]+)_([xy])", name):
+        return Channel("face", ("points", int(match[1]), "xy".index(match[2])), "px")
+    if match := re.fullmatch(r"appearance([0-9]+)", name):
+        return Channel("face", ("appearance", int(match[1])), "d")
+    allowed = ", ".join(BOX_CHANNELS + ANGLES + RATIOS)
+    raise ValueError(f"unknown channel {name!r}; use {allowed}, pointN_x, pointN_y or appearanceN")
+
+
+class DynamicsConfig(Section):
+    window_s: Window
+    horizon_s: Horizon
+    max_gap_s: float = Field(gt=0, le=60)
+    steady_change: float = Field(gt=0, le=10)
+
+
+class SignalConfig(Section):
+    channels: list[str] = Field(min_length=1, max_length=MAX_CHANNELS)
+    enabled: bool = True
+    noise_floor: float = Field(default=0.0, ge=0)
+    highpass_hz: float = Field(default=0.0, ge=0, le=1000)
+    window_s: Window | None = None
+    horizon_s: Horizon | None = None
+
+    @field_validator("channels")
+    @classmethod
+    def _known_and_distinct(cls, names: list[str]) -> list[str]:
+        for name in names:
+            parse_channel(name)
+            if names.count(name) > 1:
+                raise ValueError(f"channel {name!r} is listed twice")
+        return names
