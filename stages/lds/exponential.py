@@ -1,0 +1,88 @@
+"""Motion that runs away from rest, or settles to it, without oscillating."""
+
+import math
+
+import numpy as np
+
+from mien.stages.jit import kernel
+
+BINS = 30
+# A reach also speeds up, but not for this share of a window, nor by this many e-foldings.
+MIN_DURATION, MIN_FOLDS = 0.3, 1.0
+# The exponential must beat the best straight ramp by this many noise variances.
+OVER_RAMP = 16.0
+# It may miss the samples by this many noise variances, plus this share of the motion's RMS.
+MISFIT, SLACK = 1.3, 0.005
+
+
+@kernel
+def exponential_rate(t: np.ndarray, y: np.ndarray, noise: float, window_s: float, sign: float) -> float:
+    """The rate per second if rest and then exponential growth explains the whole window, else 0.
+
+    `noise` is the variance of a sample in one channel. A `sign` of -1 runs time backwards.
+    """
+    channels, count = y.shape
+    size = max(1, count // BINS)
+    bins = count // size
+    means = np.zeros((channels + 3, bins))
+    times, along, shape = means[channels], means[channels + 1], means[channels + 2]
+    for b in range(bins):
+        start = count - (bins - b) * size if sign > 0 else count - (b + 1) * size
+        for i in range(start, start + size):
+            times[b] += sign * t[i] / size
+            for c in range(channels):
+                means[c, b] += y[c, i] / size
+    noise /= size
+
+    early = late = reach = energy = 0.0
+    for c in range(channels):
+        first, middle, last = means[c, 0], means[c, bins // 2], means[c, -1]
+        early += (middle - first) * (middle - first)
+        late += (last - middle) * (last - middle)
+    if late < 2 * early + 50 * noise:
+        return 0.0
+    for c in range(channels):
+        centre = 0.0
+        for b in range(bins):
+            centre += means[c, b] / bins
+        direction = means[c, -1] + means[c, -2] - 2 * centre
+        reach += direction * direction
+        for b in range(bins):
+            along[b] += direction * (means[c, b] - centre)
+            energy += (means[c, b] - centre) * (means[c, b] - centre)
+    allowed = MISFIT * noise * bins * channels + SLACK * SLACK * energy
+    off_axis = energy
+    for b in range(bins):
+        along[b] /= math.sqrt(reach)
+        off_axis -= along[b] * along[b]
+    if not off_axis < allowed:
+        return 0.0
+
+    ramp, _ = _best_onset(times, along, 1e-3 / window_s, shape)
+    rate, factor = 5 / window_s, 2.3
+    best, duration = _best_onset(times, along, rate, shape)
+    for _ in range(7):
+        for trial in (rate * factor, rate / factor):
+            explained, since = _best_onset(times, along, trial, shape)
+            if explained > best:
+                best, duration, rate = explained, since, trial
+        factor = math.sqrt(factor)
+    fits = energy - best < allowed and best - ramp > OVER_RAMP * noise
+    return rate if fits and duration > MIN_DURATION * window_s and rate * duration > MIN_FOLDS else 0.0
+
+
+@kernel
+def _best_onset(times: np.ndarray, along: np.ndarray, rate: float, shape: np.ndarray) -> tuple[float, float]:
+    """The most energy that rest and then exp(rate t) explains, and for how long it has then grown."""
+    bins = len(times)
+    for b in range(bins):
+        shape[b] = math.exp(rate * (times[b] - times[-1])) - 1
+    best = duration = sum_s = sum_ss = sum_sy = sum_y = 0.0
+    for onset in range(bins - 2, -1, -1):
+        s, y, base, n = shape[onset + 1], along[onset + 1], shape[onset], bins - 1 - onset
+        sum_s, sum_ss, sum_sy, sum_y = sum_s + s, sum_ss + s * s, sum_sy + s * y, sum_y + y
+        total, product = sum_s - n * base, sum_sy - base * sum_y
+        explained = product * product / (sum_ss - 2 * base * sum_s + n * base * base - total * total / bins)
+        if explained > best:
+            best, duration = explained, times[-1] - times[onset]
+    return best, duration
