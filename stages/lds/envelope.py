@@ -1,58 +1,65 @@
-"""Whether an oscillation is still growing or dying now, and has not merely changed size once."""
+"""How an oscillation's size and shape hold up from one block of the window to the next."""
 
 import math
 
 import numpy as np
 
 from mien.stages.jit import kernel
-from mien.stages.lds.oscillation import COS, ONE, SIN, TIME, Mode
+from mien.stages.lds.oscillation import Mode
 
 BLOCKS = 4
-MIN_BLOCK_SAMPLES = 5
+MIN_BLOCK_SAMPLES = 4
 # In standard errors: each change between blocks, and the change from first to last.
 EACH_CHANGE, WHOLE_CHANGE = 1.0, 6.0
 # The largest change may be this many times the smallest, in logarithm.
 UNEVENNESS = 4.0
+# The correlation with the mode at which a block counts as swinging with it.
+IN_STEP = 0.75
 
 
 @kernel
-def envelope_growth(t: np.ndarray, y: np.ndarray, mode: Mode, block_s: float, floor: float) -> float:
-    """The growth per second over the last four blocks if their sizes rise or fall steadily, else 0."""
-    sizes = np.zeros((1, BLOCKS))[0]  # newest first
-    end, residual, fewest = len(t), 0.0, len(t)
-    for block in range(BLOCKS):
-        start = end
-        while start > 0 and t[start - 1] > -(block + 0.9999) * block_s:
-            start -= 1
-        fewest = min(fewest, end - start)
-        if fewest < MIN_BLOCK_SAMPLES:
-            return 0.0
-        cos, sin, times = mode.rows[COS, start:end], mode.rows[SIN, start:end], t[start:end]
-        cc = cs = ss = 0.0
-        for i in range(end - start):
-            cc, cs, ss = cc + cos[i] * cos[i], cs + cos[i] * sin[i], ss + sin[i] * sin[i]
-        square = 0.0
-        for c in range(len(y)):
-            values = y[c, start:end]
-            yc = ys = 0.0
-            for i in range(end - start):
-                value = values[i] - mode.weights[ONE, c] - mode.weights[TIME, c] * times[i]
-                yc, ys, residual = yc + value * cos[i], ys + value * sin[i], residual + value * value
-            p, q = (ss * yc - cs * ys) / (cc * ss - cs * cs), (cc * ys - cs * yc) / (cc * ss - cs * cs)
-            square += p * p + q * q
-            residual -= p * yc + q * ys
-        sizes[block] = math.sqrt(square * (cc + ss) / (end - start))
-        end = start
+def _block(t: np.ndarray, sums: np.ndarray, end: int, since: float) -> tuple[int, float, float, float]:
+    """The samples before `end` from time `since` on: where they start, and their three sums."""
+    start = end
+    while start > 0 and t[start - 1] > since:
+        start -= 1
+    return start, sums[0, end] - sums[0, start], sums[1, end] - sums[1, start], sums[2, end] - sums[2, start]
 
-    noise = max(residual, 0.0) / (len(y) * (len(t) - end - 2 * BLOCKS))
-    error = math.sqrt(4 * noise / fewest)  # of a difference between two sizes
-    sign = 1.0 if sizes[0] > sizes[-1] else -1.0
-    least, most = math.inf, 0.0
-    for block in range(BLOCKS - 1):
-        if not sign * (sizes[block] - sizes[block + 1]) > EACH_CHANGE * error:
+
+@kernel
+def cycles_in_step(t: np.ndarray, mode: Mode, dt: float) -> float:
+    """For how many cycles the samples really swing with the mode, however large or small."""
+    block_s = max(0.5 / mode.frequency, MIN_BLOCK_SAMPLES * dt)
+    end, blocks = len(t), 0
+    for block in range(int((dt - t[0]) / block_s + 0.5)):
+        end, waves, both, samples = _block(t, mode.sums, end, -(block + 0.9999) * block_s)
+        blocks += both > IN_STEP * math.sqrt(waves * samples)
+    return blocks * block_s * mode.frequency
+
+
+@kernel
+def envelope_growth(t: np.ndarray, mode: Mode, block_s: float) -> float:
+    """The growth per second over the last four blocks if their sizes rise or fall steadily, else 0."""
+    end, residual, least, most, sign = len(t), 0.0, math.inf, 0.0, 0.0
+    newest = newest_variance = later = later_variance = 0.0
+    closest = math.inf  # the least change, in standard errors at unit noise
+    for block in range(BLOCKS):
+        start, waves, both, samples = _block(t, mode.sums, end, -(block + 0.9999) * block_s)
+        if end - start < MIN_BLOCK_SAMPLES - 1 or not both > 0:
             return 0.0
-        change = sign * math.log(sizes[block] / sizes[block + 1])
-        least, most = min(least, change), max(most, change)
-    if abs(sizes[0] - sizes[-1]) < max(WHOLE_CHANGE * error, floor) or most > UNEVENNESS * least:
-        return 0.0
-    return math.log(sizes[0] / sizes[-1]) / ((BLOCKS - 1) * block_s)
+        scale = math.exp(mode.growth * 0.5 * (t[start] + t[end - 1]))
+        size, variance = scale * both / waves, scale * scale / waves
+        residual += samples - both * both / waves
+        if block == 0:
+            newest, newest_variance = size, variance
+        else:
+            sign = math.copysign(1.0, later - size) if block == 1 else sign
+            change = sign * math.log(later / size)
+            least, most = min(least, change), max(most, change)
+            closest = min(closest, sign * (later - size) / math.sqrt(variance + later_variance))
+        end, later, later_variance = start, size, variance
+
+    noise = math.sqrt(max(residual, 0.0) / (len(mode.wave) * (len(t) - end - BLOCKS)))
+    whole = abs(newest - later) / math.sqrt(newest_variance + later_variance)
+    steadily = closest > EACH_CHANGE * noise and whole > WHOLE_CHANGE * noise and most < UNEVENNESS * least
+    return math.log(newest / later) / ((BLOCKS - 1) * block_s) if steadily else 0.0

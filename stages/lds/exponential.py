@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from mien.stages.jit import kernel
+from mien.stages.lds.regression import regress
 
 BINS = 30
-# A reach also speeds up, but not for this share of a window, nor by this many e-foldings.
-MIN_DURATION, MIN_FOLDS = 0.3, 1.0
-# The exponential must beat the best straight ramp by this many noise variances.
-OVER_RAMP = 16.0
+# A reach also speeds up, but not for this share of a window, and the share times its e-foldings
+# stays smaller.
+MIN_SHARE, MIN_SHARE_FOLDS = 0.22, 0.29
+# The exponential must beat the best straight ramp, and the best parabola, by this many noise variances.
+OVER_RAMP, OVER_PARABOLA = 16.0, 6.0
 # It may miss the samples by this many noise variances, plus this share of the motion's RMS.
 MISFIT, SLACK = 1.3, 0.005
 
@@ -24,8 +26,8 @@ def exponential_rate(t: np.ndarray, y: np.ndarray, noise: float, window_s: float
     channels, count = y.shape
     size = max(1, count // BINS)
     bins = count // size
-    means = np.zeros((channels + 3, bins))
-    times, along, shape = means[channels], means[channels + 1], means[channels + 2]
+    means, rows = np.zeros((channels + 1, bins)), np.zeros((4, bins))
+    times, along, shape = rows[1], rows[3], means[channels]
     for b in range(bins):
         start = count - (bins - b) * size if sign > 0 else count - (b + 1) * size
         for i in range(start, start + size):
@@ -55,9 +57,11 @@ def exponential_rate(t: np.ndarray, y: np.ndarray, noise: float, window_s: float
     for b in range(bins):
         along[b] /= math.sqrt(reach)
         off_axis -= along[b] * along[b]
+        rows[0, b], rows[2, b] = 1.0, times[b] * times[b]
     if not off_axis < allowed:
         return 0.0
 
+    parabola = energy - off_axis - regress(rows, rows.shape[0] - 1)[3, 3]
     ramp, _ = _best_onset(times, along, 1e-3 / window_s, shape)
     rate, factor = 5 / window_s, 2.3
     best, duration = _best_onset(times, along, rate, shape)
@@ -67,8 +71,11 @@ def exponential_rate(t: np.ndarray, y: np.ndarray, noise: float, window_s: float
             if explained > best:
                 best, duration, rate = explained, since, trial
         factor = math.sqrt(factor)
-    fits = energy - best < allowed and best - ramp > OVER_RAMP * noise
-    return rate if fits and duration > MIN_DURATION * window_s and rate * duration > MIN_FOLDS else 0.0
+    # A steep exponential spends its start below the noise, and that time does not count.
+    duration = min(duration, math.log(abs(along[-1] - along[0]) / (3 * math.sqrt(noise * size))) / rate)
+    fits = energy - best < allowed and best > max(ramp + OVER_RAMP * noise, parabola + OVER_PARABOLA * noise)
+    share = duration / window_s
+    return rate if fits and share > MIN_SHARE and share * rate * duration > MIN_SHARE_FOLDS else 0.0
 
 
 @kernel

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from mien.stages.jit import kernel
-from mien.stages.lds.envelope import BLOCKS, MIN_BLOCK_SAMPLES, envelope_growth
+from mien.stages.lds.envelope import BLOCKS, MIN_BLOCK_SAMPLES, cycles_in_step, envelope_growth
 from mien.stages.lds.exponential import exponential_rate
-from mien.stages.lds.oscillation import TIME, Mode, fit_mode, no_mode, peak_amplitude
+from mien.stages.lds.oscillation import MAX_FOLDS, TIME, Mode, fit_mode, no_mode, peak_amplitude
 from mien.stages.lds.spectrum import strongest_frequency
 
 FLAGS = ("undetermined", "stable", "marginal", "unstable")
@@ -15,8 +15,8 @@ UNDETERMINED, STABLE, MARGINAL, UNSTABLE = range(4)
 
 # A mode stands above the noise when it explains this many variances of white noise, plus the
 # slower residual times OVER_WANDER / cycles^2: anything that wanders looks like a cycle or two.
-OVER_NOISE, OVER_WANDER = 45.0, 16.0
-MIN_CYCLES = 1.4
+OVER_NOISE, OVER_WANDER = 45.0, 400.0
+MIN_CYCLES = 1.75
 # The closing share of the window in which motion must have ceased to count as come to rest.
 RECENT = 0.375
 # F counts as stable when its slowest mode dies within this share of the window.
@@ -61,13 +61,17 @@ def find_mode(signal: np.void, t: np.ndarray, y: np.ndarray) -> Mode:
             frequency, growth = peak, 0.0
     mode = fit_mode(t, y, dt, frequency, growth)
     signal["seed_frequency"], signal["seed_growth"], signal["seed_share"] = mode.frequency, mode.growth, 0.0
-    if mode.frequency * span < MIN_CYCLES:
+    if mode.frequency * span < MIN_CYCLES or -mode.growth * span > 0.99 * MAX_FOLDS:
         return no_mode(y)
     signal["seed_share"] = mode.explained / (mode.explained + mode.residual)
 
     spread, noise = spread_and_noise(t, y, mode.wave, 0)
-    cycles = mode.frequency * span / max(1.0, 0.5 * abs(mode.growth) * span)
-    wander = max(mode.residual - noise * count, 0.0) * OVER_WANDER / (cycles * min(cycles, 4.0))
+    cycles = max(
+        cycles_in_step(t, mode, dt), mode.frequency * span / max(1.0, 0.5 * abs(mode.growth) * span) - 3
+    )
+    if cycles < 1.4:
+        return no_mode(y)
+    wander = max(mode.residual - 1.2 * noise * count, 0.0) * max(OVER_WANDER / cycles**4, 4 / cycles)
     least = count * max(signal["noise_floor"] * signal["noise_floor"], 1e-12 * spread)
     return mode if mode.explained > max(OVER_NOISE * noise / channels + wander, least) else no_mode(y)
 
@@ -101,22 +105,22 @@ def judge(signal: np.void, t: np.ndarray, y: np.ndarray, mode: Mode) -> int:
 
 @kernel
 def _judge_oscillation(signal: np.void, t: np.ndarray, y: np.ndarray, mode: Mode) -> int:
-    span, floor = signal["dt"] - t[0], signal["noise_floor"]
+    span = signal["dt"] - t[0]
     steady = math.log(1 + signal["steady_change"]) / signal["window_s"]
     signal["frequency"], signal["decay"] = mode.frequency, -mode.growth
     signal["amplitude"] = peak_amplitude(mode)
 
-    shortest = max(0.5 / mode.frequency, signal["window_s"] / 16, (MIN_BLOCK_SAMPLES + 1) * signal["dt"])
+    shortest = max(0.3 / mode.frequency, signal["window_s"] / 16, MIN_BLOCK_SAMPLES * signal["dt"])
     block_s = span / BLOCKS
-    growth = envelope_growth(t, y, mode, block_s, floor)
+    growth = envelope_growth(t, mode, block_s)
     while growth == 0 and block_s > 1.1 * shortest:
         block_s = max(block_s / 1.6, shortest)
-        growth = envelope_growth(t, y, mode, block_s, floor)
+        growth = envelope_growth(t, mode, block_s)
         if abs(growth) < steady * span / (BLOCKS * block_s):
             growth = 0.0
         else:
             signal["decay"] = -growth  # the change began inside the window
-    if growth > steady:
+    if growth > steady and cycles_in_step(t, mode, signal["dt"]) > 1.9:
         return UNSTABLE
 
     drift = 0.0

@@ -29,7 +29,7 @@ class Mode(NamedTuple):
     residual: float
     weights: np.ndarray  # (4, channels): a, b, p and q
     wave: np.ndarray  # (channels, samples): the oscillating term
-    rows: np.ndarray
+    sums: np.ndarray  # (3, samples + 1): running sums of wave^2, wave v and v^2, with v = y - a - b t
 
 
 @kernel
@@ -76,16 +76,26 @@ def fit_mode(t: np.ndarray, y: np.ndarray, dt: float, frequency: float, growth: 
         growth = min(max(growth + shrink * step_g, -MAX_FOLDS / span), MAX_FOLDS / span)
         frequency = min(max(frequency + shrink * step_w / (2 * math.pi), 0.5 / span), 0.495 / dt)
 
-    explained = 0.0
+    explained, sums = 0.0, np.zeros((3, count + 1))
     cc, cs, ss = table[COS, COS], table[COS, SIN], table[SIN, SIN]
     for c in range(channels):
         for k in range(4):
             weights[k, c] = table[k, DATA + c]
-        p, q = weights[COS, c], weights[SIN, c]
+        a, b, p, q = weights[ONE, c], weights[TIME, c], weights[COS, c], weights[SIN, c]
         explained += (p * p * ss - 2 * p * q * cs + q * q * cc) / (cc * ss - cs * cs)
         for i in range(count):
             wave[c, i] = p * rows[COS, i] + q * rows[SIN, i]
-    return Mode(frequency, growth, growth_se, explained, residual, weights, wave, rows)
+        for i in range(count):
+            v = y[c, i] - a - b * t[i]
+            sums[0, i + 1] += wave[c, i] * wave[c, i]
+            sums[1, i + 1] += wave[c, i] * v
+            sums[2, i + 1] += v * v
+    for k in range(3):
+        total = 0.0
+        for i in range(count):
+            total += sums[k, i + 1]
+            sums[k, i + 1] = total
+    return Mode(frequency, growth, growth_se, explained, residual, weights, wave, sums)
 
 
 @kernel

@@ -44,7 +44,7 @@ class SlidingLDS:
         _check(zero_allowed=True, horizon_s=horizon_s, noise_floor=noise_floor, highpass_hz=highpass_hz)
         if not MIN_SAMPLES <= window_s * rate_hz <= MAX_SAMPLES:
             raise InputError(
-                f"window_s x rate_hz must be {MIN_SAMPLES} to {MAX_SAMPLES} samples, not {window_s * rate_hz:g}"
+                f"window_s x rate_hz must be {MIN_SAMPLES} to {MAX_SAMPLES}, not {window_s * rate_hz:g}"
             )
         if highpass_hz > 0.4 * rate_hz:
             raise InputError(f"highpass_hz must be at most 0.4 x rate_hz, not {highpass_hz:g}")
