@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mien.stages.lds.history import PREDICTION, STATE, VALUES, VECTORS
 from mien.stages.lds.motion import FLAGS, STABLE, UNDETERMINED, UNSTABLE
-from mien.stages.lds.step import PREDICTION, SETTINGS, SIGNAL, STATE, VALUES, VECTORS, step
+from mien.stages.lds.step import SETTINGS, SIGNAL, step
 from mien.stages.lds.system import System
 from mien.stages.lds.window_fit import EXTRA_ROWS, IMAGINARY, MAX_LAGS, REAL, G, X, lag_count
 
@@ -91,7 +92,7 @@ def _estimate(record: tuple[Any, ...], vectors: list[list[float]]) -> Estimate:
         b,
         e,
         known,
-        prediction[:channels] if prediction[0] == prediction[0] else None,
+        prediction[:channels] if known else None,
         FLAGS[flag],
         flag == STABLE,
         flag == UNSTABLE,

@@ -52,7 +52,7 @@ def fit_mode(t: np.ndarray, y: np.ndarray, dt: float, frequency: float, growth: 
     steps, done = 0, False
     while not done:
         _write_basis(t, frequency, growth, rows)
-        table = regress(rows, TIME_COS)
+        table = regress(rows, len(weights))
         cc, cs, ss = table[TIME_COS, TIME_COS], table[TIME_COS, TIME_SIN], table[TIME_SIN, TIME_SIN]
         gg = gw = ww = pull_g = pull_w = residual = 0.0
         for c in range(DATA, DATA + channels):
@@ -112,13 +112,3 @@ def _write_basis(t: np.ndarray, frequency: float, growth: float, rows: np.ndarra
         rows[COS, i], rows[SIN, i] = re, im
     for i in range(len(t)):
         rows[TIME_COS, i], rows[TIME_SIN, i] = t[i] * rows[COS, i], t[i] * rows[SIN, i]
-
-
-@kernel
-def peak_amplitude(mode: Mode) -> float:
-    """Half the long axis of the ellipse that the mode now traces."""
-    pp = pq = qq = 0.0
-    for c in range(mode.weights.shape[1]):
-        p, q = mode.weights[COS, c], mode.weights[SIN, c]
-        pp, pq, qq = pp + p * p, pq + p * q, qq + q * q
-    return math.sqrt(0.5 * (pp + qq) + math.sqrt(0.25 * (pp - qq) * (pp - qq) + pq * pq))
