@@ -1,0 +1,80 @@
+"""Cascaded regression from patch descriptors to shape (Xiong and De la Torre's supervised descent).
+
+Each level passes every patch through a small layer of its own, and one linear map of all their units and
+of the present shape gives the step. Weights are bytes, since reading them is most of the cost.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.stages.aam.features import DESCRIPTOR, describe
+from mien.stages.aam.lanes import load, positive, store, total
+from mien.stages.jit import kernel
+
+UNITS = 32  # of each patch's layer
+
+
+class Cascade(NamedTuple):
+    """L levels with P patches in all, for n points and K outputs."""
+
+    levels: np.ndarray  # (L, 3): first patch, end patch, octave
+    anchors: np.ndarray  # (P, 2): a patch lies midway between these two points
+    patch_weights: np.ndarray  # (P, DESCRIPTOR, UNITS) int8
+    patch_scale: np.ndarray  # (P, UNITS)
+    patch_bias: np.ndarray  # (P, UNITS)
+    unit_weights: np.ndarray  # (P, K, UNITS) int8
+    unit_scale: np.ndarray  # (L, K)
+    shape_weights: np.ndarray  # (L, K, 2n)
+    bias: np.ndarray  # (L, K)
+
+
+@kernel
+def predict(cascade: Cascade, level: int, maps: np.ndarray, flat: float, shape: np.ndarray) -> np.ndarray:
+    """The K outputs of one level, for a shape in view pixels."""
+    levels, anchors, patch_weights, patch_scale, patch_bias, unit_weights, unit_scale, shape_weights, bias = (
+        cascade
+    )
+    first, end, outputs = levels[level, 0], levels[level, 1], bias.shape[1]
+    descriptor = np.empty(DESCRIPTOR, np.float32)
+    units = np.empty((end - first, UNITS), np.float32)
+    zero = load(patch_bias, 0, UNITS) * 0
+    for patch in range(first, end):
+        point = (shape[anchors[patch, 0]] + shape[anchors[patch, 1]]) * 0.5
+        describe(maps, flat, levels[level, 2], point, descriptor)
+        even = odd = zero
+        for i in range(0, DESCRIPTOR, 2):
+            at = (patch * DESCRIPTOR + i) * UNITS
+            even = even + load(patch_weights, at, UNITS) * descriptor[i]
+            odd = odd + load(patch_weights, at + UNITS, UNITS) * descriptor[i + 1]
+        at = patch * UNITS
+        drive = (even + odd) * load(patch_scale, at, UNITS) + load(patch_bias, at, UNITS)
+        store(units, (patch - first) * UNITS, positive(drive))
+
+    sums = np.empty((outputs, UNITS), np.float32)
+    for k in range(outputs):
+        store(sums, k * UNITS, zero)
+    for patch in range(first, end):
+        active = load(units, (patch - first) * UNITS, UNITS)
+        for k in range(outputs):
+            weights = load(unit_weights, (patch * outputs + k) * UNITS, UNITS)
+            store(sums, k * UNITS, load(sums, k * UNITS, UNITS) + weights * active)
+    coordinates = np.empty(2 * len(shape), np.float32)
+    for i in range(len(shape)):
+        coordinates[2 * i], coordinates[2 * i + 1] = shape[i].real, shape[i].imag
+    out = np.empty(outputs)
+    for k in range(outputs):
+        value = total(load(sums, k * UNITS, UNITS)) * unit_scale[level, k] + bias[level, k]
+        for i in range(len(coordinates)):
+            value += shape_weights[level, k, i] * coordinates[i]
+        out[k] = value
+    return out
+
+
+@kernel
+def descend(cascade: Cascade, maps: np.ndarray, flat: float, shape: np.ndarray) -> None:
+    """Move `shape` by each level in turn."""
+    for level in range(len(cascade.levels)):
+        step = predict(cascade, level, maps, flat, shape)
+        for i in range(len(shape)):
+            shape[i] += complex(step[2 * i], step[2 * i + 1])

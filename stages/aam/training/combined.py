@@ -1,0 +1,98 @@
+"""Builds the shape, grey-level and combined models (D.1 to D.3), and the step from the residual."""
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.spatial import Delaunay
+
+from mien.stages.aam.appearance import Appearance, explain, sample_grey
+from mien.stages.aam.cascade import Cascade
+from mien.stages.aam.fitting import CLOSE, pose_of, regress, to_view
+from mien.stages.aam.training.augment import Augmenter
+from mien.stages.aam.training.network import ridge
+from mien.stages.aam.training.regression import FITTING, SHAKE
+from mien.stages.aam.training.shapes import Example, normalised
+from mien.stages.aam.view import cut_view
+
+GREY_LEVELS = 1200
+SHAPE_MODES, GREY_MODES, PARAMETERS = 24, 64, 32
+STEP_MODES = 24
+STEP_RIDGE = 1.0
+
+
+def principal(rows: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The leading eigenvectors, as rows, and eigenvalues of the mean outer product of `rows`."""
+    size = rows.shape[1]
+    scatter = (rows.T @ rows).astype(float) / len(rows)
+    values, vectors = eigh(scatter, subset_by_index=(max(size - most, 0), size - 1))
+    kept = np.flatnonzero(values > 1e-5 * values[-1])[::-1]
+    return vectors.T[kept], values[kept]
+
+
+def locate(mesh: Delaunay, places: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which places lie in the mesh, and the corners and barycentric weights of those."""
+    flat = places.view(float).reshape(-1, 2)
+    triangles = mesh.find_simplex(flat)
+    inside = triangles >= 0
+    transform = mesh.transform[triangles[inside]]
+    first = np.einsum("mij,mj->mi", transform[:, :2], flat[inside] - transform[:, 2])
+    blend = np.column_stack([first, 1 - first.sum(axis=1)])
+    return inside, mesh.simplices[triangles[inside]].astype(np.int64), blend.astype(np.float32)
+
+
+def close_view(example: Example, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The view that a fit at the true pose would see, and the true shape in it."""
+    pose = pose_of(mean, example.points)
+    view = cut_view(example.image, pose.centre, pose.scale / CLOSE.face, CLOSE.side, CLOSE.side)
+    return view, to_view(example.points, pose, CLOSE)
+
+
+def build_appearance(examples: list[Example], mean: np.ndarray) -> Appearance:
+    """The model, as yet with no step."""
+    mesh = Delaunay(mean.view(float).reshape(-1, 2))
+    area = np.abs(1 / np.linalg.det(mesh.transform[:, :2])).sum() / 2
+    (left, top), (right, bottom), pitch = mesh.min_bound, mesh.max_bound, np.sqrt(area / GREY_LEVELS)
+    grid = np.arange(left + pitch / 2, right, pitch) + 1j * np.arange(top + pitch / 2, bottom, pitch)[:, None]
+    _, corners, blend = locate(mesh, grid.ravel())
+
+    shapes = np.array([normalised(mean, example.points) - mean for example in examples]).view(float)
+    greys = np.array([sample_grey(*close_view(example, mean), corners, blend) for example in examples])
+    mean_grey = greys.mean(axis=0)
+    greys -= mean_grey
+    u_s, shape_variance = principal(shapes, SHAPE_MODES)
+    u_g, grey_variance = principal(greys, GREY_MODES)
+    w_s = np.sqrt(grey_variance.sum() / shape_variance.sum())
+    v, variance = principal(np.hstack([w_s * shapes @ u_s.T, greys @ u_g.T]), PARAMETERS)
+    v *= np.sqrt(variance)[:, None]  # so that d is in standard deviations
+    return Appearance(
+        mean,
+        (v[:, : len(u_s)] @ u_s / w_s).view(complex),
+        mean_grey,
+        (v[:, len(u_s) :] @ u_g).astype(np.float32),
+        np.column_stack([w_s**2 / variance, 1 / variance]),
+        corners,
+        blend,
+        np.zeros((0, len(blend)), np.float32),
+        np.zeros((0, len(mean)), complex),
+    )
+
+
+def learn_step(appearance: Appearance, close: Cascade, source: Augmenter, count: int) -> Appearance:
+    """Regress the displacement that the cascade leaves on the residual that it causes."""
+    mean, rng = source.mean, source.rng
+    residuals = np.empty((count, len(appearance.mean_grey)), np.float32)
+    misses, errors = np.zeros((2, count, len(mean)), complex)
+    for i in range(count):
+        image, points = source.face()
+        pose = source.displaced(points, *FITTING.displacement)
+        view, _, _, shape = regress(image, mean, close, *pose, *CLOSE)
+        truth = to_view(points, pose, CLOSE)
+        misses[i] = truth - shape
+        shape += misses[rng.integers(i + 1)] * rng.normal(0, SHAKE / 2)
+        residuals[i], errors[i] = explain(appearance, view, shape)[1], truth - shape
+    miss = np.abs(errors).mean(axis=1)
+    steps, _ = principal(errors.view(float), STEP_MODES)
+    penalty = STEP_RIDGE * np.eye(residuals.shape[1])
+    weights, _ = ridge(residuals, errors.view(float) @ steps.T, penalty, 1 / (np.median(miss) + miss) ** 2)
+    return appearance._replace(
+        step_weights=weights.T.astype(np.float32, order="C"), steps=steps.view(complex)
+    )

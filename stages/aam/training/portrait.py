@@ -1,0 +1,85 @@
+"""Learns the finer, wider picture that a model draws."""
+
+import cv2
+import numpy as np
+from scipy.spatial import ConvexHull, Delaunay
+
+from mien.stages.aam.appearance import Appearance, explain
+from mien.stages.aam.fitting import pose_of
+from mien.stages.aam.portrait import Portrait
+from mien.stages.aam.training.combined import close_view, locate
+from mien.stages.aam.training.shapes import Example, normalised
+
+RESOLUTION = 112  # pixels across the longer side of the mean shape
+HEM, HAIR, CROWN = 0.05, 0.13, 0.62  # face widths that the picture reaches below, beside and above the points
+FADE = 0.05
+LEVEL, CONTRAST = 148.0, 40.0  # of the grey levels within the points
+
+
+def build_portrait(
+    examples: list[Example], appearance: Appearance, colour: list[Example] | None = None
+) -> Portrait:
+    """Regress the pictures on their d, which within the points is (D.3) at a finer pitch.
+
+    The tint is the mean of the `colour` pictures, if any.
+    """
+    mean = appearance.mean_shape
+    rim_weights, rim_offsets = _rim(mean)
+    outline = np.concatenate([mean, rim_weights @ mean + rim_offsets])
+    pitch = max(1, np.ptp(mean.imag)) / RESOLUTION
+    vertices = (outline - complex(outline.real.min(), outline.imag.min())) / pitch + (1 + 1j)
+    height, width = int(vertices.imag.max()) + 3, int(vertices.real.max()) + 3
+    mesh = Delaunay(vertices.view(float).reshape(-1, 2))
+    inside, corners, blend = locate(mesh, (np.arange(width) + 1j * np.arange(height)[:, None]).ravel())
+    within = np.flatnonzero(inside)[(corners < len(mean)).all(axis=1)]
+    warp = np.zeros((height * width, len(vertices)), np.float32)
+    warp[np.flatnonzero(inside)[:, None], corners] = blend
+
+    def shape_free(example: Example) -> np.ndarray:
+        centre, scale = pose_of(mean, example.points)
+        shape = normalised(mean, example.points)
+        places = centre + scale * np.concatenate([shape, rim_weights @ shape + rim_offsets])
+        sources = (warp @ places.astype(np.complex64).view(np.float32).reshape(-1, 2)).reshape(
+            height, width, 2
+        )
+        picture = cv2.remap(example.image, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return picture.reshape(height * width, -1).astype(np.float32)
+
+    d = np.array([[1, *explain(appearance, *close_view(example, mean))[0]] for example in examples])
+    regression = np.linalg.pinv(d).astype(np.float32)
+    greys = np.zeros((d.shape[1], height * width), np.float32)
+    for rows in np.array_split(np.arange(len(d)), len(d) // 256 + 1):
+        batch = np.array([shape_free(examples[row])[:, 0] for row in rows])
+        batch = (batch - batch[:, within].mean(axis=1)[:, None]) / (batch[:, within].std(axis=1)[:, None] + 1)
+        greys += regression[:, rows] @ (LEVEL + CONTRAST * batch.clip(-4, 3))
+    tints = np.zeros((height * width, 3))
+    if colour:
+        tints = sum(shape_free(example) for example in colour) / len(colour)
+        tints -= (tints @ (0.114, 0.587, 0.299))[:, None]
+    depth = cv2.distanceTransform(inside.reshape(height, width).astype(np.uint8), cv2.DIST_L2, 5) - 1
+    opacity = np.sin(np.pi / 2 * np.clip(depth.ravel() * pitch / FADE, 0, 1)) ** 2
+    layers = np.vstack([greys[0], opacity, tints.T]).reshape(5, height, width)
+
+    # The face hides the rim, and its middle hides its sides. SciPy lists corners clockwise on screen.
+    order = np.argsort(
+        -np.abs(outline[mesh.simplices].mean(axis=1)) - (mesh.simplices >= len(mean)).any(axis=1)
+    )
+    halves = (array.astype(np.float16).astype(np.float32, order="C") for array in (layers, greys[1:]))
+    return Portrait(*halves, rim_weights, rim_offsets, vertices, mesh.simplices[order].astype(np.int64))
+
+
+def _rim(mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and offsets of a dome that rests on the two sides of the shape, and of a hem below them."""
+    hull = ConvexHull(mean.view(float).reshape(-1, 2)).vertices
+    left, right, top = mean.real.argmin(), mean.real.argmax(), mean.imag.argmin()
+    base = (mean[left] + mean[right]) / 2
+    ways = np.exp(1j * np.pi * np.linspace(1, 2, 15))
+    rise = base.imag - mean[top].imag + CROWN
+    dome = base + (0.5 + HAIR) * ways.real * (1 + 0.2 * ways.imag**2) + 1j * rise * ways.imag
+    dome_weights = np.zeros((len(dome), len(mean)))
+    dome_weights[:, left], dome_weights[:, right] = (1 - ways.real) / 2, (1 + ways.real) / 2
+    dome_weights = 0.6 * dome_weights + 0.4 / len(mean)
+    low = hull[mean[hull].imag > base.imag + 0.1]
+    hem = mean[low] + (mean[low] - base) / np.abs(mean[low] - base) * HEM
+    weights = np.vstack([dome_weights, np.eye(len(mean))[low]])
+    return weights, np.concatenate([dome, hem]) - weights @ mean

@@ -1,0 +1,84 @@
+"""Cuts a scaled and turned grey view out of a frame.
+
+Points are complex numbers, x + iy, throughout this package, so a similarity is `centre + scale * point`.
+"""
+
+import numpy as np
+
+from mien.stages.jit import kernel
+
+
+@kernel
+def _average_rows(rows: np.ndarray, first: int, middle: float, span: float, out: np.ndarray) -> None:
+    """The mean of `rows` over a stretch of height `span`, from column `first`. Edge rows repeat outwards."""
+    count, last = len(out), len(rows) - 1
+    top = min(max(middle + 0.5 - span / 2, -span), last + 1.0)
+    bottom = top + span
+    begin, end = min(max(int(top), 0), last), min(max(int(bottom), 0), last)
+    for i in range(count):
+        out[i] = 0
+    for y in range(begin, end + 1):
+        weight = np.float32(((bottom if y == end else y + 1.0) - (top if y == begin else y)) / span)
+        row = rows[y, first:]
+        for i in range(count):
+            out[i] += weight * np.float32(row[i])
+
+
+@kernel
+def bilinear(plane: np.ndarray, row: float, column: float) -> float:
+    """The value of a plane between its pixels, or at its nearest edge."""
+    row = min(row, plane.shape[0] - 1.001) if row > 0 else 0.0
+    column = min(column, plane.shape[1] - 1.001) if column > 0 else 0.0
+    i, j, one = np.uint32(row), np.uint32(column), np.uint32(1)
+    down, right = np.float32(row - i), np.float32(column - j)
+    upper = plane[i, j] + right * (plane[i, j + one] - plane[i, j])
+    lower = plane[i + one, j] + right * (plane[i + one, j + one] - plane[i + one, j])
+    return upper + down * (lower - upper)
+
+
+@kernel
+def cut_view(image: np.ndarray, centre: complex, step: complex, height: int, width: int) -> np.ndarray:
+    """A view whose middle is at `centre` of the image, and whose next pixel to the right is `step` further.
+
+    Every source pixel is averaged in, by area. That keeps sensor noise out of the fit, and makes the view
+    a continuous function of the pose.
+    """
+    rows, columns, channels = image.shape
+    pitch = abs(step)
+    if not (1e-3 < pitch < 1e4 and abs(centre) < 1e7):
+        centre, step, pitch = 0j, 1 + 0j, 1.0
+    turn, span = step / pitch, max(pitch, 1.0)
+    cos, sin = abs(turn.real), abs(turn.imag)
+    across = width + 2 * int((width * (cos - 1) + height * sin) / 2 + 2)
+    down = height + 2 * int((height * (cos - 1) + width * sin) / 2 + 2)
+    left, top = centre.real - pitch * (across - 1) / 2, centre.imag - pitch * (down - 1) / 2
+    first = min(max(int(left - span), 0), columns - 1)
+    count = min(max(int(left + pitch * across + span), first), columns - 1) + 1 - first
+
+    # Shrink downwards, transpose, and shrink again, so that both passes run along memory.
+    flat = image.reshape(rows, columns * channels)
+    line = np.empty(count * channels, np.float32)
+    squat = np.empty((count, down), np.float32)
+    for y in range(down):
+        _average_rows(flat, first * channels, top + pitch * y, span, line)
+        if channels == 3:
+            for x in range(count):
+                blue, green, red = (
+                    line[np.uint32(3 * x)],
+                    line[np.uint32(3 * x + 1)],
+                    line[np.uint32(3 * x + 2)],
+                )
+                squat[x, y] = np.float32(0.114) * blue + np.float32(0.587) * green + np.float32(0.299) * red
+        else:
+            for x in range(count):
+                squat[x, y] = line[x]
+    upright = np.empty((across, down), np.float32)
+    for x in range(across):
+        _average_rows(squat, np.int64(0), left - first + pitch * x, span, upright[x])
+
+    view = np.empty((height, width), np.float32)
+    for y in range(height):
+        start = complex(across - 1, down - 1) / 2 + turn * complex((1 - width) / 2, y + (1 - height) / 2)
+        for x in range(width):
+            view[y, x] = bilinear(upright, start.real + x * turn.real, start.imag + x * turn.imag)
+    return view
