@@ -1,0 +1,158 @@
+"""Flags, frequency, decay and prediction on motion of known kind, in unit noise."""
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter1d
+
+from mien.stages.lds import SlidingLDS
+
+T = np.arange(360) / 30
+
+
+def follow(path, t=T, stamps=None, noise=1.0, seed=0, **settings):
+    """Estimates for a path along a slanted line."""
+    series = np.outer(path, [0.8, 0.6]) + noise * np.random.default_rng(seed).normal(size=(len(t), 2))
+    lds = SlidingLDS(2, **settings)
+    return [lds.update(y, time) for y, time in zip(series, t if stamps is None else stamps, strict=True)]
+
+
+def share(estimates, flag):
+    return np.mean([estimate.flag == flag for estimate in estimates])
+
+
+def clock(kind, rate, rng):
+    """When frames were really taken, and the times that they carry."""
+    t = np.arange(8 * rate) / rate
+    if kind == "drops":
+        t = t[rng.random(len(t)) > 0.15]
+    elif kind == "variable":
+        t = np.cumsum(rng.uniform(0.6, 1.4, len(t))) / rate
+    elif kind == "halved":
+        t = np.concatenate([np.arange(0, 5, 0.5 / rate), np.arange(5, 8, 1 / rate)])
+    return t, t + (rng.uniform(-0.15, 0.15, len(t)) / rate if kind == "jitter" else 0)
+
+
+@pytest.mark.parametrize("frequency", np.arange(0.5, 12.1, 0.5))
+def test_a_sustained_oscillation_is_marginal_at_every_frequency(frequency):
+    estimates = follow(5 * np.sin(2 * np.pi * frequency * T))[120:]
+    assert share(estimates, "marginal") >= 0.99
+    assert all(estimate.frequency_hz == pytest.approx(frequency, rel=0.03) for estimate in estimates)
+    assert np.median([estimate.amplitude for estimate in estimates]) == pytest.approx(5, rel=0.1)
+    assert np.median([estimate.radius for estimate in estimates]) > 0.9
+
+
+@pytest.mark.parametrize(("decay", "flag"), [(0.4, "stable"), (0, "marginal"), (-0.4, "unstable")])
+@pytest.mark.parametrize(
+    ("kind", "rate"),
+    [
+        ("even", 15),
+        ("even", 30),
+        ("even", 120),
+        ("drops", 30),
+        ("variable", 30),
+        ("jitter", 30),
+        ("halved", 15),
+    ],
+)
+def test_results_mean_the_same_on_any_clock(kind, rate, decay, flag):
+    t, stamps = clock(kind, rate, np.random.default_rng(1))
+    for frequency in (0.5, 2, rate / 4, 0.4 * rate):
+        estimates = follow(60 * np.exp(-decay * (t - 4)) * np.sin(2 * np.pi * frequency * t + 1), t, stamps)
+        for estimate in estimates[np.searchsorted(t, 4.3) :]:
+            assert estimate.flag == flag
+            assert estimate.frequency_hz == pytest.approx(frequency, rel=0.01)
+            assert estimate.decay_per_s == pytest.approx(decay, abs=0.06)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rest_is_stable_and_has_no_frequency(seed):
+    spiky = np.random.default_rng(seed + 100).standard_t(3, len(T))
+    for estimates in (follow(0 * T, seed=seed)[60:], follow(spiky, noise=0.3, seed=seed)[60:]):
+        assert share(estimates, "stable") == 1
+        assert all(estimate.frequency_hz is None and estimate.decay_per_s is None for estimate in estimates)
+
+
+def test_motion_under_the_noise_floor_is_rest():
+    path = 0.1 * np.sin(2 * np.pi * T) + 0.05 * T
+    assert share(follow(path, noise=0.001, noise_floor=0.15)[60:], "stable") == 1
+    assert share(follow(path, noise=0.001)[60:], "marginal") == 1
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_drift_is_marginal(noise):
+    estimates = follow(6 * T, noise=noise)[60:]
+    assert share(estimates, "marginal") == 1
+    assert all(estimate.frequency_hz is None for estimate in estimates)
+
+
+@pytest.mark.parametrize("kind", ["walk", "wander", "moves", "steps"])
+def test_irregular_motion_is_hardly_ever_unstable(kind):
+    estimates = []
+    for seed in range(40):
+        rng = np.random.default_rng(seed + 100)
+        steps = (rng.normal(size=len(T)) * (rng.random(len(T)) < 0.012)).cumsum()
+        path = {
+            "walk": 0.2 * rng.normal(size=len(T)).cumsum(),
+            "wander": 8 * gaussian_filter1d(rng.normal(size=len(T)), rng.uniform(8, 30)),
+            "moves": gaussian_filter1d(steps, rng.uniform(2, 10)),
+            "steps": steps,
+        }[kind]
+        estimates += follow(rng.uniform(5, 80) * path, seed=seed)[120:]
+    assert share(estimates, "unstable") < 0.005
+
+
+@pytest.mark.parametrize(("rate", "frames"), [(1.05, 36), (1.02, 66)])
+@pytest.mark.parametrize("frequency", [0, 1.2, 3, 7.5])
+def test_growth_is_flagged_soon_and_stays_flagged(frequency, rate, frames):
+    path = 7 * rate ** np.maximum(np.arange(len(T)) - 150, 0) * np.cos(2 * np.pi * frequency * T)
+    delays = []
+    for seed in range(7):
+        estimates = follow(path, seed=seed)
+        delays.append([estimate.unstable for estimate in estimates].index(True) - 150)
+        assert share(estimates[260:], "unstable") == 1
+        assert estimates[-1].decay_per_s == pytest.approx(-30 * np.log(rate), rel=0.05)
+    assert min(delays) > 0
+    assert np.median(delays) <= frames
+
+
+@pytest.mark.parametrize("frequency", [1, 2, 5])
+def test_an_oscillation_that_starts_at_full_size_is_not_growth(frequency):
+    estimates = follow(np.where(T > 5, 30 * np.sin(2 * np.pi * frequency * T), 0))
+    assert share(estimates, "unstable") == 0
+    assert share(estimates[190:], "marginal") == 1
+
+
+def test_growth_that_levels_off_stops_being_unstable():
+    estimates = follow(5 * np.exp(0.6 * np.minimum(T, 5)) * np.sin(4 * np.pi * T))
+    assert share(estimates[90:150], "unstable") == 1
+    assert share(estimates[210:], "marginal") == 1
+
+
+def test_settling_without_oscillation_is_stable():
+    estimate = follow(500 * np.exp(-0.6 * T))[150]
+    assert (estimate.flag, estimate.frequency_hz) == ("stable", 0)
+    assert estimate.decay_per_s == pytest.approx(0.6, rel=0.1)
+
+
+def test_a_move_is_stable_again_soon_after_it_ends():
+    estimates = follow(80 * np.clip(T - 5, 0, 1))
+    assert share(estimates[170:200], "marginal") == 1
+    assert share(estimates[240:], "stable") == 1
+
+
+@pytest.mark.parametrize("frequency", [4, 8, 12])
+def test_highpass_finds_tremor_under_large_slow_motion(frequency):
+    path = np.sin(2 * np.pi * frequency * T) + 40 * np.sin(2.5 * T) + 20 * np.sin(1.1 * T)
+    estimate = follow(path, noise=0.05, window_s=2, highpass_hz=2.5)[-1]
+    assert estimate.frequency_hz == pytest.approx(frequency, rel=0.01)
+    assert estimate.amplitude == pytest.approx(1, rel=0.1)
+
+
+@pytest.mark.parametrize("horizon_s", [0, 0.05, 0.1, 0.4])
+@pytest.mark.parametrize("frequency", [0, 0.2, 1, 11])
+def test_prediction_looks_the_horizon_ahead(frequency, horizon_s):
+    def path(t):
+        return 20 * np.sin(2 * np.pi * frequency * t) + 15 * t
+
+    predicted = [estimate.prediction for estimate in follow(path(T), noise=0.01, horizon_s=horizon_s)[120:]]
+    np.testing.assert_allclose(predicted, np.outer(path(T + horizon_s), [0.8, 0.6])[120:], atol=0.3)
