@@ -16,44 +16,66 @@ MAX_SIDE = 8192
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 
 
+class ImageReader:
+    """Brings one source's frames to the form of `as_image`, all on the same scale of brightness.
+
+    Sensors put 10, 12 or 14 bits in 16, and floats run to 1 or to 255. Only the values say which, so the
+    scale widens when a brighter frame demands it and never narrows for a dark one.
+    """
+
+    def __init__(self) -> None:
+        self._brightest = 0.0
+
+    def convert(self, frame: np.ndarray) -> Image:
+        if not isinstance(frame, np.ndarray):
+            raise InputError(f"a frame must be a NumPy array, not {type(frame).__name__}")
+        image = frame[:, :, None] if frame.ndim == 2 else frame
+        if image.ndim != 3 or image.shape[2] not in (1, 3, 4):
+            raise InputError(f"a frame must be grey, BGR or BGRA, but its shape is {frame.shape}")
+        height, width, channels = image.shape
+        if not (MIN_SIDE <= height <= MAX_SIDE and MIN_SIDE <= width <= MAX_SIDE):
+            raise InputError(f"a frame is {width} x {height}; each side must be {MIN_SIDE} to {MAX_SIDE} px")
+        if channels == 4:
+            image = image[:, :, :3]
+        if image.dtype != np.uint8:
+            image = self._to_bytes(image)
+        flags = image.flags
+        return image if flags.c_contiguous and flags.writeable else image.copy()
+
+    def decode(self, data: bytes, name: object) -> Image:
+        """The picture in the bytes of an image file, turned upright. `name` is for the error."""
+        try:
+            frame = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        except cv2.error:
+            frame = None
+        if frame is None:
+            raise InputError(f"{name} is not an image that can be decoded")
+        try:
+            return self.convert(frame)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+
+    def _to_bytes(self, image: np.ndarray) -> Image:
+        if image.dtype != np.uint16 and (image.dtype.kind != "f" or not np.isfinite(image).all()):
+            raise InputError(f"a frame must hold uint8, uint16 or finite floats; this one is {image.dtype}")
+        self._brightest = max(self._brightest, float(image.max()))
+        if image.dtype == np.uint16:
+            bits = max(8, int(self._brightest).bit_length())
+            return (image >> (bits + bits % 2 - 8)).astype(np.uint8)
+        # Up to 2 rather than 1, since filters and noise overshoot.
+        return np.rint(np.clip(image * (255 if self._brightest <= 2 else 1), 0, 255)).astype(np.uint8)
+
+
 def as_image(frame: np.ndarray) -> Image:
     """A frame as writable, contiguous bytes of shape (h, w, 1) for grey or (h, w, 3) for BGR.
 
     Kernels then compile for one array type. A frame already in that form is not copied.
     """
-    if not isinstance(frame, np.ndarray):
-        raise InputError(f"a frame must be a NumPy array, not {type(frame).__name__}")
-    image = frame[:, :, None] if frame.ndim == 2 else frame
-    if image.ndim != 3 or image.shape[2] not in (1, 3, 4):
-        raise InputError(f"a frame must be grey, BGR or BGRA, but its shape is {frame.shape}")
-    height, width, channels = image.shape
-    if not (MIN_SIDE <= height <= MAX_SIDE and MIN_SIDE <= width <= MAX_SIDE):
-        raise InputError(f"a frame is {width} x {height}; each side must be {MIN_SIDE} to {MAX_SIDE} pixels")
-    if channels == 4:
-        image = image[:, :, :3]
-    if image.dtype != np.uint8:
-        image = _to_bytes(image)
-    flags = image.flags
-    return image if flags.c_contiguous and flags.writeable else image.copy()
-
-
-def _to_bytes(image: np.ndarray) -> Image:
-    if image.dtype == np.uint16:
-        # Sensors put 10, 12 or 14 bits in 16, and nothing but the values says which.
-        bits = max(8, int(image.max()).bit_length())
-        return (image >> (bits + bits % 2 - 8)).astype(np.uint8)
-    if image.dtype.kind != "f" or not np.isfinite(image).all():
-        raise InputError(f"a frame must hold uint8, uint16 or finite floats, but this one is {image.dtype}")
-    return np.rint(np.clip(image * (255 if image.max() <= 1 else 1), 0, 255)).astype(np.uint8)
+    return ImageReader().convert(frame)
 
 
 def decode_image(data: bytes, name: object) -> Image:
-    """The picture in the bytes of an image file, turned upright. `name` is for the error."""
-    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
-    frame = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if data else None
-    if frame is None:
-        raise InputError(f"{name} is not an image that can be decoded")
-    return as_image(frame)
+    return ImageReader().decode(data, name)
 
 
 def read_image(path: Path) -> Image:
