@@ -1,0 +1,6 @@
+"""`python -m mien.pipeline` is the `mien` command."""
+
+from mien.pipeline.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""`mien run`, `mien demo` and `mien replay`."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mien.pipeline.commands import options
+from mien.pipeline.console import INTERRUPTED, log, show_progress, stopping_on_signals
+
+if TYPE_CHECKING:
+    from mien.pipeline.sources.opening import SourceSpec
+
+
+@click.command()
+@click.argument("source", default="0")
+@options.tracking
+@options.sharing
+@options.record
+@click.option("--realtime", is_flag=True, help="Play a file at its own pace, and publish it.")
+def run(source: str, **keywords: Any) -> int:
+    """Track a face, or the objects in --box, in SOURCE.
+
+    SOURCE is a camera index (default 0) or device, a video file, a folder of images, an RTSP or HTTP URL,
+    a recording, or the tcp:// endpoint of `mien capture`.
+
+    \b
+    Examples:
+      mien run
+      mien run talk.mp4 --out talk.csv --out overlay.mp4
+      mien run rtsp://camera.local/stream --box 120,80,64,78 --record trial.mcap
+    """
+    return _run(source, keywords)
+
+
+@click.command()
+@options.tracking
+@options.sharing
+@options.record
+@click.option("--realtime/--no-realtime", default=True, help="Play at its own pace.  [default: realtime]")
+@click.option(
+    "--loop/--no-loop", default=None, help="Repeat.  [default: at a terminal, if no file is written]"
+)
+def demo(loop: bool | None, **keywords: Any) -> int:
+    """Run the whole pipeline on a synthesised face, with no camera.
+
+    The face rests, nods, settles, then shakes ever harder. Open the printed address to watch its flags.
+    """
+    from mien.pipeline.sources.demo import DemoSource
+
+    if keywords["dashboard"] is None:
+        keywords["dashboard"] = keywords["realtime"]
+    if loop is None:
+        loop = keywords["realtime"] and sys.stderr.isatty() and not (keywords["out"] or keywords["record"])
+    return _run(DemoSource(loop), keywords, is_endless=loop)
+
+
+def _run(source: "SourceSpec", keywords: dict[str, Any], is_endless: bool = False) -> int:
+    from mien.pipeline.options import Options
+    from mien.pipeline.run import Run
+
+    settings = Options(**keywords)
+    run = Run(source, settings, unattended=True)
+    with stopping_on_signals(run.stop), closing(run), closing(iter(run)) as packets:
+        total = min(filter(None, (settings.frames, run.source.total)), default=None)
+        summary = show_progress(packets, total)
+    log.info("%s", summary)
+    for path in (*settings.out_paths, *filter(None, [settings.record])):
+        if Path(path).exists():
+            log.info("wrote %s", path)
+    # Ctrl-C is how a live run ends, but it leaves a file unfinished.
+    return INTERRUPTED if run.stop.is_set() and not (run.source.is_live or is_endless) else 0
+
+
+@click.command()
+@click.argument("recording", type=options.FILE)
+@click.option(
+    "--speed",
+    type=float,
+    help="Times the recorded pace; 0 is as fast as possible.  [default: 1, or 0 if only files are written]",
+)
+@click.option("--loop", is_flag=True, help="Start again at the end.")
+@click.option(
+    "--verify", is_flag=True, help="Recompute the messages from the frames, and fail at a difference."
+)
+@options.sharing
+def replay(recording: Path, speed: float | None, loop: bool, verify: bool, **keywords: Any) -> int:
+    """Publish the messages of a RECORDING again, write them to files, or verify them.
+
+    \b
+    Examples:
+      mien replay trial.mcap --dashboard
+      mien replay trial.mcap --wait-for 1 --speed 0
+      mien replay trial.mcap --out trial.csv
+    """
+    from mien.pipeline.options import Sharing
+    from mien.pipeline.playback import Playback
+
+    if verify:
+        if loop or any(keywords.values()):
+            raise click.UsageError("--verify publishes and writes nothing, so it takes no options for that")
+        return _verify(recording)
+    sharing = Sharing(**keywords)
+    only_files = sharing.out and not (sharing.publish or sharing.wait_for or sharing.dashboard or speed)
+    if speed is None:
+        speed = 0 if only_files else 1
+    playback = Playback(recording, sharing, speed, loop, publishes=not only_files)
+    with stopping_on_signals(playback.stop), closing(playback), closing(iter(playback)) as packets:
+        summary = show_progress(packets, None)
+    log.info("%s", summary)
+    return INTERRUPTED if playback.stop.is_set() and not loop else 0
+
+
+def _verify(recording: Path) -> int:
+    from mien.pipeline.recording.verify import Verification
+
+    verification = Verification(recording)
+    log.info("%s", show_progress(verification, None))
+    how = (
+        f"within {verification.tolerance}, as it was made elsewhere" if verification.tolerance else "exactly"
+    )
+    log.info("%s recomputes %s", recording, how)
+    return 0

@@ -1,0 +1,71 @@
+"""`mien listen`, `mien dashboard` and `mien report`."""
+
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from mien.pipeline.commands import options
+from mien.pipeline.commands.options import DEFAULT_ENDPOINT
+from mien.pipeline.console import log, stopping_on_signals
+from mien.stages.errors import InputError
+
+
+@click.command()
+@click.argument("endpoints", nargs=-1, metavar="[ENDPOINT]...")
+@click.option("--topic", "topics", multiple=True, metavar="PREFIX", help="Only these topics, such as state.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="Fail after this long without a message.")
+def listen(endpoints: tuple[str, ...], topics: tuple[str, ...], timeout: float | None) -> None:
+    """Print a run's messages as JSON Lines, each with its `topic`, until it ends.
+
+    ENDPOINT defaults to the one that `mien run` publishes on. Give several to merge cameras.
+    """
+    import orjson
+
+    from mien.pipeline.client import subscribe
+
+    failure = None
+    with suppress(KeyboardInterrupt):
+        for topic, message in subscribe(endpoints or DEFAULT_ENDPOINT, topics or "", timeout_s=timeout):
+            with suppress(orjson.JSONEncodeError):  # no run sends what JSON cannot hold
+                sys.stdout.buffer.write(orjson.dumps({"topic": topic, **message}) + b"\n")
+                sys.stdout.buffer.flush()
+            failure = message.get("error") or failure
+    if failure:
+        raise InputError(f"the run failed: {failure}")
+
+
+@click.command()
+@click.argument("endpoint", default=DEFAULT_ENDPOINT)
+@options.key
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="The page's port.  [default: a free one]"
+)
+def dashboard(endpoint: str, key: Path | None, port: int) -> None:
+    """Serve the web page for a run or replay at ENDPOINT, and keep it across restarts.
+
+    Plots need no key. The picture and the controls need the --key that the run was given.
+    """
+    from mien.pipeline.dashboard.server import serve
+    from mien.pipeline.keys import Key
+    from mien.pipeline.sockets import host_to_reach
+
+    stop = threading.Event()
+    with stopping_on_signals(stop):
+        serve(endpoint, host_to_reach(endpoint), Key.load(key) if key else None, port, stop)
+
+
+@click.command()
+@click.argument("file", type=options.FILE)
+@click.option("--out", type=options.FILE, help="A .png, .pdf or .svg.  [default: FILE's name with .png]")
+@click.option("--slot", type=click.IntRange(0), help="Draw this slot alone.  [default: all]")
+@options.force
+def report(file: Path, out: Path | None, slot: int | None, force: bool) -> None:
+    """Draw a recording or a .jsonl FILE as one figure: signals, flags, frequency and lost stretches."""
+    from mien.pipeline.report.figure import write_report
+
+    out = out or file.with_suffix(".png")
+    write_report(file, out, slot, force)
+    log.info("wrote %s", out)

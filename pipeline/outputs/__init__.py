@@ -1,0 +1,1 @@
+"""Files that a run or a replay writes."""

@@ -1,0 +1,1 @@
+"""Recordings: MCAP files that stand alone and recompute exactly."""

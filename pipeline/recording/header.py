@@ -1,0 +1,85 @@
+"""What a recording says of the run that made it."""
+
+import hashlib
+import json
+import platform
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Self
+
+from mien.configs.loading import check_config
+from mien.configs.schema import Config
+from mien.pipeline.outputs.base import Layout
+from mien.stages.errors import InputError
+
+FORMAT = 1
+METADATA_NAME = "mien"
+# The config's files travel as attachments under these names, so no path of the user's is recorded.
+ATTACHMENTS = {"model": "model.npz", "yunet": "yunet.onnx"}
+
+
+@dataclass(frozen=True)
+class Header:
+    config: Config
+    layout: Layout
+    model_sha256: str
+    machine: str
+    files: dict[str, bytes]
+
+    def metadata(self) -> dict[str, str]:
+        return {
+            "format": str(FORMAT),
+            "config": self.config.model_dump_json(),
+            "layout": json.dumps(asdict(self.layout)),
+            "model_sha256": self.model_sha256,
+            "machine": self.machine,
+        }
+
+    @classmethod
+    def parse(cls, metadata: dict[str, str], files: dict[str, bytes], name: str) -> Self:
+        if int(metadata["format"]) > FORMAT:
+            raise InputError(f"{name} has format {metadata['format']}, which needs a newer mien")
+        config = check_config(json.loads(metadata["config"]), name)
+        layout = Layout(**json.loads(metadata["layout"]))
+        return cls(config, layout, metadata["model_sha256"], metadata["machine"], files)
+
+    def unpacked_config(self, folder: Path) -> Config:
+        """The config, with its files written into `folder`."""
+        paths = dict.fromkeys(ATTACHMENTS, "")
+        for key, name in ATTACHMENTS.items():
+            if name in self.files:
+                (folder / name).write_bytes(self.files[name])
+                paths[key] = str(folder / name)
+        return self.config.model_copy(update={"face": self.config.face.model_copy(update=paths)})
+
+
+def describe_run(config: Config, layout: Layout) -> Header:
+    paths = config.face.model_dump() if layout.points else {}
+    files = {ATTACHMENTS[key]: Path(path).read_bytes() for key, path in paths.items() if path}
+    names = {key: name if name in files else "" for key, name in ATTACHMENTS.items()}
+    portable = {
+        "face": config.face.model_copy(update=names),
+        "record": config.record.model_copy(update={"folder": "."}),
+    }
+    digest = model_sha256(files) if layout.points else ""
+    return Header(config.model_copy(update=portable), layout, digest, this_machine(), files)
+
+
+def model_sha256(files: dict[str, bytes]) -> str:
+    """Of the attached model, or else of the built-in one."""
+    from mien.stages.aam import DEFAULT_MODEL
+
+    return hashlib.sha256(files.get(ATTACHMENTS["model"]) or DEFAULT_MODEL.read_bytes()).hexdigest()
+
+
+def this_machine() -> str:
+    """All that decides how results are rounded."""
+    import cv2
+    from numba.core.registry import cpu_target
+
+    _, processor, features = cpu_target.target_context.codegen().magic_tuple()
+    libraries = (f"{name} {version(name)}" for name in ("mien", "numba", "numpy"))
+    features_id = hashlib.sha256(features.encode()).hexdigest()[:8]
+    system = f"{platform.system()} {platform.machine()} {processor} {features_id}"
+    return ", ".join([system, *libraries, f"opencv {cv2.__version__}"])

@@ -1,0 +1,159 @@
+"""What each message holds. Fields are added, never repurposed, so that old recordings still open.
+
+The stages build plain maps, for speed. These models describe them in recordings, and tests hold both the
+maps and the reference page to them.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Flag = Literal["stable", "marginal", "unstable", "undetermined"]
+Confidence = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Map(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class _Message(_Map):
+    v: int
+    camera: str
+    t: float
+
+
+class Target(_Map):
+    found: bool
+    x: float | None
+    y: float | None
+    w: float | None
+    h: float | None
+    confidence: Confidence | None
+
+
+class Face(_Map):
+    found: bool
+    confidence: Confidence | None
+    points: list[list[float]] | None
+    appearance: list[float] | None
+    yaw: float | None
+    pitch: float | None
+    roll: float | None
+    eye_left: float | None
+    eye_right: float | None
+    mouth: float | None
+    brows: float | None
+
+
+class Estimate(_Map):
+    b: int | None
+    e: int | None
+    state: list[float] | None
+    prediction: list[float] | None
+    flag: Flag
+    stable: bool | None
+    unstable: bool | None
+    radius: float | None
+    radius_se: float | None
+    gershgorin: float | None
+    frequency_hz: float | None
+    decay_per_s: float | None
+    amplitude: float | None
+
+
+class Timing(_Map):
+    run: str
+    unix_time: float
+    latency_ms: float
+    dropped: int
+
+
+class State(_Message):
+    slot: int
+    track: int
+    frame: int
+    target: Target
+    face: Face | None
+    dynamics: dict[str, Estimate]
+    timing: Timing
+
+
+class Eigenvalues(_Map):
+    re: list[float]
+    im: list[float]
+
+
+class Discs(_Map):
+    centres: list[float]
+    radii: list[float]
+    bound: float
+
+
+class System(_Map):
+    channels: list[str]
+    units: list[str]
+    lags: list[int]
+    dt_s: float
+    horizon_s: float
+    x: list[float]
+    F: list[list[float]]
+    g: list[float]
+    eigenvalues: Eigenvalues
+    gershgorin: Discs
+
+
+class Lds(_Message):
+    slot: int
+    track: int
+    frame: int
+    signals: dict[str, System | None]
+
+
+class Event(_Message):
+    kind: Literal[
+        "target_found",
+        "target_lost",
+        "face_found",
+        "face_lost",
+        "flag_changed",
+        "source_lost",
+        "source_back",
+        "source_resized",
+        "marker",
+    ]
+    frame: int
+    slot: int | None = None
+    track: int | None = None
+    signal: str | None = None
+    flag: Flag | None = None
+    previous: Flag | None = None
+    width: int | None = None
+    height: int | None = None
+    name: str | None = None
+
+
+class SourceStatus(_Map):
+    state: Literal["starting", "running", "lost", "cut_short"]
+    live: bool
+    mode: str | None
+    width: int | None
+    height: int | None
+
+
+class Status(_Message):
+    run: str
+    frame: int | None
+    frames: int
+    dropped: int
+    rejected: int
+    fps: float | None
+    latency_ms: dict[str, float] | None
+    source: SourceStatus
+    recording: str | None
+    preview_port: int | None
+    control_port: int | None
+    ended: bool
+    error: str | None
+
+
+MESSAGES: dict[str, type[_Message]] = {"state": State, "lds": Lds, "event": Event, "status": Status}

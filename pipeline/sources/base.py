@@ -1,0 +1,52 @@
+"""What capture needs from any source, and the sources that drop nothing."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator
+from itertools import chain
+
+from mien.pipeline.packet import Frame
+from mien.pipeline.wire import Map
+from mien.stages.errors import InputError
+
+Frames = Generator[Frame, None, None]
+
+
+class Source(ABC):
+    name: str  # safe to show: never holds a password
+    is_live = False
+    total: int | None = None  # an estimate, for the progress bar
+    state = "running"
+    mode: str | None = None
+    rejected = 0
+    # Of a recording: the command that it begins with, and whether its run could follow faces.
+    opening: Map | None = None
+    has_faces = False
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Frame | None]:
+        """Frames, and None at least every `POLL_S` while a live source has none."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class CutShort(Exception):
+    """A file ends before it should. The frames before that point are good."""
+
+
+class FiniteSource(Source):
+    """Reads its first frame at once, so that an unusable file fails before anything is written."""
+
+    def __init__(self, name: str, frames: Frames, total: int | None = None) -> None:
+        self.name, self.total, self._frames = name, total, frames
+        try:
+            self.first = next(frames)
+        except (StopIteration, CutShort):
+            raise InputError(f"{name} holds no frame that can be decoded") from None
+
+    def __iter__(self) -> Iterator[Frame]:
+        return chain([self.first], self._frames)
+
+    def close(self) -> None:
+        if not self._frames.gi_running:  # type: ignore[attr-defined]
+            self._frames.close()

@@ -1,0 +1,81 @@
+"""A camera on this host, through OpenCV."""
+
+import sys
+import time
+
+import cv2
+import numpy as np
+
+from mien.configs.schema import CaptureConfig
+from mien.pipeline.sources.live import Connection, Shot
+from mien.stages.errors import InputError
+from mien.stages.image import ImageReader
+
+BACKENDS = {
+    "v4l2": cv2.CAP_V4L2,
+    "msmf": cv2.CAP_MSMF,
+    "dshow": cv2.CAP_DSHOW,
+    "avfoundation": cv2.CAP_AVFOUNDATION,
+}
+NATIVE_BACKEND = {"win32": "msmf", "darwin": "avfoundation"}.get(sys.platform, "v4l2")
+MJPG = int.from_bytes(b"MJPG", "little")
+REPEAT_PAUSE_S = 0.002  # a dead camera returns at once, which would otherwise spin a core
+
+
+def backend_of(settings: CaptureConfig) -> str:
+    return NATIVE_BACKEND if settings.backend == "auto" else settings.backend
+
+
+def ask_permission(device: int | str, settings: CaptureConfig) -> None:
+    """macOS shows its prompt only when a camera is opened from the main thread."""
+    if backend_of(settings) == "avfoundation":
+        cv2.VideoCapture(device, cv2.CAP_AVFOUNDATION).release()
+
+
+def camera_shots(device: int | str, settings: CaptureConfig) -> Connection:
+    backend = backend_of(settings)
+    camera = cv2.VideoCapture(device, BACKENDS[backend])
+    try:
+        if not camera.isOpened():
+            raise InputError(
+                f"cannot open camera {device}; `mien cameras` lists those present, another program may "
+                "hold it, and `mien demo` needs none"
+            )
+        mode, gives_jpeg = _choose_mode(camera, backend, settings)
+        reader, fresh = ImageReader(), time.monotonic()
+        previous: np.ndarray = np.empty(0)
+        while time.monotonic() - fresh < (settings.stall_s if previous.size else settings.open_timeout_s):
+            delivered, array = camera.read()
+            # Only V4L2 passes on the driver's time of capture.
+            stamp = camera.get(cv2.CAP_PROP_POS_MSEC) / 1000 if backend == "v4l2" else None
+            # Some drivers repeat the last frame for ever once the camera is unplugged.
+            if not delivered or np.array_equal(array, previous):
+                time.sleep(REPEAT_PAUSE_S)
+                continue
+            previous, fresh = array, time.monotonic()
+            if gives_jpeg:
+                yield Shot(mode, encoded=array.tobytes(), stamp=stamp)
+            else:
+                yield Shot(mode, reader.convert(array), stamp=stamp)
+    except cv2.error as error:
+        raise InputError(f"camera {device} failed: {error.err}") from None
+    finally:
+        camera.release()
+
+
+def _choose_mode(camera: cv2.VideoCapture, backend: str, settings: CaptureConfig) -> tuple[str, bool]:
+    """Ask for the configured mode. Returns the one granted, and whether frames come as JPEG bytes."""
+    # Uncompressed modes are slow over USB. V4L2 takes the format before the size and DirectShow after the
+    # rate. To MSMF this property means the format of its own output, and AVFoundation has none.
+    if backend == "v4l2":
+        camera.set(cv2.CAP_PROP_FOURCC, MJPG)
+    camera.set(cv2.CAP_PROP_FRAME_WIDTH, settings.width)
+    camera.set(cv2.CAP_PROP_FRAME_HEIGHT, settings.height)
+    camera.set(cv2.CAP_PROP_FPS, settings.fps)
+    if backend == "dshow":
+        camera.set(cv2.CAP_PROP_FOURCC, MJPG)
+    code = int(camera.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF
+    gives_jpeg = backend == "v4l2" and code == MJPG and camera.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+    letters = code.to_bytes(4, "little").strip()
+    pixel_format = f" {letters.decode()}" if letters.isalnum() else ""
+    return f"{backend}{pixel_format} at {camera.get(cv2.CAP_PROP_FPS):g} fps", gives_jpeg

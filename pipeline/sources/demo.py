@@ -1,0 +1,34 @@
+"""The demo's video as a source."""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from mien.pipeline.packet import Frame
+from mien.pipeline.sources.base import Source
+from mien.pipeline.sources.pairs import open_pairs
+
+
+class DemoSource(Source):
+    """Draws nothing until its first frame is asked for, so that the run's checks come first."""
+
+    name = "the demo"
+
+    def __init__(self, loop: bool) -> None:
+        self._loop = loop
+
+    def __iter__(self) -> Iterator[Frame]:
+        return iter(open_pairs(self._pairs(), self.name))
+
+    def close(self) -> None:
+        """It holds nothing open."""
+
+    def _pairs(self) -> Iterator[tuple[float, np.ndarray]]:
+        from mien.pipeline.demo import RATE_HZ, demo_frames
+        from mien.stages.aam import DEFAULT_MODEL, Model
+
+        model, numbers = Model.load(DEFAULT_MODEL), count()
+        for _ in count() if self._loop else range(1):
+            for _, image in demo_frames(model):
+                yield next(numbers) / RATE_HZ, image
