@@ -1,0 +1,1 @@
+"""Many files, on local cores or a Dask cluster."""

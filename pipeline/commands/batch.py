@@ -1,0 +1,82 @@
+"""`mien batch`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mien.pipeline.commands import options
+from mien.pipeline.console import log
+from mien.stages.errors import InputError
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.option(
+    "--out",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    help="The folder to fill.",
+)
+@click.option(
+    "--format",
+    "formats",
+    type=click.Choice(["jsonl", "csv", "mp4"], case_sensitive=False),
+    multiple=True,
+    default=["jsonl"],
+    show_default=True,
+    help="What to write for each source. Repeatable.",
+)
+@click.option(
+    "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Files at a time.  [default: one a core]"
+)
+@click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see the same paths."
+)
+@options.tracking
+@options.force
+def batch(
+    sources: tuple[str, ...],
+    folder: Path,
+    formats: tuple[str, ...],
+    jobs: int | None,
+    scheduler: str | None,
+    force: bool,
+    **keywords: Any,
+) -> None:
+    """Track many files. Run it again to finish what is left.
+
+    A SOURCE is a video, a recording, a folder of them or of images, or a pattern like 'trials/**/*.mp4'.
+    """
+    from tqdm import tqdm
+
+    from mien.pipeline.batch.planning import Plan, find_sources
+    from mien.pipeline.batch.working import run_jobs
+    from mien.pipeline.options import Options
+
+    found, failures = find_sources(sources, folder)
+    plan = Plan(found, folder, formats, Options(**keywords), force)
+    failures += plan.conflicts
+    done = 0
+    outcomes = run_jobs(plan.jobs, folder, jobs, scheduler)
+    with closing(outcomes), tqdm(total=len(plan.jobs), unit=" files", leave=False) as bar:
+        for job, outcome in outcomes:
+            for warning in outcome.warnings:
+                log.warning("%s", warning)
+            if outcome.error:
+                failures.append(outcome.error)
+            else:
+                plan.note_finished(job)
+                done += 1
+            bar.update()
+    log.info(
+        "%d done, %d already finished, %d failed; results are in %s",
+        done,
+        plan.finished,
+        len(failures),
+        folder,
+    )
+    if failures:
+        raise InputError("\n  ".join([f"{len(failures)} failed:", *sorted(failures)]))

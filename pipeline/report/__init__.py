@@ -1,0 +1,1 @@
+"""One figure from a recording or a JSON Lines file."""
