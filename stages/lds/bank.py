@@ -79,7 +79,7 @@ class Bank:
         return WindowModel(system, rows[X], lags, float(record["dt"]), rows[REAL] + 1j * rows[IMAGINARY])
 
 
-def _estimate(record: tuple[Any, ...], vectors: list[list[float]]) -> Estimate:
+def _estimate(record: Any, vectors: list[list[float]]) -> Estimate:
     b, e, flag, channels, _, count, radius, radius_se, gershgorin, frequency, decay, amplitude = record[:12]
     if not count:
         return Estimate()

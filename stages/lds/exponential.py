@@ -11,23 +11,27 @@ BINS = 30
 # A reach also speeds up, but not for this share of a window, and the share times its e-foldings
 # stays smaller.
 MIN_SHARE, MIN_SHARE_FOLDS = 0.22, 0.29
-# The exponential must beat the best straight ramp, and the best parabola, by this many noise variances.
-OVER_RAMP, OVER_PARABOLA = 16.0, 6.0
+# The exponential must beat the best straight ramp and parabola by MARGIN noise variances, and come
+# within TIE of the best cubic, which is what a stretch of a slow wave looks like.
+MARGIN, TIE = 16.0, 2.0
 # It may miss the samples by this many noise variances, plus this share of the motion's RMS.
 MISFIT, SLACK = 1.3, 0.005
 
 
 @kernel
-def exponential_rate(t: np.ndarray, y: np.ndarray, noise: float, window_s: float, sign: float) -> float:
+def exponential_rate(
+    t: np.ndarray, y: np.ndarray, noise: float, window_s: float, sign: float, ongoing: bool
+) -> float:
     """The rate per second if rest and then exponential growth explains the whole window, else 0.
 
     `noise` is the variance of a sample in one channel. A `sign` of -1 runs time backwards.
+    Growth that is already `ongoing` need not beat a parabola, which it resembles as the rest slides out.
     """
     channels, count = y.shape
     size = max(1, count // BINS)
     bins = count // size
-    means, rows = np.zeros((channels + 1, bins)), np.zeros((4, bins))
-    times, along, shape = rows[1], rows[3], means[channels]
+    means, rows = np.zeros((channels + 1, bins)), np.zeros((5, bins))
+    times, along, shape = rows[1], rows[4], means[channels]
     for b in range(bins):
         start = count - (bins - b) * size if sign > 0 else count - (b + 1) * size
         for i in range(start, start + size):
@@ -57,11 +61,13 @@ def exponential_rate(t: np.ndarray, y: np.ndarray, noise: float, window_s: float
     for b in range(bins):
         along[b] /= math.sqrt(reach)
         off_axis -= along[b] * along[b]
-        rows[0, b], rows[2, b] = 1.0, times[b] * times[b]
+        rows[0, b], rows[2, b], rows[3, b] = 1.0, times[b] * times[b], times[b] * times[b] * times[b]
     if not off_axis < allowed:
         return 0.0
 
-    parabola = energy - off_axis - regress(rows, rows.shape[0] - 1)[3, 3]
+    table = regress(rows, len(rows) - 2)
+    parabola = energy - off_axis - table[4, 4]
+    cubic = parabola + table[3, 4] * table[3, 4] / table[3, 3]
     ramp, _ = _best_onset(times, along, 1e-3 / window_s, shape)
     rate, factor = 5 / window_s, 2.3
     best, duration = _best_onset(times, along, rate, shape)
@@ -73,7 +79,8 @@ def exponential_rate(t: np.ndarray, y: np.ndarray, noise: float, window_s: float
         factor = math.sqrt(factor)
     # A steep exponential spends its start below the noise, and that time does not count.
     duration = min(duration, math.log(abs(along[-1] - along[0]) / (3 * math.sqrt(noise * size))) / rate)
-    fits = energy - best < allowed and best > max(ramp + OVER_RAMP * noise, parabola + OVER_PARABOLA * noise)
+    rival = parabola - TIE * noise if ongoing else max(parabola + MARGIN * noise, cubic - TIE * noise)
+    fits = energy - best < allowed and best > max(ramp + MARGIN * noise, rival)
     share = duration / window_s
     return rate if fits and share > MIN_SHARE and share * rate * duration > MIN_SHARE_FOLDS else 0.0
 

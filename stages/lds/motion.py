@@ -12,9 +12,10 @@ FLAGS = ("undetermined", "stable", "marginal", "unstable")
 UNDETERMINED, STABLE, MARGINAL, UNSTABLE = range(4)
 
 # A mode must explain this many variances of white noise.
-OVER_NOISE = 45.0
+OVER_NOISE = 32.0
 # Cycles that a mode needs: in the window, and in step with the samples to be reported or to be growing.
 CYCLES_IN_WINDOW, CYCLES_TO_REPORT, CYCLES_TO_GROW = 1.75, 1.4, 1.9
+CLARITY_TO_GROW = 3.0
 # The closing share of the window in which motion must have ceased, and the variance it may keep.
 RECENT, CEASED = 0.375, 0.05
 # F counts as stable when its slowest mode dies within this share of the window.
@@ -49,25 +50,28 @@ def spread_and_noise(t: np.ndarray, y: np.ndarray, wave: np.ndarray, since: floa
 
 
 @kernel
-def stands_out(signal: np.void, t: np.ndarray, mode: Mode, spread: float, noise: float) -> bool:
-    """Whether the mode is more than noise, and more than a reach or a wander that looks like a wave."""
-    channels, count = mode.wave.shape
-    span = -t[0]
+def clarity(signal: np.void, t: np.ndarray, mode: Mode, spread: float, noise: float) -> float:
+    """How many times the mode exceeds what noise, a spike or a wander could pass off as a wave."""
+    count, span = len(t), -t[0]
     if mode.frequency * span < CYCLES_IN_WINDOW or -mode.growth * span > 0.99 * MAX_FOLDS:
-        return False
+        return 0.0
     # A faint but long wave is in step with no single block, so its length speaks for it.
     lasting = mode.frequency * span / max(1.0, 0.5 * abs(mode.growth) * span)
     cycles = max(cycles_in_step(t, mode, signal["dt"]), lasting - 3)
     if cycles < CYCLES_TO_REPORT:
-        return False
+        return 0.0
     # The fewer the cycles, the cleaner they must be: 25 times the unexplained motion at two, 1 at five.
     wander = max(mode.residual - 1.2 * noise * count, 0.0) * max(400 / (cycles * cycles) ** 2.0, 4 / cycles)
     least = count * max(signal["noise_floor"] * signal["noise_floor"], 1e-12 * spread)
-    return mode.explained > max(OVER_NOISE * noise / channels + wander, least)
+    for i in range(count):
+        before, after = mode.sums[:, i], mode.sums[:, i + 1]
+        miss = after[0] - before[0] - 2 * (after[1] - before[1]) + after[2] - before[2]
+        least = max(least, 2 * miss)
+    return mode.explained / max(OVER_NOISE * noise + wander, least)
 
 
 @kernel
-def judge_oscillation(signal: np.void, t: np.ndarray, mode: Mode) -> int:
+def judge_oscillation(signal: np.void, t: np.ndarray, mode: Mode, clear: float) -> int:
     """The flag for a window with a mode in it. Sets the signal's frequency, decay and amplitude."""
     dt, window_s = signal["dt"], signal["window_s"]
     span, steady = dt - t[0], math.log(1 + signal["steady_change"]) / window_s
@@ -90,7 +94,7 @@ def judge_oscillation(signal: np.void, t: np.ndarray, mode: Mode) -> int:
             growth = 0.0
         else:
             signal["decay"] = -growth
-    if growth > steady and cycles_in_step(t, mode, dt) > CYCLES_TO_GROW:
+    if growth > steady and clear > CLARITY_TO_GROW and cycles_in_step(t, mode, dt) > CYCLES_TO_GROW:
         return UNSTABLE
     dying = growth < -steady or mode.growth < -max(steady, 4 * mode.growth_se)
     return STABLE if dying and drift < mode.explained else MARGINAL

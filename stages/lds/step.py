@@ -72,7 +72,7 @@ def step(
         frequency, growth = signal["seed_frequency"], signal["seed_growth"]
         if not signal["seed_share"] > FOLLOW:
             peak, share = strongest_frequency(t, y, dt)
-            if share * count * channels < 0.5 * motion.OVER_NOISE:
+            if share * count < 0.4 * motion.OVER_NOISE:
                 frequency = 0.0
             elif abs(peak - frequency) * -t[0] > 0.7:
                 frequency, growth = peak, 0.0
@@ -81,7 +81,8 @@ def step(
         signal["seed_frequency"], signal["seed_growth"] = mode.frequency, mode.growth
         signal["seed_share"] = 0.0
         spread, noise = motion.spread_and_noise(t, y, mode.wave, -math.inf)
-        if motion.stands_out(signal, t, mode, spread, noise):
+        clarity = motion.clarity(signal, t, mode, spread, noise)
+        if clarity > 1:
             signal["seed_share"] = mode.explained / (mode.explained + mode.residual)
         elif mode.frequency > 0:
             mode = nothing
@@ -99,14 +100,14 @@ def step(
 
         signal["frequency"], signal["decay"], signal["amplitude"] = math.nan, math.nan, math.sqrt(2 * spread)
         if mode.frequency > 0:
-            flag = motion.judge_oscillation(signal, t, mode)
+            flag = motion.judge_oscillation(signal, t, mode, clarity)
         elif motion.at_rest(signal, spread, noise):
             flag = STABLE
         else:
             flag = STABLE if motion.forgets_quickly(signal) else MARGINAL
             blur = (noise + 0.25 * signal["noise_floor"] * signal["noise_floor"]) / channels
             for sign in (1.0, -1.0):
-                rate = exponential_rate(t, y, blur, window_s, sign)
+                rate = exponential_rate(t, y, blur, window_s, sign, sign > 0 and signal["flag"] == UNSTABLE)
                 if rate > 0:
                     signal["frequency"], signal["decay"] = 0.0, -sign * rate
                     flag = UNSTABLE if sign > 0 else STABLE

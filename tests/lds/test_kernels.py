@@ -97,10 +97,12 @@ def test_envelope_tells_steady_growth_from_one_change_of_size():
 def test_exponential_rate_runs_both_ways_and_rejects_a_ramp():
     noise = 0.02 * np.random.default_rng(0).normal(size=(1, len(T)))
     runaway = np.exp(1.3 * np.maximum(T + 2, 0)) + noise
-    assert exponential_rate(T, runaway, 0.02**2, 4.0, 1.0) == pytest.approx(1.3, rel=0.05)
-    assert exponential_rate(T, runaway[:, ::-1].copy(), 0.02**2, 4.0, -1.0) == pytest.approx(1.3, rel=0.05)
-    assert exponential_rate(T, runaway, 0.02**2, 4.0, -1.0) == 0
-    assert exponential_rate(T, 5 * np.maximum(T + 2, 0) + noise, 0.02**2, 4.0, 1.0) == 0
+    assert exponential_rate(T, runaway, 0.02**2, 4.0, 1.0, False) == pytest.approx(1.3, rel=0.05)
+    assert exponential_rate(T, runaway[:, ::-1].copy(), 0.02**2, 4.0, -1.0, False) == pytest.approx(
+        1.3, rel=0.05
+    )
+    assert exponential_rate(T, runaway, 0.02**2, 4.0, -1.0, False) == 0
+    assert exponential_rate(T, 5 * np.maximum(T + 2, 0) + noise, 0.02**2, 4.0, 1.0, False) == 0
 
 
 def test_spread_and_noise_match_variance_and_second_differences():
