@@ -1,0 +1,87 @@
+"""How much each part of the window has the target's colours (after Bertinetto et al. 2016, Staple).
+
+Colour holds on to a target whose shape changes faster than the filter can learn.
+"""
+
+import math
+
+import numpy as np
+from numpy import float32, uintp
+
+from mien.stages.jit import kernel
+from mien.stages.tgpr.layout import GRID, Record, floats, record_type
+from mien.stages.tgpr.matmul import multiply
+
+LEVELS = 16  # of brightness, and of each of two colour differences
+BINS = LEVELS**3
+CHROMA_STEP = 8  # grey levels to a bin
+POINTS = 2 * GRID  # the patch is read at every other pixel
+MARGIN = 0.5  # the band that counts as background, in target sizes
+
+COLOURS = record_type(
+    bins=(np.uint16, (POINTS, POINTS)),
+    shares=floats(2, BINS),  # of the target's pixels, and of the background's
+    counts=floats(2, BINS),
+    likelihood=floats(GRID, GRID),
+    box_means=floats(2, GRID, GRID),  # matrices that average over the target's width, and height
+    scratch=floats(GRID, GRID),
+    response=floats(GRID, GRID),
+)
+
+
+def set_up_colours(colours: Record, extent: np.ndarray) -> None:
+    apart = np.abs(np.subtract.outer(np.arange(GRID), np.arange(GRID)))
+    colours.box_means[:] = np.clip(extent[:, None, None] / 2 + 0.5 - apart, 0, 1) / extent[:, None, None]
+
+
+@kernel
+def match_colours(colours: Record, patch: Record) -> None:
+    """Bin the patch's colours, and fill `colours.response` with their mean likelihood in a box at each cell."""
+    pixels, bins, shares = patch.pixels, colours.bins, colours.shares
+    middle, top = float32(LEVELS / 2 + 0.5), float32(LEVELS - 1)
+    for y in range(POINTS):
+        for x in range(POINTS):
+            blue, green, red = pixels[0, 2 * y, 2 * x], pixels[1, 2 * y, 2 * x], pixels[2, 2 * y, 2 * x]
+            light = (blue + green + red) * float32(LEVELS / 768)
+            u = min(max((red - green) * float32(1 / CHROMA_STEP) + middle, float32(0)), top)
+            v = min(
+                max(((red + green) * float32(0.5) - blue) * float32(1 / CHROMA_STEP) + middle, float32(0)),
+                top,
+            )
+            bins[y, x] = (np.int32(light) * LEVELS + np.int32(u)) * LEVELS + np.int32(v)
+    for y in range(GRID):
+        for x in range(GRID):
+            total = float32(0)
+            for i in range(4):
+                colour = bins[2 * y + (i >> 1), 2 * x + (i & 1)]
+                total += (shares[0, colour] + float32(1e-5)) / (
+                    shares[0, colour] + shares[1, colour] + float32(3e-5)
+                )
+            colours.likelihood[y, x] = total * float32(0.25)
+    multiply(colours.likelihood, colours.box_means[0], colours.scratch, GRID, GRID, GRID, 1)
+    multiply(colours.box_means[1], colours.scratch, colours.response, GRID, GRID, GRID, 1)
+
+
+@kernel
+def learn_colours(colours: Record, box: tuple[float, float, float, float], rate: float) -> None:
+    """Blend in the colours in and around `box` (centre and size, in cells), its middle counting most."""
+    counts, shares = colours.counts, colours.shares
+    x, y, w, h = 2 * box[0], 2 * box[1], box[2], box[3]  # centre and half size, in points
+    margin = 2 * MARGIN * math.sqrt(w * h)
+    inside = outside = 1e-6
+    for row in range(max(0, int(y - h - margin)), min(POINTS, int(y + h + margin) + 1)):
+        for column in range(max(0, int(x - w - margin)), min(POINTS, int(x + w + margin) + 1)):
+            colour = colours.bins[uintp(row), uintp(column)]
+            u, v = (column + 0.25 - x) / w, (row + 0.25 - y) / h
+            if abs(u) > 1 or abs(v) > 1:
+                counts[1, colour] += 1
+                outside += 1
+            else:
+                weight = max(0.0, 1 - (u * u + v * v) / 1.5)
+                counts[0, colour] += weight
+                inside += weight
+    for side in range(2):
+        gain = float32(1 / (outside if side else inside))
+        for i in range(BINS):
+            shares[side, i] += float32(rate) * (counts[side, i] * gain + float32(1e-12) - shares[side, i])
+            counts[side, i] = 0

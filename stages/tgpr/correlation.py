@@ -1,0 +1,128 @@
+"""The correlation filter that proposes where the target may be.
+
+It is learnt online: each frame takes a damped least-squares step on the new view and on a few old ones,
+in the Fourier domain, and is then cropped to the target's extent, so that it learns from real background.
+"""
+
+import math
+
+import numpy as np
+from numpy import float32
+
+from mien.stages.jit import kernel
+from mien.stages.tgpr.features import CHANNELS
+from mien.stages.tgpr.fourier import FREQUENCIES, TRANSFORM, forward, inverse, plan
+from mien.stages.tgpr.layout import GRID, KEPT, Record, floats, record_type
+
+TAPER = 0.5  # power of the sine window; mild, so that a target far off centre still answers
+SUPPORT = 1.1  # of the filter, in target sizes
+PEAK_WIDTH = 0.67  # sigma of the wanted response, in cells
+DAMPING = 0.4
+DECAY = 0.01
+
+CURRENT = KEPT  # the view after the kept ones
+
+FILTER = record_type(
+    weights=floats(CHANNELS, 2, FREQUENCIES),
+    views=floats(KEPT + 1, CHANNELS, 2, FREQUENCIES),
+    wanted=floats(KEPT + 1, 1, 2, FREQUENCIES),  # the response that each view should give
+    output=floats(1, 2, FREQUENCIES),
+    power=floats(FREQUENCIES),
+    planes=floats(CHANNELS, GRID, GRID),
+    scratch=floats(CHANNELS * GRID * GRID),
+    response=floats(GRID, GRID),
+    bumps=floats(2, GRID),
+    plain=TRANSFORM,
+    tapered=TRANSFORM,
+    cropped=TRANSFORM,
+)
+
+
+def set_up_filter(bank: Record, extent: np.ndarray) -> None:
+    """Plan the transforms for a target of `extent` cells."""
+    cells = np.arange(GRID)
+    taper = np.sin(np.pi * (cells + 0.5) / GRID) ** TAPER
+    plan(bank.plain, np.ones(GRID), np.ones(GRID))
+    plan(bank.tapered, taper, taper / GRID)
+    plan(bank.cropped, *np.clip(extent[:, None] * SUPPORT / 2 + 0.5 - np.minimum(cells, GRID - cells), 0, 1))
+
+
+@kernel
+def correlate(bank: Record, view: int) -> None:
+    """The filter's output on a view, and the view's power, at each frequency."""
+    x, f, output, power = bank.views[view], bank.weights, bank.output, bank.power
+    for i in range(FREQUENCIES):
+        output[0, 0, i] = output[0, 1, i] = power[i] = 0
+    for c in range(CHANNELS):
+        for i in range(FREQUENCIES):
+            real, imaginary = x[c, 0, i], x[c, 1, i]
+            output[0, 0, i] += real * f[c, 0, i] + imaginary * f[c, 1, i]
+            output[0, 1, i] += imaginary * f[c, 0, i] - real * f[c, 1, i]
+            power[i] += real * real + imaginary * imaginary
+
+
+@kernel
+def respond(bank: Record, features: Record) -> None:
+    """Make the features the current view, and fill `bank.response` for it."""
+    cells, planes = features.cells, bank.planes
+    for c in range(CHANNELS):
+        total = float32(0)
+        for y in range(GRID):
+            for x in range(GRID):
+                total += cells[c, y, x]
+        for y in range(GRID):
+            for x in range(GRID):
+                planes[c, y, x] = cells[c, y, x] - total * float32(1 / GRID**2)
+    forward(bank.tapered, planes, bank.scratch, bank.views[CURRENT], CHANNELS)
+    correlate(bank, np.int64(CURRENT))
+    inverse(bank.plain, bank.output, bank.scratch, bank.response, 1)
+
+
+@kernel
+def label(bank: Record, x: float, y: float) -> None:
+    """Say that the target lies at (x, y), in cells, in the current view."""
+    bumps, planes = bank.bumps, bank.planes
+    for i in range(GRID):
+        # The cap keeps the far tails from being denormal numbers, which are slow.
+        bumps[0, i] = math.exp(-min(((i + 0.5 - x) / PEAK_WIDTH) ** 2 / 2, 20.0))
+        bumps[1, i] = math.exp(-min(((i + 0.5 - y) / PEAK_WIDTH) ** 2 / 2, 20.0))
+    for row in range(GRID):
+        for column in range(GRID):
+            planes[0, row, column] = bumps[1, row] * bumps[0, column]
+    forward(bank.plain, planes, bank.scratch, bank.wanted[CURRENT], 1)
+
+
+@kernel
+def fit_view(bank: Record, view: int, rate: float) -> None:
+    """Move `rate` of the way to the nearest filter that answers a view as wanted (Sherman-Morrison)."""
+    correlate(bank, view)
+    x, f, error = bank.views[view], bank.weights, bank.output
+    for i in range(FREQUENCIES):
+        gain = float32(rate) / (bank.power[i] + float32(DAMPING))
+        error[0, 0, i] = (bank.wanted[view, 0, 0, i] - error[0, 0, i]) * gain
+        error[0, 1, i] = (bank.wanted[view, 0, 1, i] - error[0, 1, i]) * gain
+    for c in range(CHANNELS):
+        for i in range(FREQUENCIES):
+            real, imaginary = x[c, 0, i], x[c, 1, i]
+            f[c, 0, i] += real * error[0, 0, i] + imaginary * error[0, 1, i]
+            f[c, 1, i] += imaginary * error[0, 0, i] - real * error[0, 1, i]
+
+
+@kernel
+def crop(bank: Record) -> None:
+    """Zero the filter beyond the target's extent, and forget a little."""
+    inverse(bank.cropped, bank.weights, bank.scratch, bank.planes, CHANNELS)
+    planes = bank.planes.flat
+    for i in range(CHANNELS * GRID * bank.cropped.rows):
+        planes[i] = planes[i] * float32(1 - DECAY) + float32(1e-15)  # never decays into denormals
+    forward(bank.cropped, bank.planes, bank.scratch, bank.weights, CHANNELS)
+
+
+@kernel
+def keep_view(bank: Record, slot: int) -> None:
+    for part in range(2):
+        for i in range(FREQUENCIES):
+            bank.wanted[slot, 0, part, i] = bank.wanted[CURRENT, 0, part, i]
+        for c in range(CHANNELS):
+            for i in range(FREQUENCIES):
+                bank.views[slot, c, part, i] = bank.views[CURRENT, c, part, i]
