@@ -1,0 +1,58 @@
+"""Measure the dynamics stage, and print Markdown tables.
+
+    python scripts/evaluate_flags.py --exam SIGNALS.py --data DATA --mediapipe PYTHON
+
+SIGNALS.py defines NOT_GROWING, GROWING, not_growing(kind, rng) and growing(kind, rate, rng, onset=).
+DATA holds faces/imm, faces/clips and tracking. Parts whose argument is not given are left out.
+"""
+
+import argparse
+import runpy
+from collections.abc import Callable
+from pathlib import Path
+
+import flags_series
+import flags_speed
+import flags_video
+from flags_series import Table
+from threadpoolctl import threadpool_limits
+
+PARTS = ("exact", "exam", "clocks", "speed", "pixels", "real")
+
+
+def show(table: Table) -> None:
+    print()
+    for number, row in enumerate(table):
+        print("| " + " | ".join(row) + " |", flush=True)
+        if number == 0:
+            print("|---" * len(row) + "|")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--exam", type=Path, metavar="SIGNALS.py")
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--mediapipe", type=Path, metavar="PYTHON", help="an interpreter that has MediaPipe")
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=PARTS)
+    parser.add_argument("--runs", type=int, default=500, help="of each signal of the exam")
+    parser.add_argument("--seed", type=int, default=2718)
+    given = parser.parse_args()
+    exam = runpy.run_path(str(given.exam)) if given.exam else None
+    tables: list[tuple[str, object, Callable[[], Table]]] = [
+        ("exact", True, lambda: flags_series.exactness(given.seed)),
+        ("exam", exam, lambda: flags_series.false_alarms(exam or {}, given.runs, given.seed)),
+        ("exam", exam, lambda: flags_series.delays(exam or {}, given.runs, given.seed)),
+        ("clocks", True, lambda: flags_series.clocks(given.seed)),
+        ("speed", True, flags_speed.one_update),
+        ("speed", given.data, lambda: flags_speed.all_signals(given.data, given.mediapipe)),
+        ("pixels", given.data, lambda: flags_video.pixels(given.data, given.seed)),
+        ("real", given.data, lambda: flags_video.real(given.data)),
+    ]
+    with threadpool_limits(1):
+        for part, possible, table in tables:
+            if possible and part in given.only:
+                show(table())
+
+
+if __name__ == "__main__":
+    main()
