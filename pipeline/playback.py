@@ -104,7 +104,7 @@ class Playback:
     def _adapt(self, message: Message, run: str | None) -> Message | None:
         body = message.body
         if message.kind == "status":
-            changes = {"run": run or body["run"], "recording": None, **self._audience.ports}
+            changes = {"run": run or body["run"], **self._audience.ports}
             self._status = Message(message.topic, body | changes)
             self._status_at = time.monotonic()
             return None if body["ended"] else self._status

@@ -20,12 +20,12 @@ export class Controls {
 
   show(enabled, recording = null) {
     byId("controls").firstElementChild.disabled = !enabled;
-    this.#recording = recording !== null;
+    this.#recording = enabled && recording !== null; // a replay's status tells of its own recording
     byId("record").ariaPressed = String(this.#recording);
     setText(byId("record"), this.#recording ? "■ Stop" : "● Record");
     if (performance.now() < this.#replyUntil) return;
     const usual = enabled ? "Drag a box on the picture to follow any object." : "";
-    setText(byId("hint"), recording ? `Recording to ${recording}` : usual);
+    setText(byId("hint"), this.#recording ? `Recording to ${recording}` : usual);
   }
 
   showReply({ ok, error, frame, file }) {
