@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 QUALITY = 80
 MAX_WIDTH = 1280
 FACE_SIDE = 160
-FACE_WIDTH = 0.7 * FACE_SIDE
+FACE_WIDTH = 0.56 * FACE_SIDE
+FACE_CENTRE = 0.5 * FACE_SIDE, 0.62 * FACE_SIDE  # of the points, which leaves room for the forehead
 BACKDROP = 24
 
 
@@ -51,6 +52,5 @@ class PreviewService(NewestService):
         if not (self._model and face and face["found"]):
             return None
         canvas = np.full((FACE_SIDE, FACE_SIDE, 3), BACKDROP, np.uint8)
-        centre = (FACE_SIDE / 2, FACE_SIDE / 2)
-        self._model.render(np.array(face["appearance"]), canvas, centre, FACE_WIDTH, face["roll"] or 0)
+        self._model.render(np.array(face["appearance"]), canvas, FACE_CENTRE, FACE_WIDTH, face["roll"] or 0)
         return encode_jpeg(canvas, QUALITY)

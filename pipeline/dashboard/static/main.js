@@ -67,8 +67,8 @@ async function show(news, blobs) {
   if (slot >= states.length) slot = 0;
   panels.showSlots(states.length, slot, (chosen) => (slot = chosen));
   const state = states[slot];
-  if (state && news.samples.length) {
-    signals.show(state, news.systems.find((each) => each.slot === slot)?.signals);
+  if (state) {
+    signals.show(state, news.systems.find((each) => each.slot === slot)?.signals, !live);
     if (performance.now() - measuresAt > MEASURES_PERIOD_MS) {
       measuresAt = performance.now();
       panels.showFace(state.face);

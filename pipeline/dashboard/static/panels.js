@@ -7,7 +7,8 @@ const MEASURES = { yaw: 1, pitch: 1, roll: 1, eye_left: 2, eye_right: 2, mouth: 
 const MAX_EVENTS = 50;
 
 export function showConnection(connection, sourceLost = false) {
-  document.body.dataset.connection = sourceLost ? "lost" : connection;
+  const state = sourceLost ? "lost" : connection;
+  if (document.body.dataset.connection !== state) document.body.dataset.connection = state;
   setText(byId("connection"), sourceLost ? "Source lost" : CONNECTIONS[connection]);
 }
 

@@ -8,6 +8,8 @@ const REACH = 1.6;
 // Half the height of a plot at rest, so that noise is not blown up to look like motion.
 const LEAST_REACH = { px: 2, deg: 2, ratio: 0.05, d: 0.5 };
 
+Bokeh.set_log_level("warn");
+
 const field = (name) => ({ field: name });
 
 class Plot {
@@ -16,8 +18,8 @@ class Plot {
       tools: [],
       toolbar_location: null,
       sizing_mode: "stretch_both",
-      background_fill_color: null,
-      border_fill_color: null,
+      background_fill_color: colour("panel"),
+      border_fill_color: colour("panel"),
       outline_line_color: null,
       min_border: 0,
       context_menu: null,
@@ -60,6 +62,8 @@ export class HistoryPlot extends Plot {
     this.quads = this.layer("quad", ["left", "right", "bottom", "top", "fill_color"], { line_color: null });
     this.lines = this.layer("multi_line", ["xs", "ys", "line_color"], { line_width: 1.5 });
     this.rings = this.layer("scatter", ["x", "y", "line_color"], { size: 7, fill_color: null, line_width: 1.5 });
+    const small = { text_font_size: "10px", text_font_style: "italic", text_color: colour("quiet") };
+    this.ends = this.layer("text", ["x", "y", "text", "x_offset"], { ...small, text_baseline: "top" });
     this.mount(node);
   }
 
@@ -104,6 +108,8 @@ export class HistoryPlot extends Plot {
     const { start, end } = this.figure.y_range;
     const quads = [];
     if (estimate.b != null) quads.push([xs[samples.findIndex((each) => each.frame >= estimate.b)], 0, end, "#232c3a"]);
+    const x = quads.length ? [quads[0][0], 0] : [];
+    this.ends({ x, y: x.map(() => end), text: ["b", "e"].slice(0, x.length), x_offset: [3, -9].slice(0, x.length) });
     let from = 0;
     samples.forEach(({ flag }, index) => {
       if (samples[index + 1]?.flag === flag) return;

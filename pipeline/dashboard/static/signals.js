@@ -4,13 +4,16 @@ import { CHANNEL_COLOURS, FLAGS, byId, element, number, setText } from "./format
 import { CirclePlot, HistoryPlot, PAST_S } from "./plots.js";
 
 const UNITS = { px: [1, " px"], deg: [1, "°"] };
-// Numbers that change faster cannot be read, and the picture gets the time that is saved.
-const SLOW_PERIOD_MS = 200;
+// Numbers that change faster cannot be read. Plots take turns, so that the picture keeps the camera's rate
+// however many there are, even with no graphics card.
+const SLOW_PERIOD_MS = 330;
+const PLOTS_A_FRAME = 2;
 
 class Card {
   #system = null;
   #slowAt = 0;
   isVisible = true;
+  plottedAt = 0;
 
   constructor(name) {
     this.node = byId("signal").content.firstElementChild.cloneNode(true);
@@ -27,12 +30,13 @@ class Card {
     return this.node.querySelector(selector);
   }
 
-  plot(samples, estimate, system) {
-    this.#system = system ?? this.#system; // names and units outlast a lost target
+  plot(samples, estimate) {
+    this.plottedAt = performance.now();
     if (samples.length) this.history.update(samples, estimate, this.#system);
   }
 
   describe(estimate, system) {
+    this.#system = system ?? this.#system; // names and units outlast a lost target
     if (this.node.dataset.flag === estimate.flag && performance.now() - this.#slowAt < SLOW_PERIOD_MS) return;
     this.#slowAt = performance.now();
     const { mark, meaning } = FLAGS[estimate.flag];
@@ -75,7 +79,7 @@ export class Signals {
     this.#samples = all.filter((sample) => sample.t >= all.at(-1).t - PAST_S);
   }
 
-  show(state, systems) {
+  show(state, systems, isFinal) {
     for (const [name, card] of this.#cards) {
       if (!(name in state.dynamics)) {
         card.remove();
@@ -85,14 +89,15 @@ export class Signals {
     const own = this.#samples.filter((sample) => sample.slot === state.slot);
     for (const [name, estimate] of Object.entries(state.dynamics)) {
       if (!this.#cards.has(name)) this.#cards.set(name, new Card(name));
-      const card = this.#cards.get(name);
-      card.describe(estimate, systems?.[name]);
-      if (!card.isVisible) continue;
+      this.#cards.get(name).describe(estimate, systems?.[name]);
+    }
+    const due = [...this.#cards].filter(([, card]) => card.isVisible).sort((a, b) => a[1].plottedAt - b[1].plottedAt);
+    for (const [name, card] of isFinal ? due : due.slice(0, PLOTS_A_FRAME)) {
       const samples = own.map(({ t, frame, signals }) => {
         const [flag, state] = signals[name] ?? ["undetermined", null];
         return { t, frame, flag, state };
       });
-      card.plot(samples, estimate, systems?.[name]);
+      card.plot(samples, state.dynamics[name]);
     }
     byId("signals").style.setProperty("--count", this.#cards.size);
   }
