@@ -64,10 +64,10 @@ def _numpy_numbers(window: np.ndarray) -> tuple[object, ...]:
         columns = np.stack([slope.real, -slope.imag, window])
         columns = (columns - basis.Q @ (basis.Q.T @ columns)).reshape(3, -1)
         rate += complex(*np.clip(np.linalg.lstsq(columns[:2].T, columns[2])[0], -0.5, 0.5))
-    moves = -np.diff([window[8 - lag : len(window) - lag] for lag in (0, 1, 2, 4, 8)], axis=0)
-    past, ahead = moves[:, :-3].reshape(4, -1), (window[11:] - window[8:-3]).ravel()
+    moves = -np.diff([window[6 - lag : len(window) - lag] for lag in (0, 1, 2, 3, 6)], axis=0)
+    past, ahead = moves[:, :-3].reshape(4, -1), (window[9:] - window[6:-3]).ravel()
     variance = np.linalg.lstsq(past.T, ahead)[1].sum() / len(ahead)
-    gains = np.linalg.solve(past @ past.T + 8 * variance * np.diag([1, 1, 2, 4]), past @ ahead)
+    gains = np.linalg.solve(past @ past.T + 8 * variance * np.diag([1, 1, 1, 3]), past @ ahead)
     return *_numpy_spectrum(window), rate, np.linalg.norm(weights[2:], 2), window[-1] + gains @ moves[:, -1]
 
 

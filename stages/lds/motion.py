@@ -50,7 +50,7 @@ def spread_and_noise(t: np.ndarray, y: np.ndarray, wave: np.ndarray, since: floa
 
 
 @kernel
-def clarity(signal: np.void, t: np.ndarray, mode: Mode, spread: float, noise: float) -> float:
+def clarity(signal: np.void, t: np.ndarray, y: np.ndarray, mode: Mode, spread: float, noise: float) -> float:
     """How many times the mode exceeds what noise, a spike or a wander could pass off as a wave."""
     count, span = len(t), -t[0]
     if mode.frequency * span < CYCLES_IN_WINDOW or -mode.growth * span > 0.99 * MAX_FOLDS:
@@ -60,18 +60,30 @@ def clarity(signal: np.void, t: np.ndarray, mode: Mode, spread: float, noise: fl
     cycles = max(cycles_in_step(t, mode, signal["dt"]), lasting - 3)
     if cycles < CYCLES_TO_REPORT:
         return 0.0
-    # The fewer the cycles, the cleaner they must be: 25 times the unexplained motion at two, 1 at five.
-    wander = max(mode.residual - 1.2 * noise * count, 0.0) * max(400 / (cycles * cycles) ** 2.0, 4 / cycles)
+
+    # Sway that is much slower than the mode cannot be taken for it, so it is weighed by its speed.
+    speed = 0.0
+    for c in range(len(y)):
+        for i in range(count - 1):
+            move = y[c, i + 1] - y[c, i] - mode.wave[c, i + 1] + mode.wave[c, i]
+            move -= mode.weights[TIME, c] * (t[i + 1] - t[i])
+            speed += move * move
+    gain = 2 * math.sin(math.pi * mode.frequency * signal["dt"])
+    unexplained = max(mode.residual - 1.2 * noise * count, 0.0)
+    # The fewer the cycles, the cleaner they must be: 25 times the unexplained motion at two, 1.6 at four.
+    wander = max(
+        unexplained * 400 / (cycles * cycles) ** 2.0, min(unexplained, speed / (gain * gain)) * 4 / cycles
+    )
+
     least = count * max(signal["noise_floor"] * signal["noise_floor"], 1e-12 * spread)
-    for i in range(count):
-        before, after = mode.sums[:, i], mode.sums[:, i + 1]
-        miss = after[0] - before[0] - 2 * (after[1] - before[1]) + after[2] - before[2]
-        least = max(least, 2 * miss)
+    for i in range(count):  # twice the square of the worst miss
+        waves, both = mode.sums[0, i + 1] - mode.sums[0, i], mode.sums[1, i + 1] - mode.sums[1, i]
+        least = max(least, 2 * (waves - 2 * both + mode.sums[2, i + 1] - mode.sums[2, i]))
     return mode.explained / max(OVER_NOISE * noise + wander, least)
 
 
 @kernel
-def judge_oscillation(signal: np.void, t: np.ndarray, mode: Mode, clear: float) -> int:
+def judge_oscillation(signal: np.void, t: np.ndarray, mode: Mode, clear: float, noise: float) -> int:
     """The flag for a window with a mode in it. Sets the signal's frequency, decay and amplitude."""
     dt, window_s = signal["dt"], signal["window_s"]
     span, steady = dt - t[0], math.log(1 + signal["steady_change"]) / window_s
@@ -97,12 +109,15 @@ def judge_oscillation(signal: np.void, t: np.ndarray, mode: Mode, clear: float) 
     if growth > steady and clear > CLARITY_TO_GROW and cycles_in_step(t, mode, dt) > CYCLES_TO_GROW:
         return UNSTABLE
     dying = growth < -steady or mode.growth < -max(steady, 4 * mode.growth_se)
-    return STABLE if dying and drift < mode.explained else MARGINAL
+    other_motion = max(drift, mode.residual - 2 * noise * len(t))
+    return STABLE if dying and other_motion < mode.explained else MARGINAL
 
 
 @kernel
 def at_rest(signal: np.void, spread: float, noise: float) -> bool:
-    return spread <= max(2 * noise, signal["noise_floor"] * signal["noise_floor"])
+    """A signal at rest must clear its floor by a margin, so that one which hovers there does not flicker."""
+    floor = signal["noise_floor"] * (1.25 if signal["flag"] == STABLE else 1.0)
+    return spread <= max(2 * noise, floor * floor)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The strongest frequency in a window, roughly."""
+"""The strongest frequencies in a window, roughly."""
 
 import math
 
@@ -6,12 +6,16 @@ import numpy as np
 
 from mien.stages.jit import kernel
 
-LOWEST_CYCLES = 1.2
+# In cycles a window: the lowest peak, and how far above the first the second must lie.
+LOWEST_CYCLES, APART_CYCLES = 1.2, 3.0
 
 
 @kernel
-def strongest_frequency(t: np.ndarray, y: np.ndarray, dt: float) -> tuple[float, float]:
-    """The peak of the periodogram of `y` less its trend: its frequency, and its share of the energy."""
+def spectral_peaks(t: np.ndarray, y: np.ndarray, dt: float, least: float) -> tuple[float, float]:
+    """The frequency of the highest peak of the periodogram of `y` less its trend, and of the highest beyond it.
+
+    A peak that holds the energy of fewer than `least` samples gives 0.
+    """
     count, span = len(t), -t[0]
     size = 8
     while size < 1.9 * span / dt:
@@ -38,11 +42,16 @@ def strongest_frequency(t: np.ndarray, y: np.ndarray, dt: float) -> tuple[float,
         for k in range(size):
             power[k] += series[0, k] * series[0, k] + series[1, k] * series[1, k]
 
-    best, peak = 0, 0.0
-    for k in range(int(LOWEST_CYCLES * size * dt / span) + 1, size // 2):
-        if power[k] + power[size - k] > peak:
-            best, peak = k, power[k] + power[size - k]
-    return best / (size * dt), peak / (count * energy)
+    first = second = 0
+    first_power = second_power = least * energy
+    bins_a_cycle = size * dt / span
+    for k in range(int(LOWEST_CYCLES * bins_a_cycle) + 1, size // 2):
+        both = power[k] + power[size - k]
+        if both > first_power:
+            first, first_power, second, second_power = k, both, 0, least * energy
+        elif both > second_power and k > first + APART_CYCLES * bins_a_cycle:
+            second, second_power = k, both
+    return first / (size * dt), second / (size * dt)
 
 
 @kernel

@@ -11,12 +11,12 @@ from mien.stages.jit import kernel
 from mien.stages.lds import motion
 from mien.stages.lds.eigen import eigenvalues
 from mien.stages.lds.exponential import exponential_rate
-from mien.stages.lds.forecast import forecast
+from mien.stages.lds.forecast import add_likely_move, carry_mode_on
 from mien.stages.lds.grid import grid_step, resample
 from mien.stages.lds.history import PREDICTION, STATE, TIMES, VALUES, admit
 from mien.stages.lds.motion import MARGINAL, STABLE, UNDETERMINED, UNSTABLE
 from mien.stages.lds.oscillation import fit_mode, no_mode
-from mien.stages.lds.spectrum import strongest_frequency
+from mien.stages.lds.spectrum import spectral_peaks
 from mien.stages.lds.window_fit import REAL, choose_lags, fit_window, spectral_radius
 
 MIN_SAMPLES = 12
@@ -69,22 +69,18 @@ def step(
         dt = signal["dt"] = grid_step(t)
 
         mode = nothing = no_mode(y)
-        frequency, growth = signal["seed_frequency"], signal["seed_growth"]
-        if not signal["seed_share"] > FOLLOW:
-            peak, share = strongest_frequency(t, y, dt)
-            if share * count < 0.4 * motion.OVER_NOISE:
-                frequency = 0.0
-            elif abs(peak - frequency) * -t[0] > 0.7:
-                frequency, growth = peak, 0.0
-        if frequency > 0:
-            mode = fit_mode(t, y, dt, frequency, growth)
+        frequency, growth, clarity = signal["seed_frequency"], signal["seed_growth"], 0.0
+        spread = noise = 0.0
+        followed = signal["seed_share"] > FOLLOW
+        for peak in (frequency, 0.0) if followed else spectral_peaks(t, y, dt, 0.4 * motion.OVER_NOISE):
+            if peak > 0 and not clarity > 1:
+                near = abs(peak - frequency) * -t[0] < 0.7
+                mode = fit_mode(t, y, dt, frequency if near else peak, growth if near else 0.0)
+                spread, noise = motion.spread_and_noise(t, y, mode.wave, -math.inf)
+                clarity = motion.clarity(signal, t, y, mode, spread, noise)
         signal["seed_frequency"], signal["seed_growth"] = mode.frequency, mode.growth
-        signal["seed_share"] = 0.0
-        spread, noise = motion.spread_and_noise(t, y, mode.wave, -math.inf)
-        clarity = motion.clarity(signal, t, mode, spread, noise)
-        if clarity > 1:
-            signal["seed_share"] = mode.explained / (mode.explained + mode.residual)
-        elif mode.frequency > 0:
+        signal["seed_share"] = mode.explained / (mode.explained + mode.residual) if clarity > 1 else 0.0
+        if not clarity > 1:
             mode = nothing
             spread, noise = motion.spread_and_noise(t, y, mode.wave, -math.inf)
 
@@ -96,11 +92,16 @@ def step(
         eigenvalues(model[:n], model[REAL:])
         spectrum = spectral_radius(model, table, n, points - used[-1] - 1)
         signal["radius"], signal["radius_se"], signal["gershgorin"] = spectrum
-        forecast(grid, state, signal["horizon_s"] / dt, dt, mode, prediction)
+
+        for c in range(channels):
+            prediction[c] = state[c]
+        steps = min(signal["horizon_s"], window_s) / dt
+        carry_mode_on(grid, steps, dt, mode, prediction)
+        add_likely_move(grid, steps, prediction)
 
         signal["frequency"], signal["decay"], signal["amplitude"] = math.nan, math.nan, math.sqrt(2 * spread)
         if mode.frequency > 0:
-            flag = motion.judge_oscillation(signal, t, mode, clarity)
+            flag = motion.judge_oscillation(signal, t, mode, clarity, noise)
         elif motion.at_rest(signal, spread, noise):
             flag = STABLE
         else:

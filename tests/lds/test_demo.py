@@ -23,7 +23,9 @@ def states():
 def test_flags_follow_the_script(states, signal, start, end, flag, frequency):
     estimates = [state["dynamics"][signal] for state in states if start <= state["t"] < end]
     assert {estimate["flag"] for estimate in estimates} == {flag}
-    assert estimates[len(estimates) // 2]["frequency_hz"] == pytest.approx(frequency, rel=0.03)
+    assert estimates[len(estimates) // 2]["frequency_hz"] == (
+        frequency and pytest.approx(frequency, rel=0.03)
+    )
 
 
 def test_nothing_is_unstable_before_the_shaking(states):

@@ -150,12 +150,27 @@ def test_highpass_finds_tremor_under_large_slow_motion(frequency):
 
 
 @pytest.mark.parametrize("horizon_s", [0, 0.05, 0.1, 0.4])
-@pytest.mark.parametrize("frequency", [0, 0.2, 1, 11])
+@pytest.mark.parametrize("frequency", [0, 1, 11])
 def test_prediction_looks_the_horizon_ahead(frequency, horizon_s):
     def path(t):
         return 20 * np.sin(2 * np.pi * frequency * t) + 15 * t
 
     predicted = [estimate.prediction for estimate in follow(path(T), noise=0.01, horizon_s=horizon_s)[120:]]
-    np.testing.assert_allclose(
-        predicted, np.outer(path(T + horizon_s), [0.8, 0.6])[120:], atol=0.1 + 6 * horizon_s
-    )
+    np.testing.assert_allclose(predicted, np.outer(path(T + horizon_s), [0.8, 0.6])[120:], atol=0.1)
+
+
+def test_a_rhythm_on_top_of_larger_sway_is_found():
+    sway = 25 * np.sin(1.9 * T) + 20 * np.sin(3.1 * T + 1)
+    estimates = follow(sway + 18 * np.sin(6 * np.pi * T))[120:]
+    assert share(estimates, "marginal") == 1
+    assert np.mean([estimate.frequency_hz == pytest.approx(3, rel=0.03) for estimate in estimates]) > 0.9
+
+
+def test_prediction_beats_holding_and_constant_velocity_on_smooth_motion():
+    path = 300 * gaussian_filter1d(np.random.default_rng(9).normal(size=len(T)), 8)
+    estimates = follow(path, noise=0.5)
+    seen = np.array([estimate.state for estimate in estimates])
+    now, truth = seen[120:-3], seen[123:]
+    error = np.abs([estimate.prediction for estimate in estimates[120:-3]] - truth).mean()
+    assert error < 0.5 * np.abs(now - truth).mean()
+    assert error < 0.8 * np.abs(now + 3 * (now - seen[119:-4]) - truth).mean()

@@ -13,7 +13,7 @@ from mien.stages.lds.grid import grid_step, resample
 from mien.stages.lds.motion import spread_and_noise
 from mien.stages.lds.oscillation import fit_mode, no_mode
 from mien.stages.lds.regression import regress
-from mien.stages.lds.spectrum import strongest_frequency
+from mien.stages.lds.spectrum import spectral_peaks
 
 seeds = st.integers(0, 10_000)
 DT = 1 / 30
@@ -54,14 +54,16 @@ def test_regress_matches_least_squares(k, outputs, seed):
 
 
 @given(st.integers(1, 5), seeds)
-def test_strongest_frequency_is_the_peak_of_the_periodogram(channels, seed):
+def test_spectral_peaks_are_those_of_the_periodogram(channels, seed):
     y = np.random.default_rng(seed).normal(size=(channels, len(T)))
     flat = np.array([row - np.polyval(np.polyfit(T, row, 1), T) for row in y])
     power = (np.abs(np.fft.rfft(flat, 256)) ** 2).sum(axis=0)
     peak = 3 + power[3:128].argmax()
-    frequency, share = strongest_frequency(T, y, DT)
-    assert frequency == pytest.approx(peak / (256 * DT))
-    assert share == pytest.approx(2 * power[peak] / (len(T) * (flat**2).sum()))
+    beyond = peak + 7 + power[peak + 7 : 128].argmax() if peak < 121 else 0
+    height = 2 * power[peak] / (flat**2).sum()
+    assert spectral_peaks(T, y, DT, 0.0) == pytest.approx(np.array([peak, beyond]) / (256 * DT))
+    assert spectral_peaks(T, y, DT, 0.999 * height)[0] > 0
+    assert spectral_peaks(T, y, DT, 1.001 * height) == (0, 0)
 
 
 @given(st.floats(0.6, 12), st.floats(-1, 1), seeds)
