@@ -47,7 +47,8 @@ class Dynamics:
                 self._bank.restart(index)
             self._bank.inputs[index][:] = values or math.nan
         estimates = self._bank.update(state["frame"], float(state["t"]))
-        return dict(zip(self.channels, map(Estimate._asdict, estimates), strict=True))
+        named = zip(self.channels, estimates, strict=True)
+        return {name: dict(zip(Estimate._fields, fields, strict=True)) for name, fields in named}
 
     def models(self) -> dict[str, dict[str, Any] | None]:
         """Each signal's map for the `lds` topic as of the last update, or None with no estimate."""

@@ -62,11 +62,14 @@ class Bank:
     def restart(self, signal: int) -> None:
         self._signals["count"][signal] = 0
 
-    def update(self, frame: int, t: float) -> list[Estimate]:
-        """Take in `inputs` as the samples at time `t`, which must be later than the last."""
+    def update(self, frame: int, t: float) -> list[tuple[Any, ...]]:
+        """Take in `inputs` as the samples at time `t`, which must be later than the last.
+
+        Returns the fields of each signal's Estimate.
+        """
         if step(self._signals, self._histories, self._vectors, self._lags, self._models, frame, t):
             self._histories = np.concatenate([self._histories, np.zeros_like(self._histories)], axis=2)
-        return list(map(_estimate, self._signals.tolist(), self._outputs.tolist()))
+        return list(map(_fields, self._signals.tolist(), self._outputs.tolist()))
 
     def model(self, signal: int) -> WindowModel | None:
         record = self._signals[signal]
@@ -79,20 +82,19 @@ class Bank:
         return WindowModel(system, rows[X], lags, float(record["dt"]), rows[REAL] + 1j * rows[IMAGINARY])
 
 
-def _estimate(record: Any, vectors: list[list[float]]) -> Estimate:
+def _fields(record: Any, vectors: list[list[float]]) -> tuple[Any, ...]:
     b, e, flag, channels, _, count, radius, radius_se, gershgorin, frequency, decay, amplitude = record[:12]
     if not count:
         return Estimate()
     state, prediction = vectors
-    # Only NaN differs from itself.
-    known = state[:channels] if state[0] == state[0] else None
+    present = state[0] == state[0]  # only NaN differs from itself
     if flag == UNDETERMINED:
-        return Estimate(b, e, known)
-    return Estimate(
+        return Estimate(b, e, state[:channels] if present else None)
+    return (
         b,
         e,
-        known,
-        prediction[:channels] if known else None,
+        state[:channels] if present else None,
+        prediction[:channels] if present else None,
         FLAGS[flag],
         flag == STABLE,
         flag == UNSTABLE,

@@ -58,11 +58,14 @@ def exponential_rate(
             energy += (means[c, b] - centre) * (means[c, b] - centre)
     allowed = MISFIT * noise * bins * channels + SLACK * SLACK * energy
     off_axis = energy
+    highest, setback = -math.inf, 0.0
     for b in range(bins):
         along[b] /= math.sqrt(reach)
+        highest = max(highest, along[b])
+        setback = max(setback, highest - along[b])
         off_axis -= along[b] * along[b]
         rows[0, b], rows[2, b], rows[3, b] = 1.0, times[b] * times[b], times[b] * times[b] * times[b]
-    if not off_axis < allowed:
+    if not off_axis + 0.5 * setback * setback < allowed:
         return 0.0
 
     table = regress(rows, len(rows) - 2)

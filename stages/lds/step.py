@@ -20,14 +20,14 @@ from mien.stages.lds.spectrum import spectral_peaks
 from mien.stages.lds.window_fit import REAL, choose_lags, fit_window, spectral_radius
 
 MIN_SAMPLES = 12
-# A mode that explains this share of the motion is followed without a new look at the spectrum.
-FOLLOW = 0.7
+# The spectrum is searched once in SEARCH of a window, unless a mode explains FOLLOW of the motion.
+SEARCH, FOLLOW = 0.03, 0.7
 # The share of a window for which a new flag must be suggested before it shows.
 HOLD, HOLD_UNSTABLE = 0.07, 0.02
 
 SETTINGS = ["window_s", "horizon_s", "max_gap_s", "steady_change", "noise_floor", "highpass_hz"]
 RESULTS = ["radius", "radius_se", "gershgorin", "frequency", "decay", "amplitude"]
-CARRIED = ["dt", "doubted_s", "seed_frequency", "seed_growth", "seed_share"]
+CARRIED = ["dt", "doubted_s", "unsearched_s", "seed_frequency", "seed_growth", "seed_share"]
 SIGNAL = np.dtype(
     [(name, np.int64) for name in ["b", "e", "flag", "channels", "lag_count", "count"]]
     + [(name, np.float64) for name in RESULTS + SETTINGS + CARRIED],
@@ -56,7 +56,8 @@ def step(
         if count > 0 and math.isnan(state[0]):
             continue
         if count < MIN_SAMPLES or (time - history[TIMES, 0]) * count / (count - 1) < 0.4999 * window_s:
-            signal["flag"], signal["seed_share"], signal["seed_frequency"] = UNDETERMINED, 0.0, 0.0
+            signal["flag"], signal["unsearched_s"] = UNDETERMINED, math.inf
+            signal["seed_share"] = signal["seed_frequency"] = 0.0
             continue
 
         # Times and values count from the newest sample, so no offset costs precision.
@@ -69,16 +70,19 @@ def step(
         dt = signal["dt"] = grid_step(t)
 
         mode = nothing = no_mode(y)
-        frequency, growth, clarity = signal["seed_frequency"], signal["seed_growth"], 0.0
-        spread = noise = 0.0
-        followed = signal["seed_share"] > FOLLOW
-        for peak in (frequency, 0.0) if followed else spectral_peaks(t, y, dt, 0.4 * motion.OVER_NOISE):
-            if peak > 0 and not clarity > 1:
+        frequency, growth = signal["seed_frequency"], signal["seed_growth"]
+        peaks = (frequency if signal["seed_share"] > 0 else 0.0, 0.0)
+        signal["unsearched_s"] += elapsed
+        if signal["seed_share"] < FOLLOW and signal["unsearched_s"] > SEARCH * window_s:
+            peaks, signal["unsearched_s"] = spectral_peaks(t, y, dt, 0.4 * motion.OVER_NOISE), 0.0
+        spread = noise = clarity = 0.0
+        for peak in peaks:
+            if peak * -t[0] > 0.85 * motion.CYCLES_IN_WINDOW and not clarity > 1:
                 near = abs(peak - frequency) * -t[0] < 0.7
                 mode = fit_mode(t, y, dt, frequency if near else peak, growth if near else 0.0)
                 spread, noise = motion.spread_and_noise(t, y, mode.wave, -math.inf)
                 clarity = motion.clarity(signal, t, y, mode, spread, noise)
-        signal["seed_frequency"], signal["seed_growth"] = mode.frequency, mode.growth
+                signal["seed_frequency"], signal["seed_growth"] = mode.frequency, mode.growth
         signal["seed_share"] = mode.explained / (mode.explained + mode.residual) if clarity > 1 else 0.0
         if not clarity > 1:
             mode = nothing

@@ -12,7 +12,7 @@ from mien.stages.jit import kernel
 from mien.stages.lds.regression import padded_rows, regress
 
 MAX_LAGS = 4
-MAX_STATE = 12
+MAX_STATE = 10
 # Rows of a model, after those of F.
 G, X, REAL, IMAGINARY, EXTRA_ROWS = -4, -3, -2, -1, 4
 
