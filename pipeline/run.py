@@ -30,12 +30,10 @@ class Run:
     a slow caller gets fresh states.
     """
 
-    def __init__(
-        self, spec: SourceSpec, options: Options, *, unattended: bool = False, every_topic: bool = False
-    ) -> None:
+    def __init__(self, spec: SourceSpec, options: Options, *, unattended: bool = False) -> None:
         self.stop = threading.Event()
         self._spec, self._options = spec, options
-        self._unattended, self._every_topic = unattended, every_topic
+        self._unattended = unattended
         self._config = options.load_config()
         self._stack = ExitStack()
         self._recorder: Recorder | None = None
@@ -97,7 +95,7 @@ class Run:
         recorded = None if options.boxes or options.faces else source.opening
         opening = recorded or follow_command(options.boxes or (), 0 if options.boxes else options.faces or 1)
         with_faces = opening["faces"] > 0 or bool(recorded and source.has_faces)
-        self._algorithms = algorithms = Algorithms(config, with_faces)
+        self.algorithms = algorithms = Algorithms(config, with_faces)
         algorithms.compile()
         self._stack.enter_context(single_threaded_libraries())
         audience.open(algorithms.layout, algorithms.model, takes_commands=True)
@@ -135,7 +133,7 @@ class Run:
 
     def _is_wanted(self, topic: str) -> bool:
         publisher = self._audience.publisher
-        return self._every_topic or (publisher is not None and publisher.is_wanted(topic))
+        return publisher is not None and publisher.is_wanted(topic)
 
     def _describe(self) -> Map:
         source, control, recorder = self.source, self._audience.control, self._director.recorder
@@ -151,7 +149,7 @@ class Run:
         from mien.pipeline.recording.writer import Recorder
 
         check_targets([path], force)
-        return Recorder(path, describe_run(self._config, self._algorithms.layout))
+        return Recorder(path, describe_run(self._config, self.algorithms.layout))
 
     def _write(self, packet: Packet) -> None:
         self._switch_recorder(packet.recorder)

@@ -85,8 +85,16 @@ def _run(source: "SourceSpec", keywords: dict[str, Any], is_endless: bool = Fals
 @click.option(
     "--verify", is_flag=True, help="Recompute the messages from the frames, and fail at a difference."
 )
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0),
+    metavar="PIXELS",
+    help="What --verify lets pass.  [default: 0 on the kind of machine that recorded, else 1]",
+)
 @options.sharing
-def replay(recording: Path, speed: float | None, loop: bool, verify: bool, **keywords: Any) -> int:
+def replay(
+    recording: Path, speed: float | None, loop: bool, verify: bool, tolerance: float | None, **keywords: Any
+) -> int:
     """Publish the messages of a RECORDING again, write them to files, or verify them.
 
     \b
@@ -101,7 +109,7 @@ def replay(recording: Path, speed: float | None, loop: bool, verify: bool, **key
     if verify:
         if loop or any(keywords.values()):
             raise click.UsageError("--verify publishes and writes nothing, so it takes no options for that")
-        return _verify(recording)
+        return _verify(recording, tolerance)
     sharing = Sharing(**keywords)
     only_files = sharing.out and not (sharing.publish or sharing.wait_for or sharing.dashboard or speed)
     if speed is None:
@@ -113,13 +121,11 @@ def replay(recording: Path, speed: float | None, loop: bool, verify: bool, **key
     return INTERRUPTED if playback.stop.is_set() and not loop else 0
 
 
-def _verify(recording: Path) -> int:
+def _verify(recording: Path, tolerance: float | None) -> int:
     from mien.pipeline.recording.verify import Verification
 
-    verification = Verification(recording)
+    verification = Verification(recording, tolerance)
     log.info("%s", show_progress(verification, None))
-    how = (
-        f"within {verification.tolerance}, as it was made elsewhere" if verification.tolerance else "exactly"
-    )
+    how = f"within {verification.tolerance:g} px" if verification.tolerance else "exactly"
     log.info("%s recomputes %s", recording, how)
     return 0

@@ -1,9 +1,9 @@
 """Recomputes a recording from its frames, and finds the first message that differs."""
 
-import math
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,48 +12,73 @@ from mien.pipeline.packet import Packet
 from mien.pipeline.recording.header import model_sha256, this_machine
 from mien.pipeline.recording.reader import RecordedSource, Recording
 from mien.pipeline.run import Run
+from mien.pipeline.slots import DynamicsStage
 from mien.pipeline.sources.base import CutShort
 from mien.pipeline.wire import Map, Message
 from mien.stages.errors import InputError
 
-# Across machines a number may differ by this much, in its own unit, plus this share of its size.
-TOLERANCE = 0.05
+ELSEWHERE_TOLERANCE = 1.0  # pixels and degrees
+IN_PIXELS_OR_DEGREES = ("x", "y", "w", "h", "points", "yaw", "pitch", "roll")
+OTHERS_SHARE = 0.25  # of the tolerance, for confidences, ratios and d
+DYNAMICS_SHARE = 1e-4
 UNCOMPUTED_EVENTS = ("source_lost", "source_back")
 
 
 class Verification:
-    """Iterating yields each recomputed packet that agrees, and raises InputError at the first other."""
+    """Iterating yields each recomputed packet that agrees, and raises InputError at the first other.
 
-    def __init__(self, path: Path) -> None:
+    Dynamics are recomputed from the recorded boxes and faces. Where those agree exactly that changes nothing;
+    elsewhere it keeps a hundredth of a pixel from tipping a flag or an ill-conditioned F.
+    """
+
+    def __init__(self, path: Path, tolerance: float | None = None) -> None:
         self._recording = Recording(path)
         header = self._recording.header
         if header.model_sha256 and header.model_sha256 != model_sha256(header.files):
-            raise InputError(
-                f"{path} was made with another release's face model; verify it with that release"
-            )
-        self.tolerance = 0 if header.machine == this_machine() else TOLERANCE
+            raise InputError(f"{path} was made with another release's face model; verify it with that one")
+        usual = 0 if header.machine == this_machine() else ELSEWHERE_TOLERANCE
+        self.tolerance = usual if tolerance is None else tolerance
 
     def __iter__(self) -> Iterator[Packet]:
         recording = self._recording
         with tempfile.TemporaryDirectory() as folder, closing(recording.packets()) as packets:
-            options = Options(config=recording.header.unpacked_config(Path(folder)))
-            run = Run(RecordedSource(recording.path), options, every_topic=True)
+            config = recording.header.unpacked_config(Path(folder))
+            run = Run(RecordedSource(recording.path), Options(config=config))
             with closing(run), closing(iter(run)) as recomputed:
+                dynamics = DynamicsStage(config.camera, run.algorithms.new_dynamics, lambda _: True)
                 # The run goes first, so that it is the one to report a cut.
                 for ours, theirs in zip(_with_frames(recomputed), _with_frames(packets), strict=True):
-                    if difference := self._compare(theirs, ours):
+                    if difference := self._in_tracking(theirs, ours) or self._in_dynamics(
+                        theirs, ours, dynamics
+                    ):
                         raise InputError(
                             f"{recording.path} differs at frame {ours.states[0]['frame']}, {difference}"
                         )
                     yield ours
 
-    def _compare(self, recorded: Packet, recomputed: Packet) -> str | None:
-        theirs, ours = _computed(recorded.messages), _computed(recomputed.messages)
-        for topic in theirs | ours:
+    def _in_tracking(self, theirs: Packet, ours: Packet) -> str | None:
+        if len(theirs.states) != len(ours.states):
+            return f"with {len(theirs.states)} states recorded and {len(ours.states)} recomputed"
+        for recorded, recomputed in zip(theirs.states, ours.states, strict=True):
+            for part in ("target", "face"):
+                one, other = recorded.get(part) or {}, recomputed[part] or {}
+                for name in one or other:
+                    share = 1 if name in IN_PIXELS_OR_DEGREES else OTHERS_SHARE
+                    if difference := first_difference(one.get(name), other.get(name), share * self.tolerance):
+                        return f"slot {recomputed['slot']}, field {part}.{name}{difference}"
+        return None
+
+    def _in_dynamics(self, theirs: Packet, ours: Packet, dynamics: DynamicsStage) -> str | None:
+        pairs = zip(ours.states, theirs.states, strict=True)
+        states = [new | {"target": old["target"], "face": old["face"]} for new, old in pairs]
+        packet = replace(ours, states=states, messages=[])
+        dynamics(packet)
+        recorded, recomputed = _computed(theirs.messages), _computed(packet.messages)
+        for topic in recorded | recomputed:
+            pair = [each.get(topic, []) for each in (recorded, recomputed)]
             # Messages of a topic are numbered only where a frame has several.
-            pair = [each.get(topic, []) for each in (theirs, ours)]
             one, other = (each[0] for each in pair) if all(len(each) == 1 for each in pair) else pair
-            if difference := first_difference(one, other, self.tolerance):
+            if difference := first_difference(one, other, DYNAMICS_SHARE * self.tolerance):
                 return f"topic {topic}, field {difference.lstrip('.')}"
         return None
 
@@ -69,7 +94,7 @@ def first_difference(recorded: Any, recomputed: Any, tolerance: float) -> str | 
         parts = ((f"[{index}]", *pair) for index, pair in enumerate(zip(recorded, recomputed, strict=True)))
     else:
         are_floats = isinstance(recorded, float) and isinstance(recomputed, float)
-        if are_floats and math.isclose(recorded, recomputed, rel_tol=0, abs_tol=tolerance):
+        if are_floats and abs(recorded - recomputed) <= tolerance:
             return None
         return f": recorded {recorded!r:.100}, recomputed {recomputed!r:.100}"
     for step, one, other in parts:

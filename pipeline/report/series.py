@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import get_args
 
 import orjson
+from pydantic import ValidationError
 
-from mien.pipeline.schema import Flag
+from mien.pipeline.schema import Flag, State
 from mien.pipeline.sources.base import CutShort
 from mien.pipeline.wire import MAX_MESSAGE_BYTES, Map
 from mien.stages.errors import InputError
@@ -60,9 +61,10 @@ class Series:
         for place, message in messages:
             try:
                 self._add(message)
-            except (KeyError, TypeError, ValueError, AttributeError) as error:
-                reason = error if isinstance(error, InputError) else "it is not a message of mien's"
-                raise InputError(f"{path}, {place}: {reason}") from None
+            except InputError as error:
+                raise InputError(f"{path}, {place}: {error}") from None
+            except (KeyError, TypeError, ValueError, AttributeError):
+                raise InputError(f"{path}, {place}: {_fault_in(message)}") from None
         if not self.slots:
             raise InputError(f"{path} holds no states; make one with `mien run --out FILE.jsonl`")
 
@@ -91,6 +93,15 @@ class Series:
                 yield from ((each.topic, each.body) for each in packet.messages)
         except CutShort as cut:
             log.warning("%s", cut)
+
+
+def _fault_in(message: object) -> str:
+    try:
+        State.model_validate(message)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        return f"{'.'.join(map(str, fault['loc'])) or 'not a state'}: {fault['msg']}"
+    return "a signal has changed its number of channels"
 
 
 def _lines(path: Path) -> Iterator[tuple[str, Map]]:

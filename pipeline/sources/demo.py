@@ -18,6 +18,12 @@ class DemoSource(Source):
     def __init__(self, loop: bool) -> None:
         self._loop = loop
 
+    @property
+    def total(self) -> int | None:  # type: ignore[override]
+        from mien.pipeline.demo import RATE_HZ, SCRIPT
+
+        return None if self._loop else round(RATE_HZ * sum(phase.seconds for phase in SCRIPT))
+
     def __iter__(self) -> Iterator[Frame]:
         return iter(open_pairs(self._pairs(), self.name))
 

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing, suppress
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import msgpack
@@ -96,17 +98,24 @@ def test_a_recording_can_be_tracked_again_under_a_new_config(tmp_path):
     assert next(track(tmp_path / "r.mcap", boxes=[(10, 10, 50, 50)]))["target"]["x"] == 10
 
 
-def test_verify_names_the_first_frame_and_field_that_differ(face_recording, tmp_path):
-    assert "exactly" in mien("replay", face_recording, "--verify").stderr
+@pytest.mark.parametrize(
+    ("path", "named"),
+    [
+        (("face", "points", 5, 1), "slot 0, field face.points[5][1]"),
+        (("dynamics", "head", "state", 2), "topic state/cam0/00, field dynamics.head.state[2]"),
+    ],
+)
+def test_verify_names_the_first_frame_and_field_that_differ(path, named, face_recording, tmp_path):
     recording = Recording(face_recording)
     with closing(Recorder(tmp_path / "changed.mcap", recording.header)) as recorder:
         for packet in recording.packets():
             if packet.frame and packet.frame.number >= 37:
-                packet.states[0]["face"]["points"][5][1] += 1e-9
+                reduce(getitem, path[:-1], packet.states[0])[path[-1]] += 1e-9
                 packet.messages = [type(each)(each.topic, each.body) for each in packet.messages]
             recorder.write(packet)
     said = mien("replay", tmp_path / "changed.mcap", "--verify", expect=1).stderr
-    assert "frame 37, topic state/cam0/00, field face.points[5][1]" in said
+    assert f"frame 37, {named}" in said
+    assert "within 0.1 px" in mien("replay", tmp_path / "changed.mcap", "--verify", "--tolerance", 0.1).stderr
 
 
 def test_a_recording_carries_the_users_model_but_not_its_path(face_video, tmp_path):
