@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mien.stages.errors import InputError
 from mien.stages.lds.history import PREDICTION, STATE, VALUES, VECTORS
 from mien.stages.lds.motion import FLAGS, STABLE, UNDETERMINED, UNSTABLE
 from mien.stages.lds.step import SETTINGS, SIGNAL, step
@@ -44,6 +45,11 @@ class Bank:
     """`settings` holds, for each signal, its number of `channels` and every key of SETTINGS."""
 
     def __init__(self, settings: Sequence[dict[str, Any]]) -> None:
+        for signal in settings:
+            if signal["horizon_s"] > signal["window_s"]:
+                raise InputError(
+                    "horizon_s of {horizon_s:g} must not exceed window_s of {window_s:g}".format_map(signal)
+                )
         self._signals = np.zeros(len(settings), SIGNAL)
         for key in ["channels", *SETTINGS]:
             self._signals[key] = [signal[key] for signal in settings]

@@ -14,7 +14,7 @@ EACH_CHANGE, WHOLE_CHANGE = 1.0, 6.0
 # The largest change may be this many times the smallest, in logarithm.
 UNEVENNESS = 4.0
 # The correlation with the mode at which a block counts as swinging with it.
-IN_STEP = 0.75
+IN_STEP = 0.68
 
 
 @kernel

@@ -16,10 +16,15 @@ OVER_NOISE = 32.0
 # Cycles that a mode needs: in the window, and in step with the samples to be reported or to be growing.
 CYCLES_IN_WINDOW, CYCLES_TO_REPORT, CYCLES_TO_GROW = 1.75, 1.4, 1.9
 CLARITY_TO_GROW = 3.0
+# A mode that leaves this much unexplained has changed course, so the window's end gives its decay.
+KINKED = 0.01
 # The closing share of the window in which motion must have ceased, and the variance it may keep.
 RECENT, CEASED = 0.375, 0.05
 # F counts as stable when its slowest mode dies within this share of the window.
-MEMORY = 0.075
+MEMORY = 0.06
+# F counts as unstable when it gives so many e-foldings a window, for such a share of a window.
+GENTLE_FOLDS, GENTLE_SHARE = 0.5, 0.75
+STEEP_FOLDS, STEEP_SHARE = 10.0, 0.25
 
 
 @kernel
@@ -53,7 +58,12 @@ def spread_and_noise(t: np.ndarray, y: np.ndarray, wave: np.ndarray, since: floa
 def clarity(signal: np.void, t: np.ndarray, y: np.ndarray, mode: Mode, spread: float, noise: float) -> float:
     """How many times the mode exceeds what noise, a spike or a wander could pass off as a wave."""
     count, span = len(t), -t[0]
-    if mode.frequency * span < CYCLES_IN_WINDOW or -mode.growth * span > 0.99 * MAX_FOLDS:
+    below_nyquist = (0.5 / signal["dt"] - mode.frequency) * span
+    if (
+        mode.frequency * span < CYCLES_IN_WINDOW
+        or below_nyquist < 1
+        or -mode.growth * span > 0.99 * MAX_FOLDS
+    ):
         return 0.0
     # A faint but long wave is in step with no single block, so its length speaks for it.
     lasting = mode.frequency * span / max(1.0, 0.5 * abs(mode.growth) * span)
@@ -104,7 +114,7 @@ def judge_oscillation(signal: np.void, t: np.ndarray, mode: Mode, clear: float, 
         growth = envelope_growth(t, mode, block_s)
         if abs(growth) * BLOCKS * block_s < steady * span:
             growth = 0.0
-        else:
+        elif growth * mode.growth < 0 or mode.residual > KINKED * mode.explained:
             signal["decay"] = -growth
     if growth > steady and clear > CLARITY_TO_GROW and cycles_in_step(t, mode, dt) > CYCLES_TO_GROW:
         return UNSTABLE
@@ -117,10 +127,23 @@ def judge_oscillation(signal: np.void, t: np.ndarray, mode: Mode, clear: float, 
 def at_rest(signal: np.void, spread: float, noise: float) -> bool:
     """A signal at rest must clear its floor by a margin, so that one which hovers there does not flicker."""
     floor = signal["noise_floor"] * (1.25 if signal["flag"] == STABLE else 1.0)
-    return spread <= max(2 * noise, floor * floor)
+    # White noise gives noise = spread, and alternation from sample to sample 8/3 of it.
+    return spread <= floor * floor or 0.5 * noise <= spread <= 2 * noise
 
 
 @kernel
 def forgets_quickly(signal: np.void) -> bool:
     """Whether F is stable by so wide a margin that a disturbance is gone early in a window."""
     return signal["radius"] + signal["radius_se"] < math.exp(-signal["dt"] / (MEMORY * signal["window_s"]))
+
+
+@kernel
+def keeps_growing(signal: np.void, elapsed: float) -> bool:
+    """Whether F has been unstable, beyond its error, for longer than a reach or a jump can make it.
+
+    This catches growth that no waveform fits: too steep, too slow a cycle, or alternating each sample.
+    """
+    folds = math.log(max(signal["radius"] - 3 * signal["radius_se"], 1.0)) * signal["window_s"] / signal["dt"]
+    gained = elapsed / (STEEP_SHARE if folds > STEEP_FOLDS else GENTLE_SHARE)
+    signal["growing_s"] = signal["growing_s"] + gained if folds > GENTLE_FOLDS else 0.0
+    return signal["growing_s"] > signal["window_s"]

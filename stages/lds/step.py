@@ -27,7 +27,7 @@ HOLD, HOLD_UNSTABLE = 0.07, 0.02
 
 SETTINGS = ["window_s", "horizon_s", "max_gap_s", "steady_change", "noise_floor", "highpass_hz"]
 RESULTS = ["radius", "radius_se", "gershgorin", "frequency", "decay", "amplitude"]
-CARRIED = ["dt", "doubted_s", "unsearched_s", "seed_frequency", "seed_growth", "seed_share"]
+CARRIED = ["dt", "doubted_s", "growing_s", "unsearched_s", "seed_frequency", "seed_growth", "seed_share"]
 SIGNAL = np.dtype(
     [(name, np.int64) for name in ["b", "e", "flag", "channels", "lag_count", "count"]]
     + [(name, np.float64) for name in RESULTS + SETTINGS + CARRIED],
@@ -57,7 +57,7 @@ def step(
             continue
         if count < MIN_SAMPLES or (time - history[TIMES, 0]) * count / (count - 1) < 0.4999 * window_s:
             signal["flag"], signal["unsearched_s"] = UNDETERMINED, math.inf
-            signal["seed_share"] = signal["seed_frequency"] = 0.0
+            signal["seed_share"] = signal["seed_frequency"] = signal["growing_s"] = 0.0
             continue
 
         # Times and values count from the newest sample, so no offset costs precision.
@@ -95,11 +95,11 @@ def step(
         table = fit_window(grid, state, used, model)
         eigenvalues(model[:n], model[REAL:])
         spectrum = spectral_radius(model, table, n, points - used[-1] - 1)
-        signal["radius"], signal["radius_se"], signal["gershgorin"] = spectrum
+        signal["radius"], signal["radius_se"], signal["gershgorin"], angle = spectrum
 
         for c in range(channels):
             prediction[c] = state[c]
-        steps = min(signal["horizon_s"], window_s) / dt
+        steps = signal["horizon_s"] / dt
         carry_mode_on(grid, steps, dt, mode, prediction)
         add_likely_move(grid, steps, prediction)
 
@@ -116,7 +116,15 @@ def step(
                 if rate > 0:
                     signal["frequency"], signal["decay"] = 0.0, -sign * rate
                     flag = UNSTABLE if sign > 0 else STABLE
-        if flag != STABLE:
+        # A clean mode of moderate growth knows better than F, which lags when growth stops.
+        explained = signal["seed_share"] > FOLLOW and mode.growth * -t[0] < motion.STEEP_FOLDS
+        if motion.keeps_growing(signal, elapsed) and not explained:
+            signal["frequency"], signal["decay"] = (
+                angle / (2 * math.pi * dt),
+                -math.log(signal["radius"]) / dt,
+            )
+            flag = UNSTABLE
+        elif flag != STABLE:
             recent, recent_noise = motion.spread_and_noise(t, y, nothing.wave, -motion.RECENT * window_s)
             if recent < motion.CEASED * spread and motion.at_rest(signal, recent, recent_noise):
                 flag = STABLE

@@ -95,8 +95,10 @@ def _remove(vector: np.ndarray, direction: np.ndarray) -> None:
 
 
 @kernel
-def spectral_radius(model: np.ndarray, table: np.ndarray, n: int, pairs: int) -> tuple[float, float, float]:
-    """The radius of F, its standard error (NaN with too few pairs) and Gershgorin's bound (C.1).
+def spectral_radius(
+    model: np.ndarray, table: np.ndarray, n: int, pairs: int
+) -> tuple[float, float, float, float]:
+    """The radius of F, its standard error (NaN with too few pairs), the bound (C.1), and its angle.
 
     With right and left eigenvectors v and w, residual covariance Q and regressor scatter S,
     se^2 = (w Q w*)(v* S^-1 v) / |w v|^2.
@@ -143,7 +145,7 @@ def spectral_radius(model: np.ndarray, table: np.ndarray, n: int, pairs: int) ->
             spread += table[i, j] * (v[i] * v[j].conjugate()).real
     freedom = pairs - rank - 1
     error = math.sqrt(abs(noise * spread) / (freedom * _square(overlap))) if freedom > 0 else math.nan
-    return min(math.sqrt(_square(top)), bound), error, bound
+    return min(math.sqrt(_square(top)), bound), error, bound, abs(math.atan2(top.imag, top.real))
 
 
 @kernel

@@ -10,6 +10,7 @@ import pytest
 from pydantic import ValidationError
 
 from mien.configs import DEFAULTS
+from mien.configs.loading import load_config
 from mien.configs.signals import DynamicsConfig, SignalConfig
 from mien.pipeline.dynamics import Dynamics
 from mien.stages.errors import InputError
@@ -138,3 +139,18 @@ def test_a_bad_signal_names_its_fault(table, message):
 def test_checking_signals_does_not_load_numpy():
     code = "import sys, mien.configs.signals; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_tremor_preset_reads_tremor_through_voluntary_motion():
+    config = load_config("tremor")
+    dynamics = Dynamics(config.dynamics, config.signals, 68, 10)
+    for frame in range(300):
+        tremor = 0.5 * math.sin(2 * math.pi * 6 * frame / 30) * (frame >= 150)
+        result = dynamics.update(state(frame, x=20 * math.sin(frame / 15) + tremor))
+        if frame == 149:
+            assert result["target"]["flag"] == "stable"
+    assert list(result) == ["target", "head"]
+    assert result["target"]["flag"] == "marginal"
+    assert [result["target"]["frequency_hz"], result["target"]["amplitude"]] == pytest.approx(
+        [6, 0.5], rel=0.02
+    )

@@ -174,3 +174,22 @@ def test_prediction_beats_holding_and_constant_velocity_on_smooth_motion():
     error = np.abs([estimate.prediction for estimate in estimates[120:-3]] - truth).mean()
     assert error < 0.5 * np.abs(now - truth).mean()
     assert error < 0.8 * np.abs(now + 3 * (now - seen[119:-4]) - truth).mean()
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+@pytest.mark.parametrize("frequency", [0, 3, 15])
+@pytest.mark.parametrize("rate", [1.1, 1.25, 1.5])
+def test_explosive_growth_is_unstable(rate, frequency, noise):
+    t = T[:185]
+    path = 5 * rate ** np.maximum(np.arange(len(t)) - 120, 0) * np.cos(2 * np.pi * frequency * t)
+    last = follow(path, t, noise=noise)[-1]
+    assert last.flag == "unstable"
+    assert last.frequency_hz == pytest.approx(frequency, abs=0.2)
+    assert last.decay_per_s == pytest.approx(-30 * np.log(rate), rel=0.1)
+
+
+@pytest.mark.parametrize("frequency", [0.3, 14.9, 15])
+def test_outside_the_band_growth_is_still_told_from_steady_motion(frequency):
+    wave = 50 * np.cos(2 * np.pi * frequency * T)
+    assert share(follow(wave)[120:], "marginal") == 1
+    assert share(follow(wave * np.exp(0.9 * T))[240:], "unstable") == 1

@@ -133,7 +133,7 @@ def test_highpass_is_a_butterworth_filter():
 @given(
     st.lists(st.floats() | st.floats(-3, 3), min_size=1, max_size=12),
     st.lists(st.sampled_from([1e-9, 0.001, 1 / 30, 0.2]), min_size=1, max_size=4),
-    st.sampled_from([0.0, 0.1, 2.0, 1e300]),
+    st.sampled_from([0.0, 0.1, 0.6]),
     st.integers(0, 1000),
 )
 def test_any_values_at_any_times_give_finite_numbers(values, intervals, horizon_s, seed):
@@ -158,6 +158,7 @@ def test_any_values_at_any_times_give_finite_numbers(values, intervals, horizon_
         {"window_s": 1e9},
         {"rate_hz": math.nan},
         {"horizon_s": -1},
+        {"horizon_s": 5},
         {"max_gap_s": 0},
         {"noise_floor": "low"},
         {"highpass_hz": 20},
