@@ -18,6 +18,7 @@ from mien.pipeline import track
 RATE_HZ, SECONDS = 30, 7
 SIDE, FACE_WIDTH = 480, 130
 FLAGS = ("stable", "marginal", "unstable", "undetermined")
+FACE_SEQUENCES = ("David", "FaceOcc1", "Girl", "Jumping")
 States = list[dict[str, Any]]
 
 
@@ -109,6 +110,8 @@ def real_runs(data: Path) -> Iterator[tuple[str, str, States]]:
         first = video.with_name("groundtruth_rect.txt").read_text().splitlines()[0]
         x, y, w, h = map(float, re.split(r"[,\s]+", first.strip()))
         yield "sequences", video.parent.name, list(track(video, boxes=[(x - 1, y - 1, w, h)]))
+    for name in FACE_SEQUENCES:
+        yield "faces in sequences", f"face of {name}", list(track(data / "tracking" / name / "video.mp4"))
     for video in sorted(data.glob("faces/clips/*.mp4")):
         yield "clips", video.stem, list(track(video))
 

@@ -69,6 +69,7 @@ def step(
                 y[c, i] = history[VALUES + c, i] - state[c]
         dt = signal["dt"] = grid_step(t)
 
+        # The main oscillation: the last one found, or a peak of the spectrum, refined.
         mode = nothing = no_mode(y)
         frequency, growth = signal["seed_frequency"], signal["seed_growth"]
         peaks = (frequency if signal["seed_share"] > 0 else 0.0, 0.0)
@@ -88,6 +89,7 @@ def step(
             mode = nothing
             spread, noise = motion.spread_and_noise(t, y, mode.wave, -math.inf)
 
+        # F and g, their spectrum, and the prediction.
         grid = resample(t, y, dt, mode)
         used = lags[s, : signal["lag_count"]]
         n, points = channels * len(used), grid.shape[1]
@@ -96,13 +98,13 @@ def step(
         eigenvalues(model[:n], model[REAL:])
         spectrum = spectral_radius(model, table, n, points - used[-1] - 1)
         signal["radius"], signal["radius_se"], signal["gershgorin"], angle = spectrum
-
         for c in range(channels):
             prediction[c] = state[c]
         steps = signal["horizon_s"] / dt
         carry_mode_on(grid, steps, dt, mode, prediction)
         add_likely_move(grid, steps, prediction)
 
+        # The flag.
         signal["frequency"], signal["decay"], signal["amplitude"] = math.nan, math.nan, math.sqrt(2 * spread)
         if mode.frequency > 0:
             flag = motion.judge_oscillation(signal, t, mode, clarity, noise)
@@ -119,10 +121,8 @@ def step(
         # A clean mode of moderate growth knows better than F, which lags when growth stops.
         explained = signal["seed_share"] > FOLLOW and mode.growth * -t[0] < motion.STEEP_FOLDS
         if motion.keeps_growing(signal, elapsed) and not explained:
-            signal["frequency"], signal["decay"] = (
-                angle / (2 * math.pi * dt),
-                -math.log(signal["radius"]) / dt,
-            )
+            signal["frequency"] = angle / (2 * math.pi * dt)
+            signal["decay"] = -math.log(signal["radius"]) / dt
             flag = UNSTABLE
         elif flag != STABLE:
             recent, recent_noise = motion.spread_and_noise(t, y, nothing.wave, -motion.RECENT * window_s)
