@@ -1,6 +1,6 @@
 """Train the model that ships with mien.
 
-    python scripts/train_default_model.py FACES --out stages/aam/default.npz
+    python scripts/train_default_model.py FACES --scout --out stages/aam/default.npz
 
 FACES has a subfolder for each source in stages/aam/CREDITS.md, with pictures, 68-point .pts files and a
 mesh.npz of MediaPipe's 3-D points and head pose.
@@ -13,16 +13,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from face_scout import learn_scout
 from tqdm import tqdm
 
 from mien.pipeline.annotations import read_pts
 from mien.stages.aam import Model
 from mien.stages.aam.fitting import pose_of
 from mien.stages.aam.gauges import Gauges
+from mien.stages.aam.scout import WEIGHTS
+from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.build import total_work, train, with_gauges, with_mirrors
 from mien.stages.aam.training.markups import flat_gauges
 from mien.stages.aam.training.portrait import build_portrait
-from mien.stages.aam.training.shapes import Example, normalised
+from mien.stages.aam.training.shapes import Example, mean_shape, normalised
 from mien.stages.image import read_image
 
 POSE_RIDGE = 1e-4
@@ -92,9 +95,14 @@ def main() -> None:
     parser.add_argument("faces", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--samples", type=int, default=120_000, help="displaced examples for each level")
+    parser.add_argument("--scout", action="store_true", help=f"first train the detector, over {WEIGHTS.name}")
     arguments = parser.parse_args()
     faces = [face for face in labelled_faces(arguments.faces) if not face.held_out]
     examples = [Example.cut(read_image(face.path), face.points) for face in tqdm(faces, "Reading")]
+    if arguments.scout:
+        both = with_mirrors(examples)
+        source = Augmenter(both, mean_shape([example.points for example in both]), np.random.default_rng(1))
+        np.savez(WEIGHTS, **learn_scout(source, arguments.samples)._asdict())
     with tqdm(desc="Training", total=total_work(arguments.samples)) as bar:
         model = train(examples, arguments.samples, bar.update)
     finish(model, faces, examples).save(arguments.out)

@@ -42,6 +42,11 @@ def total(values: Any) -> Any:
     return values.sum()
 
 
+def between(pair: Any, share: Any) -> Any:
+    """The value a float32 share of the way from the first of two to the second."""
+    return pair[0] + (pair[1] - pair[0]) * share
+
+
 class Lanes(types.Type):
     def __init__(self, count: int) -> None:
         self.count = count
@@ -71,6 +76,7 @@ type_callable(store)(lambda _: lambda a, start, v: types.none if _is_flat(a, typ
 type_callable(positive)(lambda _: lambda values: values)
 type_callable(root)(lambda _: lambda values: values)
 type_callable(total)(lambda _: lambda values: types.float32)
+type_callable(between)(lambda _: lambda pair, share: types.float32)
 
 
 def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: int) -> tuple[Any, Any]:
@@ -98,6 +104,12 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def _positive(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     zero = ir.Constant(args[0].type, None)
     return builder.select(builder.fcmp_ordered(">", args[0], zero), args[0], zero)
+
+
+@lower_builtin(between, Lanes, types.float32)
+def _between(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    first, second = (builder.extract_element(args[0], _INDEX(lane)) for lane in (0, 1))
+    return builder.fadd(first, builder.fmul(builder.fsub(second, first), args[1], flags=_FLAGS), flags=_FLAGS)
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:

@@ -54,7 +54,7 @@ class Model:
     gauges: Gauges
     portrait: Portrait
     trust: np.ndarray  # (3,): log odds of a good fit, from 1, the log residual and the judge's score
-    placement: np.ndarray  # (2,) complex: the mean shape's pose in a detector's box of side 1
+    placement: np.ndarray  # (2,) complex: the mean shape's pose relative to the detector's proposal
     typical: np.ndarray  # (4, D): the usual d, from 1, yaw, pitch and mouth
 
     @classmethod

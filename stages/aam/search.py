@@ -1,16 +1,19 @@
 """Finds new faces: the detector proposes, and the model confirms."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
-from mien.stages.aam.detection import Detector, Tile, rounds
+from mien.stages.aam.detection import Detector
 from mien.stages.aam.fitting import Pose
 from mien.stages.aam.model import Face, Model
+from mien.stages.aam.tiling import USUAL_SHARES, Tile, share_at, shares
 from mien.stages.image import Image
 
-SURE = 0.95  # the confidence that a new face needs
+SURE = 0.995  # the confidence that a new face needs
+LIKELY = 0.95  # a known face, where it was not expected
+KEEP = 0.7  # a known face, where it was
 MIN_WIDTH = 24  # pixels
-TRIES_A_FRAME = 2
+TRIES_A_FRAME = 3
+NUDGES = (0j, 2 + 2j, 2 + 0j, 2j)
 
 
 def overlap(first: Pose, second: Pose) -> bool:
@@ -25,38 +28,60 @@ def holds(face: Face, image: Image, confidence: float) -> bool:
     return face.confidence >= confidence and inside and abs(scale) >= MIN_WIDTH
 
 
+def confirm(model: Model, image: Image, start: Pose) -> Face | None:
+    """The face near a pose, if it is surely one. A fluke seldom survives being fitted again."""
+    face = model.fit(image, start)
+    if not holds(face, image, KEEP):
+        return None
+    face = model.fit(image, face.pose)
+    return face if holds(face, image, SURE) else None
+
+
 class Search:
     def __init__(self, model: Model, yunet: str | Path | None = None) -> None:
         self._model, self._detector = model, Detector(yunet)
         self._count = 0
 
     def everywhere(self, image: Image, wanted: int = 1) -> list[Face]:
-        """The faces of a whole picture, widest first. Rare views are tried only while more are wanted."""
-        usual, rare = rounds(*image.shape[:2])
+        """The faces of a whole picture, widest first. Tiny ones are sought only while more are wanted."""
+        groups = shares(*image.shape[:2])
         faces: list[Face] = []
-        for number, tile in enumerate(usual + rare):
-            if number >= len(usual) and len(faces) >= wanted:
+        for first in range(0, len(groups), USUAL_SHARES):
+            tiles = [tile for group in groups[first : first + USUAL_SHARES] for tile in group]
+            taken = [face.pose for face in faces]
+            faces += self._confirmed(image, self._candidates(image, tiles, taken), taken, 16 + 4 * wanted)
+            if len(faces) >= wanted:
                 break
-            faces += self._confirmed(image, tile, [face.pose for face in faces], 4 * wanted + 4)
         return sorted(faces, key=lambda face: -abs(face.pose.scale))
 
     def step(self, image: Image, taken: list[Pose]) -> list[Face]:
-        """The faces of the next tile in turn, but for those at the `taken` poses."""
-        tile = rounds(*image.shape[:2]).tile(self._count)
+        """The faces in this frame's share of the search, but for those at the `taken` poses."""
+        tiles, visits = share_at(*image.shape[:2], self._count)
         self._count += 1
-        return list(self._confirmed(image, tile, taken, TRIES_A_FRAME))
+        # In a still scene, shift the grid and rotate the runners-up, lest one unlucky miss last for ever.
+        poses = self._candidates(image, tiles, taken, NUDGES[visits % len(NUDGES)])
+        if len(poses) > TRIES_A_FRAME:
+            rest = poses[TRIES_A_FRAME - 1 :]
+            poses[TRIES_A_FRAME - 1] = rest[visits % min(len(rest), 5)]
+        return self._confirmed(image, poses, taken, TRIES_A_FRAME)
 
-    def _confirmed(self, image: Image, tile: Tile, taken: list[Pose], tries: int) -> Iterator[Face]:
-        model, taken = self._model, list(taken)
-        offset, size = model.placement.tolist()
-        for centre, side in self._detector.propose(image, tile):
-            pose = Pose(centre + side * offset, side * size)
-            if tries == 0 or any(overlap(pose, other) for other in taken):
+    def _candidates(
+        self, image: Image, tiles: list[Tile], taken: list[Pose], nudge: complex = 0j
+    ) -> list[Pose]:
+        offset, size = self._model.placement.tolist()
+        proposals = self._detector.propose(image, tiles, nudge)
+        poses = (Pose(centre + scale * offset, scale * size) for _, (centre, scale) in proposals)
+        return [pose for pose in poses if not any(overlap(pose, other) for other in taken)]
+
+    def _confirmed(self, image: Image, poses: list[Pose], taken: list[Pose], tries: int) -> list[Face]:
+        faces: list[Face] = []
+        for pose in poses:
+            if tries == 0:
+                break
+            if any(overlap(pose, face.pose) for face in faces):
                 continue
             tries -= 1
-            face = model.fit(image, model.catch(image, model.catch(image, pose)))
-            if holds(face, image, SURE / 4):
-                face = model.fit(image, face.pose)
-            if holds(face, image, SURE) and not any(overlap(face.pose, other) for other in taken):
-                taken.append(face.pose)
-                yield face
+            face = confirm(self._model, image, self._model.catch(image, pose))
+            if face and not any(overlap(face.pose, other) for other in taken + [each.pose for each in faces]):
+                faces.append(face)
+        return faces

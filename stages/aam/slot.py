@@ -8,10 +8,10 @@ import numpy as np
 
 from mien.stages.aam.fitting import Pose
 from mien.stages.aam.model import Face, Model
-from mien.stages.aam.search import SURE, holds
+from mien.stages.aam.search import KEEP, LIKELY, SURE, holds
 from mien.stages.image import Box, Image
 
-KEEP = 0.5  # the confidence that a face needs to stay found
+DOUBT_LIMIT = 30  # frames for which a face may stay less than likely
 BRIEF = 8  # frames without a face after which it must be confirmed like a new one
 STRAY_LIMIT = 6  # frames for which the box tracker may be lost or elsewhere while the fit holds
 DROP_AFTER = 90  # frames for which the box tracker carries a face that cannot be fitted
@@ -43,7 +43,7 @@ class Slot:
         self._look: np.ndarray | None = None
         self._in_box = Pose(0j, 1 + 0j)  # the face's pose in the box tracker's box
         self._tracking = False
-        self._strayed = 0
+        self._strayed = self._doubted = 0
         self._new = False
 
     def follow(self, image: Image, box: Box | None) -> None:
@@ -51,20 +51,20 @@ class Slot:
         self.face = None
         if self.pose is None or not self._tracking:
             return
-        needed = KEEP if self.missed < BRIEF else SURE
-        for start in self._starts(image, self.pose, box):
+        for start, needed in self._starts(image, self.pose, box):
             face = self._model.fit(image, start)
             if holds(face, image, needed):
                 self.face = face
                 return
 
-    def _starts(self, image: Image, last: Pose, box: Box | None) -> Iterator[Pose]:
+    def _starts(self, image: Image, last: Pose, box: Box | None) -> Iterator[tuple[Pose, float]]:
+        """Poses to fit from, each with the confidence that it must reach."""
         rough = [last]
         if box is not None:
             centre, side = _box_pose(box)
             rough.insert(0, Pose(centre + side * self._in_box.centre, side * self._in_box.scale))
         if self.missed < BRIEF:
-            yield last
+            yield last, KEEP if self.missed == 0 and self._doubted < DOUBT_LIMIT else LIKELY
         if self.missed == 0:
             shifts = [self._motion, -self._motion] if abs(self._motion) > LEAP / 4 * abs(last.scale) else []
             shifts += [LEAP * last.scale * way for way in (1, -1, 1j, -1j)]
@@ -72,7 +72,7 @@ class Slot:
         else:
             rough = [rough[self.missed % len(rough)]]
         for pose in rough:
-            yield self._model.catch(image, pose)
+            yield self._model.catch(image, pose), LIKELY if self.missed < BRIEF else SURE
 
     def likeness(self, face: Face) -> float:
         """The correlation of a face's residual with this person's: what the model misses tells people apart."""
@@ -108,6 +108,7 @@ class Slot:
             self._look = face.residual.copy()
         else:
             self._look += LOOK_RATE * (face.residual - self._look)
+        self._doubted = 0 if face.confidence >= LIKELY else self._doubted + 1
         self._strayed = 0 if self._note_box(face, box) else self._strayed + 1
         restart = fresh or self._strayed >= (1 if self.missed >= BRIEF else STRAY_LIMIT)
         self.pose, self.missed, self._new, self._tracking = face.pose, 0, False, True

@@ -90,4 +90,5 @@ class FaceTracker:
 def warm_up() -> None:
     """Compile, or load from the cache, every kernel that tracking uses."""
     model, image = Model.load(), np.zeros((32, 32, 1), np.uint8)
+    Search(model).step(image, [])
     model.fit(image, model.catch(image, Pose(16 + 16j, 16 + 0j)))

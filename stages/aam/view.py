@@ -5,7 +5,11 @@ Points are complex numbers, x + iy, throughout this package, so a similarity is 
 
 import numpy as np
 
+from mien.stages.aam.lanes import between, load
 from mien.stages.jit import kernel
+
+BITS = 24
+ONE = 1 << BITS
 
 
 @kernel
@@ -76,9 +80,17 @@ def cut_view(image: np.ndarray, centre: complex, step: complex, height: int, wid
     for x in range(across):
         _average_rows(squat, np.int64(0), left - first + pitch * x, span, upright[x])
 
-    view = np.empty((height, width), np.float32)
+    # Turn it, stepping in fixed point. `upright` has a pixel to spare all round, so no step needs a check.
+    view, plane = np.empty((height, width), np.float32), upright.reshape(-1)
+    u_step, v_step = int(turn.real * ONE), int(turn.imag * ONE)
     for y in range(height):
-        start = complex(across - 1, down - 1) / 2 + turn * complex((1 - width) / 2, y + (1 - height) / 2)
+        start = complex(across - 1, down - 1) * 0.5 + turn * complex((1 - width) / 2, y + (1 - height) / 2)
+        u, v, out = int(start.real * ONE), int(start.imag * ONE), view[y]
         for x in range(width):
-            view[y, x] = bilinear(upright, start.real + x * turn.real, start.imag + x * turn.imag)
+            at = (u >> BITS) * down + (v >> BITS)
+            right, lower = np.float32(u & (ONE - 1)), np.float32(v & (ONE - 1))
+            near, far = load(plane, at, 2), load(plane, at + down, 2)
+            pair = near + (far - near) * (right * np.float32(1 / ONE))
+            out[x] = between(pair, lower * np.float32(1 / ONE))
+            u, v = u + u_step, v + v_step
     return view

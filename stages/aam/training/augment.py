@@ -7,33 +7,34 @@ from mien.stages.aam.fitting import Pose, pose_of
 from mien.stages.aam.training.shapes import KEPT_MARGIN, Example
 
 NOISE_SIDE = 1024
+KNOTS, BEND = 5, 0.01  # bends across a face, and their deviation in face widths
 
 
 class Augmenter:
     def __init__(self, examples: list[Example], mean: np.ndarray, rng: np.random.Generator) -> None:
         self.examples, self.mean, self.rng = examples, mean, rng
         self._poses = [pose_of(mean, example.points) for example in examples]
+        self._grid = np.dstack(np.meshgrid(*[np.arange(NOISE_SIDE, dtype=np.float32)] * 2))
         self._noise = rng.standard_normal((NOISE_SIDE, NOISE_SIDE), np.float32)
 
     def face(self, margin: float = 1.8) -> Example:
         """A training face at another size, stretch and angle, through a worse camera in another light."""
         rng = self.rng
         index = rng.integers(len(self.examples))
-        (image, points), pose = self.examples[index], self._poses[index]
-        width = rng.uniform(36, 80) if rng.random() < 0.2 else rng.uniform(90, 125)
+        pose = self._poses[index]
+        width = rng.uniform(36, 80) if rng.random() < 0.13 else rng.uniform(90, 125)
         side = int(width * margin)
         # The map p -> a p + b conj(p) + c is any affine map.
         a = width / pose.scale * np.exp(1j * rng.normal(0, 0.15))
         b = width / pose.scale.conjugate() * complex(*rng.normal(0, 0.03, 2))
         c = side / 2 * (1 + 1j) - a * pose.centre - b * pose.centre.conjugate()
         matrix = np.array([[(a + b).real, (b - a).imag, c.real], [(a + b).imag, (a - b).real, c.imag]])
-        picture = cv2.warpAffine(image, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
-        points = a * points + b * points.conj() + c
-        if rng.random() < 0.2:
+        picture, points = self._warp(self.examples[index], matrix, side, width)
+        if rng.random() < 0.13:
             self._cover(picture, rng.choice(points), width * rng.uniform(0.08, 0.25))
         if rng.random() < 0.1:
             self._draw_glasses(picture, side / 2 * (1 + 1j), a * pose.scale)
-        return Example(self._degrade(picture, width), points)
+        return Example(self.degrade(picture, width), points)
 
     def non_face(self) -> tuple[np.ndarray, Pose, np.ndarray | None]:
         """A picture, a pose in it at which no face is to be seen, and the points of any face elsewhere."""
@@ -54,7 +55,7 @@ class Augmenter:
         for _ in range(rng.integers(40) if kind < 0.88 else 0):
             place = centre + scale * complex(*rng.normal(0, 0.4, 2))
             self._cover(picture, place, width * rng.uniform(0.15, 0.6) ** 2)
-        return self._degrade(picture, width), Pose(centre, scale), None
+        return self.degrade(picture, width), Pose(centre, scale), None
 
     def displaced(self, points: np.ndarray, shift: float, zoom: float, turn: float) -> Pose:
         """The pose of `points`, off by about these deviations: in face widths, log size and radians."""
@@ -69,6 +70,19 @@ class Augmenter:
         y, x = self.rng.integers(NOISE_SIDE - max(height, width), size=2)
         noise = self._noise[y : y + height, x : x + width]
         return cv2.addWeighted(picture, 1, noise, sigma, 0, dtype=cv2.CV_8U)[:, :, None]
+
+    def _warp(self, example: Example, matrix: np.ndarray, side: int, width: float) -> Example:
+        """An affine map with smooth random bends, which make new people of the few there are."""
+        knots = int(side / width * KNOTS)
+        bends = self.rng.normal(0, BEND * width, (knots, knots, 2)).astype(np.float32)
+        field = cv2.resize(bends, (side, side), interpolation=cv2.INTER_CUBIC)
+        points = straight = example.points.view(float).reshape(-1, 2) @ matrix[:, :2].T + matrix[:, 2]
+        for _ in range(3):
+            x, y = np.minimum(np.abs(points + 0.5), side - 1).astype(int).T
+            points = straight - field[y, x]
+        sources = cv2.transform(field + self._grid[:side, :side], cv2.invertAffineTransform(matrix))
+        picture = cv2.remap(example.image, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return Example(picture, points.view(complex)[:, 0])
 
     def _cover(self, picture: np.ndarray, centre: complex, radius: float) -> None:
         rng = self.rng
@@ -90,12 +104,12 @@ class Augmenter:
             lens = centre + scale * (middle + side)
             cv2.ellipse(picture, ((lens.real, lens.imag), size, np.angle(scale, deg=True)), shade, thickness)
 
-    def _degrade(self, picture: np.ndarray, width: float) -> np.ndarray:
+    def degrade(self, picture: np.ndarray, width: float) -> np.ndarray:
         rng = self.rng
         blur = rng.random()
-        if blur < 0.15:
+        if blur < 0.08:
             picture = cv2.GaussianBlur(picture, (0, 0), width * rng.uniform(0.005, 0.018))
-        elif blur < 0.3:
+        elif blur < 0.2:
             half = width * rng.uniform(0.02, 0.07) * np.exp(1j * np.pi * rng.random())
             reach = int(abs(half)) + 1
             path = np.rint(np.linspace(-half, half, 32) + reach * (1 + 1j))
@@ -106,4 +120,4 @@ class Augmenter:
         gain = rng.uniform(40, 120) if rng.random() < 0.15 else rng.uniform(180, 290)
         light = np.exp(rng.normal(0, rng.choice((0.1, 0.5)), (4, 4))).astype(np.float32) * np.float32(gain)
         lit = cv2.multiply(cv2.LUT(picture, curve), cv2.resize(light / np.float32(1.1), picture.shape[::-1]))
-        return self.noisy(lit, 5 * rng.random() ** 2)
+        return self.noisy(lit, 5 * rng.random() ** 3)

@@ -41,7 +41,7 @@ def train(examples: list[Example], samples: int, advance: Callable[[int], object
     pictures += [source.face(2.4) for _ in range(FEWEST_FOR_MODES - len(pictures))]
     appearance = learn_step(build_appearance(pictures, mean), close, source, samples // 2)
     advance(samples // 2)
-    judge = learn_judge(appearance, wide, close, source, samples)
+    judge = learn_judge(appearance, wide, close, source, samples * 2 // 3)
     trust = learn_trust(appearance, wide, close, judge, source, samples // 8)
     portrait, gauges = build_portrait(pictures, appearance), flat_gauges(mean)
     typical = np.zeros((4, len(appearance.precision)))

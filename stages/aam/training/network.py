@@ -12,8 +12,8 @@ from mien.stages.jit import kernel
 BYTE_SCALE = 48  # descriptors are kept as bytes, in units of 1 / BYTE_SCALE
 BATCH = 128
 RATE = 3e-3
-DECAY = 0.1
-LOCAL_SHARE = 1.0
+DECAY = 0.6
+LOCAL_SHARE = 6.0
 DROPOUT = 0.15
 
 
@@ -39,13 +39,15 @@ def _gather(descriptors: np.ndarray, rows: np.ndarray, centre: np.ndarray) -> np
     return batch
 
 
-class _Parameter:
-    def __init__(self, value: np.ndarray, pace: float = 1.0) -> None:
-        self.value, self._pace = value.astype(np.float32), pace
+class Parameter:
+    """Weights that descend by Adam, at `pace` times the common rate."""
+
+    def __init__(self, value: np.ndarray, pace: float = 1.0, decay: float = DECAY) -> None:
+        self.value, self._pace, self._decay = value.astype(np.float32), pace, decay
         self._moments = np.zeros((2, value.size), np.float32)
 
     def descend(self, slope: np.ndarray, rate: float) -> None:
-        _adam(self.value.reshape(-1), slope.reshape(-1), self._moments, rate * self._pace, DECAY)
+        _adam(self.value.reshape(-1), slope.reshape(-1), self._moments, rate * self._pace, self._decay)
 
 
 def robust_slope(predicted: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -65,11 +67,11 @@ class Network:
         patches = descriptors.shape[1]
         self._descriptors, self._rng = descriptors, rng
         self._centre = descriptors[:4000].mean(axis=0, dtype=np.float32) / BYTE_SCALE
-        self._weights = _Parameter(rng.normal(0, 0.08, (patches, DESCRIPTOR, UNITS)), 3)
-        self._bias = _Parameter(np.zeros((patches, 1, UNITS)), 3)
-        self._local = _Parameter(rng.normal(0, 0.1, (patches, UNITS, 2)))
-        self._head = _Parameter(np.zeros((patches * UNITS, outputs)), 0.15)
-        self.offset = _Parameter(np.zeros(outputs))
+        self._weights = Parameter(rng.normal(0, 0.08, (patches, DESCRIPTOR, UNITS)), 3)
+        self._bias = Parameter(np.zeros((patches, 1, UNITS)), 3)
+        self._local = Parameter(rng.normal(0, 0.1, (patches, UNITS, 2)))
+        self._head = Parameter(np.zeros((patches * UNITS, outputs)), 0.15)
+        self.offset = Parameter(np.zeros(outputs))
 
     @property
     def head(self) -> np.ndarray:

@@ -11,7 +11,7 @@ from mien.stages.aam.training.combined import close_view, locate
 from mien.stages.aam.training.shapes import Example, normalised
 
 RESOLUTION = 112  # pixels across the longer side of the mean shape
-HEM, HAIR, CROWN = 0.05, 0.13, 0.62  # face widths that the picture reaches below, beside and above the points
+HEM, HAIR, CROWN = 0.06, 0.12, 0.68  # face widths that the picture reaches below, beside and above the points
 FADE = 0.05
 LEVEL, CONTRAST = 148.0, 40.0  # of the grey levels within the points
 
@@ -56,7 +56,8 @@ def build_portrait(
     if colour:
         tints = sum(shape_free(example) for example in colour) / len(colour)
         tints -= (tints @ (0.114, 0.587, 0.299))[:, None]
-    depth = cv2.distanceTransform(inside.reshape(height, width).astype(np.uint8), cv2.DIST_L2, 5) - 1
+    depth = cv2.distanceTransform(inside.reshape(height, width).astype(np.uint8), cv2.DIST_L2, 5)
+    depth = cv2.GaussianBlur(depth, (0, 0), 1.5) - 1
     opacity = np.sin(np.pi / 2 * np.clip(depth.ravel() * pitch / FADE, 0, 1)) ** 2
     layers = np.vstack([greys[0], opacity, tints.T]).reshape(5, height, width)
 
@@ -78,7 +79,8 @@ def _rim(mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     dome = base + (0.5 + HAIR) * ways.real * (1 + 0.2 * ways.imag**2) + 1j * rise * ways.imag
     dome_weights = np.zeros((len(dome), len(mean)))
     dome_weights[:, left], dome_weights[:, right] = (1 - ways.real) / 2, (1 + ways.real) / 2
-    dome_weights = 0.6 * dome_weights + 0.4 / len(mean)
+    loose = 0.45 * np.abs(ways.imag)[:, None]  # the crown follows the sides less than the ears do
+    dome_weights = (1 - loose) * dome_weights + loose / len(mean)
     low = hull[mean[hull].imag > base.imag + 0.1]
     hem = mean[low] + (mean[low] - base) / np.abs(mean[low] - base) * HEM
     weights = np.vstack([dome_weights, np.eye(len(mean))[low]])

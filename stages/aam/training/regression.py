@@ -14,11 +14,11 @@ from mien.stages.aam.training.shapes import spread_anchors
 from mien.stages.jit import kernel
 
 EPOCHS = 4
-RIDGE = 0.02
-STEADINESS = 4.0
+RIDGE = 1.0
+STEADINESS = 15.0
 TWINS = 3000  # examples seen a second time with more noise, to learn what noise does to the units
 TWIN_SIGMA = 2.5
-SHAKE = 0.7
+SHAKE = 0.4
 
 
 class Plan(NamedTuple):

@@ -5,7 +5,7 @@ import numpy as np
 
 from mien.stages.aam.fitting import pose_of
 from mien.stages.aam.model import Model
-from mien.stages.aam.slot import KEEP
+from mien.stages.aam.search import KEEP
 from mien.stages.aam.training.markups import markup_of
 from mien.stages.aam.training.shapes import Example
 

@@ -1,0 +1,48 @@
+"""Measure the face stage, and print Markdown tables.
+
+    python scripts/evaluate_faces.py DATA --mediapipe PYTHON
+
+DATA holds faces/lfpw/test, faces/imm, faces/clips, faces/open and tracking. Errors are in percent of the
+distance between the outer eye corners.
+"""
+
+import argparse
+from pathlib import Path
+
+import cv2
+from face_accuracy import Rows, conditions, landmarks, measures
+from face_speed import beside_mediapipe, speed
+from face_video import absence, clips, steadiness
+
+from mien.stages.aam import DEFAULT_MODEL, Model, warm_up
+
+STILL = {part.__name__: part for part in (landmarks, conditions, measures, speed)}
+VIDEO = {part.__name__: part for part in (steadiness, clips, absence)}
+
+
+def show(title: str, rows: Rows) -> None:
+    print(f"\n| {title} | Result |\n|---|---|")
+    for name, result in rows:
+        print(f"| {name} | {result} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model", type=Path, default=DEFAULT_MODEL, help="a model of 68 points")
+    parser.add_argument("--only", nargs="*", choices=[*STILL, *VIDEO], default=[*STILL, *VIDEO])
+    parser.add_argument("--pipeline", action="store_true", help="run videos through the whole pipeline")
+    parser.add_argument("--mediapipe", type=Path, metavar="PYTHON", help="an interpreter that has MediaPipe")
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    warm_up()
+    model, data = Model.load(arguments.model), arguments.data
+    follower = arguments.model if arguments.pipeline else model
+    for name in arguments.only:
+        show(name.capitalize(), STILL[name](model, data) if name in STILL else VIDEO[name](follower, data))
+    if arguments.mediapipe:
+        show("Beside MediaPipe", beside_mediapipe(model, data, arguments.mediapipe))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""Splits the search of a frame into shares of about equal work, one for each frame."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.stages.aam.scout import CELL, FACE, WINDOW
+
+OVERLAP = CELL * (WINDOW - 1)
+BORDER = 8  # view pixels searched beyond each edge of the frame
+SHARE_AREA = 54_000  # view pixels searched in one frame
+READ_COST = 0.003  # of a frame's pixel, against a view's
+FINEST_PITCH = 1.9  # frame pixels to a view pixel, which finds faces from 38 pixels wide
+USUAL_SHARES = 5
+
+
+class Tile(NamedTuple):
+    centre: complex
+    pitch: float
+    height: int
+    width: int
+
+    @property
+    def cost(self) -> float:
+        return self.height * self.width * (1 + READ_COST * self.pitch**2)
+
+
+def _layer(height: int, width: int, pitch: float) -> list[Tile]:
+    """Tiles that cover the frame at one pitch."""
+    extent = np.array([width, height]) / pitch + 2 * BORDER
+    counts = np.ones(2, int)
+    while np.prod(size := (extent - OVERLAP) / counts + OVERLAP) > SHARE_AREA:
+        counts[np.argmax(size)] += 1
+    xs, ys = ((np.arange(n) - (n - 1) / 2) * (side - OVERLAP) for n, side in zip(counts, size, strict=True))
+    across, down = (8 * max(math.ceil(side / 8), 6) for side in size)
+    middle = complex(width - 1, height - 1) / 2
+    return [Tile(middle + pitch * complex(x, y), pitch, down, across) for y in ys for x in xs]
+
+
+@lru_cache(maxsize=8)
+def shares(height: int, width: int) -> list[list[Tile]]:
+    """Every tile of a frame size, those for the largest faces first."""
+    pitch = FINEST_PITCH * min(1, math.sqrt(height * width / (320 * 240)))
+    layers = max(math.ceil(2 * math.log2(0.8 * min(height, width) / FACE / pitch)), 0) + 1
+    groups: list[list[Tile]] = [[]]
+    for layer in reversed(range(layers)):
+        for tile in _layer(height, width, pitch * 2 ** (layer / 2)):
+            if groups[-1] and sum(each.cost for each in groups[-1]) + tile.cost > 1.15 * SHARE_AREA:
+                groups.append([])
+            groups[-1].append(tile)
+    return groups
+
+
+def share_at(height: int, width: int, count: int) -> tuple[list[Tile], int]:
+    """The tiles for a search's `count`th frame, and how often they have come up before.
+
+    The small faces of a large frame get only every third frame, so that larger ones are found as soon.
+    """
+    groups = shares(height, width)
+    if len(groups) > 1.5 * USUAL_SHARES + 1:
+        turn, place = divmod(count, 3)
+        groups, count = (
+            (groups[USUAL_SHARES:], turn) if place == 2 else (groups[:USUAL_SHARES], 2 * turn + place)
+        )
+    visits, index = divmod(count, len(groups))
+    return groups[index], visits
