@@ -38,16 +38,16 @@ SCRIPT = (
     Phase("resting", 5),
     Phase("nodding", 7, "pitch", 1.0, 9.0, 9.0),
     Phase("settling", 6, "pitch", 1.0, 9.0, 0.2),
-    Phase("shaking ever harder", 10, "yaw", 1.2, 2.0, 20.0),
-    Phase("settling", 2, "yaw", 1.0, 20.0, 0.2),
+    Phase("shaking ever harder", 8, "yaw", 1.25, 2.5, 20.0),
+    Phase("settling", 4, "yaw", 1.25, 20.0, 0.2),
 )
 
 
 def demo_frames(model: Model) -> Iterator[tuple[float, np.ndarray]]:
     """One pass of the script, as times and new BGR frames."""
     rng = np.random.default_rng(0)
-    grain = rng.normal(128, NOISE_SIGMA, (HEIGHT + NOISE_MARGIN, WIDTH + NOISE_MARGIN, 1))
-    grain = grain.round().astype(np.uint8).repeat(3, axis=2)
+    levels = rng.normal(128, NOISE_SIGMA, (HEIGHT + NOISE_MARGIN, WIDTH + NOISE_MARGIN, 1))
+    grain = levels.round().astype(np.uint8).repeat(3, axis=2)
     studio, number = _studio(), 0
     for phase in SCRIPT:
         scene = studio.copy()

@@ -6,7 +6,7 @@ from typing import Any
 
 from mien.configs.signals import Channel, DynamicsConfig, SignalConfig, parse_channel
 from mien.stages.errors import InputError
-from mien.stages.lds import Estimate, WindowModel
+from mien.stages.lds import WindowModel
 from mien.stages.lds.bank import Bank
 
 
@@ -47,8 +47,7 @@ class Dynamics:
                 self._bank.restart(index)
             self._bank.inputs[index][:] = values or math.nan
         estimates = self._bank.update(state["frame"], float(state["t"]))
-        named = zip(self.channels, estimates, strict=True)
-        return {name: dict(zip(Estimate._fields, fields, strict=True)) for name, fields in named}
+        return dict(zip(self.channels, estimates, strict=True))
 
     def models(self) -> dict[str, dict[str, Any] | None]:
         """Each signal's map for the `lds` topic as of the last update, or None with no estimate."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from statsmodels.tsa.api import VAR
+from statsmodels.tsa.api import VAR  # type: ignore[import-untyped]
 
 from mien.stages.lds import Estimate, SlidingLDS
 
@@ -81,14 +81,18 @@ def clocks(seed: int) -> Table:
         ("30 falling to 15", np.concatenate([even[:180], even[180::2]]), 0.0, 15),
     ]
     for name, t, jitter, rate in cases:
-        steady, changing, frequency_off, decay_off = [], [], [], []
+        steady: list[float] = []
+        changing: list[float] = []
+        frequency_off, decay_off = [], []
         for frequency in np.linspace(0.5, 0.4 * rate, 24):
             for size, decay, flag in ((5, 0.0, "marginal"), (50, 0.3, "stable"), (50, -0.3, "unstable")):
                 path = size * np.exp(decay * (5 - t)) * np.sin(2 * np.pi * (frequency * t + rng.random()))
                 series = np.outer(path, [0.8, 0.6]) + rng.normal(size=(len(t), 2))
                 lds, stamps = SlidingLDS(2), t + rng.uniform(-jitter, jitter, len(t))
                 estimates = list(map(lds.update, series, stamps))[np.searchsorted(t, 4) :]
-                (changing if decay else steady).append(np.mean([each.flag == flag for each in estimates]))
+                (changing if decay else steady).append(
+                    float(np.mean([each.flag == flag for each in estimates]))
+                )
                 frequency_off.append(
                     np.median([abs((each.frequency_hz or 0) / frequency - 1) for each in estimates])
                 )

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from face_data import frames
 from flags_series import WINDOW, Table
-from odmd import WindowDMD
+from odmd import WindowDMD  # type: ignore[import-untyped]
 
 from mien.configs.loading import load_config
 from mien.pipeline import track

@@ -68,10 +68,10 @@ class Bank:
     def restart(self, signal: int) -> None:
         self._signals["count"][signal] = 0
 
-    def update(self, frame: int, t: float) -> list[tuple[Any, ...]]:
+    def update(self, frame: int, t: float) -> list[dict[str, Any]]:
         """Take in `inputs` as the samples at time `t`, which must be later than the last.
 
-        Returns the fields of each signal's Estimate.
+        Returns the fields of each signal's Estimate, in order.
         """
         if step(self._signals, self._histories, self._vectors, self._lags, self._models, frame, t):
             self._histories = np.concatenate([self._histories, np.zeros_like(self._histories)], axis=2)
@@ -88,26 +88,26 @@ class Bank:
         return WindowModel(system, rows[X], lags, float(record["dt"]), rows[REAL] + 1j * rows[IMAGINARY])
 
 
-def _fields(record: Any, vectors: list[list[float]]) -> tuple[Any, ...]:
+def _fields(record: Any, vectors: list[list[float]]) -> dict[str, Any]:
     b, e, flag, channels, _, count, radius, radius_se, gershgorin, frequency, decay, amplitude = record[:12]
     if not count:
-        return Estimate()
+        return Estimate()._asdict()
     state, prediction = vectors
     present = state[0] == state[0]  # only NaN differs from itself
     if flag == UNDETERMINED:
-        return Estimate(b, e, state[:channels] if present else None)
-    return (
-        b,
-        e,
-        state[:channels] if present else None,
-        prediction[:channels] if present else None,
-        FLAGS[flag],
-        flag == STABLE,
-        flag == UNSTABLE,
-        radius,
-        radius_se if radius_se == radius_se else None,
-        gershgorin,
-        frequency if frequency == frequency else None,
-        decay if decay == decay else None,
-        amplitude,
-    )
+        return Estimate(b, e, state[:channels] if present else None)._asdict()
+    return {
+        "b": b,
+        "e": e,
+        "state": state[:channels] if present else None,
+        "prediction": prediction[:channels] if present else None,
+        "flag": FLAGS[flag],
+        "stable": flag == STABLE,
+        "unstable": flag == UNSTABLE,
+        "radius": radius,
+        "radius_se": radius_se if radius_se == radius_se else None,
+        "gershgorin": gershgorin,
+        "frequency_hz": frequency if frequency == frequency else None,
+        "decay_per_s": decay if decay == decay else None,
+        "amplitude": amplitude,
+    }

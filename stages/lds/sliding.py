@@ -78,7 +78,7 @@ class SlidingLDS:
         self._input[:] = sample if sample.ndim == 1 else sample.ravel()
         self._t = float(t)
         self._samples += 1
-        return Estimate._make(self._bank.update(self._samples - 1, self._t)[0])
+        return Estimate._make(self._bank.update(self._samples - 1, self._t)[0].values())
 
     def restart(self) -> None:
         """Empty the window, as when the series is known to break."""

@@ -12,7 +12,7 @@ LOWEST_CYCLES, APART_CYCLES = 1.2, 3.0
 
 @kernel
 def spectral_peaks(t: np.ndarray, y: np.ndarray, dt: float, least: float) -> tuple[float, float]:
-    """The frequency of the highest peak of the periodogram of `y` less its trend, and of the highest beyond it.
+    """Frequencies of the highest peak in the periodogram of detrended `y`, and of the highest beyond it.
 
     A peak that holds the energy of fewer than `least` samples gives 0.
     """
