@@ -5,7 +5,4 @@ from pathlib import Path
 from typing import Any
 
 FOLDER = Path(__file__).parent
-DEFAULTS: dict[str, Any] = tomllib.loads(
-    (FOLDER / "default.toml").read_text(encoding="utf-8")
-    + (FOLDER / "dynamics.toml").read_text(encoding="utf-8")
-)
+DEFAULTS: dict[str, Any] = tomllib.loads((FOLDER / "default.toml").read_text(encoding="utf-8"))

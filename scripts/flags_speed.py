@@ -36,7 +36,7 @@ def _embed(series: np.ndarray) -> np.ndarray:
     return np.hstack([series[LAGS[-1] - lag : len(series) - lag] for lag in LAGS])
 
 
-def _numpy_spectrum(window: np.ndarray) -> tuple[object, ...]:
+def numpy_spectrum(window: np.ndarray) -> tuple[object, ...]:
     """F, g, the radius with its standard error, and Gershgorin's bound."""
     x = _embed(window)
     mean0, mean1 = x[:-1].mean(axis=0), x[1:].mean(axis=0)
@@ -68,7 +68,7 @@ def _numpy_numbers(window: np.ndarray) -> tuple[object, ...]:
     past, ahead = moves[:, :-3].reshape(4, -1), (window[9:] - window[6:-3]).ravel()
     variance = np.linalg.lstsq(past.T, ahead)[1].sum() / len(ahead)
     gains = np.linalg.solve(past @ past.T + 8 * variance * np.diag([1, 1, 1, 3]), past @ ahead)
-    return *_numpy_spectrum(window), rate, np.linalg.norm(weights[2:], 2), window[-1] + gains @ moves[:, -1]
+    return *numpy_spectrum(window), rate, np.linalg.norm(weights[2:], 2), window[-1] + gains @ moves[:, -1]
 
 
 def _odmd(states: np.ndarray) -> Callable[[int], object]:
@@ -95,7 +95,7 @@ def one_update() -> Table:
             [
                 _microseconds(SlidingLDS(2).update, list(series)),
                 _microseconds(_odmd(_embed(series)), range(len(windows))),
-                _microseconds(_numpy_spectrum, windows),
+                _microseconds(numpy_spectrum, windows),
                 _microseconds(_numpy_numbers, windows),
             ]
         )

@@ -85,7 +85,9 @@ class Bank:
         n = self._channels[signal] * len(lags)
         rows = self._models[signal, :, :n].copy()
         system = System(rows[:n], rows[G])
-        return WindowModel(system, rows[X], lags, float(record["dt"]), rows[REAL] + 1j * rows[IMAGINARY])
+        # The solver's order turns on rounding, and so would differ between processors.
+        eigenvalues = np.sort(rows[REAL] + 1j * rows[IMAGINARY])[::-1]
+        return WindowModel(system, rows[X], lags, float(record["dt"]), eigenvalues)
 
 
 def _fields(record: Any, vectors: list[list[float]]) -> dict[str, Any]:
