@@ -1,6 +1,5 @@
 """The algorithms of one run: loaded, checked against the config, and compiled before the first frame."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,11 +9,10 @@ from numba.core import event
 from threadpoolctl import threadpool_limits
 
 from mien.configs.schema import Config
+from mien.pipeline.console import NOTICE, log
 from mien.pipeline.dynamics import Dynamics
 from mien.pipeline.outputs.base import Layout
 from mien.stages import aam, lds, tgpr
-
-log = logging.getLogger("mien")
 
 
 class _CompileNotice(event.Listener):
@@ -23,7 +21,9 @@ class _CompileNotice(event.Listener):
     def on_start(self, _: event.Event) -> None:
         if not self.said:
             self.said = True
-            log.info("compiling for this processor, which takes under a minute; later runs start at once")
+            log.log(
+                NOTICE, "compiling for this processor, which takes under a minute; later runs start at once"
+            )
 
     def on_end(self, _: event.Event) -> None:
         pass

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 LAST_RESORT_S = 1.5
+NOTICE = logging.WARNING + 1  # no fault, but shown even to Python callers who have not set up logging
 INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
 
 log = logging.getLogger("mien")
@@ -25,7 +26,7 @@ class _AboveProgress(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
-        prefix = "mien: warning: " if record.levelno >= logging.WARNING else "mien: "
+        prefix = "mien: warning: " if record.levelno == logging.WARNING else "mien: "
         tqdm.write(prefix + record.getMessage(), sys.stderr)
 
 
@@ -81,10 +82,15 @@ def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
                 continue
             if bar is None:  # not sooner, or the wait for subscribers would count
                 began = time.perf_counter()
-                # A log gets a line now and then rather than ten a second.
+                # A log gets a line now and then rather than ten a second, and none if there is no end.
                 interval_s = 0.1 if sys.stderr.isatty() else 10
                 bar = tqdm(
-                    total=total, unit=" frames", leave=False, mininterval=interval_s, dynamic_ncols=True
+                    total=total,
+                    unit=" frames",
+                    leave=False,
+                    mininterval=interval_s,
+                    dynamic_ncols=True,
+                    disable=False if total else None,
                 )
             bar.update()
             frames, dropped, states = frames + 1, packet.frame.dropped, states + len(packet.states)

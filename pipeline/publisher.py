@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import zmq
@@ -17,6 +16,7 @@ GOODBYE_MS = 300  # how long the last messages may take to leave, unless subscri
 SETTLE_S = 0.05  # lets a subscriber's other subscriptions arrive after the one that was awaited
 PATIENCE_S = 1.0
 MAX_SUBSCRIPTION_BYTES = 1024
+CHANGES = {b"\x01": 1, b"\x00": -1}  # by the first byte of a note: subscribe, unsubscribe
 
 log = logging.getLogger("mien")
 
@@ -27,7 +27,7 @@ class Publisher:
     def __init__(self, endpoint: str, lossless: bool, stop: threading.Event) -> None:
         self._lossless, self._stop = lossless, stop
         self._said_waiting = False
-        self._prefixes: Counter[bytes] = Counter()
+        self._prefixes: dict[bytes, int] = {}
         self._context = new_context()
         self._socket = self._context.socket(zmq.XPUB)
         self._socket.xpub_verboser = True
@@ -88,12 +88,11 @@ class Publisher:
 
     def _covering(self, topic: str) -> int:
         name = topic.encode()
-        return sum(count for prefix, count in self._prefixes.items() if name.startswith(prefix))
+        return sum(self._prefixes.get(name[:length], 0) for length in range(len(name) + 1))
 
     def _read_subscriptions(self) -> None:
         while self._socket.poll(0):
-            match self._socket.recv():
-                case note if note.startswith(b"\x01"):
-                    self._prefixes[note[1:]] += 1
-                case note if note.startswith(b"\x00"):
-                    self._prefixes -= Counter([note[1:]])
+            note = self._socket.recv()
+            count = self._prefixes.pop(note[1:], 0) + CHANGES.get(note[:1], 0)
+            if count > 0:
+                self._prefixes[note[1:]] = count

@@ -24,6 +24,7 @@ class PublishStage:
         self._since: float | None = None
         self._spent_ms: defaultdict[str, float] = defaultdict(float)
         self._counted = 0
+        self._send_ms = 0.0  # of the frame before, since this one's is not known until its status has left
 
     def __call__(self, packet: Packet) -> None:
         now = time.perf_counter()
@@ -41,12 +42,14 @@ class PublishStage:
             self._size = frame.pixels.shape[:2]
             self._frames += 1
             self._counted += 1
-            for stage, ms in (*packet.stage_ms.items(), ("total", latency_ms)):
+            for stage, ms in (*packet.stage_ms.items(), ("publish", self._send_ms), ("total", latency_ms)):
                 self._spent_ms[stage] += ms
         # Also wherever the stages start afresh, which is how a recording begins.
         if self._since is None or now - self._since >= PERIOD_S or packet.follow:
             packet.messages.append(self._status(now))
         self._send(packet)
+        if frame:
+            self._send_ms = (time.perf_counter() - now) * 1000
 
     def last_packet(self, error: str | None) -> Packet:
         packet = Packet(messages=[self._status(time.perf_counter(), ended=True, error=error)])

@@ -48,13 +48,14 @@ def dashboard(endpoint: str, key: Path | None, port: int) -> None:
 
     Plots need no key. The picture and the controls need the --key that the run was given.
     """
+    from mien.pipeline.dashboard.process import announce
     from mien.pipeline.dashboard.server import serve
     from mien.pipeline.keys import Key
     from mien.pipeline.sockets import host_to_reach
 
     stop = threading.Event()
     with stopping_on_signals(stop):
-        serve(endpoint, host_to_reach(endpoint), Key.load(key) if key else None, port, stop)
+        serve(endpoint, host_to_reach(endpoint), Key.load(key) if key else None, port, stop, announce)
 
 
 @click.command()

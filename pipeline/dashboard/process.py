@@ -7,7 +7,10 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from typing import IO
 
+from mien.pipeline.console import NOTICE, log
 from mien.pipeline.keys import Key
 
 GOODBYE_S = 0.6
@@ -18,8 +21,11 @@ def dashboard_process(endpoint: str, keyed_host: str, key: Key) -> Iterator[None
     """The key goes by pipe, where other users cannot see it. The child leaves when that pipe closes."""
     # -P keeps the user's own modules in the working folder from shadowing the child's imports.
     command = [sys.executable, "-P", "-m", __name__, endpoint, keyed_host]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as child:
-        assert child.stdin
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:
+        assert child.stdin and child.stdout
+        # Said from here, where it can keep clear of the progress bar.
+        relay = threading.Thread(target=_relay_address, args=[child.stdout], daemon=True)
+        relay.start()
         try:
             child.stdin.write(key.secret + b"\n")
             yield
@@ -28,14 +34,22 @@ def dashboard_process(endpoint: str, keyed_host: str, key: Key) -> Iterator[None
             with suppress(subprocess.TimeoutExpired):
                 child.wait(GOODBYE_S)
             child.kill()
+            relay.join()
+
+
+def announce(address: str) -> None:
+    log.log(NOTICE, "dashboard at %s", address)
+
+
+def _relay_address(pipe: IO[bytes]) -> None:
+    if address := pipe.readline().strip():
+        announce(address.decode())
 
 
 def _main(endpoint: str, keyed_host: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run gets it too, and has a last status to show
-    from mien.pipeline.console import configure_logging
     from mien.pipeline.dashboard.server import serve
 
-    configure_logging()
     key, stop = Key(sys.stdin.buffer.readline().strip()), threading.Event()
 
     def wait_for_parent() -> None:
@@ -43,7 +57,7 @@ def _main(endpoint: str, keyed_host: str) -> None:
         stop.set()
 
     threading.Thread(target=wait_for_parent, daemon=True).start()
-    serve(endpoint, keyed_host, key, port=0, stop=stop)
+    serve(endpoint, keyed_host, key, port=0, stop=stop, announce=partial(print, flush=True))
     os._exit(0)
 
 

@@ -12,7 +12,6 @@ from pathlib import Path
 import orjson
 from aiohttp import WSMsgType, web
 
-from mien.pipeline.console import log
 from mien.pipeline.dashboard.feed import Cursor, Feed
 from mien.pipeline.keys import Key
 from mien.pipeline.service import MAX_REQUEST_BYTES
@@ -35,10 +34,18 @@ NICENESS = 10
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
-def serve(endpoint: str, keyed_host: str, key: Key | None, port: int, stop: threading.Event) -> None:
+def serve(
+    endpoint: str,
+    keyed_host: str,
+    key: Key | None,
+    port: int,
+    stop: threading.Event,
+    announce: Callable[[str], None],
+) -> None:
+    """Serve until `stop` is set. `announce` is given the page's address once it is up."""
     if hasattr(os, "nice"):
         os.nice(NICENESS)  # on a busy host the pipeline and its subscribers go first
-    asyncio.run(_Server(endpoint, keyed_host, key).serve(port, stop))
+    asyncio.run(_Server(endpoint, keyed_host, key).serve(port, stop, announce))
 
 
 class _Server:
@@ -47,7 +54,7 @@ class _Server:
         self._token = secrets.token_urlsafe(24)
         self._pages: set[asyncio.Event] = set()
 
-    async def serve(self, port: int, stop: threading.Event) -> None:
+    async def serve(self, port: int, stop: threading.Event, announce: Callable[[str], None]) -> None:
         loop = asyncio.get_running_loop()
 
         def on_news() -> None:
@@ -72,7 +79,7 @@ class _Server:
                 f"cannot serve on port {port}: {os.strerror(error.errno or 0)}; choose another"
             ) from None
         self._feed = Feed(*self._feed_arguments, on_news)
-        log.info("dashboard at http://%s:%d/?token=%s", LOOPBACK, runner.addresses[0][1], self._token)
+        announce(f"http://{LOOPBACK}:{runner.addresses[0][1]}/?token={self._token}")
         while not stop.is_set():
             await asyncio.sleep(POLL_S)
         await asyncio.sleep(POLL_S)  # for the last status to reach the pages

@@ -20,6 +20,8 @@ def images_in(folder: Path) -> list[Path]:
 
 def open_folder(folder: Path, fps: float) -> FiniteSource:
     paths = images_in(folder)
+    if not paths and (folder / "img").is_dir():  # as tracking benchmarks lay a sequence out
+        paths = images_in(folder / "img")
     if not paths:
         raise InputError(f"{folder} holds no images ({', '.join(IMAGE_SUFFIXES)}); give the folder that does")
 

@@ -70,7 +70,7 @@ def _open_url(url: str, settings: CaptureConfig, key: Key | None) -> Source:
 
         if not is_loopback(host_to_reach(url)) and key is None:
             raise InputError(f"frames from {url} need the key that `mien capture` was given: add --key FILE")
-        log.info("waiting for frames from `mien capture` on %s", url)
+        log.info("waiting for frames from `mien capture` on %s, which must have the same --key, if any", url)
         return LiveSource(url, RemoteCamera(url, key, settings.stall_s).shots, settings.stall_s)
     if scheme.lower() not in STREAM_SCHEMES:
         raise InputError(f"cannot read {scheme}:// addresses; use {', '.join(STREAM_SCHEMES)} or tcp")

@@ -62,6 +62,20 @@ def test_a_truncated_video_is_tracked_as_far_as_it_goes_and_reported(tmp_path, n
     assert 20 < len(read_jsonl(tmp_path / "s.jsonl")) < 90
 
 
+def test_a_text_file_is_not_taken_for_a_video(tmp_path):
+    (tmp_path / "boxes.txt").write_text("120,80,64,64\n" * 500)
+    with pytest.raises(InputError, match="not a video"):
+        open_video(tmp_path / "boxes.txt", 30)
+
+
+def test_damage_in_the_middle_of_a_video_is_reported_and_passed(object_video, tmp_path, caplog):
+    data = bytearray(object_video.read_bytes())
+    data[len(data) // 2 : len(data) // 2 + len(data) // 10] = bytes(len(data) // 10)
+    (tmp_path / "damaged.mp4").write_bytes(data)
+    frames = list(open_video(tmp_path / "damaged.mp4", 30))
+    assert len(frames) < 120 and frames[-1].t == pytest.approx(119 / 30) and "damaged before" in caplog.text
+
+
 def test_a_video_file_behind_a_url_drops_nothing(tmp_path):
     scenes.write_video(tmp_path / "clip.mp4", scenes.object_pairs(40), movflags="faststart")
     with ThreadingHTTPServer(

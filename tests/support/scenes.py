@@ -59,9 +59,11 @@ def face_pairs(count):
     return [(number / 30, face_frame(number / 30)) for number in range(count)]
 
 
-def write_video(path, pairs, codec="libx264", rotation=0, **container_options):
+def write_video(path, pairs, codec="libx264", rotation=0, crf=14, **container_options):
     with av.open(str(path), "w", options=container_options) as container:
-        stream = container.add_stream(codec, rate=30, options={"crf": "14"} if codec == "libx264" else {})
+        stream = container.add_stream(
+            codec, rate=30, options={"crf": str(crf), "preset": "veryfast"} if codec == "libx264" else {}
+        )
         stream.height, stream.width = pairs[0][1].shape[:2]
         if path.suffix != ".avi":
             stream.codec_context.time_base = Fraction(1, 3000)
@@ -75,5 +77,5 @@ def write_video(path, pairs, codec="libx264", rotation=0, **container_options):
     return path
 
 
-def jpeg(image):
-    return cv2.imencode(".jpg", image)[1].tobytes()
+def jpeg(image, quality=95):
+    return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
