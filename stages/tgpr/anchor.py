@@ -13,17 +13,18 @@ from numpy import float32
 from mien.stages.image import Box, Image
 from mien.stages.jit import kernel
 from mien.stages.tgpr.cholesky import SYSTEM, solve
-from mien.stages.tgpr.layout import Record, doubles, floats, record_type
+from mien.stages.tgpr.layout import Record, doubles, floats, inlined, record_type
 from mien.stages.tgpr.sampling import sample
 
 KEY = 32  # pixels along the key's side
-UNKNOWNS = 5  # shift in x and y, scale, gain and offset
+UNKNOWNS = 6  # shift in x and y, stretch in x and y, gain and offset
 STEPS = 4
 SETTLED = 2e-3  # a step this short, in key pixels, is the last
 SAME = 0.02  # share of the key's variance left unexplained, under which it alone sets the box
-CHANGED = 0.1  # and over which it has no say
+CHANGED = 0.12  # and over which it has no say
 NOISE_VARIANCE = 200.0  # added to the key's, so that noise on a plain target is not taken for change
 AGREED = 1.5  # key pixels by which the two boxes may differ before the filter's takes over
+UNMISTAKABLE = 0.2  # unexplained share under which a place is the target, whatever its colours
 PATIENCE = 15  # frames for which a key may match only in part
 
 ANCHOR = record_type(
@@ -33,38 +34,41 @@ ANCHOR = record_type(
     normal=doubles(UNKNOWNS, UNKNOWNS),
     pull=doubles(UNKNOWNS),
     system=SYSTEM,
-    size=doubles(2),
-    variance=np.float64,
+    aligned=doubles(4),  # the box at which the key last fitted best
+    change=np.float64,  # the share of its variance left unexplained there
     doubts=np.int64,
 )
 
 _OFFSETS = np.arange(KEY) - (KEY - 1) / 2
+_ACROSS, _DOWN = np.tile(_OFFSETS, KEY).astype(float32), np.repeat(_OFFSETS, KEY).astype(float32)
 _BELL = np.cos(np.pi * _OFFSETS / (KEY - 1)).clip(0)  # the box's rim is mostly background
 _WEIGHTS = (np.outer(_BELL, _BELL) / _BELL.sum() ** 2).astype(float32).ravel()
 
 
 @kernel
-def _cut(anchor: Record, patch: Record, image: Image, box: Box) -> None:
-    sample(patch, image, box, np.int64(0), np.int64(0), np.int64(KEY))
-    pixels = patch.pixels
+def _cut(model: Record, image: Image, box: Box) -> None:
+    sample(model.patch, image, box, 0, 0, KEY, True)
+    pixels = model.patch.pixels
     for y in range(KEY):
         for x in range(KEY):
-            anchor.grey[y * KEY + x] = (pixels[0, y, x] + pixels[1, y, x] + pixels[2, y, x]) * float32(1 / 3)
+            model.anchor.grey[y * KEY + x] = (pixels[0, y, x] + pixels[1, y, x] + pixels[2, y, x]) * float32(
+                1 / 3
+            )
 
 
 @kernel
-def take_key(anchor: Record, patch: Record, image: Image, box: Box) -> None:
+def take_key(model: Record, image: Image, box: Box) -> None:
     """Make `box` (centre and size) the key."""
-    _cut(anchor, patch, image, box)
+    _cut(model, image, box)
+    anchor = model.anchor
     grey, basis, weighted = anchor.grey, anchor.basis, anchor.weighted
     mean = float32(0)
     for i in range(KEY * KEY):
         mean += _WEIGHTS[i] * grey[i]
     for i in range(KEY, KEY * KEY - KEY):
         dx, dy = (grey[i + 1] - grey[i - 1]) * float32(0.5), (grey[i + KEY] - grey[i - KEY]) * float32(0.5)
-        basis[0, i], basis[1, i] = dx, dy
-        basis[2, i] = dx * float32(i % KEY - (KEY - 1) / 2) + dy * float32(i // KEY - (KEY - 1) / 2)
-        basis[3, i], basis[4, i], basis[5, i] = grey[i] - mean, 1, grey[i]
+        basis[0, i], basis[1, i], basis[2, i], basis[3, i] = dx, dy, dx * _ACROSS[i], dy * _DOWN[i]
+        basis[4, i], basis[5, i], basis[UNKNOWNS, i] = grey[i] - mean, 1, grey[i]
     for a in range(UNKNOWNS):
         for i in range(KEY * KEY):
             weighted[a, i] = _WEIGHTS[i] * basis[a, i]
@@ -73,24 +77,22 @@ def take_key(anchor: Record, patch: Record, image: Image, box: Box) -> None:
             for i in range(KEY * KEY):
                 total += weighted[a, i] * basis[b, i]
             anchor.normal[a, b] = total
-    anchor.variance = anchor.normal[3, 3]
-    anchor.size[0], anchor.size[1] = box[2], box[3]
     anchor.doubts = 0
 
 
 @kernel
-def align(anchor: Record, patch: Record, image: Image, box: Box, last_width: float) -> tuple[Box, bool]:
-    """Refine the filter's `box` (centre and size). Also says whether the key has had its day."""
-    grey, basis, system = anchor.grey, anchor.basis, anchor.system
-    x, y, w = box[0], box[1], last_width
-    tallness = anchor.size[1] / anchor.size[0]
-    change = 1.0
+def align(model: Record, image: Image, box: Box) -> bool:
+    """Fit the key to the frame by Gauss-Newton steps from `box`. True if the match is beyond doubt."""
+    anchor = model.anchor
+    grey, system = anchor.grey, anchor.system
+    x, y, w, h = box
+    unexplained = explained = 0.0
     for _ in range(STEPS):
-        _cut(anchor, patch, image, (x, y, w, w * tallness))
-        unexplained = float32(0)
+        _cut(model, image, (x, y, w, h))
+        squares = float32(0)
         for i in range(KEY * KEY):
-            grey[i] -= basis[UNKNOWNS, i]
-            unexplained += _WEIGHTS[i] * grey[i] * grey[i]
+            grey[i] -= anchor.basis[UNKNOWNS, i]
+            squares += _WEIGHTS[i] * grey[i] * grey[i]
         for a in range(UNKNOWNS):
             total = float32(0)
             for i in range(KEY * KEY):
@@ -99,25 +101,34 @@ def align(anchor: Record, patch: Record, image: Image, box: Box, last_width: flo
             for b in range(a + 1):
                 system.matrix[a, b] = anchor.normal[a, b]
         solve(system, np.int64(UNKNOWNS))
-        step = system.vector
-        gain = max(1 + step[3], 0.1)
-        change = float(unexplained)
+        step, unexplained = system.vector, float(squares)
         for a in range(UNKNOWNS):
-            change -= step[a] * anchor.pull[a]
-        change /= gain * gain * anchor.variance + NOISE_VARIANCE
+            unexplained -= step[a] * anchor.pull[a]
+        gain = max(1 + step[4], 0.1)
+        explained = max(1 + step[4], 0.0) ** 2 * anchor.normal[4, 4]
+        anchor.change = unexplained / (explained + NOISE_VARIANCE)
         x -= step[0] / gain * w / KEY
-        y -= step[1] / gain * w * tallness / KEY
+        y -= step[1] / gain * h / KEY
         w *= 1 - min(max(step[2] / gain, -0.1), 0.1)
-        if change > 3 * CHANGED or abs(step[0]) + abs(step[1]) + abs(step[2]) * KEY / 2 < SETTLED:
+        h *= 1 - min(max(step[3] / gain, -0.1), 0.1)
+        length = abs(step[0]) + abs(step[1]) + (abs(step[2]) + abs(step[3])) * KEY / 4
+        if anchor.change > 3 * CHANGED or length < SETTLED:
             break
-    h = w * tallness
+    anchor.aligned[0], anchor.aligned[1], anchor.aligned[2], anchor.aligned[3] = x, y, w, h
+    return unexplained + 1 < UNMISTAKABLE * explained
+
+
+@inlined
+def blend(anchor: Record, box: Box) -> tuple[Box, bool]:
+    """The aligned box, moved towards the filter's as far as the key is in doubt; and whether it is spent."""
+    x, y, w, h = anchor.aligned[0], anchor.aligned[1], anchor.aligned[2], anchor.aligned[3]
     apart = KEY * math.hypot((x - box[0]) / box[2], (y - box[1]) / box[3])
-    share = min(max((change - SAME) / (CHANGED - SAME), apart / AGREED - 1, 0.0), 1.0)
+    share = min(max((anchor.change - SAME) / (CHANGED - SAME), apart / AGREED - 1, 0.0), 1.0)
     anchor.doubts += share > 0
-    blend = (
+    between = (
         x + share * (box[0] - x),
         y + share * (box[1] - y),
         w + share * (box[2] - w),
         h + share * (box[3] - h),
     )
-    return blend, share == 1 or anchor.doubts > PATIENCE
+    return between, share == 1 or anchor.doubts > PATIENCE

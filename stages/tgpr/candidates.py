@@ -1,22 +1,15 @@
-"""Finds the best place for the target in one search window."""
+"""The places in a search window where the target may be, and the Gaussian process's scores for them."""
 
 import math
 
-import numpy as np
 from numpy import float32
 
-from mien.stages.image import Box, Image
-from mien.stages.jit import kernel
-from mien.stages.tgpr.colour import match_colours
-from mien.stages.tgpr.correlation import respond
-from mien.stages.tgpr.features import average_colours, histogram_gradients, normalise_gradients
-from mien.stages.tgpr.layout import CANDIDATES, GRID, SIDE, Record, doubles, floats, record_type
-from mien.stages.tgpr.process import FIRST_AUXILIARY, FIRST_CANDIDATE, decide
+from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, doubles, floats, inlined, record_type
+from mien.stages.tgpr.process import FIRST_AUXILIARY, FIRST_CANDIDATE, FIRST_DECOY, decide
 from mien.stages.tgpr.samples import BANDWIDTH, connect, describe
-from mien.stages.tgpr.sampling import sample
 
-COLOUR_WEIGHT = 0.3  # against the filter's response
-AUXILIARY_SHARE = 0.3  # of the fused decision
+COLOUR_WEIGHT = 0.27  # against the filter's response
+# of the fused decision
 
 PEAKS = record_type(
     prior=floats(GRID),
@@ -24,12 +17,12 @@ PEAKS = record_type(
     x=doubles(CANDIDATES),  # in cells from the window's corner
     y=doubles(CANDIDATES),
     height=doubles(CANDIDATES),  # of the surface; highest first
-    response=doubles(CANDIDATES),  # of the filter alone
-    odds=doubles(CANDIDATES),  # the Gaussian process's log odds, scaled to units of similarity
+    odds=doubles(2, CANDIDATES),  # log odds by each decision, scaled to units of similarity
+    background=doubles(CANDIDATES),  # how much more it resembles a decoy than an old view; 0 if merely new
 )
 
 
-@kernel
+@inlined
 def find_peaks(peaks: Record, bank: Record, colours: Record, reach: float) -> None:
     """The highest local maxima of filter and colour together, favouring those within `reach` cells."""
     surface, prior = peaks.surface, peaks.prior
@@ -40,7 +33,7 @@ def find_peaks(peaks: Record, bank: Record, colours: Record, reach: float) -> No
             both = bank.response[y, x] + float32(COLOUR_WEIGHT) * colours.response[y, x]
             surface[y, x] = both * prior[y] * prior[x]
     for k in range(CANDIDATES):  # a window with few peaks is filled up with places along its top edge
-        peaks.x[k], peaks.y[k], peaks.height[k], peaks.response[k] = (k + 0.5) * GRID / CANDIDATES, 0, -1, 0
+        peaks.x[k], peaks.y[k], peaks.height[k] = (k + 0.5) * GRID / CANDIDATES, 0, -1
     for y in range(1, GRID - 1):
         for x in range(1, GRID - 1):
             top = surface[y, x]
@@ -51,46 +44,30 @@ def find_peaks(peaks: Record, bank: Record, colours: Record, reach: float) -> No
                 k = CANDIDATES - 1
                 while k > 0 and peaks.height[k - 1] < top:
                     peaks.x[k], peaks.y[k] = peaks.x[k - 1], peaks.y[k - 1]
-                    peaks.height[k], peaks.response[k] = peaks.height[k - 1], peaks.response[k - 1]
+                    peaks.height[k] = peaks.height[k - 1]
                     k -= 1
                 peaks.x[k] = x + 0.5 + (right - left) / max(4.0 * top - 2.0 * left - 2.0 * right, 1e-9)
                 peaks.y[k] = y + 0.5 + (down - up) / max(4.0 * top - 2.0 * up - 2.0 * down, 1e-9)
-                peaks.height[k], peaks.response[k] = top, bank.response[y, x]
+                peaks.height[k] = top
 
 
-@kernel
-def fuse_decisions(peaks: Record, graph: Record) -> None:
-    """Score the candidates on the target samples, then on the auxiliary ones, and mix the log odds."""
-    for k in range(CANDIDATES):
-        peaks.odds[k] = 0
-    for first, last, share in (
-        (0, FIRST_AUXILIARY, 1 - AUXILIARY_SHARE),
-        (FIRST_AUXILIARY, FIRST_CANDIDATE, AUXILIARY_SHARE),
-    ):
-        decide(graph, first, last)
-        for k in range(CANDIDATES):
-            z = graph.latents[FIRST_CANDIDATE + k]
-            peaks.odds[k] += share * BANDWIDTH * math.log(max(1 + z, 1e-12) / max(1 - z, 1e-12))
-
-
-@kernel
-def look(model: Record, image: Image, box: Box) -> None:
-    """Cut and describe the window about `box` (centre and size), and fill in both responses."""
-    window = (box[0], box[1], box[2] * GRID / model.extent[0], box[3] * GRID / model.extent[1])
-    sample(model.patch, image, window, np.int64(0), np.int64(0), np.int64(SIDE))
-    histogram_gradients(model.features, model.patch, np.int64(GRID))
-    normalise_gradients(model.features, np.int64(GRID))
-    average_colours(model.features, model.patch)
-    respond(model.bank, model.features)
-    match_colours(model.colours, model.patch)
-
-
-@kernel
-def score_candidates(model: Record, reach: float) -> None:
-    peaks = model.peaks
-    find_peaks(peaks, model.bank, model.colours, reach)
+@inlined
+def score_peaks(model: Record) -> None:
+    """The two decisions: each peak's odds by the recent samples, then by the old. Both count the decoys."""
+    peaks, graph = model.peaks, model.samples.graph
     for k in range(CANDIDATES):
         box = (peaks.x[k], peaks.y[k], model.extent[0], model.extent[1])
         describe(model.samples, k, model.features, model.colours, box)
     connect(model.samples)
-    fuse_decisions(peaks, model.samples.graph)
+    for decision in range(2):
+        decide(graph, decision * FIRST_DECOY, FIRST_CANDIDATE if decision else FIRST_AUXILIARY)
+        for k in range(CANDIDATES):
+            z = graph.latents[FIRST_CANDIDATE + k]
+            peaks.odds[decision, k] = BANDWIDTH * math.log(max(1 + z, 1e-12) / max(1 - z, 1e-12))
+    for k in range(CANDIDATES):
+        decoys = views = 1.0
+        for node in range(FIRST_DECOY, FIRST_AUXILIARY):
+            decoys += graph.weights[FIRST_CANDIDATE + k, node]
+        for node in range(FIRST_AUXILIARY, FIRST_CANDIDATE):
+            views += graph.weights[FIRST_CANDIDATE + k, node] * (graph.settling[node] <= 0)
+        peaks.background[k] = max(BANDWIDTH * math.log(decoys / views), 0.0)

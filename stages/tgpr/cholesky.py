@@ -7,7 +7,7 @@ import numpy as np
 from mien.stages.jit import kernel
 from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record, doubles, record_type
 
-LARGEST = 2 * KEPT + CANDIDATES
+LARGEST = KEPT + CANDIDATES
 
 SYSTEM = record_type(matrix=doubles(LARGEST, LARGEST), vector=doubles(LARGEST))
 

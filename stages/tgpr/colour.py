@@ -8,8 +8,9 @@ import math
 import numpy as np
 from numpy import float32, uintp
 
+from mien.stages.image import Box, Image
 from mien.stages.jit import kernel
-from mien.stages.tgpr.layout import GRID, Record, floats, record_type
+from mien.stages.tgpr.layout import GRID, Record, floats, inlined, record_type
 from mien.stages.tgpr.matmul import multiply
 
 LEVELS = 16  # of brightness, and of each of two colour differences
@@ -17,10 +18,17 @@ BINS = LEVELS**3
 CHROMA_STEP = 8  # grey levels to a bin
 POINTS = 2 * GRID  # the patch is read at every other pixel
 MARGIN = 0.5  # the band that counts as background, in target sizes
+RARE = 1e-5  # a share too small to go by; a colour never seen has a likelihood of a third
+
+SURVEY_POINTS = 3  # along each side of a cell of the whole frame
+SURVEY_RARE = 3e-3
+HABIT = 0.7  # how much of a likelihood that lasts the survey comes to ignore
+HABIT_RATE = 0.15
 
 COLOURS = record_type(
     bins=(np.uint16, (POINTS, POINTS)),
     shares=floats(2, BINS),  # of the target's pixels, and of the background's
+    noticed=floats(GRID, GRID),  # over the whole frame: the likelihood that `survey` is used to
     counts=floats(2, BINS),
     likelihood=floats(GRID, GRID),
     box_means=floats(2, GRID, GRID),  # matrices that average over the target's width, and height
@@ -34,36 +42,36 @@ def set_up_colours(colours: Record, extent: np.ndarray) -> None:
     colours.box_means[:] = np.clip(extent[:, None, None] / 2 + 0.5 - apart, 0, 1) / extent[:, None, None]
 
 
-@kernel
+@inlined
+def _bin(blue: float32, green: float32, red: float32) -> int:
+    middle, top, step = float32(LEVELS / 2 + 0.5), float32(LEVELS - 1), float32(1 / CHROMA_STEP)
+    light = (blue + green + red) * float32(LEVELS / 768)
+    u = min(max((red - green) * step + middle, float32(0)), top)
+    v = min(max(((red + green) * float32(0.5) - blue) * step + middle, float32(0)), top)
+    return (np.int32(light) * LEVELS + np.int32(u)) * LEVELS + np.int32(v)
+
+
+@inlined
 def match_colours(colours: Record, patch: Record) -> None:
-    """Bin the patch's colours, and fill `colours.response` with their mean likelihood in a box at each cell."""
+    """Bin the patch's colours, and fill `colours.response` with their mean likelihood in each box."""
     pixels, bins, shares = patch.pixels, colours.bins, colours.shares
-    middle, top = float32(LEVELS / 2 + 0.5), float32(LEVELS - 1)
     for y in range(POINTS):
         for x in range(POINTS):
-            blue, green, red = pixels[0, 2 * y, 2 * x], pixels[1, 2 * y, 2 * x], pixels[2, 2 * y, 2 * x]
-            light = (blue + green + red) * float32(LEVELS / 768)
-            u = min(max((red - green) * float32(1 / CHROMA_STEP) + middle, float32(0)), top)
-            v = min(
-                max(((red + green) * float32(0.5) - blue) * float32(1 / CHROMA_STEP) + middle, float32(0)),
-                top,
-            )
-            bins[y, x] = (np.int32(light) * LEVELS + np.int32(u)) * LEVELS + np.int32(v)
+            bins[y, x] = _bin(pixels[0, 2 * y, 2 * x], pixels[1, 2 * y, 2 * x], pixels[2, 2 * y, 2 * x])
     for y in range(GRID):
         for x in range(GRID):
             total = float32(0)
             for i in range(4):
                 colour = bins[2 * y + (i >> 1), 2 * x + (i & 1)]
-                total += (shares[0, colour] + float32(1e-5)) / (
-                    shares[0, colour] + shares[1, colour] + float32(3e-5)
-                )
+                target, background = shares[0, colour], shares[1, colour]
+                total += (target + float32(RARE)) / (target + background + float32(3 * RARE))
             colours.likelihood[y, x] = total * float32(0.25)
     multiply(colours.likelihood, colours.box_means[0], colours.scratch, GRID, GRID, GRID, 1)
     multiply(colours.box_means[1], colours.scratch, colours.response, GRID, GRID, GRID, 1)
 
 
-@kernel
-def learn_colours(colours: Record, box: tuple[float, float, float, float], rate: float) -> None:
+@inlined
+def learn_colours(colours: Record, box: Box, rate: float) -> None:
     """Blend in the colours in and around `box` (centre and size, in cells), its middle counting most."""
     counts, shares = colours.counts, colours.shares
     x, y, w, h = 2 * box[0], 2 * box[1], box[2], box[3]  # centre and half size, in points
@@ -85,3 +93,34 @@ def learn_colours(colours: Record, box: tuple[float, float, float, float], rate:
         for i in range(BINS):
             shares[side, i] += float32(rate) * (counts[side, i] * gain + float32(1e-12) - shares[side, i])
             counts[side, i] = 0
+
+
+@kernel
+def survey(colours: Record, image: Image) -> tuple[float, float]:
+    """The point of the whole frame with most of the target's colours, new ones first.
+
+    A place that it returns is passed over for the next few calls.
+    """
+    height, width, channels = image.shape
+    shares, noticed = colours.shares, colours.noticed
+    green, red, across = channels // 3, 2 * (channels // 3), SURVEY_POINTS * GRID
+    best, best_y, best_x = -math.inf, 0, 0
+    for y in range(GRID):
+        for x in range(GRID):
+            total = float32(0)
+            for i in range(SURVEY_POINTS**2):
+                row = uintp((2 * (SURVEY_POINTS * y + i // SURVEY_POINTS) + 1) * height) // uintp(2 * across)
+                column = uintp((2 * (SURVEY_POINTS * x + i % SURVEY_POINTS) + 1) * width) // uintp(2 * across)
+                colour = _bin(
+                    float32(image[row, column, 0]),
+                    float32(image[row, column, green]),
+                    float32(image[row, column, red]),
+                )
+                total += shares[0, colour] / (shares[0, colour] + shares[1, colour] + float32(SURVEY_RARE))
+            if total - noticed[y, x] > best:
+                best, best_y, best_x = total - noticed[y, x], y, x
+            noticed[y, x] += HABIT_RATE * (HABIT * total - noticed[y, x])
+    for y in range(max(best_y - 1, 0), min(best_y + 2, GRID)):
+        for x in range(max(best_x - 1, 0), min(best_x + 2, GRID)):
+            noticed[y, x] += SURVEY_POINTS**2
+    return (best_x + 0.5) * width / GRID, (best_y + 0.5) * height / GRID

@@ -12,13 +12,13 @@ from numpy import float32
 from mien.stages.jit import kernel
 from mien.stages.tgpr.features import CHANNELS
 from mien.stages.tgpr.fourier import FREQUENCIES, TRANSFORM, forward, inverse, plan
-from mien.stages.tgpr.layout import GRID, KEPT, Record, floats, record_type
+from mien.stages.tgpr.layout import GRID, KEPT, Record, floats, inlined, record_type
 
-TAPER = 0.5  # power of the sine window; mild, so that a target far off centre still answers
-SUPPORT = 1.1  # of the filter, in target sizes
-PEAK_WIDTH = 0.67  # sigma of the wanted response, in cells
-DAMPING = 0.4
-DECAY = 0.01
+TAPER = 0.6  # power of the sine window; mild, so that a target far off centre still answers
+SUPPORT = 1.15  # of the filter, in target sizes
+PEAK_WIDTH = 0.72  # sigma of the wanted response, in cells
+DAMPING = 0.2
+DECAY = 0.007
 
 CURRENT = KEPT  # the view after the kept ones
 
@@ -61,7 +61,7 @@ def correlate(bank: Record, view: int) -> None:
             power[i] += real * real + imaginary * imaginary
 
 
-@kernel
+@inlined
 def respond(bank: Record, features: Record) -> None:
     """Make the features the current view, and fill `bank.response` for it."""
     cells, planes = features.cells, bank.planes
@@ -78,7 +78,7 @@ def respond(bank: Record, features: Record) -> None:
     inverse(bank.plain, bank.output, bank.scratch, bank.response, 1)
 
 
-@kernel
+@inlined
 def label(bank: Record, x: float, y: float) -> None:
     """Say that the target lies at (x, y), in cells, in the current view."""
     bumps, planes = bank.bumps, bank.planes
@@ -92,7 +92,7 @@ def label(bank: Record, x: float, y: float) -> None:
     forward(bank.plain, planes, bank.scratch, bank.wanted[CURRENT], 1)
 
 
-@kernel
+@inlined
 def fit_view(bank: Record, view: int, rate: float) -> None:
     """Move `rate` of the way to the nearest filter that answers a view as wanted (Sherman-Morrison)."""
     correlate(bank, view)
@@ -108,7 +108,7 @@ def fit_view(bank: Record, view: int, rate: float) -> None:
             f[c, 1, i] += imaginary * error[0, 0, i] - real * error[0, 1, i]
 
 
-@kernel
+@inlined
 def crop(bank: Record) -> None:
     """Zero the filter beyond the target's extent, and forget a little."""
     inverse(bank.cropped, bank.weights, bank.scratch, bank.planes, CHANNELS)
@@ -118,11 +118,13 @@ def crop(bank: Record) -> None:
     forward(bank.cropped, bank.planes, bank.scratch, bank.weights, CHANNELS)
 
 
-@kernel
+@inlined
 def keep_view(bank: Record, slot: int) -> None:
-    for part in range(2):
-        for i in range(FREQUENCIES):
-            bank.wanted[slot, 0, part, i] = bank.wanted[CURRENT, 0, part, i]
-        for c in range(CHANNELS):
-            for i in range(FREQUENCIES):
-                bank.views[slot, c, part, i] = bank.views[CURRENT, c, part, i]
+    _copy(bank.views[CURRENT], bank.views[slot])
+    _copy(bank.wanted[CURRENT], bank.wanted[slot])
+
+
+@inlined
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for i in range(source.size):
+        target.flat[i] = source.flat[i]

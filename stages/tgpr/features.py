@@ -5,18 +5,17 @@ import math
 import numpy as np
 from numpy import float32, uintp
 
-from mien.stages.jit import kernel
-from mien.stages.tgpr.layout import CELL, GRID, SIDE, Record, floats, record_type
+from mien.stages.tgpr.layout import CELL, GRID, SIDE, Record, floats, inlined, record_type
 
 DIRECTIONS = 12
 ORIENTATIONS = DIRECTIONS // 2  # opposite directions together
 GRADIENTS = DIRECTIONS + ORIENTATIONS
 CHANNELS = GRADIENTS + 3  # then brightness and two of hue
 
-NOISE_ENERGY = 1.0  # keeps flat regions from being normalised into texture
-CLIP = 0.25
+NOISE_ENERGY = 3.0  # keeps flat regions from being normalised into texture
+CLIP = 0.3
 BRIGHTNESS_WEIGHT = 0.4
-HUE_WEIGHT = 0.3
+HUE_WEIGHT = 0.35
 
 FEATURES = record_type(
     cells=floats(CHANNELS, GRID, GRID),
@@ -29,7 +28,7 @@ FEATURES = record_type(
 )
 
 
-@kernel
+@inlined
 def histogram_gradients(features: Record, patch: Record, rows: int) -> None:
     """Fill the direction channels of the first `rows` cell rows, with votes linear in x, y and angle."""
     pixels, strength, direction, votes = patch.pixels, features.strength, features.direction, features.votes
@@ -37,6 +36,10 @@ def histogram_gradients(features: Record, patch: Record, rows: int) -> None:
     for y in range(CELL * rows + 2):
         row, phase = (y + 2) // CELL, (y + 2) % CELL
         lower, upper = row & 1, 1 - (row & 1)
+        if phase == 0 or y == 0:
+            for channel in range(DIRECTIONS + 1):
+                for x in range(SIDE + CELL):
+                    votes[lower, channel, x] = 0
         if 0 < y < CELL * rows - 1:
             for x in range(1, SIDE - 1):
                 best = gx = gy = float32(0)
@@ -61,21 +64,18 @@ def histogram_gradients(features: Record, patch: Record, rows: int) -> None:
                 votes[lower, slot + 1, x + 2] += share * after
                 votes[upper, slot, x + 2] += before - share * before
                 votes[upper, slot + 1, x + 2] += after - share * after
-        if phase == CELL - 1:
+        if phase == CELL - 1 and row:
             for x in range(SIDE + CELL):
                 votes[upper, 0, x] += votes[upper, DIRECTIONS, x]
-            for channel in range(DIRECTIONS if row else 0):
+            for channel in range(DIRECTIONS):
                 for x in range(GRID):
                     total = float32(0)
                     for i in range(2 * CELL):
                         total += votes[upper, channel, CELL * x + i] * float32(CELL - abs(i + 0.5 - CELL))
                     cells[channel, uintp(row - 1), x] = total * float32(1 / CELL**3)
-            for channel in range(DIRECTIONS + 1):
-                for x in range(SIDE + CELL):
-                    votes[upper, channel, x] = 0
 
 
-@kernel
+@inlined
 def normalise_gradients(features: Record, rows: int) -> None:
     """Add the orientation channels, and divide all by the gradient energy around each cell."""
     cells, energy, gain = features.cells, features.energy, features.gain
@@ -102,7 +102,7 @@ def normalise_gradients(features: Record, rows: int) -> None:
                 cells[channel, y, x] = min(cells[channel, y, x] * gain[y, x], float32(CLIP))
 
 
-@kernel
+@inlined
 def average_colours(features: Record, patch: Record) -> None:
     """Fill the last three channels: brightness, and a hue vector that saturates at strong colours."""
     pixels, cells, sums = patch.pixels, features.cells, features.column_sums

@@ -19,7 +19,8 @@ KEPT = 24  # old views of the target that the filter and the Gaussian process re
 
 ALIGNMENT = 64  # a cache line, and the widest vector
 
-inlined = numba.njit(inline="always")  # for a few lines that kernels call with arrays of several shapes
+# For the parts of a kernel. Numba would compile a called kernel once alone and again inside each caller.
+inlined = numba.njit(inline="always")
 
 
 def record_type(**fields: Any) -> np.dtype:

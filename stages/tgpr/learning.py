@@ -1,70 +1,52 @@
-"""What the tracker knows of its target, and how a frame where it was found adds to that."""
+"""What a frame in which the target was found does: settles its box, and adds to the model."""
 
 import math
 
-import numpy as np
-
 from mien.stages.image import Box, Image
 from mien.stages.jit import kernel
-from mien.stages.tgpr.anchor import ANCHOR, align, take_key
-from mien.stages.tgpr.candidates import PEAKS
-from mien.stages.tgpr.colour import COLOURS, learn_colours, set_up_colours
-from mien.stages.tgpr.correlation import CURRENT, FILTER, crop, fit_view, keep_view, label, set_up_filter
-from mien.stages.tgpr.features import FEATURES, histogram_gradients, normalise_gradients
-from mien.stages.tgpr.layout import CANDIDATES, GRID, KEPT, Record, doubles, new_record, record_type
-from mien.stages.tgpr.process import FIRST_AUXILIARY, RECENT, RIVALS, reweigh
-from mien.stages.tgpr.samples import SAMPLES, remember
-from mien.stages.tgpr.sampling import PATCH
-from mien.stages.tgpr.size import SIZES, TILE_ROWS, cut_ladders, learn_size, measure_size
-
-WINDOW = 3.8  # the search window's side, in target sizes
-SQUARING = 0.3  # how far a long target is squeezed towards a square, from 0 to 1
-MIN_SIZE = 4.0  # pixels
+from mien.stages.tgpr.anchor import align, blend, take_key
+from mien.stages.tgpr.colour import learn_colours
+from mien.stages.tgpr.correlation import CURRENT, crop, fit_view, keep_view, label
+from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record, inlined
+from mien.stages.tgpr.looking import cut
+from mien.stages.tgpr.model import MIN_SIZE
+from mien.stages.tgpr.process import DECOYS, FIRST_AUXILIARY, FIRST_DECOY, RECENT, RIVALS, reweigh
+from mien.stages.tgpr.samples import remember
+from mien.stages.tgpr.size import learn_size, measure_size
 
 FILTER_RATE = 0.2
-REPLAY_RATE = 0.3
-REPLAYS = 2  # old views that the filter revisits each frame
+REPLAYS = 3  # old views that the filter revisits each frame
+REPLAY_RATE = 0.4
+DOUBT = 0.4  # share of that rate that a view loses when its latent value is -1
+CAUTION = 10.0
 FIRST_FITS = 8
 COLOUR_RATE = 0.04
-SIZE_RATE = 0.025
+SIZE_RATE = 0.015
+USUAL_RATE = 0.1
+FIRST_USUAL = 0.6  # no later view answers as well as the one that the filter was first fitted to
+
+DECOY_EVERY = 2  # frames between rivals that are kept as decoys
 KEEP_EVERY = 5  # frames between auxiliary samples
+SETTLING = 10.0  # frames before one has a say, so that a tracker gone astray cannot vouch for itself
 NEW_RIVALS = 4  # negatives taken from a frame
-
-MODEL = record_type(
-    patch=PATCH,
-    features=FEATURES,
-    bank=FILTER,
-    colours=COLOURS,
-    peaks=PEAKS,
-    samples=SAMPLES,
-    sizes=SIZES,
-    anchor=ANCHOR,
-    extent=doubles(2),  # the target's width and height in cells
-    frames=np.int64,  # learnt from so far
-    rivals=np.int64,  # likewise
-)
-
-
-def new_model(width: float, height: float) -> Record:
-    model = new_record(MODEL)
-    stretch = (width / height) ** ((1 - SQUARING) / 2)
-    model.extent[:] = np.clip(GRID / WINDOW * np.array([stretch, 1 / stretch]), 3, 0.55 * GRID)
-    set_up_filter(model.bank, model.extent)
-    set_up_colours(model.colours, model.extent)
-    return model
+RIVAL_GAP = 0.7  # their least distance from the target, in its sizes
+SPARED = 0.02
 
 
 @kernel
-def refine(model: Record, image: Image, box: Box) -> Box:
-    """Give `box` (the chosen centre and the last size) its new size and exact place."""
-    x, y, w, h = box
-    cut_ladders(model.patch, image, box)
-    histogram_gradients(model.features, model.patch, np.int64(TILE_ROWS))
-    normalise_gradients(model.features, np.int64(TILE_ROWS))
+def remember_decoy(model: Record, candidate: int) -> None:
+    """Make a candidate of the last window a lasting negative."""
+    remember(model.samples, candidate, FIRST_DECOY + model.decoys % DECOYS, -1.0)
+    model.decoys += 1
+
+
+@inlined
+def _settle(model: Record, image: Image, place: Box) -> tuple[Box, bool]:
+    x, y, w, h = box = place
     wider, taller = measure_size(model.sizes, model.features)
     renew = True
     if model.frames:
-        box, renew = align(model.anchor, model.patch, image, (x, y, w * wider, h * taller), w)
+        box, renew = blend(model.anchor, (x, y, w * wider, h * taller))
     rows, columns = float(image.shape[0]), float(image.shape[1])
     box = (
         min(max(box[0], 0.0), columns),
@@ -72,47 +54,80 @@ def refine(model: Record, image: Image, box: Box) -> Box:
         min(max(box[2], MIN_SIZE), columns),
         min(max(box[3], MIN_SIZE), rows),
     )
-    if renew:
-        take_key(model.anchor, model.patch, image, box)
     learn_size(model.sizes, box[2] / w, box[3] / h, SIZE_RATE if model.frames else 1.0)
-    return box
+    return box, renew
 
 
-@kernel
-def learn_window(model: Record, x: float, y: float, gp_weight: float) -> None:
-    """Teach the filter and the colours that the target lies at (x, y), in cells, in the current window."""
+@inlined
+def _learn_window(model: Record, x: float, y: float) -> None:
+    """Teach the filter and the colours that the target lies at (x, y), in cells, in the last window."""
     bank, frames = model.bank, model.frames
     label(bank, x, y)
+    # A view that resembles known background is probably partly hidden.
+    pace = max(1 - model.gp_weight * CAUTION * model.peaks.background[model.chosen], 0.0)
     kept = min((frames + KEEP_EVERY - 1) // KEEP_EVERY, KEPT)
-    for i in range(REPLAYS if frames else 0):
-        slot = (frames * REPLAYS + i) % kept
-        doubt = (1 - min(max(model.samples.graph.latents[FIRST_AUXILIARY + slot], -1.0), 1.0)) / 2
-        fit_view(bank, slot, REPLAY_RATE * (1 - gp_weight * doubt))
-    for _ in range(1 if frames else FIRST_FITS):
-        fit_view(bank, np.int64(CURRENT), FILTER_RATE if frames else 1.0)
-        crop(bank)
-    learn_colours(model.colours, (x, y, model.extent[0], model.extent[1]), COLOUR_RATE if frames else 1.0)
+    for fit in range(REPLAYS + 1 if frames else FIRST_FITS):
+        view, rate = CURRENT, FILTER_RATE * pace if frames else 1.0
+        if frames and fit < REPLAYS:
+            view = (frames * REPLAYS + fit) % kept
+            latent = min(max(model.samples.graph.latents[FIRST_AUXILIARY + view], -1.0), 1.0)
+            rate = REPLAY_RATE * (1 - model.gp_weight * DOUBT * (1 - latent) / 2)
+        fit_view(bank, view, rate)
+        if view == CURRENT:
+            crop(bank)
+    learn_colours(
+        model.colours, (x, y, model.extent[0], model.extent[1]), COLOUR_RATE * pace if frames else 1.0
+    )
 
 
-@kernel
-def learn_samples(model: Record, chosen: int) -> None:
+@inlined
+def _learn_samples(model: Record) -> None:
     """Label the chosen candidate as the target, and the strongest of those clear of it as background."""
-    samples, peaks, frames = model.samples, model.peaks, model.frames
-    keeping, kept = frames % KEEP_EVERY == 0, frames // KEEP_EVERY
-    # The first view stays for good. A stride through the rest leaves views of every age.
-    slot = kept if kept < KEPT else 1 + int((KEPT - 1) * (kept * kept * math.sqrt(0.5) % 1))
+    samples, peaks, chosen, frames = model.samples, model.peaks, model.chosen, model.frames
     remember(samples, chosen, frames % RECENT, 1.0)
     taken = 0
     for k in range(CANDIDATES):
         across, down = abs(peaks.x[k] - peaks.x[chosen]), abs(peaks.y[k] - peaks.y[chosen])
-        if taken < NEW_RIVALS and max(across / model.extent[0], down / model.extent[1]) > 0.5:
+        clear = max(across / model.extent[0], down / model.extent[1]) > RIVAL_GAP
+        # A peak that the old samples prefer may be the target after all.
+        worse = frames < 2 or peaks.odds[1, k] < peaks.odds[1, chosen] + SPARED
+        if clear and worse and taken < NEW_RIVALS:
             remember(samples, k, RECENT + model.rivals % RIVALS, -1.0)
-            if keeping and taken <= kept % NEW_RIVALS:
-                remember(samples, k, FIRST_AUXILIARY + KEPT + slot, -1.0)
+            if frames == 1 or (frames % DECOY_EVERY == 0 and taken == frames // DECOY_EVERY % NEW_RIVALS):
+                remember_decoy(model, k)
             model.rivals += 1
             taken += 1
-    if keeping:
+    for slot in range(KEPT):
+        samples.graph.settling[FIRST_AUXILIARY + slot] -= 1
+    if frames % KEEP_EVERY == 0:
+        kept = frames // KEEP_EVERY
+        # The first view stays for good. Replacing the rest in scattered order leaves some of every age.
+        slot = kept if kept < KEPT else 1 + int((KEPT - 1) * ((kept % 4096) ** 2 * math.sqrt(0.5) % 1))
         remember(samples, chosen, FIRST_AUXILIARY + slot, 1.0)
+        samples.graph.settling[FIRST_AUXILIARY + slot] = SETTLING if frames else 0.0
         keep_view(model.bank, slot)
         reweigh(samples.graph)
+
+
+@kernel
+def _learn(model: Record, image: Image, place: Box) -> tuple[Box, bool]:
+    peaks, chosen = model.peaks, model.chosen
+    box, renew = _settle(model, image, place)
+    x = peaks.x[chosen] + (box[0] - place[0]) * model.extent[0] / place[2]
+    y = peaks.y[chosen] + (box[1] - place[1]) * model.extent[1] / place[3]
+    _learn_window(model, x, y)
+    _learn_samples(model)
+    share, rate = (1.0, USUAL_RATE) if model.frames > 1 else (FIRST_USUAL, 1.0)
+    model.usual_height += rate * (share * peaks.height[chosen] - model.usual_height)
     model.frames += 1
+    return box, renew
+
+
+def accept(model: Record, image: Image, place: Box) -> Box:
+    """Take the place that the last look found as the target. Returns its exact centre and size."""
+    align(model, image, place)
+    cut(model, image, place, True)
+    box, renew = _learn(model, image, place)
+    if renew:
+        take_key(model, image, box)
+    return box

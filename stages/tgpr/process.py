@@ -1,7 +1,9 @@
 """Gaussian process regression on a graph of samples (Gao et al. 2014; equations are its supplement's).
 
-The nodes are target samples T from the last few frames, auxiliary samples A from older ones, and the
-unlabelled candidates U. The prior's precision, the inverse of G_all, is the graph's Laplacian plus the
+The nodes are target samples T, whose labels are trusted, auxiliary samples A (old views of the target),
+whose latent values are inferred, and the unlabelled candidates U.
+
+The prior's precision, the inverse of G_all, is the graph's Laplacian plus the
 identity, and its mean is -1: whatever resembles no sample is background. G_all is never formed.
 """
 
@@ -9,14 +11,15 @@ import math
 
 import numpy as np
 
-from mien.stages.jit import kernel
 from mien.stages.tgpr.cholesky import LARGEST, SYSTEM, solve
-from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record, doubles, record_type
+from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record, doubles, inlined, record_type
 
-RECENT = 6  # positives in T
-RIVALS = 32  # negatives in T
-FIRST_AUXILIARY = RECENT + RIVALS  # A holds KEPT positives, then as many negatives
-FIRST_CANDIDATE = FIRST_AUXILIARY + 2 * KEPT
+RECENT = 6  # positives in T, from the last frames
+RIVALS = 32  # negatives in T, from the same frames
+DECOYS = 32  # negatives in T that last longer, and come from all over the frame
+FIRST_DECOY = RECENT + RIVALS
+FIRST_AUXILIARY = FIRST_DECOY + DECOYS
+FIRST_CANDIDATE = FIRST_AUXILIARY + KEPT
 NODES = FIRST_CANDIDATE + CANDIDATES
 
 GAMMA = 10.0  # of the likelihood, Pr(y | z) = 1 / (1 + exp(-2 gamma y z))
@@ -26,13 +29,14 @@ GRAPH = record_type(
     weights=doubles(NODES, NODES),  # zero on the diagonal, and for an empty node
     labels=doubles(NODES),  # 1 or -1; 0 for a candidate or an empty node
     latents=doubles(NODES),  # y_T, then z_A, then z_U
+    settling=doubles(NODES),  # frames until an auxiliary sample is old enough to have a say
     system=SYSTEM,
     step=doubles(LARGEST),
     trial=doubles(NODES),
 )
 
 
-@kernel
+@inlined
 def decide(graph: Record, first: int, last: int) -> None:
     """Set z_U from the labelled nodes first to last - 1 alone, by (13): z_U = G_UL inv(G_LL) y."""
     weights, latents, system = graph.weights, graph.latents, graph.system
@@ -40,7 +44,7 @@ def decide(graph: Record, first: int, last: int) -> None:
         node = FIRST_CANDIDATE + u
         degree, pull = 1.0, 0.0
         for other in range(first, last):
-            weight = weights[node, np.uintp(other)]
+            weight = weights[node, np.uintp(other)] * (graph.settling[np.uintp(other)] <= 0)
             degree += weight
             pull += weight * (min(max(latents[np.uintp(other)], -1.0), 1.0) + 1)
         for v in range(CANDIDATES):
@@ -53,7 +57,7 @@ def decide(graph: Record, first: int, last: int) -> None:
         latents[FIRST_CANDIDATE + u] = system.vector[u] - 1
 
 
-@kernel
+@inlined
 def _posterior(graph: Record) -> float:
     """Q_1 + Q_2 of (10) at `graph.trial`, less constants. Leaves its gradient and curvature in the system."""
     weights, z, system = graph.weights, graph.trial, graph.system
@@ -76,7 +80,7 @@ def _posterior(graph: Record) -> float:
     return value
 
 
-@kernel
+@inlined
 def reweigh(graph: Record) -> None:
     """Move z_A towards the optimum of Proposition 2, by damped Newton steps under Proposition 1's prior.
 

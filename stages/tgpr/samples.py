@@ -9,19 +9,19 @@ from mien.stages.image import Box
 from mien.stages.jit import kernel
 from mien.stages.tgpr.colour import LEVELS, POINTS
 from mien.stages.tgpr.features import CHANNELS, GRADIENTS
-from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, floats, record_type
+from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, floats, inlined, record_type
 from mien.stages.tgpr.process import FIRST_CANDIDATE, GRAPH, NODES
 
 BLOCKS = 6  # along each side of a sample
 CONTEXT = 1.25  # a sample's side, in target sizes
-CORE = 0.9  # the part whose colours are counted
+CORE = 0.95  # the part whose colours are counted
 HUES = 5  # levels of each colour difference
 STRUCTURE = CHANNELS * BLOCKS * BLOCKS
 LENGTH = STRUCTURE + LEVELS * HUES * HUES
 COLOUR_SHARE = 0.4  # of the similarity
 
 FAMILIAR = 0.6  # the similarity at which an edge weighs as much as the prior
-BANDWIDTH = 0.05  # the similarity that multiplies an edge's weight by e
+BANDWIDTH = 0.062  # the similarity that multiplies an edge's weight by e
 
 SAMPLES = record_type(graph=GRAPH, descriptors=floats(NODES, LENGTH))
 
@@ -35,7 +35,7 @@ _BELL = np.sin(np.pi * np.arange(1, BLOCKS + 1) / (BLOCKS + 1))
 _TAPER = np.outer(_BELL, _BELL).astype(float32).ravel()
 
 
-@kernel
+@inlined
 def describe(samples: Record, candidate: int, features: Record, colours: Record, box: Box) -> None:
     """Describe `box` (centre and size, in cells) by a vector of at most unit length.
 
@@ -75,7 +75,7 @@ def describe(samples: Record, candidate: int, features: Record, colours: Record,
         out[i] = math.sqrt(out[i] * float32(COLOUR_SHARE / count))
 
 
-@kernel
+@inlined
 def connect(samples: Record) -> None:
     """Weigh the edges from each candidate to every other node in use."""
     descriptors, graph = samples.descriptors, samples.graph

@@ -3,66 +3,75 @@
 import numpy as np
 from numpy import float32, uintp
 
-from mien.stages.image import MAX_SIDE, Image
-from mien.stages.jit import kernel
-from mien.stages.tgpr.layout import SIDE, Record, floats, record_type
+from mien.stages.image import MAX_SIDE, Box, Image
+from mien.stages.tgpr.layout import SIDE, Record, floats, inlined, record_type
 
 TAPS = 4
+COARSE = 4  # frame pixels to a patch pixel, beyond which half a pixel is lost in the cells
 
 PATCH = record_type(
     pixels=floats(3, SIDE, SIDE),  # blue, green and red, 0 to 255
-    taps=(np.uint32, (2, SIDE, TAPS)),  # the frame's columns, then rows, behind each of the patch's
+    taps=(np.uint32, (2, SIDE, TAPS)),  # byte offsets of the frame's pixels behind each column, and each row
     weights=floats(2, SIDE, TAPS),
     line=floats(3 * MAX_SIDE),
 )
 
 
-@kernel
-def sample(
-    patch: Record, image: Image, box: tuple[float, float, float, float], top: int, left: int, side: int
-) -> None:
-    """Resample `box` (centre x, centre y, w, h) into the square of `patch.pixels` at (top, left).
-
-    Each pixel is the mean of 2 x 2 bilinear samples spread over its footprint, which tames aliasing
-    and noise at a cost that does not grow with the box. Beyond the frame, its edge repeats.
-    """
-    pixels, taps, weights, line = patch.pixels, patch.taps, patch.weights, patch.line
-    _, width, channels = image.shape
+@inlined
+def _place_taps(patch: Record, image: Image, box: Box, side: int, rounding: bool) -> None:
+    taps, weights = patch.taps, patch.weights
     for axis in range(2):
-        last = image.shape[1 - axis] - 1
+        last, stride = image.shape[1 - axis] - 1, image.shape[2] * (image.shape[1] if axis else 1)
+        step = box[2 + axis] / (2 * side)
+        start = box[axis] - box[2 + axis] / 2 + step / 2 - (0.0 if rounding else 0.5)
         for i in range(2 * side):
-            at = box[axis] + box[2 + axis] * ((i + 0.5) / (2 * side) - 0.5) - 0.5
+            at = start + i * step
             at = min(at, last) if at > 0 else 0.0
-            below = min(int(at), last - 1)
+            below = int(at)
             pixel, tap = uintp(i >> 1), 2 * (i & 1)
-            taps[axis, pixel, tap] = below
-            taps[axis, pixel, tap + 1] = below + 1
+            taps[axis, pixel, tap] = below * stride
+            taps[axis, pixel, tap + 1] = min(below + 1, last) * stride
             weights[axis, pixel, tap] = (1 - (at - below)) / 2
             weights[axis, pixel, tap + 1] = (at - below) / 2
 
-    first = taps[0, 0, 0] * channels
-    count = (taps[0, side - 1, TAPS - 1] + 1) * channels - first
-    for x in range(side):
-        for tap in range(TAPS):
-            taps[0, x, tap] = taps[0, x, tap] * channels - first
-            taps[1, x, tap] = taps[1, x, tap] * channels * width + first
-    source = image.flat
-    next_colour = uintp(channels // 3)
+
+@inlined
+def sample(patch: Record, image: Image, box: Box, top: int, left: int, side: int, exact: bool) -> None:
+    """Resample `box` (centre x, centre y, w, h) into the square of `patch.pixels` at (top, left).
+
+    Each pixel is the mean of 2 x 2 bilinear samples spread over its footprint, which tames aliasing
+    and noise at a bounded cost. Unless `exact`, a large box is sampled at whole pixels, which costs
+    the same at any size. Beyond the frame, its edge repeats.
+    """
+    rounding = not exact and min(box[2], box[3]) > COARSE * side
+    _place_taps(patch, image, box, side, rounding)
+    pixels, taps, weights, line, source = patch.pixels, patch.taps, patch.weights, patch.line, image.flat
+    next_colour = uintp(image.shape[2] // 3)
+    # Unsigned indices skip Numba's test for negative ones, and so vectorise.
+    first, end = uintp(taps[0, 0, 0]), taps[0, side - 1, TAPS - 1] + uintp(image.shape[2])
     for y in range(side):
         a, b, c, d = taps[1, y, 0], taps[1, y, 1], taps[1, y, 2], taps[1, y, 3]
+        if rounding:
+            for x in range(side):
+                for colour in range(3):
+                    i = taps[0, x, 0] + uintp(colour) * next_colour
+                    j = taps[0, x, 2] + uintp(colour) * next_colour
+                    total = np.int32(source[a + i]) + np.int32(source[a + j])
+                    total += np.int32(source[c + i]) + np.int32(source[c + j])
+                    pixels[colour, uintp(top + y), uintp(left + x)] = float32(total) * float32(0.25)
+            continue
         wa, wb, wc, wd = weights[1, y, 0], weights[1, y, 1], weights[1, y, 2], weights[1, y, 3]
-        for i in range(count):
-            u = uintp(i)  # unsigned indices skip Numba's test for negative ones, and so vectorise
-            line[u] = (
-                wa * float32(source[a + u])
-                + wb * float32(source[b + u])
-                + wc * float32(source[c + u])
-                + wd * float32(source[d + u])
+        for i in range(first, end):
+            line[i] = (
+                wa * float32(source[a + i])
+                + wb * float32(source[b + i])
+                + wc * float32(source[c + i])
+                + wd * float32(source[d + i])
             )
         for x in range(side):
             a, b, c, d = taps[0, x, 0], taps[0, x, 1], taps[0, x, 2], taps[0, x, 3]
             wa, wb, wc, wd = weights[0, x, 0], weights[0, x, 1], weights[0, x, 2], weights[0, x, 3]
             for colour in range(3):
-                u = uintp(colour) * next_colour
-                value = wa * line[a + u] + wb * line[b + u] + wc * line[c + u] + wd * line[d + u]
+                i = uintp(colour) * next_colour
+                value = wa * line[a + i] + wb * line[b + i] + wc * line[c + i] + wd * line[d + i]
                 pixels[colour, uintp(top + y), uintp(left + x)] = value

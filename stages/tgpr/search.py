@@ -1,23 +1,122 @@
-"""Where to look for a lost target."""
+"""Looks beyond the target's own window: for look-alikes while it is in view, and for it once it is lost."""
 
+import math
 from collections.abc import Iterator
 from itertools import cycle
 
 import numpy as np
 
-from mien.stages.image import Box
-from mien.stages.tgpr.layout import GRID
+from mien.stages.image import Box, Image
+from mien.stages.tgpr.colour import survey
+from mien.stages.tgpr.layout import GRID, Record
+from mien.stages.tgpr.learning import remember_decoy
+from mien.stages.tgpr.looking import confirmed, look
 
-SCALES = (1.0, 0.75, 1.0, 1.33)  # of the last size, one for each pass over the frame
+HOME_FRAMES = 8  # for this long the last place is looked at in every frame, and then in every other
+SCALES = (1.0, 0.82, 1.22)  # of the last size
+OVERLAP = 1.2  # of neighbouring windows of a sweep, in target sizes
+
+# Levels of evidence (see `looking.examine`).
+HINT = 0.4  # earns a second look, centred on the place; or, while scouting, a place among the decoys
+BACK = 0.63  # is the target, at the place where it was lost
+ELSEWHERE = 0.85  # is the target, far from there
+CERTAIN = 1.25  # is the target, whatever look-alikes there are
+LEAD_BY = 0.07  # by which it must beat the best look-alike
+
+NEARBY = 2.0  # target sizes from the last place, beyond which is elsewhere
+SPREAD = 0.1  # and more for each frame lost
+NEARBY_MOST = 5.0
+TOO_FAR = 2.2  # target sizes that it is unlikely to have gone
+TOO_SOON = 8  # within this many frames
+
+SCOUT_EVERY = 3  # frames
+SCOUT_TURNS = 48  # before its sweep starts again from where the target now is
+FORGETTING = 0.01  # of the best look-alike's evidence, at each scouting
 
 
-def sweep(box: Box, extent: np.ndarray, frame_size: tuple[int, int]) -> Iterator[Box]:
-    """Windows that cover the frame again and again, those nearest to `box` (centre and size) first."""
-    for scale in cycle(SCALES):
-        w, h = box[2] * scale, box[3] * scale
-        counts = np.ceil(frame_size / (np.array([w, h]) * (GRID / extent - 1.2))).astype(int)
-        xs, ys = (
-            (np.arange(count) + 0.5) * side / count for count, side in zip(counts, frame_size, strict=True)
-        )
-        for tile in np.argsort(np.hypot(xs - box[0], ys[:, None] - box[1]), axis=None, kind="stable"):
-            yield float(xs[tile % len(xs)]), float(ys[tile // len(xs)]), w, h
+def sweep(box: Box, extent: np.ndarray, image: Image) -> Iterator[tuple[float, float]]:
+    """Centres of windows that cover the frame again and again, those nearest to `box` first."""
+    strides = box[2:] * (GRID / extent - OVERLAP)
+    sides = image.shape[1::-1]
+    xs, ys = (
+        (np.arange(n) + 0.5) * side / n for n, side in zip(np.ceil(sides / strides), sides, strict=True)
+    )
+    order = np.argsort(np.hypot(xs - box[0], ys[:, None] - box[1]), axis=None, kind="stable")
+    return ((float(xs[tile % len(xs)]), float(ys[tile // len(xs)])) for tile in cycle(order))
+
+
+class Search:
+    """Boxes here are a centre and a size. The schedule depends on frame counts alone."""
+
+    def __init__(self, model: Record) -> None:
+        self._model, self._colours, self._extent = model, model.colours, model.extent
+        self._look_alike = 0.0  # the evidence of the best thing known not to be the target
+        self._followed = 0
+        self._sweep: Iterator[tuple[float, float]] | None = None
+        self._lead: Box | None = None
+        self.frames_lost = 0
+
+    def restart_sweep(self) -> None:
+        self._sweep = self._lead = None
+
+    def scout(self, image: Image, target: Box) -> None:
+        """Now and then, look somewhere else. Whatever resembles the target there is not the target."""
+        self._followed += 1
+        turn, wait = divmod(self._followed, SCOUT_EVERY)
+        if wait:
+            return
+        if turn % SCOUT_TURNS == 0:
+            self.restart_sweep()
+        centre = survey(self._colours, image) if turn % 2 else self._next_tile(image, target)
+        _, evidence = look(self._model, image, (*centre, *target[2:]), False, target[:2])
+        self._look_alike = max(self._look_alike - FORGETTING, evidence, 0)
+        if evidence > HINT:
+            remember_decoy(self._model, self._model.chosen)
+
+    def find(self, image: Image, last: Box, lead: Box | None) -> tuple[Box | None, float]:
+        """The target's place if it is found, and by how much the best evidence passed what was needed.
+
+        `lead` is the place that following has just turned down, in the frame where the target is lost.
+        """
+        if lead:
+            self.restart_sweep()
+            self._lead = lead
+        self.frames_lost += 1
+        turns = ["home", "survey", "sweep"]  # three windows a frame, which bounds the time
+        if lead:
+            del turns[0]
+        elif self.frames_lost > HOME_FRAMES and self.frames_lost % 2:
+            turns[0] = "sweep"
+        best = -math.inf
+        for turn in turns:
+            second_look = turn != "home" and self._lead
+            if turn == "home":
+                box = last
+            elif self._lead:
+                box, self._lead = self._lead, None
+            else:
+                centre = survey(self._colours, image) if turn == "survey" else self._next_tile(image, last)
+                box = (*centre, *last[2:])
+            place, evidence = look(self._model, image, box, False)
+            surplus = evidence - self._needed(place, last, evidence)
+            best = max(best, confirmed(self._model, image, place, surplus) if turn == "home" else surplus)
+            if best > 0:
+                self.restart_sweep()
+                return place, best
+            if evidence > HINT and not second_look:
+                scale = SCALES[self.frames_lost % len(SCALES)]
+                self._lead = (place[0], place[1], last[2] * scale, last[3] * scale)
+        return None, best
+
+    def _needed(self, place: Box, last: Box, evidence: float) -> float:
+        apart = math.dist(place[:2], last[:2]) / math.sqrt(last[2] * last[3])
+        if self.frames_lost <= TOO_SOON and apart > TOO_FAR and evidence <= CERTAIN:
+            self._look_alike = max(self._look_alike, evidence)
+            return CERTAIN
+        elsewhere = min(max(ELSEWHERE, self._look_alike + LEAD_BY), CERTAIN)
+        nearby = min(NEARBY + SPREAD * self.frames_lost, NEARBY_MOST)
+        return BACK + (elsewhere - BACK) * min(apart / nearby, 1)
+
+    def _next_tile(self, image: Image, box: Box) -> tuple[float, float]:
+        self._sweep = self._sweep or sweep(box, self._extent, image)
+        return next(self._sweep)

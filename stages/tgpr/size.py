@@ -10,19 +10,16 @@ import math
 import numpy as np
 from numpy import float32
 
-from mien.stages.image import Image
-from mien.stages.jit import kernel
+from mien.stages.image import Box
 from mien.stages.tgpr.features import GRADIENTS
-from mien.stages.tgpr.layout import CELL, GRID, Record, floats, record_type
-from mien.stages.tgpr.sampling import sample
+from mien.stages.tgpr.layout import GRID, Record, floats, inlined, record_type
 
 RUNGS = 4
 TILE = GRID // RUNGS  # cells along a tile's side
-TILE_ROWS = 2 * TILE  # one row of tiles for scale, one for aspect
 CONTEXT = 1.4  # a tile's side, in target sizes
-SCALE_STEP = 0.09  # between rungs, as a logarithm
-ASPECT_STEP = 0.09
-SCALE_GAIN = 1.0
+SCALE_STEP = 0.11  # between rungs, as a logarithm
+ASPECT_STEP = 0.08
+SCALE_GAIN = 0.75  # share of a measured change that is taken
 ASPECT_GAIN = 0.7
 OUTER = 0.4  # weight of the outer rungs in the sine part
 
@@ -35,25 +32,14 @@ SIZES = record_type(
 )
 
 
-@kernel
-def cut_ladders(patch: Record, image: Image, box: tuple[float, float, float, float]) -> None:
-    x, y, w, h = box
-    side = np.int64(CELL * TILE)
-    for ladder in range(2):
-        for rung in range(RUNGS):
-            wider = math.exp((rung - (RUNGS - 1) / 2) * (ASPECT_STEP if ladder else SCALE_STEP))
-            taller = 1 / wider if ladder else wider
-            sample(
-                patch,
-                image,
-                (x, y, CONTEXT * w * wider, CONTEXT * h * taller),
-                ladder * side,
-                rung * side,
-                side,
-            )
+@inlined
+def rung_box(box: Box, ladder: int, rung: int) -> Box:
+    """The tile about `box` (centre and size) on the ladder of scale (0) or of aspect (1)."""
+    wider = math.exp((rung - (RUNGS - 1) / 2) * (ASPECT_STEP if ladder else SCALE_STEP))
+    return box[0], box[1], CONTEXT * box[2] * wider, CONTEXT * box[3] * (1 / wider if ladder else wider)
 
 
-@kernel
+@inlined
 def measure_size(sizes: Record, features: Record) -> tuple[float, float]:
     """The factors by which width and height have changed, from the features of the ladders."""
     cells, seen, known = features.cells, sizes.seen, sizes.known
@@ -80,7 +66,7 @@ def measure_size(sizes: Record, features: Record) -> tuple[float, float]:
     return math.exp(scale + aspect), math.exp(scale - aspect)
 
 
-@kernel
+@inlined
 def learn_size(sizes: Record, wider: float, taller: float, rate: float) -> None:
     """Blend in the waves just seen, shifted to where the target's size turned out to lie."""
     seen, known = sizes.seen, sizes.known
