@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -27,11 +27,14 @@ class Annotation(NamedTuple):
 
 
 def read_annotations(path: Path) -> list[Annotation]:
-    """The faces of one landmark file, or of all such files in and under a folder. All have one point count."""
+    """The faces of a landmark file, or of all such files under a folder. All have one point count."""
     if not path.exists():
         raise InputError(f"{path} does not exist")
     files = sorted(path.rglob("*")) if path.is_dir() else [path, *path.parent.iterdir()]
-    images = {_stem(file): file for file in sorted(files) if file.suffix.lower() in IMAGE_SUFFIXES}
+    images = defaultdict(set)
+    for file in files:
+        if file.suffix.lower() in IMAGE_SUFFIXES:
+            images[_stem(file)].add(file)
     faces = []
     for file in files if path.is_dir() else [path]:
         suffix = file.suffix.lower()
@@ -41,9 +44,7 @@ def read_annotations(path: Path) -> list[Annotation]:
             faces += read_imglab(file)
         elif suffix in (".pts", ".asf"):
             points = read_pts(file) if suffix == ".pts" else read_asf(file)
-            if _stem(file) not in images:
-                raise InputError(f"{file} has no image: put {file.stem}.jpg, .png or the like beside it")
-            faces.append(Annotation(file, images[_stem(file)], points, relative=suffix == ".asf"))
+            faces.append(Annotation(file, _only(file, images[_stem(file)]), points, suffix == ".asf"))
     if not faces:
         raise InputError(f"{path} holds no landmarks in .pts, .asf or imglab .xml files")
     usual = Counter(len(face.points) for face in faces).most_common(1)[0][0]
@@ -57,6 +58,14 @@ def read_annotations(path: Path) -> list[Annotation]:
 
 def _stem(file: Path) -> tuple[Path, str]:
     return file.parent, file.stem.lower()
+
+
+def _only(file: Path, images: set[Path]) -> Path:
+    if not images:
+        raise InputError(f"{file} has no image: put {file.stem}.jpg, .png or the like beside it")
+    if len(images) > 1:
+        raise InputError(f"{file} could belong to {' or '.join(sorted(i.name for i in images))}; keep one")
+    return min(images)
 
 
 def _rows(path: Path) -> list[tuple[int, list[str]]]:
@@ -140,9 +149,8 @@ def read_imglab(path: Path) -> list[Annotation]:
             names = [part.get("name") for part in parts]
             first_names = first_names or names
             if names != first_names:
-                raise InputError(
-                    f"{path}: a box of {file.name} has other parts ({len(names)}) than the first ({len(first_names)})"
-                )
+                counts = f"{len(names)} against {len(first_names)}"
+                raise InputError(f"{path}: a box of {file.name} has other parts than the first ({counts})")
             points = [
                 _point([part.get("x", ""), part.get("y", "")], f"{path}, {file.name}") for part in parts
             ]

@@ -94,7 +94,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("faces", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--samples", type=int, default=120_000, help="displaced examples for each level")
+    parser.add_argument("--samples", type=int, default=100_000, help="displaced examples for each level")
     parser.add_argument("--scout", action="store_true", help=f"first train the detector, over {WEIGHTS.name}")
     arguments = parser.parse_args()
     faces = [face for face in labelled_faces(arguments.faces) if not face.held_out]

@@ -1,31 +1,21 @@
 """`mien train` and `mien landmarks`."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from mien.pipeline.commands import options
+from mien.pipeline.outputs.base import check_targets
 from mien.stages.errors import InputError
 
 if TYPE_CHECKING:
     from mien.stages.aam.training.shapes import Example
 
-FEWEST_FACES, MOST_FACES = 3, 20_000
+FEWEST_PICTURES, MOST_FACES = 3, 20_000
 SAMPLES_A_FACE, FEWEST_SAMPLES, MOST_SAMPLES = 40, 8000, 60_000
 HOLD_BACK = 12  # one picture in this many
 MIN_EXTENT = 4  # pixels
-
-force_option = click.option("--force", is_flag=True, help="Overwrite existing files.")
-
-
-def _check_output(path: Path, force: bool) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; give a file name")
-    if path.exists() and not force:
-        raise InputError(f"{path} already exists; pass --force to overwrite it")
-    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise InputError(f"cannot write {path}: {path.parent} is not a writable folder")
 
 
 def _read_pictures(source: Path) -> list[list["Example"]]:
@@ -50,9 +40,9 @@ def _read_pictures(source: Path) -> list[list["Example"]]:
         if ((points >= 0) & (points < (width, height))).all(axis=1).mean() < 0.5:
             raise InputError(f"{annotation.source}: most points lie outside {annotation.image.name}")
         pictures.setdefault(annotation.image, []).append(Example.cut(image, points.view(complex)[:, 0]))
-    if len(pictures) < FEWEST_FACES:
+    if len(pictures) < FEWEST_PICTURES:
         raise InputError(
-            f"training needs {FEWEST_FACES} annotated pictures, and {source} has {len(pictures)}"
+            f"training needs {FEWEST_PICTURES} annotated pictures, and {source} has {len(pictures)}"
         )
     return list(pictures.values())
 
@@ -64,9 +54,9 @@ def _read_pictures(source: Path) -> list[list["Example"]]:
 @click.option(
     "--samples",
     type=click.IntRange(1000, 200_000),
-    help="Displaced examples for each level: more is slower and more accurate. [default: by the number of faces]",
+    help="Displaced examples for each level: more is slower and better. [default: 40 for each face]",
 )
-@force_option
+@options.force
 def train(source: Path, out: Path, modes: Path | None, samples: int | None, force: bool) -> None:
     """Build a face model from annotated pictures, for `mien run --model`.
 
@@ -78,10 +68,9 @@ def train(source: Path, out: Path, modes: Path | None, samples: int | None, forc
 
     from mien.stages.aam.training import build, review
 
-    for path in filter(None, (out, modes)):
-        _check_output(path, force)
-    if modes and (modes.suffix.lower() != ".png" or modes.resolve() == out.resolve()):
-        raise InputError(f"--modes takes a .png file other than the model's, not {modes}")
+    check_targets([out, modes] if modes else [out], force, [source])
+    if modes and modes.suffix.lower() != ".png":
+        raise InputError(f"--modes takes a .png file, not {modes}")
     pictures = _read_pictures(source)
     held_back = [face for faces in pictures[1::HOLD_BACK] for face in faces]
     kept = [face for i, faces in enumerate(pictures) if i % HOLD_BACK != 1 for face in faces]
@@ -107,7 +96,7 @@ def train(source: Path, out: Path, modes: Path | None, samples: int | None, forc
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The folder for NAME.pts files.")
 @click.option("--model", "model_path", type=click.Path(path_type=Path), help="A model from `mien train`.")
 @click.option("--yunet", type=click.Path(path_type=Path), help="Detect faces with this YuNet .onnx file.")
-@force_option
+@options.force
 def landmarks(
     images: tuple[Path, ...], out: Path, model_path: Path | None, yunet: Path | None, force: bool
 ) -> None:
@@ -129,7 +118,7 @@ def landmarks(
     try:
         out.mkdir(parents=True, exist_ok=True)
         for file in files:
-            _check_output(out / f"{file.stem}.pts", force)
+            check_targets([out / f"{file.stem}.pts"], force)
         for file in tqdm(files, "Fitting", unit="picture", leave=False):
             try:
                 image = read_image(file)
@@ -160,7 +149,7 @@ def _image_files(paths: tuple[Path, ...]) -> list[Path]:
             raise InputError(f"{path} does not exist")
         files = [path]
         if path.is_dir():
-            files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in IMAGE_SUFFIXES]
+            files = [file for file in sorted(path.glob("[!.]*")) if file.suffix.lower() in IMAGE_SUFFIXES]
         if not files:
             raise InputError(f"{path} holds no pictures")
         for file in files:

@@ -7,13 +7,15 @@ import numpy as np
 from mien.stages.aam.view import bilinear
 from mien.stages.jit import kernel
 
+LEAST_SHARE = 0.35  # a face in hard side light holds little of the mean, and must not be scaled without bound
+
 
 class Appearance(NamedTuple):
-    """n points, M grey levels and D parameters. Shapes are in widths of the mean shape, and d in deviations."""
+    """For n points, M grey levels and D parameters. Shapes are in face widths, and d in deviations."""
 
     mean_shape: np.ndarray  # (n,) complex, centred
     shape_modes: np.ndarray  # (D, n) complex: U_s W_s^-1 V_s of (D.3)
-    mean_grey: np.ndarray  # (M,)
+    mean_grey: np.ndarray  # (M,), of deviation 1
     grey_modes: np.ndarray  # (D, M): U_g V_g of (D.3)
     precision: np.ndarray  # (D, 2): what a mode's product with a shape, and with grey levels, adds to d
     corners: np.ndarray  # (M, 3): the triangle of points that holds each grey level
@@ -59,8 +61,13 @@ def explain(model: Appearance, view: np.ndarray, shape: np.ndarray) -> tuple[np.
     """The parameters d of the face under `shape` (D.2), and its residual against the face of d (D.3)."""
     mean_shape, shape_modes, mean_grey, grey_modes, precision, corners, blend, _, _ = model
     residual = sample_grey(view, shape, corners, blend)
+    # Cootes's normalisation: scale g until it holds the mean face once, as every synthesised face does.
+    share = np.float32(0)
     for m in range(len(residual)):
-        residual[m] -= mean_grey[m]
+        share += residual[m] * mean_grey[m]
+    gain = np.float32(1 / max(share / len(residual), LEAST_SHARE))
+    for m in range(len(residual)):
+        residual[m] = gain * residual[m] - mean_grey[m]
     centre, scale = align(mean_shape, shape)
     shrink = scale.conjugate() * (1 / abs(scale) ** 2)
     d = np.empty(len(precision))

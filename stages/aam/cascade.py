@@ -23,14 +23,16 @@ class Cascade(NamedTuple):
     patch_weights: np.ndarray  # (P, DESCRIPTOR, UNITS) int8
     patch_scale: np.ndarray  # (P, UNITS)
     patch_bias: np.ndarray  # (P, UNITS)
-    unit_weights: np.ndarray  # (P, K, UNITS) int8
+    unit_weights: np.ndarray  # (K, P, UNITS) int8
     unit_scale: np.ndarray  # (L, K)
     shape_weights: np.ndarray  # (L, K, 2n)
     bias: np.ndarray  # (L, K)
 
 
 @kernel
-def predict(cascade: Cascade, level: int, maps: np.ndarray, flat: float, shape: np.ndarray) -> np.ndarray:
+def predict(
+    cascade: Cascade, level: int | np.int64, maps: np.ndarray, flat: float, shape: np.ndarray
+) -> np.ndarray:
     """The K outputs of one level, for a shape in view pixels."""
     levels, anchors, patch_weights, patch_scale, patch_bias, unit_weights, unit_scale, shape_weights, bias = (
         cascade
@@ -51,20 +53,16 @@ def predict(cascade: Cascade, level: int, maps: np.ndarray, flat: float, shape: 
         drive = (even + odd) * load(patch_scale, at, UNITS) + load(patch_bias, at, UNITS)
         store(units, (patch - first) * UNITS, positive(drive))
 
-    sums = np.empty((outputs, UNITS), np.float32)
-    for k in range(outputs):
-        store(sums, k * UNITS, zero)
-    for patch in range(first, end):
-        active = load(units, (patch - first) * UNITS, UNITS)
-        for k in range(outputs):
-            weights = load(unit_weights, (patch * outputs + k) * UNITS, UNITS)
-            store(sums, k * UNITS, load(sums, k * UNITS, UNITS) + weights * active)
     coordinates = np.empty(2 * len(shape), np.float32)
     for i in range(len(shape)):
         coordinates[2 * i], coordinates[2 * i + 1] = shape[i].real, shape[i].imag
     out = np.empty(outputs)
     for k in range(outputs):
-        value = total(load(sums, k * UNITS, UNITS)) * unit_scale[level, k] + bias[level, k]
+        sums = zero
+        for patch in range(first, end):
+            weights = load(unit_weights, (k * len(anchors) + patch) * UNITS, UNITS)
+            sums = sums + weights * load(units, (patch - first) * UNITS, UNITS)
+        value = total(sums) * unit_scale[level, k] + bias[level, k]
         for i in range(len(coordinates)):
             value += shape_weights[level, k, i] * coordinates[i]
         out[k] = value

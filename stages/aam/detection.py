@@ -14,8 +14,8 @@ from mien.stages.aam.view import cut_view
 from mien.stages.errors import InputError
 from mien.stages.image import Image
 
-LEAST_SCORE = 2.5
-YUNET_SCORE = 0.6
+LEAST_SCORE, STRONG_SCORE = 2.5, 8.0  # log odds
+YUNET_LEAST, YUNET_STRONG = 0.6, 0.9
 
 
 class Proposal(NamedTuple):
@@ -28,6 +28,7 @@ class Detector:
 
     def __init__(self, yunet: str | Path | None = None, least_score: float = LEAST_SCORE) -> None:
         self._least_score = least_score
+        self.strong_score = STRONG_SCORE if yunet is None else YUNET_STRONG
         self._yunet = None if yunet is None else _load_yunet(Path(yunet))
 
     def propose(self, image: Image, tiles: list[Tile], nudge: complex = 0j) -> list[Proposal]:
@@ -72,7 +73,7 @@ def _by_yunet(network: cv2.FaceDetectorYN, view: np.ndarray) -> list[Proposal]:
 def _load_yunet(path: Path) -> cv2.FaceDetectorYN:
     try:
         weights = np.frombuffer(path.read_bytes(), np.uint8)
-        network = cv2.FaceDetectorYN.create("onnx", weights, np.empty(0, np.uint8), (64, 64), YUNET_SCORE)
+        network = cv2.FaceDetectorYN.create("onnx", weights, np.empty(0, np.uint8), (64, 64), YUNET_LEAST)
         network.detect(np.zeros((64, 64, 3), np.uint8))
     except OSError as error:
         raise InputError(f"cannot read the YuNet file {path}: {error.strerror}") from None

@@ -68,7 +68,7 @@ def orientation_maps(view: np.ndarray) -> tuple[np.ndarray, float]:
     for octave in range(1, OCTAVES):
         for y in range(height >> octave):
             _pool_row(maps[octave - 1, y], y, height >> octave, width >> octave, maps[octave])
-    return maps, FLAT_SHARE * (strength / view.size + 0.5) / CHANNELS
+    return maps, FLAT_SHARE * (float(strength) / view.size + 0.5) / CHANNELS
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from mien.stages.aam.appearance import Appearance, align, explain, step_by_residual
 from mien.stages.aam.cascade import Cascade, descend, predict
 from mien.stages.aam.features import orientation_maps
-from mien.stages.aam.view import cut_view
+from mien.stages.aam.view import cut_view, soften
 from mien.stages.jit import kernel
 
 
@@ -43,7 +43,7 @@ def regress(
 
     No fit starts from an earlier fit's shape: errors would feed back, and the points would wander.
     """
-    view = cut_view(image, centre, scale * (1 / face), side, side)
+    view = soften(cut_view(image, centre, scale * (1 / face), side, side))
     maps, flat = orientation_maps(view)
     shape = np.empty(len(mean), np.complex128)
     for i in range(len(mean)):

@@ -16,7 +16,7 @@ from mien.stages.errors import InputError
 from mien.stages.image import Box, Image
 
 DEFAULT_MODEL = Path(__file__).with_name("default.npz")
-SETTLED = 0.07  # a fit that ends further than this from its start, in face widths, is run again
+SETTLED = 0.06  # a fit that ends further than this from its start, in face widths, is run again
 MOST_RUNS = 3
 HOPELESS = 0.02
 
@@ -95,7 +95,7 @@ class Model:
     ) -> np.ndarray:
         """Draw the face of d (D.3) into a uint8 grey or BGR canvas, and return its points.
 
-        `centre` is the mean of the points, `width` the mean shape's width, and `roll` is in degrees clockwise.
+        `centre` is the mean of the points, `width` the mean shape's width, and `roll` degrees clockwise.
         """
         d, portrait = np.asarray(d, float), self.portrait
         pixels = canvas[:, :, None] if canvas.ndim == 2 else canvas

@@ -9,7 +9,7 @@ from mien.stages.jit import kernel
 
 
 class Portrait(NamedTuple):
-    """A shape-free picture on a mesh of the model's points and a rim of Q more, for forehead and soft edge."""
+    """A shape-free picture, on a mesh of the model's points and a rim of Q more for the head's outline."""
 
     layers: np.ndarray  # (5, h, w): mean grey, opacity, and what blue, green and red add to grey
     modes: np.ndarray  # (D, h * w): grey levels for each parameter
@@ -29,7 +29,7 @@ def _cross(a: complex, b: complex) -> float:
 
 @kernel
 def paint(portrait: Portrait, grey: np.ndarray, mesh: np.ndarray, canvas: np.ndarray) -> None:
-    """Warp `grey` from the portrait's vertices to `mesh`, triangle by triangle, and blend it into `canvas`."""
+    """Warp `grey` from the portrait's vertices to `mesh`, triangle by triangle, on to `canvas`."""
     layers, vertices, triangles = portrait.layers, portrait.vertices, portrait.triangles
     height, width, channels = canvas.shape
     left, top, right, bottom = width, height, 0, 0

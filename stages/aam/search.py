@@ -1,24 +1,26 @@
 """Finds new faces: the detector proposes, and the model confirms."""
 
+from itertools import islice
 from pathlib import Path
 
-from mien.stages.aam.detection import Detector
+from mien.stages.aam.detection import Detector, Proposal
 from mien.stages.aam.fitting import Pose
 from mien.stages.aam.model import Face, Model
 from mien.stages.aam.tiling import USUAL_SHARES, Tile, share_at, shares
 from mien.stages.image import Image
 
 SURE = 0.995  # the confidence that a new face needs
-LIKELY = 0.95  # a known face, where it was not expected
+LIKELY = 0.95  # one that the detector is sure of, or a known face where it was not expected
 KEEP = 0.7  # a known face, where it was
+SAME_PLACE = 0.2  # face widths from a found face within which a proposal is not worth a fit
 MIN_WIDTH = 24  # pixels
-TRIES_A_FRAME = 3
+TRIES_A_FRAME, RUNNERS_UP = 3, 5
 NUDGES = (0j, 2 + 2j, 2 + 0j, 2j)
 
 
-def overlap(first: Pose, second: Pose) -> bool:
+def overlap(first: Pose, second: Pose, widths: float = 0.5) -> bool:
     """Whether two poses are too close to be two people."""
-    return abs(first.centre - second.centre) < 0.5 * max(abs(first.scale), abs(second.scale))
+    return abs(first.centre - second.centre) < widths * max(abs(first.scale), abs(second.scale))
 
 
 def holds(face: Face, image: Image, confidence: float) -> bool:
@@ -28,13 +30,10 @@ def holds(face: Face, image: Image, confidence: float) -> bool:
     return face.confidence >= confidence and inside and abs(scale) >= MIN_WIDTH
 
 
-def confirm(model: Model, image: Image, start: Pose) -> Face | None:
-    """The face near a pose, if it is surely one. A fluke seldom survives being fitted again."""
-    face = model.fit(image, start)
-    if not holds(face, image, KEEP):
-        return None
-    face = model.fit(image, face.pose)
-    return face if holds(face, image, SURE) else None
+def _prominence(face: Face, image: Image) -> float:
+    """Its width, falling to a quarter of that in the picture's corners."""
+    middle = complex(image.shape[1], image.shape[0]) / 2
+    return abs(face.pose.scale) * (1 - 0.75 * abs(face.pose.centre - middle) / abs(middle))
 
 
 class Search:
@@ -43,45 +42,54 @@ class Search:
         self._count = 0
 
     def everywhere(self, image: Image, wanted: int = 1) -> list[Face]:
-        """The faces of a whole picture, widest first. Tiny ones are sought only while more are wanted."""
+        """The faces of a whole picture, the most prominent first. Tiny ones are sought only if needed."""
         groups = shares(*image.shape[:2])
         faces: list[Face] = []
         for first in range(0, len(groups), USUAL_SHARES):
             tiles = [tile for group in groups[first : first + USUAL_SHARES] for tile in group]
             taken = [face.pose for face in faces]
-            faces += self._confirmed(image, self._candidates(image, tiles, taken), taken, 16 + 4 * wanted)
+            faces += self._confirmed(image, self._propose(image, tiles, taken), taken, 16 + 4 * wanted)
             if len(faces) >= wanted:
                 break
-        return sorted(faces, key=lambda face: -abs(face.pose.scale))
+        return sorted(faces, key=lambda face: -_prominence(face, image))
 
     def step(self, image: Image, taken: list[Pose]) -> list[Face]:
         """The faces in this frame's share of the search, but for those at the `taken` poses."""
-        tiles, visits = share_at(*image.shape[:2], self._count)
+        tiles, visits = share_at(image.shape[0], image.shape[1], self._count)
         self._count += 1
         # In a still scene, shift the grid and rotate the runners-up, lest one unlucky miss last for ever.
-        poses = self._candidates(image, tiles, taken, NUDGES[visits % len(NUDGES)])
-        if len(poses) > TRIES_A_FRAME:
-            rest = poses[TRIES_A_FRAME - 1 :]
-            poses[TRIES_A_FRAME - 1] = rest[visits % min(len(rest), 5)]
-        return self._confirmed(image, poses, taken, TRIES_A_FRAME)
+        proposals = self._propose(image, tiles, taken, NUDGES[visits % len(NUDGES)])
+        if len(proposals) > TRIES_A_FRAME:
+            rest = proposals[TRIES_A_FRAME - 1 :]
+            proposals[TRIES_A_FRAME - 1] = rest[visits % min(len(rest), RUNNERS_UP)]
+        return self._confirmed(image, proposals, taken, TRIES_A_FRAME)
 
-    def _candidates(
+    def _propose(
         self, image: Image, tiles: list[Tile], taken: list[Pose], nudge: complex = 0j
-    ) -> list[Pose]:
+    ) -> list[Proposal]:
         offset, size = self._model.placement.tolist()
-        proposals = self._detector.propose(image, tiles, nudge)
-        poses = (Pose(centre + scale * offset, scale * size) for _, (centre, scale) in proposals)
-        return [pose for pose in poses if not any(overlap(pose, other) for other in taken)]
+        proposals = (
+            Proposal(score, Pose(centre + scale * offset, scale * size))
+            for score, (centre, scale) in self._detector.propose(image, tiles, nudge)
+        )
+        return [each for each in proposals if not any(overlap(each.pose, other) for other in taken)]
 
-    def _confirmed(self, image: Image, poses: list[Pose], taken: list[Pose], tries: int) -> list[Face]:
+    def _confirmed(
+        self, image: Image, proposals: list[Proposal], taken: list[Pose], tries: int
+    ) -> list[Face]:
         faces: list[Face] = []
-        for pose in poses:
-            if tries == 0:
-                break
-            if any(overlap(pose, face.pose) for face in faces):
+        untried = (
+            each for each in proposals if not any(overlap(each.pose, f.pose, SAME_PLACE) for f in faces)
+        )
+        for score, pose in islice(untried, tries):
+            face = self._model.fit(image, self._model.catch(image, pose))
+            if not holds(face, image, KEEP):
                 continue
-            tries -= 1
-            face = confirm(self._model, image, self._model.catch(image, pose))
-            if face and not any(overlap(face.pose, other) for other in taken + [each.pose for each in faces]):
+            face = self._model.fit(image, face.pose)  # a fluke seldom survives being fitted again
+            if holds(face, image, LIKELY if score >= self._detector.strong_score else SURE):
                 faces.append(face)
-        return faces
+        kept: list[Face] = []
+        for face in sorted(faces, key=lambda face: -face.confidence):
+            if not any(overlap(face.pose, other) for other in taken + [each.pose for each in kept]):
+                kept.append(face)
+        return kept

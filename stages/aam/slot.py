@@ -8,7 +8,7 @@ import numpy as np
 
 from mien.stages.aam.fitting import Pose
 from mien.stages.aam.model import Face, Model
-from mien.stages.aam.search import KEEP, LIKELY, SURE, holds
+from mien.stages.aam.search import KEEP, LIKELY, SURE, holds, overlap
 from mien.stages.image import Box, Image
 
 DOUBT_LIMIT = 30  # frames for which a face may stay less than likely
@@ -16,8 +16,10 @@ BRIEF = 8  # frames without a face after which it must be confirmed like a new o
 STRAY_LIMIT = 6  # frames for which the box tracker may be lost or elsewhere while the fit holds
 DROP_AFTER = 90  # frames for which the box tracker carries a face that cannot be fitted
 FOREHEAD = 0.25  # of the points' height, added to a box tracker's first box
-LOOK_RATE = 0.05
-LEAP = 0.45  # face widths
+WAIT_CARRIED, WAIT_LOST = 20, 4  # frames
+SAME_PERSON = 0.35  # likeness
+LOOK_RATE = 0.05  # how fast the memory of a person's looks follows them
+LEAP = 0.45  # face widths to each side at which a vanished face is sought
 
 
 class Verdict(NamedTuple):
@@ -75,11 +77,28 @@ class Slot:
             yield self._model.catch(image, pose), LIKELY if self.missed < BRIEF else SURE
 
     def likeness(self, face: Face) -> float:
-        """The correlation of a face's residual with this person's: what the model misses tells people apart."""
+        """How a face's residual correlates with this person's: what d leaves out tells people apart."""
         if self._look is None:
             return 0.0
         norms = float(np.linalg.norm(self._look) * np.linalg.norm(face.residual))
         return float(self._look @ face.residual) / (norms + 1e-9)
+
+    def claim(self, face: Face, box: Box | None) -> float:
+        """The likeness of a face, and more if it is where this person was or where the box tracker is."""
+        places = filter(None, (self.pose, box and _box_pose(box)))
+        expected = any(overlap(place, face.pose) for place in places)
+        return self.likeness(face) + expected * SAME_PERSON * (1 if self.missed < BRIEF else 0.6)
+
+    def vacant(self, box: Box | None) -> bool:
+        """Whether a stranger may have the slot. One that the box tracker still carries is held for longer."""
+        return self.pose is None or self.missed >= (WAIT_CARRIED if box else WAIT_LOST)
+
+    def release_if_returning(self) -> Face | None:
+        """Give up a face that has come after more than a brief absence."""
+        if self.missed < BRIEF:
+            return None
+        face, self.face = self.face, None
+        return face
 
     def take(self, face: Face, stranger: bool) -> None:
         """Accept a face that a search found."""

@@ -16,7 +16,7 @@ from mien.stages.errors import InputError
 
 FORMAT = 1
 MAX_BYTES = 500_000_000
-GROUPS = {
+GROUPS: dict[str, Any] = {
     "appearance": Appearance,
     "wide": Cascade,
     "close": Cascade,
@@ -34,7 +34,7 @@ def _cascade_layout(name: str, outputs: str | int) -> dict[str, tuple[Any, ...]]
         f"{name}.patch_weights": ("i1", patches, DESCRIPTOR, UNITS),
         f"{name}.patch_scale": ("f4", patches, UNITS),
         f"{name}.patch_bias": ("f4", patches, UNITS),
-        f"{name}.unit_weights": ("i1", patches, outputs, UNITS),
+        f"{name}.unit_weights": ("i1", outputs, patches, UNITS),
         f"{name}.unit_scale": ("f4", levels, outputs),
         f"{name}.shape_weights": ("f4", levels, outputs, "2n"),
         f"{name}.bias": ("f4", levels, outputs),

@@ -9,13 +9,9 @@ import numpy as np
 from mien.stages.aam.fitting import Pose
 from mien.stages.aam.model import DEFAULT_MODEL, Face, Model
 from mien.stages.aam.search import Search, overlap
-from mien.stages.aam.slot import Slot, Verdict
+from mien.stages.aam.slot import SAME_PERSON, Slot, Verdict
 from mien.stages.errors import InputError
 from mien.stages.image import Box, Image, as_image
-
-SAME_PERSON = 0.25  # likeness
-WAIT_CARRIED = 20  # frames before a stranger gets the slot of a face that the box tracker still carries
-WAIT_LOST = 4
 
 
 class FaceSlots:
@@ -41,6 +37,9 @@ class FaceSlots:
             slot.follow(image, box)
         self._size = height, width
         self._separate()
+        # Whoever turns up after a while may be someone else, and is seated like any face that is found.
+        for face in [face for slot in self._slots if (face := slot.release_if_returning())]:
+            self._seat(face, boxes)
         if any(slot.face is None for slot in self._slots):
             for face in self._find(image, first):
                 self._seat(face, boxes)
@@ -62,18 +61,13 @@ class FaceSlots:
         free = [(slot, box) for slot, box in zip(self._slots, boxes, strict=True) if slot.face is None]
         if not free:
             return
-        own = max((slot for slot, _ in free), key=lambda slot: _claim(slot, face))
-        if _claim(own, face) >= SAME_PERSON:
+        claim, own = max(((slot.claim(face, box), slot) for slot, box in free), key=lambda pair: pair[0])
+        if claim >= SAME_PERSON:
             own.take(face, stranger=False)
             return
-        vacant = [s for s, box in free if s.pose is None or s.missed >= (WAIT_CARRIED if box else WAIT_LOST)]
+        vacant = [slot for slot, box in free if slot.vacant(box)]
         if vacant:
             max(vacant, key=lambda slot: (slot.pose is None, slot.missed)).take(face, stranger=True)
-
-
-def _claim(slot: Slot, face: Face) -> float:
-    just_there = slot.pose is not None and slot.missed < WAIT_CARRIED and overlap(slot.pose, face.pose)
-    return slot.likeness(face) + SAME_PERSON * just_there
 
 
 class FaceTracker:

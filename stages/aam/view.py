@@ -10,10 +10,13 @@ from mien.stages.jit import kernel
 
 BITS = 24
 ONE = 1 << BITS
+SOFTNESS = 0.23  # the weight of each neighbour
 
 
 @kernel
-def _average_rows(rows: np.ndarray, first: int, middle: float, span: float, out: np.ndarray) -> None:
+def _average_rows(
+    rows: np.ndarray, first: int | np.int64, middle: float, span: float, out: np.ndarray
+) -> None:
     """The mean of `rows` over a stretch of height `span`, from column `first`. Edge rows repeat outwards."""
     count, last = len(out), len(rows) - 1
     top = min(max(middle + 0.5 - span / 2, -span), last + 1.0)
@@ -94,3 +97,19 @@ def cut_view(image: np.ndarray, centre: complex, step: complex, height: int, wid
             out[x] = between(pair, lower * np.float32(1 / ONE))
             u, v = u + u_step, v + v_step
     return view
+
+
+@kernel
+def soften(view: np.ndarray) -> np.ndarray:
+    """A view without its finest detail, which is mostly noise and would make the points tremble."""
+    height, width = view.shape
+    soft, line = np.empty((height, width), np.float32), np.empty(width + 2, np.float32)
+    side, middle = np.float32(SOFTNESS), np.float32(1 - 2 * SOFTNESS)
+    for y in range(height):
+        above, here, below = view[max(y - 1, 0)], view[y], view[min(y + 1, height - 1)]
+        for x in range(width):
+            line[x + 1] = middle * here[x] + side * (above[x] + below[x])
+        line[0], line[width + 1] = line[1], line[width]
+        for x in range(width):
+            soft[y, x] = middle * line[x + 1] + side * (line[x] + line[x + 2])
+    return soft

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from mien.stages.aam.fitting import Pose, pose_of
-from mien.stages.aam.training.shapes import KEPT_MARGIN, Example
+from mien.stages.aam.training.shapes import KEPT_MARGIN, Example, rarity
 
 NOISE_SIDE = 1024
 KNOTS, BEND = 5, 0.01  # bends across a face, and their deviation in face widths
@@ -14,13 +14,15 @@ class Augmenter:
     def __init__(self, examples: list[Example], mean: np.ndarray, rng: np.random.Generator) -> None:
         self.examples, self.mean, self.rng = examples, mean, rng
         self._poses = [pose_of(mean, example.points) for example in examples]
+        # Wide mouths and far turns are few, so they are drawn more often.
+        self._shares = np.cumsum(rarity([example.points for example in examples], mean))
         self._grid = np.dstack(np.meshgrid(*[np.arange(NOISE_SIDE, dtype=np.float32)] * 2))
         self._noise = rng.standard_normal((NOISE_SIDE, NOISE_SIDE), np.float32)
 
     def face(self, margin: float = 1.8) -> Example:
         """A training face at another size, stretch and angle, through a worse camera in another light."""
         rng = self.rng
-        index = rng.integers(len(self.examples))
+        index = np.searchsorted(self._shares, rng.random() * self._shares[-1])
         pose = self._poses[index]
         width = rng.uniform(36, 80) if rng.random() < 0.13 else rng.uniform(90, 125)
         side = int(width * margin)
@@ -32,6 +34,9 @@ class Augmenter:
         picture, points = self._warp(self.examples[index], matrix, side, width)
         if rng.random() < 0.13:
             self._cover(picture, rng.choice(points), width * rng.uniform(0.08, 0.25))
+        if rng.random() < 0.05:  # up to half of the face, which must not be read as a turned head
+            away = np.exp(2j * np.pi * rng.random()) * rng.uniform(0.6, 0.9)
+            self._cover(picture, side / 2 * (1 + 1j) + width * away, width / 2)
         if rng.random() < 0.1:
             self._draw_glasses(picture, side / 2 * (1 + 1j), a * pose.scale)
         return Example(self.degrade(picture, width), points)
@@ -82,7 +87,7 @@ class Augmenter:
             points = straight - field[y, x]
         sources = cv2.transform(field + self._grid[:side, :side], cv2.invertAffineTransform(matrix))
         picture = cv2.remap(example.image, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return Example(picture, points.view(complex)[:, 0])
+        return Example(picture.astype(np.uint8, copy=False), points.view(complex)[:, 0])
 
     def _cover(self, picture: np.ndarray, centre: complex, radius: float) -> None:
         rng = self.rng
@@ -99,7 +104,7 @@ class Augmenter:
         rng = self.rng
         middle = complex(rng.normal(0, 0.04), rng.normal(-0.19, 0.03))
         size = abs(scale) * rng.uniform(0.32, 0.42), abs(scale) * rng.uniform(0.2, 0.34)
-        shade, thickness = (255 * rng.random() ** 3,), int(rng.integers(1, 2 + abs(scale) // 40))
+        shade, thickness = (255 * rng.random() ** 3,), int(rng.integers(1, 2 + int(abs(scale)) // 40))
         for side in (-0.22, 0.22):
             lens = centre + scale * (middle + side)
             cv2.ellipse(picture, ((lens.real, lens.imag), size, np.angle(scale, deg=True)), shade, thickness)

@@ -2,21 +2,21 @@
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.spatial import Delaunay
+from scipy.spatial import ConvexHull, Delaunay
 
-from mien.stages.aam.appearance import Appearance, explain, sample_grey
+from mien.stages.aam.appearance import LEAST_SHARE, Appearance, explain, sample_grey
 from mien.stages.aam.cascade import Cascade
 from mien.stages.aam.fitting import CLOSE, pose_of, regress, to_view
 from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.network import ridge
 from mien.stages.aam.training.regression import FITTING, SHAKE
 from mien.stages.aam.training.shapes import Example, normalised
-from mien.stages.aam.view import cut_view
+from mien.stages.aam.view import cut_view, soften
 
 GREY_LEVELS = 1200
 SHAPE_MODES, GREY_MODES, PARAMETERS = 24, 64, 32
 STEP_MODES = 24
-STEP_RIDGE = 1.0
+STEP_RIDGE = 3.0
 
 
 def principal(rows: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
@@ -43,21 +43,24 @@ def close_view(example: Example, mean: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """The view that a fit at the true pose would see, and the true shape in it."""
     pose = pose_of(mean, example.points)
     view = cut_view(example.image, pose.centre, pose.scale / CLOSE.face, CLOSE.side, CLOSE.side)
-    return view, to_view(example.points, pose, CLOSE)
+    return soften(view), to_view(example.points, pose, CLOSE)
 
 
 def build_appearance(examples: list[Example], mean: np.ndarray) -> Appearance:
     """The model, as yet with no step."""
     mesh = Delaunay(mean.view(float).reshape(-1, 2))
-    area = np.abs(1 / np.linalg.det(mesh.transform[:, :2])).sum() / 2
+    area = ConvexHull(mesh.points).volume
     (left, top), (right, bottom), pitch = mesh.min_bound, mesh.max_bound, np.sqrt(area / GREY_LEVELS)
     grid = np.arange(left + pitch / 2, right, pitch) + 1j * np.arange(top + pitch / 2, bottom, pitch)[:, None]
     _, corners, blend = locate(mesh, grid.ravel())
 
     shapes = np.array([normalised(mean, example.points) - mean for example in examples]).view(float)
     greys = np.array([sample_grey(*close_view(example, mean), corners, blend) for example in examples])
-    mean_grey = greys.mean(axis=0)
-    greys -= mean_grey
+    scaled = greys
+    for _ in range(4):
+        mean_grey = scaled.mean(axis=0) / scaled.mean(axis=0).std()
+        scaled = greys / np.maximum(greys @ mean_grey / len(mean_grey), LEAST_SHARE)[:, None]
+    greys = scaled - mean_grey
     u_s, shape_variance = principal(shapes, SHAPE_MODES)
     u_g, grey_variance = principal(greys, GREY_MODES)
     w_s = np.sqrt(grey_variance.sum() / shape_variance.sum())

@@ -19,6 +19,7 @@ from mien.stages.aam.training.shapes import Example, spread_anchors
 
 GOOD, BAD = 0.05, 0.1  # mean error in face widths; fits in between teach nothing
 PATCHES, OCTAVE, EPOCHS = 32, 1, 4
+LEAST_RESIDUAL_WEIGHT = 1.0
 USUAL_PLACEMENT = (0j, 1)
 
 Attempt = tuple[bool, np.ndarray, np.ndarray, float, np.ndarray]  # good, view, maps, flat, shape
@@ -81,9 +82,11 @@ def learn_trust(
 ) -> np.ndarray:
     """Logistic regression of a fit's being good on its residual and the judge's score."""
     attempts = _attempts(source, wide, close, count)
-    rows = np.array([(2 * good - 1, 1, *conclude(appearance, judge, *fit)[2:]) for good, *fit in attempts])
+    rows = np.array([(2 * fit[0] - 1, 1, *conclude(appearance, judge, *fit[1:])[2:]) for fit in attempts])
     signed = rows[:, :1] * rows[:, 1:]
-    return minimize(lambda w: np.logaddexp(0, -signed @ w).sum() + w[1:] @ w[1:], np.zeros(3)).x
+    # The judge has seen these faces, so on them it leaves the residual less to add than on strangers.
+    bounds = (None, None), (None, -LEAST_RESIDUAL_WEIGHT), (0, None)
+    return minimize(lambda w: np.logaddexp(0, -signed @ w).sum() + w[1:] @ w[1:], (0, -1, 1), bounds=bounds).x
 
 
 def learn_placement(examples: list[Example], mean: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ EYE_SHARE = 0.28  # an eye's width, of the distance between the outer eye corner
 
 
 class Markup(NamedTuple):
-    """0-based points. Each gap lists its upper points, then its lower; left and right are the person's own."""
+    """0-based points. A gap lists its upper points, then its lower. Left and right are the person's."""
 
     outer_corners: tuple[int, int]  # right eye, left eye
     gaps: tuple[tuple[list[int], list[int]] | None, ...]  # left eye, right eye, mouth, brows

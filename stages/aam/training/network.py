@@ -11,10 +11,9 @@ from mien.stages.jit import kernel
 
 BYTE_SCALE = 48  # descriptors are kept as bytes, in units of 1 / BYTE_SCALE
 BATCH = 128
-RATE = 3e-3
-DECAY = 0.6
-LOCAL_SHARE = 6.0
-DROPOUT = 0.15
+RATE, DECAY = 3e-3, 0.6
+LOCAL_SHARE = 6.0  # the weight of a patch's own loss, which keeps it from learning the faces by heart
+DROPOUT = 0.15  # of whole patches
 
 
 @kernel
@@ -136,7 +135,7 @@ class Network:
             patch_weights,
             patch_scale[:, 0],
             self._bias.value[:, 0] - centring,
-            unit_weights.reshape(len(anchors), UNITS, -1).transpose(0, 2, 1).copy(),
+            unit_weights.T.reshape(-1, len(anchors), UNITS).copy(),
             unit_scale,
             shape_weights.T[None].astype(np.float32, order="C"),
             bias[None].astype(np.float32),
@@ -164,7 +163,8 @@ def ridge(
 def joined(first: Cascade, second: Cascade) -> Cascade:
     shift = len(first.anchors)
     second = second._replace(levels=second.levels + np.array([shift, shift, 0]))
-    return Cascade(*(np.concatenate(pair) for pair in zip(first, second, strict=True)))
+    fields = zip(Cascade._fields, first, second, strict=True)
+    return Cascade(*(np.concatenate([a, b], axis=int(name == "unit_weights")) for name, a, b in fields))
 
 
 def empty_cascade(points: int) -> Cascade:
@@ -177,7 +177,7 @@ def empty_cascade(points: int) -> Cascade:
         np.zeros((0, DESCRIPTOR, UNITS), np.int8),
         by_unit,
         by_unit,
-        np.zeros((0, 2 * points, UNITS), np.int8),
+        np.zeros((2 * points, 0, UNITS), np.int8),
         by_output,
         by_shape,
         by_output,

@@ -13,7 +13,7 @@ from mien.stages.aam.training.shapes import Example, normalised
 RESOLUTION = 112  # pixels across the longer side of the mean shape
 HEM, HAIR, CROWN = 0.06, 0.12, 0.68  # face widths that the picture reaches below, beside and above the points
 FADE = 0.05
-LEVEL, CONTRAST = 148.0, 40.0  # of the grey levels within the points
+LEVEL, CONTRAST = 148.0, 24.0  # of the mean face's grey levels
 
 
 def build_portrait(
@@ -45,16 +45,21 @@ def build_portrait(
         picture = cv2.remap(example.image, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return picture.reshape(height * width, -1).astype(np.float32)
 
-    d = np.array([[1, *explain(appearance, *close_view(example, mean))[0]] for example in examples])
-    regression = np.linalg.pinv(d).astype(np.float32)
-    greys = np.zeros((d.shape[1], height * width), np.float32)
-    for rows in np.array_split(np.arange(len(d)), len(d) // 256 + 1):
+    fits = [explain(appearance, *close_view(example, mean)) for example in examples]
+    contrasts = np.array(
+        [np.std(appearance.mean_grey + d @ appearance.grey_modes + rest) for d, rest in fits]
+    )
+    regression = np.linalg.pinv(np.array([[1, *d] for d, _ in fits]))
+    greys = np.zeros((len(regression), height * width))
+    for rows in np.array_split(np.arange(len(fits)), len(fits) // 256 + 1):
         batch = np.array([shape_free(examples[row])[:, 0] for row in rows])
-        batch = (batch - batch[:, within].mean(axis=1)[:, None]) / (batch[:, within].std(axis=1)[:, None] + 1)
-        greys += regression[:, rows] @ (LEVEL + CONTRAST * batch.clip(-4, 3))
+        batch -= batch[:, within].mean(axis=1)[:, None]
+        batch *= (CONTRAST * contrasts[rows] / (batch[:, within].std(axis=1) + 1))[:, None]
+        greys += regression[:, rows] @ (LEVEL + batch)
     tints = np.zeros((height * width, 3))
     if colour:
-        tints = sum(shape_free(example) for example in colour) / len(colour)
+        for example in colour:
+            tints += shape_free(example) / len(colour)
         tints -= (tints @ (0.114, 0.587, 0.299))[:, None]
     depth = cv2.distanceTransform(inside.reshape(height, width).astype(np.uint8), cv2.DIST_L2, 5)
     depth = cv2.GaussianBlur(depth, (0, 0), 1.5) - 1
@@ -65,8 +70,8 @@ def build_portrait(
     order = np.argsort(
         -np.abs(outline[mesh.simplices].mean(axis=1)) - (mesh.simplices >= len(mean)).any(axis=1)
     )
-    halves = (array.astype(np.float16).astype(np.float32, order="C") for array in (layers, greys[1:]))
-    return Portrait(*halves, rim_weights, rim_offsets, vertices, mesh.simplices[order].astype(np.int64))
+    layers, modes = (array.astype(np.float16).astype(np.float32, order="C") for array in (layers, greys[1:]))
+    return Portrait(layers, modes, rim_weights, rim_offsets, vertices, mesh.simplices[order].astype(np.int64))
 
 
 def _rim(mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,11 +14,11 @@ from mien.stages.aam.training.shapes import spread_anchors
 from mien.stages.jit import kernel
 
 EPOCHS = 4
-RIDGE = 1.0
-STEADINESS = 15.0
-TWINS = 3000  # examples seen a second time with more noise, to learn what noise does to the units
+RIDGE = 0.8
+STEADINESS = 30.0  # the weight of what noise does to a step, beside the step's error
+TWIN_SHARE = 0.2  # of the examples are seen again with more noise, to learn what it does to the units
 TWIN_SIGMA = 2.5
-SHAKE = 0.4
+SHAKE = 0.4  # of another example's miss is added to each start
 
 
 class Plan(NamedTuple):
@@ -28,7 +28,7 @@ class Plan(NamedTuple):
 
 
 CATCHING = Plan(WIDE, (0.17, 0.17, 0.3), ((2, 12), (1, 16), (0, 24)))
-FITTING = Plan(CLOSE, (0.05, 0.05, 0.06), ((2, 24), (1, 40), (0, 68), (0, 68)))
+FITTING = Plan(CLOSE, (0.04, 0.04, 0.05), ((2, 16), (1, 32), (0, 44), (0, 68), (0, 68)))
 
 
 @kernel
@@ -57,9 +57,9 @@ def learn_cascade(source: Augmenter, plan: Plan, count: int, advance: Callable[[
 def _learn_level(
     source: Augmenter, plan: Plan, earlier: Cascade, anchors: np.ndarray, octave: int, count: int
 ) -> Cascade:
-    mean, rng, zoom = source.mean, source.rng, plan.zoom
+    mean, rng, zoom, nothing = source.mean, source.rng, plan.zoom, empty_cascade(len(source.mean))
     descriptors = np.empty((count, len(anchors), DESCRIPTOR), np.uint8)
-    twins = np.empty_like(descriptors[:TWINS])
+    twins = np.empty_like(descriptors[: int(TWIN_SHARE * count)])
     shapes, errors, misses = np.zeros((3, count, len(mean)), complex)
     for i in range(count):
         if i % 2 == 0:
@@ -74,7 +74,6 @@ def _learn_level(
         shapes[i], errors[i] = shape, truth - shape
         describe_all(maps, flat, octave, shape, anchors, descriptors[i])
         if i < len(twins):
-            nothing = empty_cascade(len(mean))
             _, maps, flat, _ = regress(source.noisy(image, TWIN_SIGMA), mean, nothing, *pose, *zoom)
             describe_all(maps, flat, octave, shape, anchors, twins[i])
 

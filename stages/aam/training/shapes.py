@@ -11,6 +11,7 @@ from mien.stages.image import Image
 
 KEPT_WIDTH = 130  # pixels across a face: more detail than this never reaches a fit
 KEPT_MARGIN = 2.4  # face widths across a kept picture
+TALLEST = 0.62  # face widths from the centre to the top or bottom
 MIRROR_TOLERANCE = 0.04  # face widths between a mirrored point and its partner
 
 
@@ -42,12 +43,22 @@ def normalised(mean: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def mean_shape(shapes: list[np.ndarray]) -> np.ndarray:
-    """The Procrustes mean: centred, one unit wide, and upright as the pictures are on average."""
+    """The Procrustes mean: centred, upright as the pictures are on average, and one unit wide.
+
+    A tall markup is made narrower, so that it fits in a square view.
+    """
     centred = np.array(shapes) - np.mean(shapes, axis=1, keepdims=True)
     mean = upright = (centred / np.linalg.norm(centred, axis=1, keepdims=True)).mean(axis=0)
     for _ in range(4):
         mean = normalised(upright, np.mean([normalised(mean, shape) for shape in shapes], axis=0))
-    return mean / np.ptp(mean.real)
+    return mean / max(np.ptp(mean.real), np.abs(mean.imag).max() / TALLEST)
+
+
+def rarity(shapes: list[np.ndarray], mean: np.ndarray) -> np.ndarray:
+    """How unusual each shape is: its mean square along the leading modes, in deviations."""
+    offsets = np.array([normalised(mean, shape) - mean for shape in shapes]).view(float)
+    scores = np.linalg.svd(offsets, full_matrices=False)[0][:, :12]
+    return np.clip(len(shapes) * (scores**2).mean(axis=1), 0.5, 4)
 
 
 def mirror_partners(mean: np.ndarray) -> np.ndarray | None:

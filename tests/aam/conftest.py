@@ -1,0 +1,27 @@
+import cv2
+import numpy as np
+import pytest
+
+from mien.stages.aam import Model
+
+
+@pytest.fixture(scope="session")
+def model():
+    return Model.load()
+
+
+@pytest.fixture(scope="session")
+def scene(model):
+    """Draws faces, each given as keywords of `Model.render`, on a gently textured wall. Gives frame and points."""
+
+    def draw(*faces, size=(480, 360), noise=0.0, seed=0):
+        blotches = np.random.default_rng(5).uniform(60, 110, (9, 12, 3)).astype(np.uint8)
+        frame = cv2.resize(blotches, size, interpolation=cv2.INTER_CUBIC)
+        usual = {"d": model.appearance_at(), "centre": (size[0] / 2, size[1] / 2), "width": 120}
+        points = [model.render(canvas=frame, **usual | face) for face in faces]
+        if noise:
+            grain = np.random.default_rng(seed).standard_normal(frame.shape, np.float32)
+            frame = cv2.addWeighted(frame, 1, grain, noise, 0, dtype=cv2.CV_8U)
+        return frame, *points
+
+    return draw
