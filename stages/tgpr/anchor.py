@@ -125,10 +125,11 @@ def blend(anchor: Record, box: Box) -> tuple[Box, bool]:
     apart = KEY * math.hypot((x - box[0]) / box[2], (y - box[1]) / box[3])
     share = min(max((anchor.change - SAME) / (CHANGED - SAME), apart / AGREED - 1, 0.0), 1.0)
     anchor.doubts += share > 0
+    size_share = min(3 * share, 1.0)  # a changing look stretches the fit sooner than it shifts it
     between = (
         x + share * (box[0] - x),
         y + share * (box[1] - y),
-        w + share * (box[2] - w),
-        h + share * (box[3] - h),
+        w + size_share * (box[2] - w),
+        h + size_share * (box[3] - h),
     )
     return between, share == 1 or anchor.doubts > PATIENCE

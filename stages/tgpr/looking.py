@@ -21,7 +21,7 @@ CLEAR = 0.8  # target sizes between two places that are not the same thing
 LEAST_USUAL = 0.02
 
 # Weights of the Gaussian process's scores, against a peak's height.
-ODDS_WEIGHT = 1.6
+ODDS_WEIGHT = 1.9
 BACKGROUND_WEIGHT = 2.0
 SEARCH_AUXILIARY = 0.3  # share of the auxiliary decision in a search: the target may look as it did long ago
 SURE = 0.1  # auxiliary odds past which a peak gains nothing over its neighbours

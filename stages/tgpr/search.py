@@ -18,10 +18,10 @@ OVERLAP = 1.2  # of neighbouring windows of a sweep, in target sizes
 
 # Levels of evidence (see `looking.examine`).
 HINT = 0.4  # earns a second look, centred on the place; or, while scouting, a place among the decoys
-BACK = 0.63  # is the target, at the place where it was lost
-ELSEWHERE = 0.85  # is the target, far from there
-CERTAIN = 1.25  # is the target, whatever look-alikes there are
-LEAD_BY = 0.07  # by which it must beat the best look-alike
+BACK = 0.7  # is the target, at the place where it was lost
+ELSEWHERE = 0.87  # is the target, far from there
+CERTAIN = 1.35  # is the target, whatever look-alikes there are
+LEAD_BY = 0.1  # by which it must beat the best look-alike
 
 NEARBY = 2.0  # target sizes from the last place, beyond which is elsewhere
 SPREAD = 0.1  # and more for each frame lost
