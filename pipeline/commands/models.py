@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from mien.stages.aam.training.shapes import Example
 
 FEWEST_PICTURES, MOST_FACES = 3, 20_000
-SAMPLES_A_FACE, FEWEST_SAMPLES, MOST_SAMPLES = 40, 8000, 60_000
+SAMPLES_A_FACE, FEWEST_SAMPLES, MOST_SAMPLES = 25, 8000, 60_000
+SMALL_SET = 200  # faces
 HOLD_BACK = 12  # one picture in this many
 MIN_EXTENT = 4  # pixels
 
@@ -54,7 +55,7 @@ def _read_pictures(source: Path) -> list[list["Example"]]:
 @click.option(
     "--samples",
     type=click.IntRange(1000, 200_000),
-    help="Displaced examples for each level: more is slower and better. [default: 40 for each face]",
+    help="Displaced examples for each level: more is slower and better. [default: 25 for each face]",
 )
 @options.force
 def train(source: Path, out: Path, modes: Path | None, samples: int | None, force: bool) -> None:
@@ -71,12 +72,13 @@ def train(source: Path, out: Path, modes: Path | None, samples: int | None, forc
     check_targets([out, modes] if modes else [out], force, [source])
     if modes and modes.suffix.lower() != ".png":
         raise InputError(f"--modes takes a .png file, not {modes}")
+    cv2.setNumThreads(1)  # on pictures this small its threads only spin
     pictures = _read_pictures(source)
     held_back = [face for faces in pictures[1::HOLD_BACK] for face in faces]
     kept = [face for i, faces in enumerate(pictures) if i % HOLD_BACK != 1 for face in faces]
     samples = samples or min(max(SAMPLES_A_FACE * len(kept), FEWEST_SAMPLES), MOST_SAMPLES)
     # A small set cannot spare a picture, so it is trained twice: for the error, then whole.
-    runs = [kept, kept + held_back] if len(kept) * SAMPLES_A_FACE < FEWEST_SAMPLES else [kept]
+    runs = [kept, kept + held_back] if len(kept) < SMALL_SET else [kept]
     layout = "{l_bar}{bar}| {elapsed}<{remaining}"
     with tqdm(desc="Training", total=len(runs) * build.total_work(samples), bar_format=layout) as bar:
         models = [build.train(examples, samples, bar.update) for examples in runs]

@@ -57,15 +57,19 @@ def predict(
     for i in range(len(shape)):
         coordinates[2 * i], coordinates[2 * i + 1] = shape[i].real, shape[i].imag
     out = np.empty(outputs)
-    for k in range(outputs):
-        sums = zero
+    for k in range(0, outputs, 2):  # two sums at a time, so that neither waits on its own last addition
+        other = min(k + 1, outputs - 1)
+        even = odd = zero
         for patch in range(first, end):
-            weights = load(unit_weights, (k * len(anchors) + patch) * UNITS, UNITS)
-            sums = sums + weights * load(units, (patch - first) * UNITS, UNITS)
-        value = total(sums) * unit_scale[level, k] + bias[level, k]
+            active = load(units, (patch - first) * UNITS, UNITS)
+            even = even + load(unit_weights, (k * len(anchors) + patch) * UNITS, UNITS) * active
+            odd = odd + load(unit_weights, (other * len(anchors) + patch) * UNITS, UNITS) * active
+        out[k], out[other] = total(even), total(odd)
+    for k in range(outputs):
+        value = bias[level, k]
         for i in range(len(coordinates)):
             value += shape_weights[level, k, i] * coordinates[i]
-        out[k] = value
+        out[k] = out[k] * unit_scale[level, k] + value
     return out
 
 

@@ -12,7 +12,7 @@ def model():
 
 @pytest.fixture(scope="session")
 def scene(model):
-    """Draws faces, each given as keywords of `Model.render`, on a gently textured wall. Gives frame and points."""
+    """Draws faces, each as keywords of `Model.render`, on a textured wall. Gives the frame and points."""
 
     def draw(*faces, size=(480, 360), noise=0.0, seed=0):
         blotches = np.random.default_rng(5).uniform(60, 110, (9, 12, 3)).astype(np.uint8)

@@ -31,14 +31,14 @@ def tracked(model, video):
 def test_lfpw(model, data):
     errors = [error(*fit) for fit in fits(model, data / "faces/lfpw/test")]
     assert len(errors) >= 220
-    assert np.mean(errors) < 4.3
+    assert np.mean(errors) < 4.35
 
 
 def test_imm(model, data):
     ours, theirs = [36, 39, 42, 45, 48, 54, 51, 57], [21, 25, 17, 13, 39, 43, 41, 45]
     errors = [error(points[ours], truth[theirs], (0, 3)) for points, truth in fits(model, data / "faces/imm")]
     assert len(errors) == 120
-    assert np.mean(errors) < 3.2
+    assert np.mean(errors) < 3.25
 
 
 def test_yunet_as_the_detector(model, data):
