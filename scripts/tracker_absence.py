@@ -69,9 +69,10 @@ def trials(
         back = False
         for i in returned:
             found, box = tracker.update(np.roll(frames[i], shift, axis=1))
-            if back := found and overlap(np.subtract(box, (shift, 0, 0, 0)), truth[i]) > BACK_OVERLAP:
+            if found and overlap(np.subtract(box, (shift, 0, 0, 0)), truth[i]) > BACK_OVERLAP:
+                back = True
                 break
-        yield Trial(kind, float(np.mean(lost)), bool(back))
+        yield Trial(kind, float(np.mean(lost)), back)
 
 
 def all_trials(new_tracker: Callable[[], Any], sequences: list[Sequence], paused: bool) -> list[Trial]:

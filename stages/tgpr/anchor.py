@@ -125,7 +125,9 @@ def blend(anchor: Record, box: Box) -> tuple[Box, bool]:
     apart = KEY * math.hypot((x - box[0]) / box[2], (y - box[1]) / box[3])
     share = min(max((anchor.change - SAME) / (CHANGED - SAME), apart / AGREED - 1, 0.0), 1.0)
     anchor.doubts += share > 0
-    size_share = min(3 * share, 1.0)  # a changing look stretches the fit sooner than it shifts it
+    # A changing look stretches the fit sooner than it shifts it, and a plain key says little of size.
+    plainness = NOISE_VARIANCE / (anchor.normal[4, 4] + NOISE_VARIANCE)
+    size_share = min(3 * share + plainness, 1.0)
     between = (
         x + share * (box[0] - x),
         y + share * (box[1] - y),

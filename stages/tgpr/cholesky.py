@@ -13,8 +13,11 @@ SYSTEM = record_type(matrix=doubles(LARGEST, LARGEST), vector=doubles(LARGEST))
 
 
 @kernel
-def solve(system: Record, size: int) -> None:
-    """Overwrite the vector's first `size` entries with the solution. Reads and spoils the lower triangle."""
+def solve(system: Record, size: int | np.int64) -> None:
+    """Overwrite the vector's first `size` entries with the solution. Reads and spoils the lower triangle.
+
+    Kernels pass a constant size as np.int64, or Numba would compile this anew for each value.
+    """
     matrix, vector = system.matrix, system.vector
     for i in range(size):
         for j in range(i + 1):

@@ -43,7 +43,7 @@ def set_up_colours(colours: Record, extent: np.ndarray) -> None:
 
 
 @inlined
-def _bin(blue: float32, green: float32, red: float32) -> int:
+def _bin(blue: float32, green: float32, red: float32) -> np.int32:
     middle, top, step = float32(LEVELS / 2 + 0.5), float32(LEVELS - 1), float32(1 / CHROMA_STEP)
     light = (blue + green + red) * float32(LEVELS / 768)
     u = min(max((red - green) * step + middle, float32(0)), top)

@@ -48,7 +48,7 @@ def set_up_filter(bank: Record, extent: np.ndarray) -> None:
 
 
 @kernel
-def correlate(bank: Record, view: int) -> None:
+def correlate(bank: Record, view: int | np.int64) -> None:
     """The filter's output on a view, and the view's power, at each frequency."""
     x, f, output, power = bank.views[view], bank.weights, bank.output, bank.power
     for i in range(FREQUENCIES):

@@ -12,7 +12,7 @@ ORIENTATIONS = DIRECTIONS // 2  # opposite directions together
 GRADIENTS = DIRECTIONS + ORIENTATIONS
 CHANNELS = GRADIENTS + 3  # then brightness and two of hue
 
-NOISE_ENERGY = 3.0  # keeps flat regions from being normalised into texture
+NOISE_ENERGY = 5.0  # keeps flat regions from being normalised into texture
 CLIP = 0.3
 BRIGHTNESS_WEIGHT = 0.4
 HUE_WEIGHT = 0.35

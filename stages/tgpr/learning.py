@@ -18,7 +18,8 @@ FILTER_RATE = 0.2
 REPLAYS = 3  # old views that the filter revisits each frame
 REPLAY_RATE = 0.4
 DOUBT = 0.4  # share of that rate that a view loses when its latent value is -1
-CAUTION = 10.0
+SPRING = 0.015  # pull towards the first box's shape, which keeps errors of aspect from adding up
+CAUTION = 10.0  # learning stops at a background score of one over this
 FIRST_FITS = 8
 COLOUR_RATE = 0.04
 SIZE_RATE = 0.015
@@ -30,7 +31,7 @@ KEEP_EVERY = 5  # frames between auxiliary samples
 SETTLING = 10.0  # frames before one has a say, so that a tracker gone astray cannot vouch for itself
 NEW_RIVALS = 4  # negatives taken from a frame
 RIVAL_GAP = 0.7  # their least distance from the target, in its sizes
-SPARED = 0.02
+SPARED = 0.02  # auxiliary odds over the chosen peak's that keep a peak from being a negative
 
 
 @kernel
@@ -44,6 +45,8 @@ def remember_decoy(model: Record, candidate: int) -> None:
 def _settle(model: Record, image: Image, place: Box) -> tuple[Box, bool]:
     x, y, w, h = box = place
     wider, taller = measure_size(model.sizes, model.features)
+    back = (model.aspect * h / w) ** SPRING
+    wider, taller = wider * back, taller / back
     renew = True
     if model.frames:
         box, renew = blend(model.anchor, (x, y, w * wider, h * taller))

@@ -79,5 +79,5 @@ def look(
 
 
 def confirmed(model: Record, image: Image, place: Box, surplus: float) -> float:
-    """The surplus of evidence, made just enough if the key matches there: only light or colour has changed."""
+    """The surplus of evidence, made just enough if the key matches: only light or colour has changed."""
     return 0.05 if surplus <= 0 and align(model, image, place) else surplus

@@ -26,6 +26,7 @@ MODEL = record_type(
     sizes=SIZES,
     anchor=ANCHOR,
     extent=doubles(2),  # the target's width and height in cells
+    aspect=np.float64,  # the first box's width over its height
     gp_weight=np.float64,  # 1, or 0 to give the Gaussian process no say
     chosen=np.int64,  # the best peak of the last window examined
     usual_height=np.float64,  # of the peaks that were the target
@@ -39,6 +40,7 @@ def new_model(width: float, height: float, gp_weight: float) -> Record:
     model = new_record(MODEL)
     stretch = (width / height) ** ((1 - SQUARING) / 2)
     model.extent[:] = np.clip(GRID / WINDOW * np.array([stretch, 1 / stretch]), 3, 0.55 * GRID)
+    model.aspect = width / height
     model.gp_weight = gp_weight
     model.usual_height = 1
     set_up_filter(model.bank, model.extent)

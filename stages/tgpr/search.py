@@ -18,7 +18,7 @@ OVERLAP = 1.2  # of neighbouring windows of a sweep, in target sizes
 
 # Levels of evidence (see `looking.examine`).
 HINT = 0.4  # earns a second look, centred on the place; or, while scouting, a place among the decoys
-BACK = 0.7  # is the target, at the place where it was lost
+BACK = 0.68  # is the target, at the place where it was lost
 ELSEWHERE = 0.87  # is the target, far from there
 CERTAIN = 1.35  # is the target, whatever look-alikes there are
 LEAD_BY = 0.1  # by which it must beat the best look-alike

@@ -54,11 +54,12 @@ def measure_size(sizes: Record, features: Record) -> tuple[float, float]:
                     i, taper = (channel * TILE + y) * TILE + x, _TAPER[y] * _TAPER[x]
                     seen[ladder, 0, i] = taper * (b + c - a - d) * float32((1 + OUTER) / 2)
                     seen[ladder, 1, i] = taper * (c - b + float32(OUTER) * (d - a))
-        cosine, sine = float32(1e-6), float32(0)
+        # Against the known wave's power, not the match with it, so that a strange view changes little.
+        power, sine = float32(1e-6), float32(0)
         for i in range(WAVE):
-            cosine += seen[ladder, 0, i] * known[ladder, 0, i] + seen[ladder, 1, i] * known[ladder, 1, i]
+            power += known[ladder, 0, i] * known[ladder, 0, i] + known[ladder, 1, i] * known[ladder, 1, i]
             sine += seen[ladder, 1, i] * known[ladder, 0, i] - seen[ladder, 0, i] * known[ladder, 1, i]
-        rungs = math.atan2(sine, abs(cosine)) * RUNGS / (2 * math.pi)
+        rungs = math.atan2(sine, power) * RUNGS / (2 * math.pi)
         if ladder:
             aspect = rungs * ASPECT_STEP * ASPECT_GAIN
         else:

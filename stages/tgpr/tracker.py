@@ -14,7 +14,7 @@ from mien.stages.tgpr.looking import confirmed, look
 from mien.stages.tgpr.model import MIN_SIZE, new_model
 from mien.stages.tgpr.search import Search
 
-KEEP = 0.53  # the evidence under which a followed target is lost
+KEEP = 0.44  # the evidence under which a followed target is lost
 CONFIDENCE_SLOPE = 3.0
 
 
