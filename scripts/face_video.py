@@ -22,7 +22,7 @@ def follow(model: Model | Path, video: Iterable[np.ndarray]) -> Iterator[np.ndar
         for state in track(((i / RATE, frame) for i, frame in enumerate(video)), model=model):
             yield np.array(state["face"]["points"]) if state["face"]["found"] else None
     else:
-        yield from (face and face.points for face in map(FaceTracker(model).update, video))
+        yield from (face.points if face else None for face in map(FaceTracker(model).update, video))
 
 
 def _response(model: Model | Path, still: Still, amplitude: float, hertz: float) -> complex:

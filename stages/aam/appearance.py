@@ -65,7 +65,7 @@ def explain(model: Appearance, view: np.ndarray, shape: np.ndarray) -> tuple[np.
     share = np.float32(0)
     for m in range(len(residual)):
         share += residual[m] * mean_grey[m]
-    gain = np.float32(1 / max(share / len(residual), LEAST_SHARE))
+    gain = np.float32(1 / max(float(share) / len(residual), LEAST_SHARE))
     for m in range(len(residual)):
         residual[m] = gain * residual[m] - mean_grey[m]
     centre, scale = align(mean_shape, shape)

@@ -119,6 +119,16 @@ def test_the_box_carries_a_hidden_face_and_restarts_the_fit(model, scene):
     assert start is None
 
 
+def test_a_tracker_locked_on_something_else_is_restarted_within_a_second(model, people):
+    slots = FaceSlots(1, model)
+    slots.update(people(120), [None])
+    for _ in range(3):
+        slots.update(people(), [CORNER])
+    stranger = people(None, 500)
+    x, _, w, _ = next(start for _ in range(30) if (start := slots.update(stranger, [CORNER])[0].start))
+    assert x + w / 2 == pytest.approx(500, abs=5)
+
+
 def test_a_box_with_no_face_is_dropped_once(model, scene):
     slots, wall = FaceSlots(1, model), scene()[0]
     box = slots.update(scene({})[0], [None])[0].start
