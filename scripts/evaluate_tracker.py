@@ -58,7 +58,7 @@ def evaluate(sequences: list[Sequence], options: argparse.Namespace) -> None:
             makers["NanoTrack"] = lambda: nanotrack(options.nanotrack)
         if options.csrt:
             makers["CSRT"] = cv2.TrackerCSRT.create
-        passes = [one_pass(sequence, makers) for sequence in sequences]
+        passes = [one_pass(sequence, makers, options.skip) for sequence in sequences]
         results = {name: [runs[name] for runs in passes] for name in makers}
         show(by_sequence(results))
         show(summary(results))
@@ -80,6 +80,7 @@ def main() -> None:
         "--nanotrack", type=Path, metavar="MODELS", help="the folder of NanoTrack v2's two files"
     )
     parser.add_argument("--no-csrt", dest="csrt", action="store_false", help="leave out CSRT, which is slow")
+    parser.add_argument("--skip", type=int, choices=range(10), default=0, help="start this many frames late")
     parser.add_argument("--plot", type=Path, help="a .png for success plots, overall and by attribute")
     parser.add_argument("--force", action="store_true", help="overwrite the plot")
     options = parser.parse_args()

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tracker_data import THRESHOLDS, Sequence, centre, overlap
+from tracker_data import THRESHOLDS, Sequence, centre, labelled, overlap
+
+from mien.stages.errors import InputError
 
 BLOCK = 25  # frames that each tracker takes in turn, so that all meet the same load on the machine
 PRECISE_PX = 20
@@ -31,8 +33,10 @@ class Run:
         return (self.overlaps[:, None] > THRESHOLDS).mean(axis=0)
 
 
-def one_pass(sequence: Sequence, makers: Trackers) -> dict[str, Run]:
-    frames, truth = sequence.frames(), sequence.truth
+def one_pass(sequence: Sequence, makers: Trackers, skip: int = 0) -> dict[str, Run]:
+    frames, truth = islice(sequence.frames(), skip, None), sequence.truth[skip:]
+    if len(truth) < 2 or not labelled(truth[0]):
+        raise InputError(f"{sequence.name} needs a box in frame {skip + 1}, and a frame after it")
     first = next(frames)
     trackers = {name: make() for name, make in makers.items()}
     rows = {name: [(*truth[0], True, 0.0)] for name in trackers}
@@ -45,13 +49,13 @@ def one_pass(sequence: Sequence, makers: Trackers) -> dict[str, Run]:
                 found, box = tracker.update(frame)
                 seconds = time.thread_time() - start
                 rows[name].append((*(box if found else rows[name][-1][:4]), found, seconds))
-    labelled = (truth[:, 2:] > 0).all(axis=1)
+    scored = labelled(truth)
     runs = {}
     for name in trackers:
         table = np.array(rows[name])
-        boxes, found = table[labelled, :4], table[labelled, 4] > 0
-        distances = np.linalg.norm(centre(boxes) - centre(truth[labelled]), axis=1)
-        runs[name] = Run(sequence, overlap(boxes, truth[labelled]), distances, found, table[1:, 5])
+        boxes, found = table[scored, :4], table[scored, 4] > 0
+        distances = np.linalg.norm(centre(boxes) - centre(truth[scored]), axis=1)
+        runs[name] = Run(sequence, overlap(boxes, truth[scored]), distances, found, table[1:, 5])
     return runs
 
 

@@ -68,7 +68,8 @@ def read_truth(path: Path) -> np.ndarray:
     boxes: list[list[float]] = []
     for number, line in enumerate(_lines(path), 1):
         fields = re.findall(r"[^\s,;|\"]+", line)
-        if not fields or (not boxes and not re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?|nan", fields[0], re.I)):
+        numbers = sum(bool(re.fullmatch(r"[-+\d.]+", field)) for field in fields)
+        if not fields or (not boxes and numbers < 3):
             continue
         try:
             x, y, w, h = map(float, fields)
@@ -77,7 +78,10 @@ def read_truth(path: Path) -> np.ndarray:
                 f"{path}, line {number}: expected x, y, w, h, but found {line.strip()!r}"
             ) from None
         boxes.append([x - 1, y - 1, w, h])
-    return np.array(boxes)
+    truth = np.array(boxes)
+    if boxes and not labelled(truth[0]):
+        raise InputError(f"{path}: the first box must be finite, with a positive width and height")
+    return truth
 
 
 def read_index(path: Path) -> dict[str, dict[str, str]]:
@@ -104,6 +108,11 @@ def read_sequences(folder: Path) -> list[Sequence]:
     if not sequences:
         raise InputError(f"{folder} holds no sequence: none has a groundtruth_rect.txt with boxes")
     return sequences
+
+
+def labelled(boxes: np.ndarray) -> np.ndarray:
+    """Benchmarks mark a frame without its target by zeros or NaN."""
+    return np.isfinite(boxes).all(-1) & (boxes[..., 2:] > 0).all(-1)
 
 
 def centre(boxes: np.ndarray) -> np.ndarray:

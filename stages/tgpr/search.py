@@ -32,6 +32,7 @@ TOO_SOON = 8  # within this many frames
 SCOUT_EVERY = 3  # frames
 SCOUT_TURNS = 48  # before its sweep starts again from where the target now is
 FORGETTING = 0.01  # of the best look-alike's evidence, at each scouting
+LONG_LOST = 60  # frames after which it fades in each frame: it may have been the target, moving very fast
 
 
 def sweep(box: Box, extent: np.ndarray, image: Image) -> Iterator[tuple[float, float]]:
@@ -82,6 +83,8 @@ class Search:
             self.restart_sweep()
             self._lead = lead
         self.frames_lost += 1
+        if self.frames_lost > LONG_LOST:
+            self._look_alike = max(self._look_alike - FORGETTING, 0)
         turns = ["home", "survey", "sweep"]  # three windows a frame, which bounds the time
         if lead:
             del turns[0]

@@ -38,7 +38,13 @@ def test_reads_truth_as_people_save_it(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("1,2,8,8\n5,2,8\n", "line 2"), ("1,2,8,8\n", "2 frames .* but 1 boxes"), ("", "no sequence")],
+    [
+        ("1,2,8,8\n5,2,8\n", "line 2"),
+        ("n/a,2,8,8\n5,2,8,8\n", "line 1"),
+        ("nan,2,8,8\n5,2,8,8\n", "first box"),
+        ("1,2,8,8\n", "2 frames .* but 1 boxes"),
+        ("", "no sequence"),
+    ],
 )
 def test_names_what_is_wrong_with_a_sequence(tmp_path, text, cause):
     write_sequence(tmp_path, text)

@@ -102,6 +102,16 @@ def test_finds_a_small_target_across_a_large_frame(scene):
     assert fit(tracker, (1100, 600, 30, 30)) > 0.8
 
 
+def test_a_strong_look_alike_does_not_shut_a_changed_target_out_for_good(scene):
+    tracker, box = started(scene), (5, 170, 60, 60)
+    tracker._search._look_alike = 1.3
+    frame = scene.frame(box, cv2.addWeighted(scene.target, 0.35, scene.stranger, 0.65, 0))
+    found = [tracker.update(frame)[0] for _ in range(120)]
+    assert not any(found[:30])
+    assert found[-1]
+    assert fit(tracker, box) > 0.6
+
+
 def test_a_twin_seen_beside_the_target_is_not_taken_for_it(scene):
     twin = cv2.addWeighted(scene.target, 0.6, scene.stranger, 0.4, 0)
     with_twin = scene.frame((10, 20, 60, 60), twin)
