@@ -7,9 +7,8 @@ from mien.pipeline.packet import Packet
 from mien.pipeline.target import Verdicts, box_of, target_map
 from mien.pipeline.wire import Map
 from mien.stages.aam import Face, FaceSlots
+from mien.stages.aam.gauges import MEASURES
 from mien.stages.image import Box
-
-MEASURES = ("yaw", "pitch", "roll", "eye_left", "eye_right", "mouth", "brows")
 
 
 def face_map(face: Face | None) -> Map:

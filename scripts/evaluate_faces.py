@@ -10,20 +10,15 @@ import argparse
 from pathlib import Path
 
 import cv2
-from face_accuracy import Rows, conditions, landmarks, measures
+from face_accuracy import conditions, landmarks, measures
 from face_speed import beside_mediapipe, speed
 from face_video import absence, clips, steadiness
+from tables import show
 
 from mien.stages.aam import DEFAULT_MODEL, Model, warm_up
 
 STILL = {part.__name__: part for part in (landmarks, conditions, measures, speed)}
 VIDEO = {part.__name__: part for part in (steadiness, clips, absence)}
-
-
-def show(title: str, rows: Rows) -> None:
-    print(f"\n| {title} | Result |\n|---|---|")
-    for name, result in rows:
-        print(f"| {name} | {result} |", flush=True)
 
 
 def main() -> None:
@@ -39,9 +34,10 @@ def main() -> None:
     model, data = Model.load(arguments.model), arguments.data
     follower = arguments.model if arguments.pipeline else model
     for name in arguments.only:
-        show(name.capitalize(), STILL[name](model, data) if name in STILL else VIDEO[name](follower, data))
+        rows = STILL[name](model, data) if name in STILL else VIDEO[name](follower, data)
+        show([(name.capitalize(), "Result"), *rows])
     if arguments.mediapipe:
-        show("Beside MediaPipe", beside_mediapipe(model, data, arguments.mediapipe))
+        show([("Beside MediaPipe", "Result"), *beside_mediapipe(model, data, arguments.mediapipe)])
 
 
 if __name__ == "__main__":

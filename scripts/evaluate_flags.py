@@ -14,18 +14,10 @@ from pathlib import Path
 import flags_series
 import flags_speed
 import flags_video
-from flags_series import Table
+from tables import Table, show
 from threadpoolctl import threadpool_limits
 
 PARTS = ("exact", "exam", "clocks", "speed", "pixels", "real")
-
-
-def show(table: Table) -> None:
-    print()
-    for number, row in enumerate(table):
-        print("| " + " | ".join(row) + " |", flush=True)
-        if number == 0:
-            print("|---" * len(row) + "|")
 
 
 def main() -> None:

@@ -1,16 +1,13 @@
 """Processor time of tracking and of searching, and MediaPipe's time and jitter on the same frames."""
 
-import json
-import subprocess
-import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 from face_accuracy import Rows
 from face_data import frames, jitter, noisy, staged, stills
+from mediapipe_client import face_mesh
 
 from mien.stages.aam import FaceSlots, Model
 
@@ -46,22 +43,7 @@ def speed(model: Model, data: Path) -> Rows:
 
 
 def beside_mediapipe(model: Model, data: Path, python: Path) -> Rows:
-    command = [python, Path(__file__).with_name("mediapipe_peer.py")]
-    pipes: dict[str, Any] = {
-        "stdin": subprocess.PIPE,
-        "stdout": subprocess.PIPE,
-        "stderr": subprocess.DEVNULL,
-    }
-    with tempfile.TemporaryDirectory() as folder, subprocess.Popen(command, text=True, **pipes) as peer:
-
-        def ask(video: list[np.ndarray]) -> dict[str, list]:
-            assert peer.stdin and peer.stdout
-            np.save(path := Path(folder, "frames.npy"), video)
-            print(path, file=peer.stdin, flush=True)
-            if not (answer := peer.stdout.readline()):
-                raise SystemExit(f"{python} could not run {command[1]}: it needs mediapipe 0.10.21")
-            return json.loads(answer)
-
+    with face_mesh(python) as ask:
         ours, theirs = [], []
         for name in ("eat", "sorry", "yes") * 3:
             video = list(frames(data / f"faces/clips/{name}.mp4"))

@@ -1,14 +1,13 @@
 """The dynamics stage alone, on series of known kind."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from statsmodels.tsa.api import VAR  # type: ignore[import-untyped]
+from tables import Table
 
 from mien.stages.lds import Estimate, SlidingLDS
 
-Table = Iterator[Sequence[str]]  # the header, then the rows
 WINDOW = 120
 
 

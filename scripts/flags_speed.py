@@ -1,8 +1,5 @@
 """Processor time of the dynamics stage, beside NumPy, odmd and MediaPipe."""
 
-import json
-import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,8 +7,10 @@ from typing import Any
 
 import numpy as np
 from face_data import frames
-from flags_series import WINDOW, Table
+from flags_series import WINDOW
+from mediapipe_client import face_mesh
 from odmd import WindowDMD  # type: ignore[import-untyped]
+from tables import Table
 
 from mien.configs.loading import load_config
 from mien.pipeline import track
@@ -111,11 +110,8 @@ def one_update() -> Table:
 
 
 def _mediapipe_microseconds(python: Path, video: Path) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        np.save(path := Path(folder, "frames.npy"), list(frames(video)))
-        command = [python, Path(__file__).with_name("mediapipe_peer.py")]
-        answer = subprocess.run(command, input=f"{path}\n", text=True, capture_output=True, check=True)
-    return 1000 * float(np.median(json.loads(answer.stdout)["ms"][1:]))
+    with face_mesh(python) as ask:
+        return 1000 * float(np.median(ask(list(frames(video)))["ms"][1:]))
 
 
 def all_signals(data: Path, mediapipe: Path | None) -> Table:

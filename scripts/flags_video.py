@@ -11,7 +11,8 @@ import av
 import cv2
 import numpy as np
 from face_data import NOISE_SIGMA, Still, staged, stills
-from flags_series import WINDOW, Table
+from flags_series import WINDOW
+from tables import Table
 
 from mien.pipeline import track
 

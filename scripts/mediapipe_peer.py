@@ -1,7 +1,8 @@
-"""MediaPipe Face Mesh as a peer, run by evaluate_faces.py in an interpreter that has mediapipe 0.10.21.
+"""MediaPipe Face Mesh as a peer, run by mediapipe_client.py in an interpreter that has mediapipe 0.10.21.
 
 For each path of a .npy stack of BGR frames on standard input, tracks it from a fresh start and prints one
-line of JSON: each frame's processor time in ms, and its mesh in pixels or null.
+line of JSON: each frame's processor time in ms, and its mesh in pixels or null. Its argument is the most
+faces to follow.
 """
 
 import json
@@ -15,7 +16,7 @@ import numpy as np
 def main() -> None:
     for line in sys.stdin:
         times, meshes = [], []
-        with mediapipe.solutions.face_mesh.FaceMesh() as tracker:
+        with mediapipe.solutions.face_mesh.FaceMesh(max_num_faces=int(sys.argv[1])) as tracker:
             for frame in np.load(line.strip()):
                 rgb, (height, width) = frame[:, :, ::-1].copy(), frame.shape[:2]
                 start = time.process_time()  # it works in threads of its own

@@ -11,19 +11,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
 
 
-def _compile(function: Function, **options: Any) -> Function:
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+def kernel(function: Function) -> Function:
+    """Compile for speed: the order of floating-point operations is the compiler's choice."""
+    options: dict[str, Any] = {
+        "nogil": True,
+        "fastmath": FAST_MATH,
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+    }
     try:
         return cast(Function, numba.njit(function, cache=True, **options))
     except RuntimeError:  # no cache folder is writable, so compile in each process
         return cast(Function, numba.njit(function, **options))
-
-
-def kernel(function: Function) -> Function:
-    """Compile for speed: the order of floating-point operations is the compiler's choice."""
-    return _compile(function, fastmath=FAST_MATH)
-
-
-def exact_kernel(function: Function) -> Function:
-    """Compile with floating-point operations kept as written."""
-    return _compile(function)

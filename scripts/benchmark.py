@@ -1,0 +1,51 @@
+"""Time the whole product through each interface, beside what a user would assemble today.
+
+    python scripts/benchmark.py DATA --mediapipe PYTHON
+
+DATA holds faces/clips, tracking and peers. PYTHON is an interpreter that has mediapipe 0.10.21.
+Needs the `dev` and `bench` extras, Chromium for the dashboard, and a quiet machine.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its network camera and process helpers
+
+import bench_live
+import bench_start
+import bench_throughput
+from bench_scenes import Scenes
+from tables import show
+
+from mien.pipeline.algorithms import single_threaded_libraries
+
+PARTS = ("start", "throughput", "latency", "recovery", "memory", "dashboard")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--mediapipe", type=Path, metavar="PYTHON", help="needed for throughput")
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=PARTS)
+    given = parser.parse_args()
+    if "throughput" in given.only and not given.mediapipe:
+        parser.error("throughput needs --mediapipe")
+    with tempfile.TemporaryDirectory() as folder, single_threaded_libraries():
+        scenes = Scenes(given.data, Path(folder))
+        tables = {
+            "start": lambda: [bench_start.start(scenes)],
+            "throughput": lambda: bench_throughput.throughput(scenes, given.mediapipe),
+            "latency": lambda: [bench_live.latency(scenes)],
+            "recovery": lambda: [bench_live.recovery(scenes)],
+            "memory": lambda: [bench_live.memory(scenes)],
+            "dashboard": lambda: [bench_live.dashboard(scenes)],
+        }
+        for part in given.only:
+            for table in tables[part]():
+                show(table)
+
+
+if __name__ == "__main__":
+    main()
