@@ -1,32 +1,18 @@
 """The algorithms of one run: loaded, checked against the config, and compiled before the first frame."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
-from numba.core import event
 from threadpoolctl import threadpool_limits
 
 from mien.configs.schema import Config
-from mien.pipeline.console import NOTICE, log
+from mien.pipeline.compiling import warm_up
 from mien.pipeline.dynamics import Dynamics
 from mien.pipeline.outputs.base import Layout
 from mien.stages import aam, lds, tgpr
-
-
-class _CompileNotice(event.Listener):
-    said = False
-
-    def on_start(self, _: event.Event) -> None:
-        if not self.said:
-            self.said = True
-            log.log(
-                NOTICE, "compiling for this processor, which takes under a minute; later runs start at once"
-            )
-
-    def on_end(self, _: event.Event) -> None:
-        pass
 
 
 @contextmanager
@@ -39,6 +25,18 @@ def single_threaded_libraries() -> Iterator[None]:
             yield
     finally:
         cv2.setNumThreads(threads)
+
+
+@contextmanager
+def short_collections() -> Iterator[None]:
+    """Keeps the garbage collector off what exists now: a pass over Numba's objects takes 60 ms."""
+    is_ours = not gc.get_freeze_count()
+    gc.freeze()
+    try:
+        yield
+    finally:
+        if is_ours:
+            gc.unfreeze()
 
 
 class Algorithms:
@@ -55,12 +53,9 @@ class Algorithms:
         return Dynamics(self._config.dynamics, self._config.signals, *self._face_size(with_face))
 
     def compile(self) -> None:
-        with event.install_listener("numba:compile", _CompileNotice()):
-            tgpr.warm_up()
-            lds.warm_up()
-            if self.model:
-                self.new_face_slots(1)  # a bad detector file fails here
-                aam.warm_up()
+        if self.model and self._config.face.yunet:
+            self.new_face_slots(1)  # a bad detector file fails here
+        warm_up([tgpr, lds, aam] if self.model else [tgpr, lds])
 
     def _face_size(self, with_face: bool) -> tuple[int, int] | tuple[None, None]:
         if not (with_face and self.model):

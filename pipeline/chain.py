@@ -16,7 +16,8 @@ from mien.pipeline.slots import DynamicsStage
 from mien.pipeline.sockets import POLL_S, new_context
 from mien.pipeline.target import TargetStage, Verdicts
 
-DEPTH = 4  # packets that may wait at each hop
+DEPTH = 2  # packets, or batches of them, that may wait at a hop
+CAPTURE_DEPTH = 8
 LIVE_OUTPUT_DEPTH = 32  # a second's worth, so that a slow disk costs no frames
 GRACE_S = 0.25  # for a source that is blocked in a read when the run stops
 
@@ -34,24 +35,30 @@ class Chain:
     ) -> None:
         self._stop, self._context = stop, new_context()
         self._is_drained = False
-        verdicts: Link[Verdicts] = Link(self._context, "verdicts", DEPTH)
-        threads: list[dict[str, Step]] = [
-            {},
-            {"target": TargetStage(camera, verdicts)},
-            {"face": FaceStage(algorithms.new_face_slots, verdicts)},
-            {"dynamics": DynamicsStage(camera, algorithms.new_dynamics, is_wanted), "publish": publish},
-        ]
-        self._links: list[Link[Packet]] = []
-        self._threads: list[StageThread] = []
-        for steps in threads:
-            if "face" in steps and not algorithms.model:
-                continue
-            depth = LIVE_OUTPUT_DEPTH if is_live and "publish" in steps else DEPTH
-            outbox: Link[Packet] = Link(self._context, f"after-{len(self._links)}", depth)
-            owned: list[Link] = [*self._links[-1:], *([verdicts] if "face" in steps else [])]
-            inbox = self._links[-1] if self._links else capture
-            self._threads.append(StageThread(inbox, steps, outbox, partial(_close_all, owned)))
+        verdicts: Link[Verdicts] = Link(self._context, "verdicts", 2 * DEPTH)
+        captured: Link[Packet] = Link(self._context, "captured", CAPTURE_DEPTH)
+        self._links = [captured]
+        self._threads = [StageThread(capture, {}, captured, None, lambda: None)]
+
+        def add(steps: dict[str, Step], depth: int, behind: Link[Packet] | None, *also_owns: Link) -> None:
+            inbox, outbox = self._links[-1], Link[Packet](self._context, "-".join(steps), depth)
+            self._threads.append(
+                StageThread(inbox, steps, outbox, behind, partial(_close_all, [inbox, *also_owns]))
+            )
             self._links.append(outbox)
+
+        target: dict[str, Step] = {"target": TargetStage(camera, verdicts)}
+        if algorithms.model:
+            add(target, DEPTH, None)  # no batches here: the next frame waits for a verdict on this one
+            add({"face": FaceStage(algorithms.new_face_slots, verdicts)}, DEPTH, captured, verdicts)
+        else:
+            add(target, DEPTH, captured)
+        dynamics = DynamicsStage(camera, algorithms.new_dynamics, is_wanted)
+        add(
+            {"dynamics": dynamics, "publish": publish},
+            LIVE_OUTPUT_DEPTH if is_live else DEPTH,
+            self._links[-1],
+        )
 
     def __iter__(self) -> Iterator[Packet]:
         """Finished packets, and then the error of the first stage that failed, if one did."""

@@ -1,5 +1,6 @@
 """The `mien` command."""
 
+import gc
 import os
 import sys
 import threading
@@ -56,6 +57,7 @@ def main() -> None:
     configure_logging()
     interrupt_on_signals()
     code = _invoke()
+    gc.freeze()  # spares the exit a pass over all of Numba's objects
     if threading.active_count() > 1:
         # A thread that is blocked in a camera's driver can abort the interpreter as it shuts down.
         sys.stdout.flush()

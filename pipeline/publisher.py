@@ -14,6 +14,7 @@ from mien.stages.errors import InputError
 BACKLOG = 1000  # messages held for each subscriber
 GOODBYE_MS = 300  # how long the last messages may take to leave, unless subscribers must get them all
 SETTLE_S = 0.05  # lets a subscriber's other subscriptions arrive after the one that was awaited
+READING_S = 0.01  # between looks for new subscriptions, each of which costs a system call
 PATIENCE_S = 1.0
 MAX_SUBSCRIPTION_BYTES = 1024
 CHANGES = {b"\x01": 1, b"\x00": -1}  # by the first byte of a note: subscribe, unsubscribe
@@ -27,6 +28,8 @@ class Publisher:
     def __init__(self, endpoint: str, lossless: bool, stop: threading.Event) -> None:
         self._lossless, self._stop = lossless, stop
         self._said_waiting = False
+        self._next_reading = 0.0
+        self._wanted: dict[str, bool] = {}
         self._prefixes: dict[bytes, int] = {}
         self._context = new_context()
         self._socket = self._context.socket(zmq.XPUB)
@@ -51,7 +54,9 @@ class Publisher:
         self._read_subscriptions()
 
     def is_wanted(self, topic: str) -> bool:
-        return self._covering(topic) > 0
+        if topic not in self._wanted:
+            self._wanted[topic] = self._covering(topic) > 0
+        return self._wanted[topic]
 
     def send(self, messages: Iterable[Message]) -> None:
         for message in messages:
@@ -60,7 +65,8 @@ class Publisher:
             while not self._send(topic, payload):
                 if not self._keep_waiting(began):
                     return
-        self._read_subscriptions()
+        if time.monotonic() > self._next_reading:
+            self._read_subscriptions()
 
     def close(self) -> None:
         self._socket.close(linger=-1 if self._lossless and not self._stop.is_set() else GOODBYE_MS)
@@ -91,8 +97,10 @@ class Publisher:
         return sum(self._prefixes.get(name[:length], 0) for length in range(len(name) + 1))
 
     def _read_subscriptions(self) -> None:
-        while self._socket.poll(0):
+        self._next_reading = time.monotonic() + READING_S
+        while self._socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
             note = self._socket.recv()
+            self._wanted.clear()
             count = self._prefixes.pop(note[1:], 0) + CHANGES.get(note[:1], 0)
             if count > 0:
                 self._prefixes[note[1:]] = count

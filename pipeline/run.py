@@ -86,7 +86,7 @@ class Run:
 
     def _build_chain(self) -> None:
         # These load Numba, which a run that has already failed need not wait for.
-        from mien.pipeline.algorithms import Algorithms, single_threaded_libraries
+        from mien.pipeline.algorithms import Algorithms, short_collections, single_threaded_libraries
         from mien.pipeline.capture import Capture
         from mien.pipeline.chain import Chain
         from mien.pipeline.director import Director, follow_command
@@ -98,6 +98,7 @@ class Run:
         self.algorithms = algorithms = Algorithms(config, with_faces)
         algorithms.compile()
         self._stack.enter_context(single_threaded_libraries())
+        self._stack.enter_context(short_collections())
         audience.open(algorithms.layout, algorithms.model, takes_commands=True)
         slots = range(len(opening["boxes"]) + opening["faces"])
         self._state_topics = [topic_of("state", config.camera, slot) for slot in slots]

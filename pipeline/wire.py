@@ -1,5 +1,6 @@
 """Topics and their bytes. `schema` says what each message holds."""
 
+from functools import lru_cache
 from typing import Any
 
 import msgpack
@@ -30,6 +31,7 @@ class Message:
         return self._payload
 
 
+@lru_cache(maxsize=256)
 def topic_of(kind: str, camera: str, slot: int | None = None) -> str:
     return f"{kind}/{camera}" if slot is None else f"{kind}/{camera}/{slot:02d}"
 
