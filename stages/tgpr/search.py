@@ -29,6 +29,12 @@ NEARBY_MOST = 5.0
 TOO_FAR = 2.2  # target sizes that it is unlikely to have gone
 TOO_SOON = 8  # within this many frames
 
+# A target that was hidden for a second or so may have changed. Weaker evidence then counts, if it is new.
+CHANGED_FRAMES = range(21, 61)
+CHANGED = 0.38  # the least that does, where it was lost
+CHANGED_FAR = 0.1  # and more at NEARBY_MOST
+LEAVING, RETURNING = 3, 10  # first and latest frames of an absence, which may hold the target itself
+
 SCOUT_EVERY = 3  # frames
 SCOUT_TURNS = 48  # before its sweep starts again from where the target now is
 FORGETTING = 0.01  # of the best look-alike's evidence, at each scouting
@@ -53,6 +59,7 @@ class Search:
         self._model, self._colours, self._extent = model, model.colours, model.extent
         self._look_alike = 0.0  # the evidence of the best thing known not to be the target
         self._followed = 0
+        self._while_lost: list[float] = []  # the best evidence in each frame of this absence
         self._sweep: Iterator[tuple[float, float]] | None = None
         self._lead: Box | None = None
         self.frames_lost = 0
@@ -82,6 +89,9 @@ class Search:
         if lead:
             self.restart_sweep()
             self._lead = lead
+        if not self.frames_lost or self.frames_lost >= CHANGED_FRAMES.stop:
+            self._while_lost.clear()
+        self._while_lost.append(0.0)
         self.frames_lost += 1
         if self.frames_lost > LONG_LOST:
             self._look_alike = max(self._look_alike - FORGETTING, 0)
@@ -101,6 +111,7 @@ class Search:
                 centre = survey(self._colours, image) if turn == "survey" else self._next_tile(image, last)
                 box = (*centre, *last[2:])
             place, evidence = look(self._model, image, box, False)
+            self._while_lost[-1] = max(self._while_lost[-1], evidence)
             surplus = evidence - self._needed(place, last, evidence)
             best = max(best, confirmed(self._model, image, place, surplus) if turn == "home" else surplus)
             if best > 0:
@@ -118,7 +129,13 @@ class Search:
             return CERTAIN
         elsewhere = min(max(ELSEWHERE, self._look_alike + LEAD_BY), CERTAIN)
         nearby = min(NEARBY + SPREAD * self.frames_lost, NEARBY_MOST)
-        return BACK + (elsewhere - BACK) * min(apart / nearby, 1)
+        needed = BACK + (elsewhere - BACK) * min(apart / nearby, 1)
+        if self.frames_lost not in CHANGED_FRAMES:
+            return needed
+        earlier = sorted(self._while_lost[LEAVING:-RETURNING])
+        background = earlier[round(0.9 * (len(earlier) - 1))]
+        least = CHANGED + CHANGED_FAR * min(apart / NEARBY_MOST, 1)
+        return min(needed, max(least, background + LEAD_BY, self._look_alike))
 
     def _next_tile(self, image: Image, box: Box) -> tuple[float, float]:
         self._sweep = self._sweep or sweep(box, self._extent, image)
