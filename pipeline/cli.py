@@ -54,6 +54,7 @@ for command in (
 def main() -> None:
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    gc.set_threshold(20_000)  # imports make many objects and no garbage
     configure_logging()
     interrupt_on_signals()
     code = _invoke()

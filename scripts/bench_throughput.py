@@ -5,9 +5,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
-from itertools import product
+from contextlib import ExitStack
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import imagezmq
 import numpy as np
@@ -21,7 +23,10 @@ from tables import Table
 from mien.configs.loading import load_config
 from mien.pipeline import subscribe, track
 from mien.pipeline.algorithms import Algorithms
+from mien.pipeline.dynamics import Dynamics
 from mien.pipeline.target import box_of, tracker_on
+from mien.stages.aam import FaceSlots
+from mien.stages.tgpr import Tracker
 
 SIZES = (320, 240), VGA, (1920, 1080)
 SHORT, LONG = 300, 3000
@@ -89,12 +94,36 @@ def _between_first_and_last(states: Iterable[dict[str, Any]], count: int) -> tup
     return 1000 * processor, 1 / wall
 
 
-def _track(images: Images, count: int, faces: int) -> tuple[float, float]:
+def _track(
+    images: Images, count: int, faces: int, on_first: Callable[[], None] = lambda: None
+) -> tuple[float, float]:
     """On decoded frames, publishing every state to a subscriber in another process."""
     endpoint = free_endpoint()
     with subprocess.Popen([sys.executable, SUBSCRIBER, endpoint], stdout=subprocess.DEVNULL):
         states = track(pairs(images, count), faces=faces, publish=endpoint, wait_for=1)
-        return _between_first_and_last(states, count)
+        first = next(states)
+        on_first()
+        return _between_first_and_last(chain([first], states), count)
+
+
+def _outside_algorithms(images: Images, faces: int) -> float:
+    """Processor milliseconds a frame of the same run, less those inside the three stages' `update`."""
+    spent: list[float] = []
+
+    def timed(update: Callable[..., object]) -> Callable[..., object]:
+        def wrapper(*arguments: object) -> object:
+            began = time.thread_time()
+            result = update(*arguments)
+            spent.append(time.thread_time() - began)
+            return result
+
+        return wrapper
+
+    with ExitStack() as stack:
+        for stage in (Tracker, FaceSlots, Dynamics):
+            stack.enter_context(patch.object(stage, "update", timed(stage.update)))
+        # The stages' warm-up and first frame come before the first state, where the run's clock starts.
+        return _track(images, LONG, faces, spent.clear)[0] - 1000 * sum(spent) / (LONG - 1)
 
 
 def _subscriber(video: Path, count: int, faces: int) -> float:
@@ -130,7 +159,7 @@ def throughput(scenes: Scenes, mediapipe: Path) -> list[Table]:
         del states  # or the collector's passes over them would be timed
         tracked = [_track(images, count, faces) for count in (SHORT, LONG)]
         ours = tracked[1][0]
-        rest = ours - sum(classes)
+        rest = _outside_algorithms(images, faces)
         stack.append([name, *(f"{ms:.2f}" for ms in (*peers, sum(peers), ours, ours / sum(peers)))])
         stages.append([name, *(f"{ms:.2f}" for ms in (*classes, rest, rest / peers[1])), f"{found:.0%}"])
         heard, seconds = [], []

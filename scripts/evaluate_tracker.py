@@ -8,12 +8,12 @@ A sequences.csv beside them may give each `sequence` a `split` and `attributes`.
 
 import argparse
 import sys
-from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import cv2
+from tables import show
 from tracker_absence import absence
 from tracker_accuracy import Trackers, by_sequence, one_pass, plot_success, summary
 from tracker_cost import cost
@@ -38,16 +38,6 @@ def nanotrack(models: Path) -> Any:
     settings = opencv.TrackerNano_Params()
     settings.backbone, settings.neckhead = (str(models / name) for name in NANOTRACK_FILES)
     return opencv.TrackerNano.create(settings)
-
-
-def show(rows: Iterable[list[str]]) -> None:
-    header, *body = rows
-    print(
-        "",
-        *("| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *body)),
-        sep="\n",
-        flush=True,
-    )
 
 
 def evaluate(sequences: list[Sequence], options: argparse.Namespace) -> None:

@@ -1,11 +1,6 @@
-import sys
-from pathlib import Path
-
 import cv2
 import numpy as np
 import pytest
-
-sys.path.append(str(Path(__file__).resolve().parents[2] / "scripts"))
 
 
 def _texture(seed, height, width, blur):
