@@ -98,7 +98,7 @@ class Publisher:
 
     def _read_subscriptions(self) -> None:
         self._next_reading = time.monotonic() + READING_S
-        while self._socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+        while self._socket.get(zmq.EVENTS) & zmq.POLLIN:
             note = self._socket.recv()
             self._wanted.clear()
             count = self._prefixes.pop(note[1:], 0) + CHANGES.get(note[:1], 0)

@@ -16,7 +16,7 @@ import zmq
 from bench_scenes import Scenes
 from playwright.sync_api import sync_playwright
 from support.mjpeg import MjpegCamera
-from support.processes import MIEN, Process, free_endpoint, until
+from support.processes import BROWSER_FLAGS, MIEN, Process, free_endpoint, until
 from tables import Table
 
 from mien.pipeline import subscribe
@@ -135,15 +135,14 @@ def dashboard(scenes: Scenes) -> Table:
     yield "The dashboard in headless Chromium, with no graphics card", "Measured"
     with live(scenes.webcam(), "--dashboard") as run, sync_playwright() as playwright:
         yield "Median latency with the page closed", f"{np.median(run.latencies_ms()):.1f} ms"
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS)
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.goto(until(lambda: re.search(r"dashboard at (\S+)", run.process.said))[1])
         page.wait_for_timeout(12_000)
         yield "Median latency with the page open", f"{np.median(run.latencies_ms()):.1f} ms"
         tools = page.context.new_cdp_session(page)
-        for minute in (1, 2, 3):
-            rate = page.evaluate(COUNT_PICTURES, 60)
+        for seconds in (40, 80, 120):
+            rate = page.evaluate(COUNT_PICTURES, 40)
             tools.send("HeapProfiler.collectGarbage")
             heap = tools.send("Runtime.getHeapUsage")["usedSize"] / 1e6
-            yield f"Minute {minute}: pictures a second, and the page's heap", f"{rate:.1f}, {heap:.1f} MB"
+            yield f"After {seconds} s: pictures a second, and the page's heap", f"{rate:.1f}, {heap:.1f} MB"

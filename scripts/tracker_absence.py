@@ -11,6 +11,7 @@ from tracker_accuracy import Trackers
 from tracker_data import Sequence, overlap
 
 BEFORE, ABSENT, AFTER = 40, 30, 15  # frames
+LONG_ABSENT = 200
 FRAMES_NEEDED = BEFORE + ABSENT + AFTER
 KINDS = ("black frames", "another scene", "opaque cover", "return elsewhere")
 COVER_MARGIN = 0.15  # on each side, in target sizes
@@ -88,6 +89,17 @@ def all_trials(new_tracker: Callable[[], Any], sequences: list[Sequence], paused
     return result
 
 
+def long_absence(new_tracker: Callable[[], Any], sequence: Sequence) -> float:
+    """The share of frames called lost under a cover that stays for LONG_ABSENT frames."""
+    frames, tracker, lost = sequence.frames(), new_tracker(), 0
+    tracker.init(next(frames), sequence.truth[0])
+    for frame in islice(frames, BEFORE - 1):
+        tracker.update(frame)
+    for frame, box in zip(islice(frames, LONG_ABSENT), sequence.truth[BEFORE:], strict=False):
+        lost += not tracker.update(hide("opaque cover", frame, box, frame))[0]
+    return lost / LONG_ABSENT
+
+
 def absence(makers: Trackers, sequences: list[Sequence]) -> Iterator[list[str]]:
     yield ["Absent frames called lost / trials back in time", "Trials", "All", *KINDS]
     for (name, make), paused in product(makers.items(), (True, False)):
@@ -98,3 +110,12 @@ def absence(makers: Trackers, sequences: list[Sequence]) -> Iterator[list[str]]:
             ]
             title = f"{name}, action {'paused' if paused else 'going on'}"
             yield [title, str(len(done)), *(f"{lost:.0%} / {back:.0%}" for lost, back in shares)]
+    if long := [each for each in sequences if len(each.truth) >= BEFORE + LONG_ABSENT]:
+        for name, make in makers.items():
+            lost = np.mean([long_absence(make, each) for each in long])
+            yield [
+                f"{name}, covered for {LONG_ABSENT} frames",
+                str(len(long)),
+                f"{lost:.0%}",
+                *[""] * len(KINDS),
+            ]

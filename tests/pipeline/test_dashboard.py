@@ -9,10 +9,9 @@ import aiohttp
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import scenes
-from support.processes import free_endpoint, mien, until
+from support.processes import BROWSER_FLAGS, free_endpoint, mien, until
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=60_000)
 
 
@@ -26,7 +25,7 @@ def page():
         pytest.skip("needs Chromium on the PATH")
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=BROWSER, args=QUIET) as browser,
+        playwright.chromium.launch(executable_path=BROWSER, args=BROWSER_FLAGS) as browser,
     ):
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         faults, hosts = [], set()

@@ -10,6 +10,7 @@ import time
 from mien.pipeline import subscribe
 
 MIEN = [sys.executable, "-m", "mien.pipeline"]
+BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 def free_port():

@@ -89,3 +89,9 @@ def test_absences_in_real_sequences_and_what_the_process_adds(data):
     assert lost > 0.9
     assert back > 0.8
     assert lost > lost_without + 0.05
+
+
+def test_a_target_that_changed_while_hidden_is_mostly_found_again(data):
+    trials = all_trials(Tracker, read_sequences(data / "tracking"), paused=False)
+    assert np.mean([trial.called_lost for trial in trials]) > 0.9
+    assert np.mean([trial.back for trial in trials]) > 0.75
