@@ -18,6 +18,8 @@ def kernel(function: Function) -> Function:
         "fastmath": FAST_MATH,
         "error_model": "numpy",
         "no_cfunc_wrapper": True,
+        # Else a call goes to whichever copy of its kernel was loaded first, and copies round differently.
+        "forceinline": True,
     }
     try:
         return cast(Function, numba.njit(function, cache=True, **options))

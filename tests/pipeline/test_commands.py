@@ -132,6 +132,19 @@ def test_a_run_that_must_compile_says_so_and_can_be_stopped(object_video, start,
     run.finish(expect=130)
 
 
+def test_kernels_that_were_just_compiled_round_as_cached_ones_do(face_video, tmp_path):
+    code = (
+        "import sys; from mien.pipeline import track; from mien.stages import aam, tgpr\n"
+        "aam.warm_up(); tgpr.warm_up()\n"
+        "print([(each['target'], each['face']) for each in track(sys.argv[1])])"
+    )
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
+    fresh, cached = (
+        subprocess.check_output([sys.executable, "-c", code, face_video], env=environment) for _ in range(2)
+    )
+    assert fresh.split() == cached.split()
+
+
 def test_kernels_run_where_no_cache_can_be_written():
     # Numba finds no folder for a function that has no file, just as for one with none writable.
     code = "from mien.stages.jit import kernel\nprint(kernel(lambda x: x + 1)(2))"

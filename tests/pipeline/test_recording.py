@@ -39,7 +39,8 @@ def states_in(path):
 
 
 def test_recording_changes_no_result_and_the_mcap_library_reads_it(face_video, face_recording):
-    assert untimed(states_in(face_recording)) == untimed(track(face_video))
+    for recorded, plain in zip(untimed(states_in(face_recording)), untimed(track(face_video)), strict=True):
+        assert recorded == plain
     with face_recording.open("rb") as file:
         reader = make_reader(file)
         (metadata,) = (each.metadata for each in reader.iter_metadata())
