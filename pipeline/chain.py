@@ -18,7 +18,7 @@ from mien.pipeline.target import TargetStage, Verdicts
 
 DEPTH = 2  # packets, or batches of them, that may wait at a hop
 CAPTURE_DEPTH = 8
-LIVE_OUTPUT_DEPTH = 32  # a second's worth, so that a slow disk costs no frames
+LIVE_OUTPUT_DEPTH = 16  # so that a disk's pause costs no frames, yet a stop soon drains them
 GRACE_S = 0.25  # for a source that is blocked in a read when the run stops
 
 

@@ -8,7 +8,7 @@ import threading
 import click
 
 from mien.pipeline.commands import batch, capture, models, run, subscribers
-from mien.pipeline.console import INTERRUPTED, configure_logging, interrupt_on_signals
+from mien.pipeline.console import INTERRUPTED, configure_logging, interrupt_on_signals, interrupted
 from mien.stages.errors import InputError
 
 ENVIRONMENT = {
@@ -78,5 +78,9 @@ def _invoke() -> int:
         message, code = str(error), 1
     except click.Abort:
         return INTERRUPTED
+    except SystemError:  # what Numba makes of an interruption as a kernel returns
+        if interrupted.is_set():
+            return INTERRUPTED
+        raise
     click.echo(f"mien: error: {message}", err=True)
     return code

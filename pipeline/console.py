@@ -20,6 +20,7 @@ NOTICE = logging.WARNING + 1  # no fault, but shown even to Python callers who h
 INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
 
 log = logging.getLogger("mien")
+interrupted = threading.Event()
 
 
 class _AboveProgress(logging.Handler):
@@ -38,6 +39,7 @@ def configure_logging() -> None:
 
 def interrupt_on_signals() -> None:
     def interrupt(number: int, _: object) -> None:
+        interrupted.set()
         # The compiler's callbacks can swallow the exception.
         last_resort = threading.Timer(LAST_RESORT_S, os._exit, [128 + number])
         last_resort.daemon = True

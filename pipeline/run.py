@@ -111,19 +111,16 @@ class Run:
         frames = Pacer().paced(source) if options.realtime and not source.is_live else source
         self._capture = Capture(source, frames, config, self._director, options.frames, self.stop)
         self._publish_stage = PublishStage(config.camera, audience.publisher, self._describe)
-        self._chain = self._stack.enter_context(
-            closing(
-                Chain(
-                    config.camera,
-                    self._capture,
-                    algorithms,
-                    self._publish,
-                    self._is_wanted,
-                    source.is_live,
-                    self.stop,
-                )
-            )
+        self._chain = Chain(
+            config.camera,
+            self._capture,
+            algorithms,
+            self._publish,
+            self._is_wanted,
+            source.is_live,
+            self.stop,
         )
+        self._stack.callback(self._chain.close)
 
     def _publish(self, packet: Packet) -> None:
         self._publish_stage(packet)

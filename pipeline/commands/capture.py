@@ -11,7 +11,7 @@ from mien.pipeline.console import log, stopping_on_signals
 from mien.stages.errors import InputError
 
 
-@click.command()
+@click.command(short_help="Serve a camera to a pipeline on another host.")
 @click.argument("source", default="0")
 @click.option(
     "--publish",

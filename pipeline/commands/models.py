@@ -48,7 +48,7 @@ def _read_pictures(source: Path) -> list[list["Example"]]:
     return list(pictures.values())
 
 
-@click.command()
+@click.command(short_help="Build a face model from annotated pictures.")
 @click.argument("source", type=click.Path(path_type=Path))
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The model file to write (.npz).")
 @click.option("--modes", type=click.Path(path_type=Path), help="Also draw the modes of variation (.png).")
@@ -93,7 +93,7 @@ def train(source: Path, out: Path, modes: Path | None, samples: int | None, forc
     click.echo(f"On faces held back: {review.describe_error(models[0], held_back)}.")
 
 
-@click.command()
+@click.command(short_help="Write the landmarks of still pictures.")
 @click.argument("images", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The folder for NAME.pts files.")
 @click.option("--model", "model_path", type=click.Path(path_type=Path), help="A model from `mien train`.")

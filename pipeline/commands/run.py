@@ -74,7 +74,7 @@ def _run(source: "SourceSpec", keywords: dict[str, Any], is_endless: bool = Fals
     return INTERRUPTED if run.stop.is_set() and not (run.source.is_live or is_endless) else 0
 
 
-@click.command()
+@click.command(short_help="Publish, export or verify a recording.")
 @click.argument("recording", type=options.FILE)
 @click.option(
     "--speed",

@@ -13,7 +13,7 @@ from mien.pipeline.console import log, stopping_on_signals
 from mien.stages.errors import InputError
 
 
-@click.command()
+@click.command(short_help="Print a run's messages as JSON Lines.")
 @click.argument("endpoints", nargs=-1, metavar="[ENDPOINT]...")
 @click.option("--topic", "topics", multiple=True, metavar="PREFIX", help="Only these topics, such as state.")
 @click.option("--timeout", type=float, metavar="SECONDS", help="Fail after this long without a message.")
@@ -37,7 +37,7 @@ def listen(endpoints: tuple[str, ...], topics: tuple[str, ...], timeout: float |
         raise InputError(f"the run failed: {failure}")
 
 
-@click.command()
+@click.command(short_help="Serve the web page for a run or a replay.")
 @click.argument("endpoint", default=DEFAULT_ENDPOINT)
 @options.key
 @click.option(
@@ -58,7 +58,7 @@ def dashboard(endpoint: str, key: Path | None, port: int) -> None:
         serve(endpoint, host_to_reach(endpoint), Key.load(key) if key else None, port, stop, announce)
 
 
-@click.command()
+@click.command(short_help="Draw a recording or a .jsonl file as one figure.")
 @click.argument("file", type=options.FILE)
 @click.option("--out", type=options.FILE, help="A .png, .pdf or .svg.  [default: FILE's name with .png]")
 @click.option("--slot", type=click.IntRange(0), help="Draw this slot alone.  [default: all]")

@@ -1,5 +1,6 @@
 """What capture needs from any source, and the sources that drop nothing."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from itertools import chain
@@ -45,6 +46,7 @@ class FiniteSource(Source):
             raise InputError(f"{name} holds no frame that can be decoded") from None
 
     def __iter__(self) -> Iterator[Frame]:
+        self.first.arrived = time.perf_counter()  # the run's start-up is not this frame's latency
         return chain([self.first], self._frames)
 
     def close(self) -> None:
