@@ -238,7 +238,7 @@ def test_memory_is_flat(scene):
     tracker, frames = started(scene), [scene.frame()] * 30 + [scene.background] * 10
     used = []
     tracemalloc.start()
-    for rounds in 5, 50:
+    for rounds in 100, 50:  # the first lets kernels load, and the interpreter fill its own caches
         for frame in frames * rounds:
             tracker.update(frame)
         gc.collect()
