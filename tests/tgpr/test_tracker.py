@@ -1,6 +1,7 @@
 """The tracker as a user holds it, on scenes of known motion."""
 
 import gc
+import sys
 import tracemalloc
 import weakref
 
@@ -238,9 +239,10 @@ def test_memory_is_flat(scene):
     tracker, frames = started(scene), [scene.frame()] * 30 + [scene.background] * 10
     used = []
     tracemalloc.start()
-    for rounds in 100, 50:  # the first lets kernels load, and the interpreter fill its own caches
+    for rounds in 20, 50:  # the first lets every kernel load
         for frame in frames * rounds:
             tracker.update(frame)
+        sys._clear_type_cache()  # it is bounded, but fills slowly with the names that Numba looks up
         gc.collect()
         used.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
