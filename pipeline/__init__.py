@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mien.pipeline.api import replay, track
-    from mien.pipeline.client import Control, subscribe
+    from mien.pipeline.net.client import Control, subscribe
 
 __all__ = ["Control", "replay", "subscribe", "track"]
 
-_HOMES = {"Control": "client", "subscribe": "client", "replay": "api", "track": "api"}
+_HOMES = {"Control": "net.client", "subscribe": "net.client", "replay": "api", "track": "api"}
 
 
 def __getattr__(name: str) -> Any:

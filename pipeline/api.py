@@ -5,10 +5,10 @@ from contextlib import closing
 from pathlib import Path
 
 from mien.configs.loading import ConfigSource
+from mien.pipeline.messages.wire import Map
 from mien.pipeline.options import Options, Sharing
 from mien.pipeline.run import Run
 from mien.pipeline.sources.opening import SourceSpec
-from mien.pipeline.wire import Map
 
 Paths = str | Path | Sequence[str | Path]
 
@@ -66,7 +66,7 @@ def replay(path: str | Path, *, speed: float = 0) -> Generator[tuple[str, Map], 
 
     `speed` 1 is the recorded pace, and 0 as fast as the caller takes them.
     """
-    from mien.pipeline.playback import Playback
+    from mien.pipeline.recording.playback import Playback
 
     with closing(Playback(Path(path), Sharing(), speed, loop=False, publishes=False)) as playback:
         for packet in playback:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mien.configs.loading import ConfigSource, load_config
 from mien.configs.schema import Config
-from mien.pipeline.wire import MAX_SLOTS
+from mien.pipeline.messages.wire import MAX_SLOTS
 from mien.stages.errors import InputError
 
 

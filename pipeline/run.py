@@ -6,16 +6,16 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mien.pipeline.audience import Audience
-from mien.pipeline.keys import Key
+from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.wire import Map, topic_of
+from mien.pipeline.net.keys import Key
 from mien.pipeline.options import Options
+from mien.pipeline.outputs.audience import Audience
 from mien.pipeline.outputs.base import check_targets
 from mien.pipeline.outputs.files import check_formats
-from mien.pipeline.pacing import Pacer
-from mien.pipeline.packet import Packet
 from mien.pipeline.sources.opening import SourceSpec, open_source
-from mien.pipeline.status import PublishStage
-from mien.pipeline.wire import Map, topic_of
+from mien.pipeline.sources.pacing import Pacer
+from mien.pipeline.steps.publish import PublishStage
 from mien.stages.errors import InputError
 
 if TYPE_CHECKING:
@@ -86,10 +86,10 @@ class Run:
 
     def _build_chain(self) -> None:
         # These load Numba, which a run that has already failed need not wait for.
-        from mien.pipeline.algorithms import Algorithms, short_collections, single_threaded_libraries
-        from mien.pipeline.capture import Capture
-        from mien.pipeline.chain import Chain
-        from mien.pipeline.director import Director, follow_command
+        from mien.pipeline.graph.algorithms import Algorithms, short_collections, single_threaded_libraries
+        from mien.pipeline.graph.chain import Chain
+        from mien.pipeline.steps.capture import Capture
+        from mien.pipeline.steps.director import Director, follow_command
 
         options, config, source, audience = self._options, self._config, self.source, self._audience
         recorded = None if options.boxes or options.faces else source.opening

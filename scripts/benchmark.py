@@ -13,13 +13,11 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its network camera and process helpers
 
-import bench_live
-import bench_start
-import bench_throughput
-from bench_scenes import Scenes
+from speed import live, starting, throughput
+from speed.scenes import Scenes
 from tables import show
 
-from mien.pipeline.algorithms import single_threaded_libraries
+from mien.pipeline.graph.algorithms import single_threaded_libraries
 
 PARTS = ("start", "throughput", "latency", "recovery", "memory", "dashboard")
 
@@ -35,12 +33,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, single_threaded_libraries():
         scenes = Scenes(given.data, Path(folder))
         tables = {
-            "start": lambda: [bench_start.start(scenes)],
-            "throughput": lambda: bench_throughput.throughput(scenes, given.mediapipe),
-            "latency": lambda: [bench_live.latency(scenes)],
-            "recovery": lambda: [bench_live.recovery(scenes)],
-            "memory": lambda: [bench_live.memory(scenes)],
-            "dashboard": lambda: [bench_live.dashboard(scenes)],
+            "start": lambda: [starting.start(scenes)],
+            "throughput": lambda: throughput.throughput(scenes, given.mediapipe),
+            "latency": lambda: [live.latency(scenes)],
+            "recovery": lambda: [live.recovery(scenes)],
+            "memory": lambda: [live.memory(scenes)],
+            "dashboard": lambda: [live.dashboard(scenes)],
         }
         for part in given.only:
             for table in tables[part]():

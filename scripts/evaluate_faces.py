@@ -10,9 +10,9 @@ import argparse
 from pathlib import Path
 
 import cv2
-from face_accuracy import conditions, landmarks, measures
-from face_speed import beside_mediapipe, speed
-from face_video import absence, clips, steadiness
+from faces.accuracy import conditions, landmarks, measures
+from faces.speed import beside_mediapipe, speed
+from faces.video import absence, clips, steadiness
 from tables import show
 
 from mien.stages.aam import DEFAULT_MODEL, Model, warm_up

@@ -11,9 +11,7 @@ import runpy
 from collections.abc import Callable
 from pathlib import Path
 
-import flags_series
-import flags_speed
-import flags_video
+from flags import series, speed, video
 from tables import Table, show
 from threadpoolctl import threadpool_limits
 
@@ -31,14 +29,14 @@ def main() -> None:
     given = parser.parse_args()
     exam = runpy.run_path(str(given.exam)) if given.exam else None
     tables: list[tuple[str, object, Callable[[], Table]]] = [
-        ("exact", True, lambda: flags_series.exactness(given.seed)),
-        ("exam", exam, lambda: flags_series.false_alarms(exam or {}, given.runs, given.seed)),
-        ("exam", exam, lambda: flags_series.delays(exam or {}, given.runs, given.seed)),
-        ("clocks", True, lambda: flags_series.clocks(given.seed)),
-        ("speed", True, flags_speed.one_update),
-        ("speed", given.data, lambda: flags_speed.all_signals(given.data, given.mediapipe)),
-        ("pixels", given.data, lambda: flags_video.pixels(given.data, given.seed)),
-        ("real", given.data, lambda: flags_video.real(given.data)),
+        ("exact", True, lambda: series.exactness(given.seed)),
+        ("exam", exam, lambda: series.false_alarms(exam or {}, given.runs, given.seed)),
+        ("exam", exam, lambda: series.delays(exam or {}, given.runs, given.seed)),
+        ("clocks", True, lambda: series.clocks(given.seed)),
+        ("speed", True, speed.one_update),
+        ("speed", given.data, lambda: speed.all_signals(given.data, given.mediapipe)),
+        ("pixels", given.data, lambda: video.pixels(given.data, given.seed)),
+        ("real", given.data, lambda: video.real(given.data)),
     ]
     with threadpool_limits(1):
         for part, possible, table in tables:

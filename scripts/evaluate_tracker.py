@@ -14,11 +14,11 @@ from typing import Any
 
 import cv2
 from tables import show
-from tracker_absence import absence
-from tracker_accuracy import Trackers, by_sequence, one_pass, plot_success, summary
-from tracker_cost import cost
-from tracker_data import Sequence, read_sequences
-from tracker_steadiness import steadiness
+from tracker.absence import absence
+from tracker.accuracy import Trackers, by_sequence, one_pass, plot_success, summary
+from tracker.cost import cost
+from tracker.data import Sequence, read_sequences
+from tracker.steadiness import steadiness
 
 from mien.stages.errors import InputError
 from mien.stages.tgpr import Tracker, warm_up

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mien.pipeline import track
-from mien.pipeline.demo import SCRIPT, demo_frames
-from mien.pipeline.report.figure import FLAG_STYLES
+from mien.pipeline.outputs.report.figure import FLAG_STYLES
+from mien.pipeline.sources.demo_scene import SCRIPT, demo_frames
 from mien.stages.aam import Model
 from mien.stages.lds import Estimate, SlidingLDS
 

@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from face_scout import learn_scout
+from faces.proposal_training import learn_scout
 from tqdm import tqdm
 
-from mien.pipeline.annotations import read_pts
 from mien.stages.aam import Model
 from mien.stages.aam.fitting import pose_of
-from mien.stages.aam.gauges import Gauges
-from mien.stages.aam.scout import WEIGHTS
+from mien.stages.aam.measures import Gauges
+from mien.stages.aam.proposal import WEIGHTS
+from mien.stages.aam.training.annotations import read_pts
 from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.build import total_work, train, with_gauges, with_mirrors
 from mien.stages.aam.training.markups import flat_gauges

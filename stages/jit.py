@@ -1,27 +1,42 @@
 """The one place that says how kernels are compiled."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from mien.stages.compiler import FAST_MATH, Function, cache_on
 
-# Lets sums vectorise, but leaves out the flags that assume away NaN and infinity.
-FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
+STAGES = Path(__file__).parent
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": FAST_MATH,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    # Else a call goes to whichever copy of its kernel was loaded first, and copies round differently.
+    "forceinline": True,
+}
 
 
 def kernel(function: Function) -> Function:
     """Compile for speed: the order of floating-point operations is the compiler's choice."""
-    options: dict[str, Any] = {
-        "nogil": True,
-        "fastmath": FAST_MATH,
-        "error_model": "numpy",
-        "no_cfunc_wrapper": True,
-        # Else a call goes to whichever copy of its kernel was loaded first, and copies round differently.
-        "forceinline": True,
-    }
-    try:
-        return cast(Function, numba.njit(function, cache=True, **options))
-    except RuntimeError:  # no cache folder is writable, so compile in each process
-        return cast(Function, numba.njit(function, **options))
+    dispatcher = numba.njit(function, **OPTIONS)
+    package, _, module = function.__module__.partition("mien.stages.")
+    cache_on(dispatcher, source_digest("" if package else module.partition(".")[0]))
+    return cast(Function, dispatcher)
+
+
+def inlined(function: Function) -> Function:
+    """For the parts of a kernel. Numba would compile a called kernel once alone and again in each caller."""
+    return cast(Function, numba.njit(function, inline="always"))
+
+
+@cache
+def source_digest(stage: str = "") -> str:
+    """Of all that a stage's kernels can call: its folder and the shared files. By default, of every stage."""
+    digest = hashlib.sha256()
+    for path in sorted({*STAGES.glob("*.py"), *(STAGES / stage).rglob("*.py")}):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()

@@ -80,7 +80,7 @@ def cpu_count() -> int:
 
 def _compile_once(job: Job) -> None:
     """So that workers find the kernels cached, and a bad model fails once rather than for every file."""
-    from mien.pipeline.algorithms import Algorithms
+    from mien.pipeline.graph.algorithms import Algorithms
 
     Algorithms(job.options.load_config(), with_faces=not job.options.boxes).compile()
 

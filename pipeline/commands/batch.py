@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.console import log
+from mien.pipeline.commands.console import log
 from mien.stages.errors import InputError
 
 

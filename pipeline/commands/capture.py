@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.console import log, stopping_on_signals
+from mien.pipeline.commands.console import log, stopping_on_signals
 from mien.stages.errors import InputError
 
 
@@ -33,8 +33,8 @@ def capture(source: str, endpoint: str, key: Path | None, config: str | None, fp
       mien capture 0 --publish tcp://0.0.0.0:9871 --key lab.key
       mien run tcp://board.local:9871 --key lab.key
     """
-    from mien.pipeline.keys import Key
-    from mien.pipeline.newest import NewestService
+    from mien.pipeline.net.keys import Key
+    from mien.pipeline.net.newest import NewestService
     from mien.pipeline.options import Options
     from mien.pipeline.sources.opening import open_source
     from mien.pipeline.sources.remote import serve_frames
@@ -76,7 +76,7 @@ def keys(file: Path) -> None:
 
     Copy it to each host that may see the pictures or send commands, and keep it secret.
     """
-    from mien.pipeline.keys import Key
+    from mien.pipeline.net.keys import Key
 
     if file.exists():
         raise InputError(f"{file} exists; give another name, or delete it to replace the key")

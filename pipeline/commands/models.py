@@ -24,7 +24,7 @@ def _read_pictures(source: Path) -> list[list["Example"]]:
     import numpy as np
     from tqdm import tqdm
 
-    from mien.pipeline.annotations import read_annotations
+    from mien.stages.aam.training.annotations import read_annotations
     from mien.stages.aam.training.shapes import Example
     from mien.stages.image import read_image
 
@@ -109,9 +109,9 @@ def landmarks(
     """
     from tqdm import tqdm
 
-    from mien.pipeline.annotations import write_pts
     from mien.stages.aam import DEFAULT_MODEL, Model
     from mien.stages.aam.search import Search
+    from mien.stages.aam.training.annotations import write_pts
     from mien.stages.image import read_image
 
     search = Search(Model.load(model_path or DEFAULT_MODEL), yunet)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.console import INTERRUPTED, log, show_progress, stopping_on_signals
+from mien.pipeline.commands.console import INTERRUPTED, log, show_progress, stopping_on_signals
 
 if TYPE_CHECKING:
     from mien.pipeline.sources.opening import SourceSpec
@@ -104,7 +104,7 @@ def replay(
       mien replay trial.mcap --out trial.csv
     """
     from mien.pipeline.options import Sharing
-    from mien.pipeline.playback import Playback
+    from mien.pipeline.recording.playback import Playback
 
     if verify:
         if loop or any(keywords.values()):

@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from mien.pipeline.commands import options
+from mien.pipeline.commands.console import log, stopping_on_signals
 from mien.pipeline.commands.options import DEFAULT_ENDPOINT
-from mien.pipeline.console import log, stopping_on_signals
 from mien.stages.errors import InputError
 
 
@@ -24,7 +24,7 @@ def listen(endpoints: tuple[str, ...], topics: tuple[str, ...], timeout: float |
     """
     import orjson
 
-    from mien.pipeline.client import subscribe
+    from mien.pipeline.net.client import subscribe
 
     failure = None
     with suppress(KeyboardInterrupt):
@@ -50,8 +50,8 @@ def dashboard(endpoint: str, key: Path | None, port: int) -> None:
     """
     from mien.pipeline.dashboard.process import announce
     from mien.pipeline.dashboard.server import serve
-    from mien.pipeline.keys import Key
-    from mien.pipeline.sockets import host_to_reach
+    from mien.pipeline.net.keys import Key
+    from mien.pipeline.net.sockets import host_to_reach
 
     stop = threading.Event()
     with stopping_on_signals(stop):
@@ -65,7 +65,7 @@ def dashboard(endpoint: str, key: Path | None, port: int) -> None:
 @options.force
 def report(file: Path, out: Path | None, slot: int | None, force: bool) -> None:
     """Draw a recording or a .jsonl FILE as one figure: signals, flags, frequency and lost stretches."""
-    from mien.pipeline.report.figure import write_report
+    from mien.pipeline.outputs.report.figure import write_report
 
     out = out or file.with_suffix(".png")
     write_report(file, out, slot, force)

@@ -8,10 +8,10 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import takewhile
 
-from mien.pipeline.client import Requester, subscribe
-from mien.pipeline.keys import Key
-from mien.pipeline.sockets import join_endpoint
-from mien.pipeline.wire import Map
+from mien.pipeline.messages.wire import Map
+from mien.pipeline.net.client import Requester, subscribe
+from mien.pipeline.net.keys import Key
+from mien.pipeline.net.sockets import join_endpoint
 
 HISTORY = 4000  # states, for a page that has just opened
 EVENTS = 50

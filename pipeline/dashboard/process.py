@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO
 
-from mien.pipeline.console import NOTICE, log
-from mien.pipeline.keys import Key
+from mien.pipeline.commands.console import NOTICE, log
+from mien.pipeline.net.keys import Key
 
 GOODBYE_S = 0.6
 

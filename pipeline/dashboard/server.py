@@ -13,9 +13,9 @@ import orjson
 from aiohttp import WSMsgType, web
 
 from mien.pipeline.dashboard.feed import Cursor, Feed
-from mien.pipeline.keys import Key
-from mien.pipeline.service import MAX_REQUEST_BYTES
-from mien.pipeline.sockets import LOOPBACK, POLL_S
+from mien.pipeline.net.keys import Key
+from mien.pipeline.net.service import MAX_REQUEST_BYTES
+from mien.pipeline.net.sockets import LOOPBACK, POLL_S
 from mien.stages.errors import InputError
 
 STATIC = Path(__file__).with_name("static")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from mien.stages.errors import InputError
 
 if TYPE_CHECKING:
-    from mien.pipeline.packet import Packet
+    from mien.pipeline.messages.packet import Packet
 
 
 @dataclass(frozen=True)

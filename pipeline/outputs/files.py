@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from mien.pipeline.messages.packet import Packet
 from mien.pipeline.outputs.base import Layout, Output, writing
 from mien.pipeline.outputs.text import CsvOutput, JsonLinesOutput
-from mien.pipeline.packet import Packet
 from mien.stages.errors import InputError
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from mien.pipeline.wire import Map
+from mien.pipeline.messages.wire import Map
 from mien.stages.image import Image
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, as BGR.

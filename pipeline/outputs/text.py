@@ -7,10 +7,10 @@ from pathlib import Path
 
 import orjson
 
+from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.schema import Estimate, Face, Target, Timing
+from mien.pipeline.messages.wire import Map
 from mien.pipeline.outputs.base import Layout
-from mien.pipeline.packet import Packet
-from mien.pipeline.schema import Estimate, Face, Target, Timing
-from mien.pipeline.wire import Map
 
 HEAD = ("frame", "t", "camera", "slot", "track")
 FACE_VALUES = tuple(name for name in Face.model_fields if name not in ("points", "appearance"))

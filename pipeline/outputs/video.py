@@ -6,8 +6,8 @@ from pathlib import Path
 import av
 from av.video.reformatter import Colorspace
 
+from mien.pipeline.messages.packet import Packet
 from mien.pipeline.outputs.overlay import draw_states
-from mien.pipeline.packet import Packet
 
 CLOCK_HZ = 90_000
 LEAST_WIDTH = 320  # a smaller frame is enlarged, or the text would cover it

@@ -76,9 +76,10 @@ def model_sha256(files: dict[str, bytes]) -> str:
 def this_machine() -> str:
     """All that decides how results are rounded."""
     import cv2
-    from numba.core.registry import cpu_target
 
-    _, processor, features = cpu_target.target_context.codegen().magic_tuple()
+    from mien.stages import compiler
+
+    processor, features = compiler.processor()
     libraries = (f"{name} {version(name)}" for name in ("mien", "numba", "numpy"))
     features_id = hashlib.sha256(features.encode()).hexdigest()[:8]
     system = f"{platform.system()} {platform.machine()} {processor} {features_id}"

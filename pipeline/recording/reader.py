@@ -10,11 +10,11 @@ from mcap.exceptions import InvalidMagic, McapError
 from mcap.stream_reader import CRCValidationError, StreamReader
 from zstandard import ZstdError
 
-from mien.pipeline import wire
-from mien.pipeline.packet import Frame, Packet
+from mien.pipeline.messages import wire
+from mien.pipeline.messages.packet import Frame, Packet
+from mien.pipeline.messages.wire import Message
 from mien.pipeline.recording.header import METADATA_NAME, Header
 from mien.pipeline.sources.base import CutShort, FiniteSource, Frames
-from mien.pipeline.wire import Message
 from mien.stages.errors import InputError
 
 MAX_RECORD_BYTES = 512 << 20

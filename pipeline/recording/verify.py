@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.wire import Map, Message
 from mien.pipeline.options import Options
-from mien.pipeline.packet import Packet
 from mien.pipeline.recording.header import model_sha256, this_machine
 from mien.pipeline.recording.reader import RecordedSource, Recording
 from mien.pipeline.run import Run
-from mien.pipeline.slots import DynamicsStage
 from mien.pipeline.sources.base import CutShort
-from mien.pipeline.wire import Map, Message
+from mien.pipeline.steps.dynamics import DynamicsStage
 from mien.stages.errors import InputError
 
 ELSEWHERE_TOLERANCE = 1.0  # pixels and degrees

@@ -10,11 +10,11 @@ from mcap.data_stream import RecordBuilder
 from mcap.records import DataEnd, Footer
 from mcap.writer import MCAP0_MAGIC, Writer
 
-from mien.pipeline import wire
+from mien.pipeline.messages import wire
+from mien.pipeline.messages.packet import Frame, Packet
+from mien.pipeline.messages.schema import MESSAGES
 from mien.pipeline.outputs.base import writing
-from mien.pipeline.packet import Frame, Packet
 from mien.pipeline.recording.header import METADATA_NAME, Header
-from mien.pipeline.schema import MESSAGES
 from mien.stages.errors import InputError
 
 FLUSH_S = 0.4  # of wall time or of the source's, whichever passes first

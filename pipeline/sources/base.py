@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from itertools import chain
 
-from mien.pipeline.packet import Frame
-from mien.pipeline.wire import Map
+from mien.pipeline.messages.packet import Frame
+from mien.pipeline.messages.wire import Map
 from mien.stages.errors import InputError
 
 Frames = Generator[Frame, None, None]

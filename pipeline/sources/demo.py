@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from mien.pipeline.packet import Frame
+from mien.pipeline.messages.packet import Frame
 from mien.pipeline.sources.base import Source
 from mien.pipeline.sources.pairs import open_pairs
 
@@ -20,7 +20,7 @@ class DemoSource(Source):
 
     @property
     def total(self) -> int | None:  # type: ignore[override]
-        from mien.pipeline.demo import RATE_HZ, SCRIPT
+        from mien.pipeline.sources.demo_scene import RATE_HZ, SCRIPT
 
         return None if self._loop else round(RATE_HZ * sum(phase.seconds for phase in SCRIPT))
 
@@ -31,7 +31,7 @@ class DemoSource(Source):
         """It holds nothing open."""
 
     def _pairs(self) -> Iterator[tuple[float, np.ndarray]]:
-        from mien.pipeline.demo import RATE_HZ, demo_frames
+        from mien.pipeline.sources.demo_scene import RATE_HZ, demo_frames
         from mien.stages.aam import DEFAULT_MODEL, Model
 
         model, numbers = Model.load(DEFAULT_MODEL), count()

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from mien.pipeline.packet import Frame
+from mien.pipeline.messages.packet import Frame
 from mien.pipeline.sources.base import FiniteSource, Frames
 from mien.stages.errors import InputError
 from mien.stages.image import IMAGE_SUFFIXES, ImageReader

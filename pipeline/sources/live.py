@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 
-from mien.pipeline.packet import Frame
-from mien.pipeline.sockets import POLL_S
+from mien.pipeline.messages.packet import Frame
+from mien.pipeline.net.sockets import POLL_S
 from mien.pipeline.sources.base import Source
 from mien.stages.errors import InputError
 from mien.stages.image import Image

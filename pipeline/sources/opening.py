@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from mien.configs.schema import CaptureConfig
-from mien.pipeline.keys import Key
-from mien.pipeline.sockets import host_to_reach, is_loopback
+from mien.pipeline.net.keys import Key
+from mien.pipeline.net.sockets import host_to_reach, is_loopback
 from mien.pipeline.sources.base import Source
 from mien.pipeline.sources.camera import ask_permission, camera_shots
 from mien.pipeline.sources.folder import open_folder

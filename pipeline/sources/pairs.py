@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mien.pipeline.packet import Frame
+from mien.pipeline.messages.packet import Frame
 from mien.pipeline.sources.base import FiniteSource, Frames
 from mien.stages.errors import InputError
 from mien.stages.image import ImageReader

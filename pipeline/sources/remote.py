@@ -8,15 +8,15 @@ from functools import partial
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mien.pipeline.client import Requester
-from mien.pipeline.keys import Key
-from mien.pipeline.newest import NewestService
-from mien.pipeline.pacing import Pacer
-from mien.pipeline.packet import Frame
-from mien.pipeline.sockets import POLL_S
+from mien.pipeline.messages.packet import Frame
+from mien.pipeline.messages.wire import Map
+from mien.pipeline.net.client import Requester
+from mien.pipeline.net.keys import Key
+from mien.pipeline.net.newest import NewestService
+from mien.pipeline.net.sockets import POLL_S
 from mien.pipeline.sources.base import CutShort, Source
 from mien.pipeline.sources.live import Connection, Shot
-from mien.pipeline.wire import Map
+from mien.pipeline.sources.pacing import Pacer
 
 MALFORMED_PAUSE_S = 0.01  # a broken server may answer at once, for ever
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 
-from mien.pipeline.packet import Frame
+from mien.pipeline.messages.packet import Frame
 from mien.pipeline.sources.base import CutShort, FiniteSource, Frames
 from mien.stages.errors import InputError
 from mien.stages.image import as_image

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.stages.aam.features import DESCRIPTOR, describe
-from mien.stages.aam.lanes import load, positive, store, total
 from mien.stages.jit import kernel
+from mien.stages.simd import load, positive, store, total
 
 UNITS = 32  # of each patch's layer
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mien.stages.aam.fitting import Pose
-from mien.stages.aam.scout import CELL, FACE, WINDOW, cells_of, default_scout, scan
+from mien.stages.aam.proposal import CELL, FACE, WINDOW, cells_of, default_scout, scan
 from mien.stages.aam.tiling import Tile
 from mien.stages.aam.view import cut_view
 from mien.stages.errors import InputError

@@ -10,7 +10,7 @@ from mien.stages.aam import storage
 from mien.stages.aam.appearance import Appearance
 from mien.stages.aam.cascade import Cascade
 from mien.stages.aam.fitting import CLOSE, Pose, catch, conclude, pose_of, regress, to_frame
-from mien.stages.aam.gauges import MEASURES, Gauges, measure
+from mien.stages.aam.measures import MEASURES, Gauges, measure
 from mien.stages.aam.portrait import Portrait, paint
 from mien.stages.errors import InputError
 from mien.stages.image import Box, Image

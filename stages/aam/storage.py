@@ -10,7 +10,7 @@ import numpy as np
 from mien.stages.aam.appearance import Appearance
 from mien.stages.aam.cascade import UNITS, Cascade
 from mien.stages.aam.features import DESCRIPTOR, OCTAVES
-from mien.stages.aam.gauges import Gauges
+from mien.stages.aam.measures import Gauges
 from mien.stages.aam.portrait import Portrait
 from mien.stages.errors import InputError
 

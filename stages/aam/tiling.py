@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.aam.scout import CELL, FACE, WINDOW
+from mien.stages.aam.proposal import CELL, FACE, WINDOW
 
 OVERLAP = CELL * (WINDOW - 1)
 BORDER = 8  # view pixels searched beyond each edge of the frame

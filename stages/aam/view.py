@@ -5,8 +5,8 @@ Points are complex numbers, x + iy, throughout this package, so a similarity is 
 
 import numpy as np
 
-from mien.stages.aam.lanes import between, load
 from mien.stages.jit import kernel
+from mien.stages.simd import between, load
 
 BITS = 24
 ONE = 1 << BITS

@@ -11,9 +11,9 @@ import numpy as np
 from numpy import float32
 
 from mien.stages.image import Box, Image
-from mien.stages.jit import kernel
+from mien.stages.jit import inlined, kernel
 from mien.stages.tgpr.cholesky import SYSTEM, solve
-from mien.stages.tgpr.layout import Record, doubles, floats, inlined, record_type
+from mien.stages.tgpr.layout import Record, doubles, floats, record_type
 from mien.stages.tgpr.sampling import sample
 
 KEY = 32  # pixels along the key's side

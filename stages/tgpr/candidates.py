@@ -4,8 +4,9 @@ import math
 
 from numpy import float32
 
-from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, doubles, floats, inlined, record_type
-from mien.stages.tgpr.process import FIRST_AUXILIARY, FIRST_CANDIDATE, FIRST_DECOY, decide
+from mien.stages.jit import inlined
+from mien.stages.tgpr.gaussian_process import FIRST_AUXILIARY, FIRST_CANDIDATE, FIRST_DECOY, decide
+from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, doubles, floats, record_type
 from mien.stages.tgpr.samples import BANDWIDTH, connect, describe
 
 COLOUR_WEIGHT = 0.27  # against the filter's response

@@ -9,9 +9,9 @@ import numpy as np
 from numpy import float32, uintp
 
 from mien.stages.image import Box, Image
-from mien.stages.jit import kernel
-from mien.stages.tgpr.layout import GRID, Record, floats, inlined, record_type
-from mien.stages.tgpr.matmul import multiply
+from mien.stages.jit import inlined, kernel
+from mien.stages.simd import multiply
+from mien.stages.tgpr.layout import GRID, Record, floats, record_type
 
 LEVELS = 16  # of brightness, and of each of two colour differences
 BINS = LEVELS**3

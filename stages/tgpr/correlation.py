@@ -9,10 +9,10 @@ import math
 import numpy as np
 from numpy import float32
 
-from mien.stages.jit import kernel
+from mien.stages.jit import inlined, kernel
 from mien.stages.tgpr.features import CHANNELS
 from mien.stages.tgpr.fourier import FREQUENCIES, TRANSFORM, forward, inverse, plan
-from mien.stages.tgpr.layout import GRID, KEPT, Record, floats, inlined, record_type
+from mien.stages.tgpr.layout import GRID, KEPT, Record, floats, record_type
 
 TAPER = 0.6  # power of the sine window; mild, so that a target far off centre still answers
 SUPPORT = 1.15  # of the filter, in target sizes

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy import float32, uintp
 
-from mien.stages.tgpr.layout import CELL, GRID, SIDE, Record, floats, inlined, record_type
+from mien.stages.jit import inlined
+from mien.stages.tgpr.layout import CELL, GRID, SIDE, Record, floats, record_type
 
 DIRECTIONS = 12
 ORIENTATIONS = DIRECTIONS // 2  # opposite directions together

@@ -6,8 +6,9 @@ is (2, FREQUENCIES): real parts, then imaginary, each (GRID, GRID / 2) without x
 
 import numpy as np
 
-from mien.stages.tgpr.layout import GRID, Record, floats, inlined, record_type
-from mien.stages.tgpr.matmul import multiply
+from mien.stages.jit import inlined
+from mien.stages.simd import multiply
+from mien.stages.tgpr.layout import GRID, Record, floats, record_type
 
 HALF = GRID // 2
 FREQUENCIES = GRID * HALF

@@ -6,7 +6,6 @@ when it compiles, and allocates nothing.
 
 from typing import Any
 
-import numba
 import numpy as np
 
 Record = Any  # an np.record, whose fields are attributes both in Python and in kernels
@@ -18,9 +17,6 @@ CANDIDATES = 8  # places in a window that the Gaussian process scores
 KEPT = 24  # old views of the target that the filter and the Gaussian process remember
 
 ALIGNMENT = 64  # a cache line, and the widest vector
-
-# For the parts of a kernel. Numba would compile a called kernel once alone and again inside each caller.
-inlined = numba.njit(inline="always")
 
 
 def record_type(**fields: Any) -> np.dtype:

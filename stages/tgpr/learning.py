@@ -3,14 +3,14 @@
 import math
 
 from mien.stages.image import Box, Image
-from mien.stages.jit import kernel
+from mien.stages.jit import inlined, kernel
 from mien.stages.tgpr.anchor import align, blend, take_key
 from mien.stages.tgpr.colour import learn_colours
 from mien.stages.tgpr.correlation import CURRENT, crop, fit_view, keep_view, label
-from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record, inlined
+from mien.stages.tgpr.gaussian_process import DECOYS, FIRST_AUXILIARY, FIRST_DECOY, RECENT, RIVALS, reweigh
+from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record
 from mien.stages.tgpr.looking import cut
 from mien.stages.tgpr.model import MIN_SIZE
-from mien.stages.tgpr.process import DECOYS, FIRST_AUXILIARY, FIRST_DECOY, RECENT, RIVALS, reweigh
 from mien.stages.tgpr.samples import remember
 from mien.stages.tgpr.size import learn_size, measure_size
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy import float32, uintp
 
 from mien.stages.image import Box
-from mien.stages.jit import kernel
+from mien.stages.jit import inlined, kernel
 from mien.stages.tgpr.colour import LEVELS, POINTS
 from mien.stages.tgpr.features import CHANNELS, GRADIENTS
-from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, floats, inlined, record_type
-from mien.stages.tgpr.process import FIRST_CANDIDATE, GRAPH, NODES
+from mien.stages.tgpr.gaussian_process import FIRST_CANDIDATE, GRAPH, NODES
+from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, floats, record_type
 
 BLOCKS = 6  # along each side of a sample
 CONTEXT = 1.25  # a sample's side, in target sizes

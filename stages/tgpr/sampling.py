@@ -4,7 +4,8 @@ import numpy as np
 from numpy import float32, uintp
 
 from mien.stages.image import MAX_SIDE, Box, Image
-from mien.stages.tgpr.layout import SIDE, Record, floats, inlined, record_type
+from mien.stages.jit import inlined
+from mien.stages.tgpr.layout import SIDE, Record, floats, record_type
 
 TAPS = 4
 COARSE = 4  # frame pixels to a patch pixel, beyond which half a pixel is lost in the cells

@@ -11,8 +11,9 @@ import numpy as np
 from numpy import float32
 
 from mien.stages.image import Box
+from mien.stages.jit import inlined
 from mien.stages.tgpr.features import GRADIENTS
-from mien.stages.tgpr.layout import GRID, Record, floats, inlined, record_type
+from mien.stages.tgpr.layout import GRID, Record, floats, record_type
 
 RUNGS = 4
 TILE = GRID // RUNGS  # cells along a tile's side

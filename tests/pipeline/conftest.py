@@ -4,7 +4,7 @@ from support.mjpeg import MjpegCamera
 from support.processes import MIEN, Process, Watcher, free_endpoint, mien
 
 from mien.pipeline import track
-from mien.pipeline.keys import Key
+from mien.pipeline.net.keys import Key
 
 
 @pytest.fixture(scope="session", autouse=True)

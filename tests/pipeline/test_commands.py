@@ -11,7 +11,7 @@ import pytest
 from support.processes import free_endpoint, mien, read_jsonl, refusal, until
 from support.scenes import BOX_OPTION
 
-from mien.pipeline.cli import mien as group
+from mien.pipeline.commands.cli import mien as group
 
 posix = pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 
@@ -37,7 +37,7 @@ def test_every_command_and_option_has_help(name):
 
 
 def test_help_and_subscribers_load_nothing_heavy():
-    code = "import sys, mien.pipeline.cli; from mien.pipeline import subscribe; print(*sys.modules)"
+    code = "import sys, mien.pipeline.commands.cli; from mien.pipeline import subscribe; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numba", "cv2", "numpy", "pydantic"} & set(loaded)
 
@@ -135,7 +135,7 @@ def test_a_run_that_must_compile_says_so_and_can_be_stopped(object_video, start,
 @posix
 def test_an_interruption_that_a_kernel_turns_into_another_error_ends_quietly():
     code = """import os, signal, time
-from mien.pipeline import cli
+from mien.pipeline.commands import cli
 
 @cli.mien.command()
 def busy():

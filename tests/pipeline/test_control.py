@@ -8,8 +8,8 @@ from support.processes import mien, until, untimed
 from support.scenes import BOX_OPTION
 
 from mien.pipeline import Control, replay
-from mien.pipeline.client import Requester
-from mien.pipeline.keys import Key
+from mien.pipeline.net.client import Requester
+from mien.pipeline.net.keys import Key
 from mien.stages.errors import InputError
 from mien.stages.image import decode_image
 

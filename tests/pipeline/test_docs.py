@@ -9,8 +9,8 @@ import pytest
 from pydantic import BaseModel
 
 from mien.configs.loading import load_config
-from mien.pipeline.cli import mien as group
-from mien.pipeline.schema import MESSAGES, Event
+from mien.pipeline.commands.cli import mien as group
+from mien.pipeline.messages.schema import MESSAGES, Event
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

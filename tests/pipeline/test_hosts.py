@@ -10,10 +10,10 @@ from support import scenes
 from support.processes import free_endpoint, mien, refusal, until
 from support.scenes import BOX_OPTION
 
-from mien.pipeline import wire
-from mien.pipeline.client import Requester
-from mien.pipeline.keys import Key
-from mien.pipeline.newest import NewestService
+from mien.pipeline.messages import wire
+from mien.pipeline.net.client import Requester
+from mien.pipeline.net.keys import Key
+from mien.pipeline.net.newest import NewestService
 
 
 def test_either_side_may_start_first_and_restart(camera, key, start, watched):

@@ -7,8 +7,8 @@ from support.processes import mien, read_jsonl, refusal
 from support.scenes import BOX
 
 from mien.pipeline import track
-from mien.pipeline.report.figure import draw, stretches
-from mien.pipeline.report.series import Series
+from mien.pipeline.outputs.report.figure import draw, stretches
+from mien.pipeline.outputs.report.series import Series
 
 
 @pytest.fixture(scope="module")

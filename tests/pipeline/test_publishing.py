@@ -16,9 +16,11 @@ from hypothesis import strategies as st
 from support.processes import Watcher, free_endpoint, until, untimed
 from support.scenes import BOX, BOX_OPTION
 
-from mien.pipeline import client, subscribe, track, wire
-from mien.pipeline.publisher import BACKLOG, Publisher
-from mien.pipeline.schema import MESSAGES
+from mien.pipeline import subscribe, track
+from mien.pipeline.messages import wire
+from mien.pipeline.messages.schema import MESSAGES
+from mien.pipeline.net import client
+from mien.pipeline.net.publisher import BACKLOG, Publisher
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -18,10 +18,11 @@ from support import scenes
 from support.processes import free_endpoint, mien, read_jsonl, refusal, untimed
 from support.scenes import BOX, BOX_OPTION
 
-from mien.pipeline import pacing, replay, track
+from mien.pipeline import replay, track
 from mien.pipeline.recording.reader import Recording
 from mien.pipeline.recording.verify import first_difference
 from mien.pipeline.recording.writer import Recorder
+from mien.pipeline.sources import pacing
 from mien.pipeline.sources.base import CutShort
 from mien.stages.aam import DEFAULT_MODEL
 from mien.stages.errors import InputError

@@ -10,7 +10,7 @@ from support.processes import read_jsonl, until, untimed
 from support.scenes import BOX
 
 from mien.pipeline import track
-from mien.pipeline.schema import State
+from mien.pipeline.messages.schema import State
 from mien.stages.aam import FaceSlots
 from mien.stages.errors import InputError
 from mien.stages.tgpr import Tracker

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mien.stages.aam.appearance import explain
-from mien.stages.aam.gauges import Gauges, measure
+from mien.stages.aam.measures import Gauges, measure
 from mien.stages.aam.model import Model
 from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.combined import build_appearance, close_view, learn_step

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.aam.gauges import Gauges
+from mien.stages.aam.measures import Gauges
 
 EYE_SHARE = 0.28  # an eye's width, of the distance between the outer eye corners
 

@@ -1,0 +1,86 @@
+"""The `mien` command."""
+
+import gc
+import os
+import sys
+import threading
+
+import click
+
+from mien.pipeline.commands import batch, capture, models, run, subscribers
+from mien.pipeline.commands.console import INTERRUPTED, configure_logging, interrupt_on_signals, interrupted
+from mien.stages.errors import InputError
+
+ENVIRONMENT = {
+    # The stages are the parallelism, and idle pools of BLAS threads cost start-up time and memory.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    # Each failure gets one line of ours.
+    "OPENCV_LOG_LEVEL": "SILENT",
+    "OPENCV_FFMPEG_LOGLEVEL": "-8",
+    # Refuses a picture over the limit by its header, before memory is taken for it.
+    "OPENCV_IO_MAX_IMAGE_PIXELS": str(8192 * 8192),
+    # With them some Windows cameras take over ten seconds to open.
+    "OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS": "0",
+}
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="mien")
+def mien() -> None:
+    """Track a face or any object, fit its dynamics, and publish states and stability flags.
+
+    Start with `mien demo`, which needs no camera, or `mien run` for your webcam.
+    """
+
+
+for command in (
+    run.demo,
+    run.run,
+    run.replay,
+    subscribers.listen,
+    subscribers.dashboard,
+    subscribers.report,
+    batch.batch,
+    capture.capture,
+    capture.cameras,
+    capture.keys,
+    models.train,
+    models.landmarks,
+):
+    mien.add_command(command)
+
+
+def main() -> None:
+    for name, value in ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    gc.set_threshold(20_000)  # imports make many objects and no garbage
+    configure_logging()
+    interrupt_on_signals()
+    code = _invoke()
+    gc.freeze()  # spares the exit a pass over all of Numba's objects
+    if threading.active_count() > 1:
+        # A thread that is blocked in a camera's driver can abort the interpreter as it shuts down.
+        sys.stdout.flush()
+        os._exit(code)
+    sys.exit(code)
+
+
+def _invoke() -> int:
+    try:
+        return mien(standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.ClickException as error:
+        message, code = error.format_message(), error.exit_code
+    except (InputError, OSError) as error:
+        message, code = str(error), 1
+    except click.Abort:
+        return INTERRUPTED
+    except SystemError:  # what Numba makes of an interruption as a kernel returns
+        if interrupted.is_set():
+            return INTERRUPTED
+        raise
+    click.echo(f"mien: error: {message}", err=True)
+    return code

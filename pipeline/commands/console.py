@@ -1,0 +1,116 @@
+"""The terminal: messages, Ctrl-C, and the progress and summary of a run."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mien.pipeline.messages.packet import Packet
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
+LAST_RESORT_S = 1.5
+NOTICE = logging.WARNING + 1  # no fault, but shown even to Python callers who have not set up logging
+INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
+
+log = logging.getLogger("mien")
+interrupted = threading.Event()
+
+
+class _AboveProgress(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        prefix = "mien: warning: " if record.levelno == logging.WARNING else "mien: "
+        tqdm.write(prefix + record.getMessage(), sys.stderr)
+
+
+def configure_logging() -> None:
+    log.addHandler(_AboveProgress())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+def interrupt_on_signals() -> None:
+    def interrupt(number: int, _: object) -> None:
+        interrupted.set()
+        # The compiler's callbacks can swallow the exception.
+        last_resort = threading.Timer(LAST_RESORT_S, os._exit, [128 + number])
+        last_resort.daemon = True
+        last_resort.start()
+        raise KeyboardInterrupt
+
+    _handle_signals(interrupt)
+
+
+@contextmanager
+def stopping_on_signals(stop: threading.Event) -> Iterator[None]:
+    """The first signal asks the work to stop, so that its files end whole. A second one interrupts."""
+
+    def ask_to_stop(*_: object) -> None:
+        interrupt_on_signals()
+        # On a thread, since this one may be inside a wait that holds the event's lock.
+        threading.Thread(target=stop.set).start()
+
+    _handle_signals(ask_to_stop)
+    try:
+        yield
+    finally:
+        interrupt_on_signals()
+
+
+def _handle_signals(handler: Callable[[int, object], None]) -> None:
+    for number in SIGNALS:
+        signal.signal(number, handler)
+
+
+def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
+    """Take every packet, with a progress bar, and return a summary."""
+    from tqdm import tqdm
+
+    frames = dropped = states = 0
+    found: Counter[str] = Counter()
+    flags: Counter[str] = Counter()
+    began, bar = 0.0, None
+    try:
+        for packet in packets:
+            if packet.frame is None:
+                continue
+            if bar is None:  # not sooner, or the wait for subscribers would count
+                began = time.perf_counter()
+                # A log gets a line now and then rather than ten a second, and none if there is no end.
+                interval_s = 0.1 if sys.stderr.isatty() else 10
+                bar = tqdm(
+                    total=total,
+                    unit=" frames",
+                    leave=False,
+                    mininterval=interval_s,
+                    dynamic_ncols=True,
+                    disable=False if total else None,
+                )
+            bar.update()
+            frames, dropped, states = frames + 1, packet.frame.dropped, states + len(packet.states)
+            for state in packet.states:
+                found["target"] += state["target"]["found"]
+                if state["face"]:
+                    found["face"] += state["face"]["found"]
+                flags.update(each["flag"] for each in state["dynamics"].values())
+    finally:
+        if bar is not None:
+            bar.close()
+    if not states:
+        return "no frames"
+    seconds = time.perf_counter() - began
+    parts = [f"{frames} frames in {seconds:.1f} s ({frames / seconds:.0f} a second), {dropped} dropped"]
+    parts.append(", ".join(f"{part} found in {count / states:.0%}" for part, count in found.items()))
+    if flags:
+        parts.append(
+            "flags " + ", ".join(f"{n / flags.total():.0%} {flag}" for flag, n in flags.most_common())
+        )
+    return "; ".join(parts)

@@ -1,0 +1,1 @@
+"""How the steps are joined and run."""

@@ -1,0 +1,1 @@
+"""What travels: the messages' schema, their topics and bytes, and the packet."""

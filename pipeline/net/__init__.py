@@ -1,0 +1,1 @@
+"""Sockets: keys, the publisher and its clients, and reply servers."""

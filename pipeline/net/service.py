@@ -1,0 +1,102 @@
+"""A request-and-reply socket, served by a thread of its own and closed to anyone without the key."""
+
+import threading
+from collections.abc import Callable
+
+import zmq
+from zmq.auth.thread import ThreadAuthenticator
+
+from mien.pipeline.messages import wire
+from mien.pipeline.messages.wire import Map
+from mien.pipeline.net.keys import Key
+from mien.pipeline.net.sockets import bind, is_loopback, new_context, split_endpoint
+from mien.stages.errors import InputError
+
+MAX_REQUEST_BYTES = 16 << 10
+MAX_WAITING_CLIENTS = 64
+
+# Gives the reply once there is one, and None until then. It is asked again after each `wake`.
+Answer = Callable[[], bytes | None]
+
+
+def refusal(reason: object) -> bytes:
+    return wire.pack({"ok": False, "error": str(reason)})
+
+
+class Service:
+    """`handle` turns a request into its answer, or raises ValueError; such requests are counted."""
+
+    def __init__(self, endpoint: str, key: Key | None, handle: Callable[[Map], Answer]) -> None:
+        if key is None and not is_loopback(split_endpoint(endpoint)[0]):
+            raise InputError(
+                f"{endpoint} can be reached from other hosts, so it needs a key: "
+                "make one with `mien keys FILE`, and give --key FILE on both hosts"
+            )
+        self.rejected = 0
+        self._handle = handle
+        self._waiting: dict[bytes, Answer] = {}
+        self._context = new_context()
+        self._guard = ThreadAuthenticator(self._context)
+        self._router = self._context.socket(zmq.ROUTER)
+        self._router.sndhwm = self._router.rcvhwm = 4
+        self._bell, self._ear = (self._context.socket(zmq.PAIR) for _ in range(2))
+        self._ear.bind("inproc://wake")
+        self._bell.connect("inproc://wake")
+        self._bell_lock = threading.Lock()
+        self._thread = threading.Thread(target=self._serve, name="mien-service", daemon=True)
+        if key is not None:
+            self._guard.configure_curve_callback(credentials_provider=key)
+            self._guard.start()
+            self._router.curve_secretkey = key.secret
+            self._router.curve_server = True
+        try:
+            self.port = bind(self._router, endpoint)
+        except InputError:
+            self.close()
+            raise
+        self._thread.start()
+
+    def wake(self) -> None:
+        """Say that an answer may now be ready. Costs nothing while no client waits."""
+        if self._waiting:
+            self._ring(b"")
+
+    def close(self) -> None:
+        if self._thread.is_alive():
+            self._ring(b"stop")
+            self._thread.join()
+        self._guard.stop()
+        with self._bell_lock:
+            self._context.destroy()
+
+    def _ring(self, word: bytes) -> None:
+        with self._bell_lock:
+            if not self._bell.closed:
+                self._bell.send(word)
+
+    def _serve(self) -> None:
+        poller = zmq.Poller()
+        poller.register(self._router, zmq.POLLIN)
+        poller.register(self._ear, zmq.POLLIN)
+        while True:
+            ready = dict(poller.poll())
+            if self._router in ready:
+                self._take_request()
+            for client, answer in list(self._waiting.items()):
+                if (reply := answer()) is not None:
+                    del self._waiting[client]
+                    self._router.send_multipart([client, b"", reply])
+            if self._ear in ready and self._ear.recv() == b"stop":
+                return
+
+    def _take_request(self) -> None:
+        client, *parts = self._router.recv_multipart()
+        try:
+            if len(parts) != 2 or parts[0]:
+                raise ValueError("send one msgpack part from a REQ socket")
+            self._waiting[client] = self._handle(wire.unpack(parts[1], MAX_REQUEST_BYTES))
+        except ValueError as error:
+            self.rejected += 1
+            self._router.send_multipart([client, b"", refusal(error)])
+        if len(self._waiting) > MAX_WAITING_CLIENTS:
+            del self._waiting[next(iter(self._waiting))]

@@ -1,0 +1,104 @@
+"""Draws the report."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from mien.configs.signals import parse_channel
+from mien.pipeline.outputs.base import check_targets, writing
+from mien.pipeline.outputs.report.series import FLAGS, Series, SignalSeries, SlotSeries
+from mien.stages.errors import InputError
+
+FORMATS = (".png", ".pdf", ".svg")
+MAX_PANELS = 40
+# Flags differ in height as well as colour.
+FLAG_STYLES = {"stable": ("#009e73", 0.3), "marginal": ("#e0b000", 0.65), "unstable": ("#d55e00", 1.0)}
+LOST_COLOURS = {"target lost": "#b4b4b4", "face lost": "#e0e0e0"}
+CHANNEL_COLOURS = ("#0072b2", "#cc79a7", "#333333", "#56b4e9", "#8c6d31", "#6a51a3")
+STYLE = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False}
+
+
+def write_report(path: Path, out: Path, only_slot: int | None, force: bool) -> None:
+    if out.suffix.lower() not in FORMATS:
+        raise InputError(f"cannot tell the format of {out}; end its name in {', '.join(FORMATS)}")
+    check_targets([out], force, [path])
+    with rc_context(STYLE):  # type: ignore[arg-type]
+        figure = draw(Series(path), path.name, only_slot)
+        with writing(out):
+            figure.savefig(out, dpi=120)
+
+
+def draw(series: Series, title: str, only_slot: int | None) -> Figure:
+    slots = {key: slot for key, slot in series.slots.items() if only_slot in (None, key[1])}
+    panels = [(key, name) for key, slot in slots.items() for name in slot.signals]
+    if not panels:
+        raise InputError(f"{title} has no signal" + ("" if only_slot is None else f" in slot {only_slot}"))
+    if len(panels) > MAX_PANELS:
+        raise InputError(
+            f"{title} has {len(panels)} signals, over the {MAX_PANELS} that fit; choose a --slot"
+        )
+    figure = Figure(figsize=(12, 1 + 1.9 * len(panels)), layout="constrained")
+    figure.get_layout_engine().set(h_pad=0.02, hspace=0)  # type: ignore[union-attr, call-arg]
+    rows = figure.subplots(3 * len(panels), sharex=True, height_ratios=[6, 1, 2.5] * len(panels))
+    for ((camera, index), name), (curves, flags, rates) in zip(
+        panels, np.reshape(rows, (-1, 3)), strict=True
+    ):
+        slot = slots[camera, index]
+        where = f" ({camera}, slot {index})" if len(series.slots) > 1 else ""
+        curves.set_title(name + where, loc="left", fontweight="bold")
+        _draw_curves(curves, slot.signals[name], series.channel_names.get(name))
+        _draw_flags(flags, rates, slot.signals[name])
+        _draw_losses(curves, slot)
+        for t, _ in series.markers:
+            curves.axvline(t, color="black", linestyle=":", linewidth=0.8)
+    for t, name in series.markers:
+        rows[0].annotate(f" {name:.30}", (t, 1), xycoords=("data", "axes fraction"), va="top", fontsize=8)
+    rows[-1].set_xlabel("seconds")
+    rows[-1].set_xmargin(0)
+    colours = {flag: colour for flag, (colour, _) in FLAG_STYLES.items()} | LOST_COLOURS
+    handles = [Patch(color=colour, label=label) for label, colour in colours.items()]
+    figure.legend(handles=handles, loc="outside upper right", ncols=len(handles), frameon=False)
+    figure.suptitle(title, x=0.01, ha="left", fontsize=12, fontweight="bold")
+    return figure
+
+
+def _draw_curves(axes: Axes, signal: SignalSeries, names: list[str] | None) -> None:
+    """Each about its median, or channels far apart would flatten each other."""
+    for index, channel in enumerate(map(np.asarray, signal.channels)):
+        median = np.nanmedian(channel)
+        label = f"{names[index] if names else f'channel {index}'}, about {median:.3g}"
+        colour = CHANNEL_COLOURS[index % len(CHANNEL_COLOURS)]
+        axes.plot(signal.t, channel - median, color=colour, linewidth=1, label=label)
+    if 0 < len(signal.channels) <= len(CHANNEL_COLOURS):
+        axes.legend(
+            loc="lower right", bbox_to_anchor=(1, 1), ncols=6, frameon=False, borderpad=0, borderaxespad=0.3
+        )
+    axes.set_ylabel(", ".join(dict.fromkeys(parse_channel(name).unit for name in names or ())))
+    axes.tick_params(bottom=False)
+
+
+def _draw_flags(flags: Axes, rates: Axes, signal: SignalSeries) -> None:
+    for flag, (colour, height) in FLAG_STYLES.items():
+        shown = np.asarray(signal.flag) == FLAGS.index(flag)
+        flags.broken_barh(stretches(np.asarray(signal.t), shown), (0, height), color=colour, linewidth=0)
+    flags.set(ylim=(0, 1), yticks=[0.5], yticklabels=["flag"], frame_on=False)
+    flags.tick_params(left=False, bottom=False)
+    frequencies = np.asarray(signal.frequency_hz)
+    rates.plot(signal.t, frequencies, color="black", linewidth=1.2)
+    rates.set(ylabel="Hz", ylim=(0, 1.3 * np.nanmax(frequencies, initial=1)))
+
+
+def _draw_losses(axes: Axes, slot: SlotSeries) -> None:
+    for label, lost in (("face lost", slot.face_lost), ("target lost", slot.target_lost)):
+        spans = stretches(np.asarray(slot.t), np.asarray(lost) > 0)
+        axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), color=LOST_COLOURS[label], lw=0)
+
+
+def stretches(t: np.ndarray, holds: np.ndarray) -> list[tuple[float, float]]:
+    """The start and length of each stretch of time in which something holds."""
+    edges = np.flatnonzero(np.diff(holds, prepend=False, append=False))
+    return [(start, end - start) for start, end in t[np.minimum(edges, len(t) - 1)].reshape(-1, 2).tolist()]

@@ -1,0 +1,143 @@
+"""Publishing a recording's messages again."""
+
+import logging
+import math
+import secrets
+import tempfile
+import threading
+import time
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mien.configs.loading import load_config
+from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.wire import Message
+from mien.pipeline.options import Sharing
+from mien.pipeline.outputs.audience import Audience
+from mien.pipeline.outputs.base import check_targets
+from mien.pipeline.outputs.files import check_formats
+from mien.pipeline.recording.header import model_sha256
+from mien.pipeline.recording.reader import Recording
+from mien.pipeline.sources.base import CutShort
+from mien.pipeline.sources.pacing import Pacer
+from mien.stages.errors import InputError
+
+if TYPE_CHECKING:
+    from mien.stages.aam import Model
+
+# A file run records one status for each second of its own, faster, time. The last is repeated in between.
+STATUS_GAP_S = 1.25
+
+log = logging.getLogger("mien")
+
+
+class Playback:
+    """Used as `Run` is. Only `status` is changed, to describe this playback's sockets and end."""
+
+    def __init__(self, path: Path, sharing: Sharing, speed: float, loop: bool, publishes: bool) -> None:
+        if not speed >= 0:
+            raise InputError(f"speed is {speed}; it must be above 0, or 0 for as fast as possible")
+        if loop and sharing.out_paths:
+            raise InputError("a loop never ends, so it cannot be written to a file")
+        self.stop = threading.Event()
+        self._recording = Recording(path)
+        self._speed, self._loop = speed or math.inf, loop
+        self._stack = ExitStack()
+        self._status: Message | None = None
+        self._status_at = self._t = 0.0
+        check_formats(sharing.out_paths)
+        check_targets(sharing.out_paths, sharing.force, [path])
+        try:
+            # Where to publish is this host's business, not the recording's.
+            settings = load_config().publish
+            self._audience = Audience(sharing, settings, self._stack, self.stop, False, publishes)
+            model = self._load_model() if self._audience.shows_pictures else None
+            self._audience.open(self._recording.header.layout, model, takes_commands=False)
+        except BaseException:
+            self._stack.close()
+            raise
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def __iter__(self) -> Generator[Packet, None, None]:
+        error = None
+        try:
+            yield from self._play(run=None)
+            while self._loop and not self.stop.is_set():
+                yield from self._play(run=secrets.token_hex(8))
+        except BaseException as failure:
+            error = str(failure) if isinstance(failure, Exception) else None
+            self.stop.set()
+            raise
+        finally:
+            last = self._send(Packet(messages=self._repeat_status(ended=True, error=error)))
+        yield last
+
+    def _play(self, run: str | None) -> Iterator[Packet]:
+        """One pass. A later one takes a new `run`, since its times start again."""
+        pacer = Pacer(self._speed)
+        try:
+            with closing(self._recording.packets()) as packets:
+                for packet in packets:
+                    if packet.frame:
+                        if not self._status_at:
+                            self._audience.gather(
+                                [each.topic for each in packet.messages if each.kind == "state"]
+                            )
+                            self._status_at = time.monotonic()
+                        for _ in pacer.until(packet.frame.t):
+                            if self.stop.is_set():
+                                break
+                            self._send(self._kept_alive(Packet()))
+                        self._t = packet.frame.t
+                    if self.stop.is_set():
+                        return
+                    packet.messages = [new for each in packet.messages if (new := self._adapt(each, run))]
+                    yield self._send(self._kept_alive(packet))
+        except CutShort as cut:
+            if run is None:
+                log.warning("%s", cut)
+
+    def _adapt(self, message: Message, run: str | None) -> Message | None:
+        body = message.body
+        if message.kind == "status":
+            changes = {"run": run or body["run"], **self._audience.ports}
+            self._status = Message(message.topic, body | changes)
+            self._status_at = time.monotonic()
+            return None if body["ended"] else self._status
+        if message.kind == "state" and run:
+            body["timing"]["run"] = run
+            return Message(message.topic, body)
+        return message
+
+    def _kept_alive(self, packet: Packet) -> Packet:
+        if time.monotonic() - self._status_at > STATUS_GAP_S:
+            packet.messages += self._repeat_status(ended=False, error=None)
+        return packet
+
+    def _repeat_status(self, ended: bool, error: str | None) -> list[Message]:
+        self._status_at = time.monotonic()
+        if self._status is None:
+            return []
+        body = self._status.body
+        error = error or (body["error"] if ended else None)
+        return [Message(self._status.topic, body | {"t": self._t, "ended": ended, "error": error})]
+
+    def _send(self, packet: Packet) -> Packet:
+        if self._audience.publisher:
+            self._audience.publisher.send(packet.messages)
+        self._audience.write(packet)
+        return packet
+
+    def _load_model(self) -> "Model | None":
+        """The model to synthesise faces with, unless it was another release's built-in one."""
+        from mien.stages.aam import DEFAULT_MODEL, Model
+
+        header = self._recording.header
+        if header.model_sha256 != model_sha256(header.files):
+            return None
+        with tempfile.TemporaryDirectory() as folder:
+            return Model.load(Path(header.unpacked_config(Path(folder)).face.model or DEFAULT_MODEL))

@@ -1,0 +1,1 @@
+"""What is done to a packet, one file for each step."""

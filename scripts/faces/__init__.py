@@ -1,0 +1,1 @@
+"""The face stage's evaluation and training data."""

@@ -1,0 +1,1 @@
+"""The flags' evaluation, for `evaluate_flags.py`."""

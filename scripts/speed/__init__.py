@@ -1,0 +1,1 @@
+"""The whole product's speed, for `benchmark.py`."""

@@ -1,0 +1,148 @@
+"""Live runs on a Motion JPEG camera on loopback: latency, recovery, memory and the dashboard."""
+
+import re
+import shutil
+import signal
+import time
+from bisect import bisect
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import psutil
+import zmq
+from playwright.sync_api import sync_playwright
+from support.mjpeg import MjpegCamera
+from support.processes import BROWSER_FLAGS, MIEN, Process, free_endpoint, until
+from tables import Table
+
+from mien.pipeline import subscribe
+from speed.scenes import Scenes
+
+FRAMES = 900
+SETTLING_FRAMES = 30
+COUNT_PICTURES = """seconds => new Promise(done => {
+    let count = 0;
+    new MutationObserver(changes => count += changes.length)
+        .observe(document.getElementById("video"), {attributeFilter: ["data-frame"]});
+    setTimeout(() => done(count / seconds), 1000 * seconds);
+})"""
+
+
+class LiveRun:
+    def __init__(self, pictures: list[bytes], options: tuple[Any, ...], fps: float) -> None:
+        self.sent: list[float] = []
+        self.camera, self.endpoint = MjpegCamera(pictures, fps, self.sent.append), free_endpoint()
+        dashboard = () if "--dashboard" in options else ("--no-dashboard",)
+        self.process = Process(
+            [*MIEN, "run", self.camera.url, "--publish", self.endpoint, *dashboard, *options]
+        )
+        self.measured = psutil.Process(self.process.pid)
+
+    def states(self, count: int) -> Iterator[dict[str, Any]]:
+        with closing(subscribe(self.endpoint, "state/cam0/00", timeout_s=120)) as messages:
+            yield from (body for _, body in islice(messages, SETTLING_FRAMES, SETTLING_FRAMES + count))
+
+    def latencies_ms(self, count: int = FRAMES) -> np.ndarray:
+        """From the camera's starting to send a frame, to its state being unpacked in this process."""
+        times = [(state["timing"]["unix_time"], time.time()) for state in self.states(count)]
+        return 1000 * np.array(
+            [heard - self.sent[bisect(self.sent, arrived) - 1] for arrived, heard in times]
+        )
+
+    def wait_for_event(self, kind: str, messages: Iterator[tuple[str, dict[str, Any]]]) -> float:
+        began = time.perf_counter()
+        next(body for _, body in messages if body.get("kind") == kind)
+        return time.perf_counter() - began
+
+
+@contextmanager
+def live(pictures: list[bytes], *options: Any, fps: float = 30) -> Iterator[LiveRun]:
+    run = LiveRun(pictures, options, fps)
+    try:
+        next(run.states(1))
+        yield run
+    finally:
+        run.process.terminate()
+        run.process.wait()
+        run.camera.close()
+
+
+def latency(scenes: Scenes) -> Table:
+    yield "640 x 480 at 30 frames a second", "Median ms", "99th percentile ms", "Share of one core"
+
+    def row(name: str, run: LiveRun) -> tuple[str, ...]:
+        run.measured.cpu_percent()
+        median, tail = np.percentile(run.latencies_ms(), [50, 99])
+        return name, f"{median:.1f}", f"{tail:.1f}", f"{run.measured.cpu_percent():.0f}%"
+
+    face, recording = scenes.webcam(), scenes.folder / "live.mcap"
+    for name, pictures, options in (
+        ("One face", face, ()),
+        ("No face in view", scenes.webcam(faces=0), ()),
+        ("`--faces 2` and one person", face, ("--faces", 2)),
+        ("One face, recorded", face, ("--record", recording, "--force")),
+    ):
+        with live(pictures, *options) as run:
+            yield row(name, run)
+    with live(face) as run, zmq.Context() as context, context.socket(zmq.SUB) as stuck:
+        stuck.rcvhwm, stuck.linger = 1, 0
+        stuck.subscribe("")
+        stuck.connect(run.endpoint)
+        list(run.states(FRAMES))
+        yield row("One face, and a stuck subscriber", run)
+    with live(scenes.webcam(faces=4), "--faces", 4, fps=1000) as run:
+        yield row("Overloaded: four faces at 1,000 frames a second", run)
+
+
+def recovery(scenes: Scenes) -> Table:
+    yield "A live run that records", "Measured"
+    path = scenes.folder / "hour.mcap"
+    pictures = scenes.webcam()
+    with live(pictures, "--record", path, "--out", path.with_suffix(".mp4"), "--force") as run:
+        frames = list(run.states(300))[-1]["frame"]
+        size = f"{path.stat().st_size / frames * 30 * 3600 / 1e9:.1f} GB"
+        yield f"An hour of {np.mean([len(each) for each in pictures]) / 1000:.0f} kB pictures", size
+        with closing(subscribe(run.endpoint, ["event", "status"])) as messages:
+            next(messages)
+            for trouble, name in (("stalled", "stall"), ("dead", "hang-up")):
+                setattr(run.camera, trouble, True)
+                yield (
+                    f"From a {name} to `source_lost`",
+                    f"{run.wait_for_event('source_lost', messages):.1f} s",
+                )
+                time.sleep(5)
+                setattr(run.camera, trouble, False)
+                yield "From its end to `source_back`", f"{run.wait_for_event('source_back', messages):.1f} s"
+        began = time.perf_counter()
+        run.process.send_signal(signal.SIGINT)
+        run.process.wait()
+        yield "From Ctrl-C to exit", f"{time.perf_counter() - began:.1f} s"
+
+
+def memory(scenes: Scenes) -> Table:
+    yield "Live frames processed", "Memory, MB"
+    # The face comes and goes, so that searching and restarting are covered too.
+    with live(scenes.webcam() * 3 + scenes.webcam(faces=0), fps=500) as run:
+        for count, _ in enumerate(run.states(100_000), 1):
+            if count in (1000, 10_000, 50_000, 100_000):
+                yield f"{count:,}", f"{run.measured.memory_info().rss / 1e6:.1f}"
+
+
+def dashboard(scenes: Scenes) -> Table:
+    yield "The dashboard in headless Chromium, with no graphics card", "Measured"
+    with live(scenes.webcam(), "--dashboard") as run, sync_playwright() as playwright:
+        yield "Median latency with the page closed", f"{np.median(run.latencies_ms()):.1f} ms"
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS)
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.goto(until(lambda: re.search(r"dashboard at (\S+)", run.process.said))[1])
+        page.wait_for_timeout(12_000)
+        yield "Median latency with the page open", f"{np.median(run.latencies_ms()):.1f} ms"
+        tools = page.context.new_cdp_session(page)
+        for seconds in (40, 80, 120):
+            rate = page.evaluate(COUNT_PICTURES, 40)
+            tools.send("HeapProfiler.collectGarbage")
+            heap = tools.send("Runtime.getHeapUsage")["usedSize"] / 1e6
+            yield f"After {seconds} s: pictures a second, and the page's heap", f"{rate:.1f}, {heap:.1f} MB"

@@ -1,0 +1,45 @@
+"""The benchmark's inputs: real talking heads, at any size and length."""
+
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+from faces.data import frames, noisy
+from support.scenes import jpeg, write_video
+
+SPEAKERS = ("lbax4n", "lrwp9a", "sbia1a", "swiz3n")
+VGA = 640, 480
+
+
+@dataclass
+class Scenes:
+    data: Path
+    folder: Path  # for files that are made on the way
+
+    def loop(self, size: tuple[int, int] = VGA, faces: int = 1) -> list[np.ndarray]:
+        """One speaker, four in a grid, or a panda's enclosure; forwards then backwards, to repeat."""
+        videos = [self.data / "faces" / "clips" / f"{name}.mp4" for name in SPEAKERS[:faces]]
+        clips = [
+            islice(frames(each), 75) for each in videos or [self.data / "tracking" / "Panda" / "video.mp4"]
+        ]
+        images = []
+        for parts in zip(*clips, strict=True):
+            whole = np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])]) if faces == 4 else parts[0]
+            fitted = cv2.resize(whole, (size[1] * 4 // 3, size[1]), interpolation=cv2.INTER_CUBIC)
+            margin = (size[0] - fitted.shape[1]) // 2
+            images.append(cv2.copyMakeBorder(fitted, 0, 0, margin, margin, cv2.BORDER_REPLICATE))
+        return images + images[::-1]
+
+    def video(self, images: list[np.ndarray], count: int) -> Path:
+        return write_video(self.folder / "scene.mp4", pairs(images, count), crf=23)
+
+    def webcam(self, faces: int = 1) -> list[bytes]:
+        """JPEG pictures with sensor noise."""
+        rng = np.random.default_rng(0)
+        return [jpeg(noisy(image, rng), quality=85) for image in self.loop(VGA, faces)]
+
+
+def pairs(images: list[np.ndarray], count: int) -> list[tuple[float, np.ndarray]]:
+    return [(number / 30, image) for number, image in enumerate(islice(cycle(images), count))]

@@ -1,0 +1,1 @@
+"""The box tracker's evaluation, for `evaluate_tracker.py`."""

@@ -1,0 +1,121 @@
+"""One-pass evaluation: each tracker starts from the first box and runs to the end."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mien.stages.errors import InputError
+from tracker.data import THRESHOLDS, Sequence, centre, labelled, overlap
+
+BLOCK = 25  # frames that each tracker takes in turn, so that all meet the same load on the machine
+PRECISE_PX = 20
+
+Trackers = dict[str, Callable[[], Any]]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One tracker on one sequence. The arrays but `seconds` leave out frames with no labelled box."""
+
+    sequence: Sequence
+    overlaps: np.ndarray
+    distances: np.ndarray
+    found: np.ndarray
+    seconds: np.ndarray
+
+    @property
+    def success(self) -> np.ndarray:
+        return (self.overlaps[:, None] > THRESHOLDS).mean(axis=0)
+
+
+def one_pass(sequence: Sequence, makers: Trackers, skip: int = 0) -> dict[str, Run]:
+    frames, truth = islice(sequence.frames(), skip, None), sequence.truth[skip:]
+    if len(truth) < 2 or not labelled(truth[0]):
+        raise InputError(f"{sequence.name} needs a box in frame {skip + 1}, and a frame after it")
+    first = next(frames)
+    trackers = {name: make() for name, make in makers.items()}
+    rows = {name: [(*truth[0], True, 0.0)] for name in trackers}
+    for tracker in trackers.values():
+        tracker.init(first, tuple(round(value) for value in truth[0]))
+    while block := list(islice(frames, BLOCK)):
+        for name, tracker in trackers.items():
+            for frame in block:
+                start = time.thread_time()
+                found, box = tracker.update(frame)
+                seconds = time.thread_time() - start
+                rows[name].append((*(box if found else rows[name][-1][:4]), found, seconds))
+    scored = labelled(truth)
+    runs = {}
+    for name in trackers:
+        table = np.array(rows[name])
+        boxes, found = table[scored, :4], table[scored, 4] > 0
+        distances = np.linalg.norm(centre(boxes) - centre(truth[scored]), axis=1)
+        runs[name] = Run(sequence, overlap(boxes, truth[scored]), distances, found, table[1:, 5])
+    return runs
+
+
+def auc(runs: list[Run]) -> float:
+    return float(np.mean([run.success for run in runs]))
+
+
+def wrongly_lost(runs: list[Run]) -> float:
+    """The share of frames called lost, of those whose box overlaps the truth by more than half."""
+    return float(np.mean(np.concatenate([~run.found[run.overlaps > 0.5] for run in runs])))
+
+
+def summary(results: dict[str, list[Run]]) -> Iterator[list[str]]:
+    splits = sorted({run.sequence.split for runs in results.values() for run in runs} - {""}, reverse=True)
+    yield [
+        "Tracker",
+        "AUC",
+        *splits,
+        f"Within {PRECISE_PX} px",
+        "Wrongly lost",
+        "Median ms",
+        "99th percentile",
+    ]
+    for name, runs in results.items():
+        median, worst = np.percentile(np.concatenate([run.seconds for run in runs]), [50, 99]) * 1e3
+        yield [
+            name,
+            f"{auc(runs):.3f}",
+            *(f"{auc([run for run in runs if run.sequence.split == split]):.3f}" for split in splits),
+            f"{np.mean([np.mean(run.distances <= PRECISE_PX) for run in runs]):.3f}",
+            f"{wrongly_lost(runs):.1%}",
+            f"{median:.2f}",
+            f"{worst:.2f}",
+        ]
+
+
+def by_sequence(results: dict[str, list[Run]]) -> Iterator[list[str]]:
+    yield ["AUC", *results]
+    for runs in zip(*results.values(), strict=True):
+        yield [runs[0].sequence.name, *(f"{auc([run]):.2f}" for run in runs)]
+
+
+def plot_success(results: dict[str, list[Run]], path: Path) -> None:
+    """Success plots over all sequences, then over those with each attribute."""
+    from matplotlib.figure import Figure
+
+    sequences = [run.sequence for run in next(iter(results.values()))]
+    panels = ["All", *sorted({attribute for sequence in sequences for attribute in sequence.attributes})]
+    columns = min(len(panels), 4)
+    rows = -(-len(panels) // columns)
+    figure = Figure(figsize=(3.4 * columns + 0.4, 2.8 * rows + 0.4), layout="constrained")
+    for number, panel in enumerate(panels, 1):
+        axes = figure.add_subplot(rows, columns, number, xlim=(0, 1), ylim=(0, 1))
+        chosen = [i for i, sequence in enumerate(sequences) if panel in ("All", *sequence.attributes)]
+        for (name, runs), style in zip(results.items(), ["-", "--", "-.", ":"], strict=False):
+            curve = np.mean([runs[i].success for i in chosen], axis=0)
+            axes.plot(THRESHOLDS, curve, style, label=f"{curve.mean():.3f} {name}")
+        axes.set_title(f"{panel} ({len(chosen)})")
+        axes.legend(loc="lower left", fontsize=8, frameon=False)
+        axes.grid(alpha=0.25)
+    figure.supxlabel("Overlap threshold")
+    figure.supylabel("Share of frames above it")
+    figure.savefig(path, dpi=90)

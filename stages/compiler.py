@@ -1,0 +1,269 @@
+"""Every use of Numba's and llvmlite's internals, so that a new series of either is checked in one place.
+
+They give the kernels' cache, word of what is compiled and for which processor, and the vectors of `simd`.
+"""
+
+import hashlib
+import operator
+import pickle
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import caching, cgutils, event, serialize
+from numba.core.registry import cpu_target
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Lets sums vectorise, but leaves out the flags that assume away NaN and infinity.
+FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
+# Of a product, kept in registers at once.
+BLOCK_ROWS, BLOCK_COLUMNS = 4, 16
+
+
+class _CacheFiles(caching.IndexDataCacheFile):
+    """A file for each signature that says what it was compiled from, and no index to damage or race for."""
+
+    def save(self, key: Any, data: Any) -> None:
+        with suppress(OSError), self._open_for_write(self._path(key)) as file:
+            file.write(self._label(key) + serialize.dumps(data))
+
+    def load(self, key: Any) -> Any:
+        label = self._label(key)
+        with suppress(OSError, EOFError, pickle.UnpicklingError), self._path(key).open("rb") as file:
+            return pickle.load(file) if file.read(len(label)) == label else None
+        return None
+
+    def _label(self, key: Any) -> bytes:
+        return hashlib.sha256(repr((numba.__version__, self._source_stamp, key)).encode()).digest()
+
+    def _path(self, key: Any) -> Path:
+        signature, processor, _ = key
+        checks_bounds = cpu_target.target_context.enable_boundscheck
+        variant = hashlib.sha256(repr((signature, processor, checks_bounds)).encode()).hexdigest()
+        return Path(self._data_path(self._data_name_pattern.replace("{number:d}", variant[:12])))
+
+
+def cache_on(dispatcher: Any, source_digest: str) -> None:
+    """Keeps a kernel's code until the digest changes. Numba's own cache watches only the kernel's file."""
+    if not hasattr(dispatcher, "py_func"):  # the JIT is off
+        return
+    with suppress(RuntimeError):  # no cache folder is writable, so each process compiles
+        cache = caching.FunctionCache(dispatcher.py_func)
+        stamp = source_digest, cache._impl.locator.get_source_stamp()
+        cache._cache_file = _CacheFiles(cache.cache_path, cache._impl.filename_base, stamp)
+        dispatcher._cache = cache
+
+
+class NotCached(Exception):
+    def __init__(self, folder: str | None) -> None:
+        self.folder = folder  # where the kernel would be cached, if anywhere
+
+
+class _RefuseCompiling(event.Listener):
+    """Only this thread's compiling: the listener hears that of the user's other threads too."""
+
+    def __init__(self) -> None:
+        self._thread = threading.get_ident()
+
+    def on_start(self, compiling: Any) -> None:
+        if threading.get_ident() == self._thread:
+            raise NotCached(compiling.data["dispatcher"].stats.cache_path)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def cached_only() -> AbstractContextManager[object]:
+    """Inside it, calling a kernel that is not in the cache raises NotCached."""
+    return event.install_listener("numba:compile", _RefuseCompiling())
+
+
+def processor() -> tuple[str, str]:
+    """The name and the features of the processor that kernels are compiled for."""
+    _, name, features = cpu_target.target_context.codegen().magic_tuple()
+    return name, features
+
+
+_FLAGS = sorted(FAST_MATH)
+_FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
+
+
+class _Vector(types.Type):
+    """LLVM splits or joins its lanes to fit whatever registers the processor has."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        super().__init__(f"Vector({count})")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.count))
+
+
+def _replacement(
+    typer: Callable[..., Any], lower: Callable[..., Any], *arguments: Any
+) -> Callable[[Function], Function]:
+    """A decorator: in kernels, the function has the type of `typer` and the code that `lower` emits."""
+
+    def decorate(function: Function) -> Function:
+        type_callable(function)(lambda _: typer)
+        lower_builtin(function, *arguments)(lower)
+        return function
+
+    return decorate
+
+
+def _is_flat(array: Any, *dtypes: Any) -> bool:
+    return isinstance(array, types.Array) and array.layout == "C" and array.dtype in dtypes
+
+
+def _check_span(context: Any, builder: Any, kind: Any, array: Any, start: Any, count: Any) -> None:
+    """With NUMBA_BOUNDSCHECK=1, raises IndexError unless `count` elements from `start` are in the array."""
+    if context.enable_boundscheck:
+        limit = builder.add(context.make_array(kind)(context, builder, array).nitems, start.type(1))
+        for edge in (start, builder.add(start, count)):
+            cgutils.do_boundscheck(context, builder, edge, limit)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: int) -> tuple[Any, Any]:
+    array, start = signature.args[0], context.cast(builder, args[1], signature.args[1], types.intp)
+    _check_span(context, builder, array, args[0], start, start.type(count))
+    first = builder.gep(context.make_array(array)(context, builder, args[0]).data, [start])
+    vector = ir.VectorType(context.get_data_type(array.dtype), count)
+    return builder.bitcast(first, vector.as_pointer()), vector
+
+
+def _type_load(array: Any, start: Any, count: Any) -> Any:
+    known = isinstance(count, types.IntegerLiteral)
+    return _Vector(count.literal_value) if known and _is_flat(array, types.float32, types.int8) else None
+
+
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    count = signature.return_type.count
+    pointer, vector = _pointer(context, builder, signature, args, count)
+    values = builder.load(pointer, align=1, typ=vector)
+    return values if vector.element == _FLOAT else builder.sitofp(values, ir.VectorType(_FLOAT, count))
+
+
+def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    builder.store(args[2], _pointer(context, builder, signature, args, args[2].type.count)[0], align=1)
+    return context.get_dummy_value()
+
+
+def _positive(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    zero = ir.Constant(args[0].type, None)
+    return builder.select(builder.fcmp_ordered(">", args[0], zero), args[0], zero)
+
+
+def _between(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    first, second = (builder.extract_element(args[0], _INDEX(lane)) for lane in (0, 1))
+    return builder.fadd(first, builder.fmul(builder.fsub(second, first), args[1], flags=_FLAGS), flags=_FLAGS)
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    declaration = ir.FunctionType(result, [arg.type for arg in args])
+    name = f"llvm.{name}.v{args[-1].type.count}f32"
+    function = cgutils.get_or_insert_function(builder.module, declaration, name)
+    return builder.call(function, args, fastmath=("reassoc",))
+
+
+def _root(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _call(builder, "sqrt", args[0].type, args[0])
+
+
+def _total(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _call(builder, "vector.reduce.fadd", _FLOAT, _FLOAT(0), args[0])
+
+
+def _type_product(a: Any, b: Any, out: Any, rows: Any, inner: Any, columns: Any, count: Any) -> Any:
+    if all(_is_flat(array, types.float32) for array in (a, b, out)):
+        return types.void(a, b, out, types.intp, types.intp, types.intp, types.intp)
+    return None
+
+
+def _product(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    a, b, out = (context.make_array(signature.args[i])(context, builder, args[i]).data for i in range(3))
+    rows, inner, columns, count = args[3:]
+    index = rows.type
+    a_size, b_size = builder.mul(rows, inner), builder.mul(count, builder.mul(inner, columns))
+    for position, size in enumerate((a_size, b_size, builder.mul(count, builder.mul(rows, columns)))):
+        _check_span(context, builder, signature.args[position], args[position], index(0), size)
+    vector = ir.VectorType(ir.FloatType(), BLOCK_COLUMNS)
+    all_first = ir.VectorType(ir.IntType(32), BLOCK_COLUMNS)(None)
+    sums = [cgutils.alloca_once(builder, vector) for _ in range(BLOCK_ROWS)]
+
+    def offset(major: Any, stride: Any, minor: Any) -> Any:
+        return builder.add(builder.mul(major, stride), minor)
+
+    def vector_at(matrix: Any, row: Any, column: Any) -> Any:
+        return builder.bitcast(builder.gep(matrix, [offset(row, columns, column)]), vector.as_pointer())
+
+    with (
+        cgutils.for_range(builder, count) as item,
+        cgutils.for_range_slice(builder, index(0), rows, index(BLOCK_ROWS)) as (top, _),
+        cgutils.for_range_slice(builder, index(0), columns, index(BLOCK_COLUMNS)) as (column, _),
+    ):
+        block = [(builder.add(top, index(i)), total) for i, total in enumerate(sums)]
+        for total in sums:
+            builder.store(vector(None), total)
+        with cgutils.for_range(builder, inner) as k:
+            right = builder.load(vector_at(b, offset(item.index, inner, k.index), column), align=4)
+            for row, total in block:
+                left = builder.load(builder.gep(a, [offset(row, inner, k.index)]))
+                left = builder.insert_element(vector(None), left, ir.IntType(32)(0))
+                product = builder.fmul(
+                    builder.shuffle_vector(left, left, all_first), right, flags=["contract"]
+                )
+                builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+        for row, total in block:
+            builder.store(builder.load(total), vector_at(out, offset(item.index, rows, row), column), align=4)
+    return context.get_dummy_value()
+
+
+def _define_operator(function: Callable[..., Any], instruction: str) -> None:
+    """A vector on the left; a vector or a number on the right."""
+
+    def typer(left: Any, right: Any) -> Any:
+        fits = isinstance(left, _Vector) and (right == left or isinstance(right, types.Float | types.Integer))
+        return left if fits else None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        left, right = args
+        if not isinstance(signature.args[1], _Vector):
+            number = context.cast(builder, right, signature.args[1], types.float32)
+            first = builder.insert_element(ir.Constant(left.type, None), number, _INDEX(0))
+            everywhere = ir.Constant(ir.VectorType(_INDEX, left.type.count), None)
+            right = builder.shuffle_vector(first, first, everywhere)
+        return getattr(builder, instruction)(left, right, flags=_FLAGS)
+
+    type_callable(function)(lambda _: typer)
+    lower_builtin(function, _Vector, _Vector)(lower)
+    lower_builtin(function, _Vector, types.Number)(lower)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+
+as_load = _replacement(_type_load, _load, types.Array, types.Integer, types.Integer)
+as_store = _replacement(
+    lambda array, start, values: types.none if _is_flat(array, types.float32) else None,
+    _store,
+    types.Array,
+    types.Integer,
+    _Vector,
+)
+as_positive = _replacement(lambda values: values, _positive, _Vector)
+as_root = _replacement(lambda values: values, _root, _Vector)
+as_total = _replacement(lambda values: types.float32, _total, _Vector)
+as_between = _replacement(lambda pair, share: types.float32, _between, _Vector, types.float32)
+as_product = _replacement(_type_product, _product, *[types.Array] * 3, *[types.intp] * 4)

@@ -1,0 +1,61 @@
+"""Short float32 vectors that kernels keep in SIMD registers, and small matrix products made of them.
+
+Numba vectorises only long loops, and neither a pixel's eight channels nor a row of 32 cells is one. Its
+`np.dot` would load SciPy's BLAS. Each body here says what the function does, and runs outside kernels;
+`compiler` gives the instructions that replace it inside them.
+"""
+
+import numpy as np
+
+from mien.stages import compiler
+from mien.stages.compiler import BLOCK_COLUMNS, BLOCK_ROWS
+
+__all__ = ["BLOCK_COLUMNS", "BLOCK_ROWS", "between", "load", "multiply", "positive", "root", "store", "total"]
+
+Vector = np.ndarray
+
+
+@compiler.as_load
+def load(array: np.ndarray, start: int, count: int) -> Vector:
+    """`count` (a constant) values from the flat position `start` of a contiguous float32 or int8 array."""
+    return array.reshape(-1)[start : start + count].astype(np.float32)
+
+
+@compiler.as_store
+def store(array: np.ndarray, start: int, values: Vector) -> None:
+    array.reshape(-1)[start : start + len(values)] = values
+
+
+@compiler.as_positive
+def positive(values: Vector) -> Vector:
+    return np.maximum(values, 0)
+
+
+@compiler.as_root
+def root(values: Vector) -> Vector:
+    return np.sqrt(values)
+
+
+@compiler.as_total
+def total(values: Vector) -> np.float32:
+    return values.sum()
+
+
+@compiler.as_between
+def between(pair: Vector, share: np.float32) -> np.float32:
+    """The value a share of the way from the first of two to the second."""
+    return pair[0] + (pair[1] - pair[0]) * share
+
+
+@compiler.as_product
+def multiply(
+    a: np.ndarray, b: np.ndarray, out: np.ndarray, rows: int, inner: int, columns: int, count: int
+) -> None:
+    """out[i] = a @ b[i] for each i < count, whatever shapes the contiguous float32 arrays claim.
+
+    Their leading elements are read as (rows, inner), (count, inner, columns) and (count, rows, columns).
+    `rows` and `columns` must be multiples of BLOCK_ROWS and BLOCK_COLUMNS.
+    """
+    left = a.ravel()[: rows * inner].reshape(rows, inner)
+    right = b.ravel()[: count * inner * columns].reshape(count, inner, columns)
+    out.ravel()[: count * rows * columns] = (left @ right).ravel()

@@ -1,0 +1,190 @@
+"""Each kernel beside a slow, obvious twin."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.ndimage import correlate1d, map_coordinates, maximum_filter, uniform_filter
+
+from mien.stages.aam import features
+from mien.stages.aam import proposal as scout
+from mien.stages.aam.appearance import LEAST_SHARE, align, explain, sample_grey, step_by_residual
+from mien.stages.aam.cascade import descend, predict
+from mien.stages.aam.view import SOFTNESS, cut_view, soften
+
+seeds = st.integers(0, 10_000)
+
+
+def between(plane, rows, columns):
+    return map_coordinates(plane, [rows, columns], order=1, mode="nearest")
+
+
+def random_view(seed, height=128, width=128):
+    return np.random.default_rng(seed).uniform(0, 255, (height, width)).astype(np.float32)
+
+
+def slow_view(image, centre, step, height, width):
+    grey = image @ (0.114, 0.587, 0.299) if image.shape[2] == 3 else image[:, :, 0]
+    pitch, reach = abs(step), height + width
+    span = max(pitch, 1)
+
+    def averaging(middle, count, size):
+        middles = middle + pitch * (np.arange(count + 2 * reach) - (count - 1) / 2 - reach)
+        edges = np.r_[-np.inf, np.arange(size - 1) + 0.5, np.inf]
+        return np.diff(np.clip(edges, middles[:, None] - span / 2, middles[:, None] + span / 2)) / span
+
+    upright = (
+        averaging(centre.imag, height, len(grey)) @ grey @ averaging(centre.real, width, grey.shape[1]).T
+    )
+    middle = complex(width - 1, height - 1) / 2
+    places = (np.arange(width) + 1j * np.arange(height)[:, None] - middle) * step / pitch + middle
+    return between(upright, places.imag + reach, places.real + reach)
+
+
+def slow_maps(view):
+    dx, padded = np.zeros_like(view), np.pad(view, ((1, 1), (0, 0)), "edge")
+    dx[:, 1:-1] = view[:, 2:] - view[:, :-2]
+    gradient = (dx + 1j * (padded[2:] - padded[:-2]))[:, :, None]
+    along = (gradient * np.exp(-2j * np.pi * np.arange(8) / 8)).real
+    maps = [np.maximum(along - features.TUNING * np.abs(gradient), 0)]
+    for _ in range(3):
+        pooled = maps[-1]
+        for axis in (0, 1):
+            pooled = correlate1d(pooled, np.array([1, 3, 3, 1]) / 8, axis, mode="nearest", origin=-1)
+        maps.append(pooled[::2, ::2])
+    return maps[1:], features.FLAT_SHARE * (np.abs(gradient).mean() + 0.5) / 8
+
+
+def slow_descriptor(pooled, flat, octave, point):
+    grid = (np.arange(4) - 1.5) * features.CELL_PITCH + (len(pooled) - 1) / 2
+    point /= 2 ** (octave + 1)
+    rows, columns = np.meshgrid(grid + point.imag, grid + point.real, indexing="ij")
+    cells = np.dstack([between(pooled[:, :, channel], rows, columns) for channel in range(8)])
+    return np.sqrt(cells / (cells.mean() + flat) + features.ROOT_OFFSET).ravel()
+
+
+def slow_level(cascade, level, view, shape):
+    (maps, flat), (first, end, octave) = slow_maps(view), cascade.levels[level]
+    total = 0
+    for patch in range(first, end):
+        descriptor = slow_descriptor(maps[octave], flat, octave, shape[cascade.anchors[patch]].mean())
+        drive = (
+            descriptor @ cascade.patch_weights[patch] * cascade.patch_scale[patch] + cascade.patch_bias[patch]
+        )
+        total += cascade.unit_weights[:, patch] @ np.maximum(drive, 0)
+    of_shape = cascade.shape_weights[level] @ shape.view(float)
+    return total * cascade.unit_scale[level] + of_shape + cascade.bias[level]
+
+
+@given(
+    seeds,
+    st.sampled_from([1, 3]),
+    st.complex_numbers(max_magnitude=150),
+    st.complex_numbers(min_magnitude=0.1, max_magnitude=12),
+    st.sampled_from([(16, 16), (8, 24), (21, 7)]),
+)
+def test_a_view_is_the_area_mean_turned(seed, channels, centre, step, size):
+    image = np.random.default_rng(seed).integers(256, size=(40, 56, channels), dtype=np.uint8)
+    expected = slow_view(image, centre, step, *size)
+    np.testing.assert_allclose(cut_view(image, centre, step, *size), expected, atol=0.02)
+
+
+@given(st.complex_numbers(allow_nan=True), st.complex_numbers(allow_nan=True))
+def test_no_pose_makes_a_view_read_outside_the_frame(centre, step):
+    memory = np.full((48, 16, 3), 255, np.uint8)
+    memory[16:32] = 7
+    np.testing.assert_allclose(cut_view(memory[16:32], centre, step, 16, 24), 7, atol=0.01)
+
+
+def test_softening():
+    view, weights = random_view(0, 9, 14), [SOFTNESS, 1 - 2 * SOFTNESS, SOFTNESS]
+    expected = correlate1d(correlate1d(view, weights, 0, mode="nearest"), weights, 1, mode="nearest")
+    np.testing.assert_allclose(soften(view), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [(8, 8), (24, 40), (128, 128)])
+def test_orientation_maps(size):
+    view = random_view(1, *size)
+    (maps, flat), (expected, expected_flat) = features.orientation_maps(view), slow_maps(view)
+    assert flat == pytest.approx(expected_flat, rel=1e-4)
+    for pooled, twin in zip(maps, expected, strict=True):
+        np.testing.assert_allclose(pooled[: len(twin), : twin.shape[1]], twin, atol=1e-3)
+
+
+@given(seeds, st.integers(0, 2), st.complex_numbers(max_magnitude=40))
+def test_descriptor_inside_and_outside_the_view(seed, octave, point):
+    view, descriptor = random_view(seed, 48, 48), np.empty(features.DESCRIPTOR, np.float32)
+    features.describe(*features.orientation_maps(view), octave, point, descriptor)
+    maps, flat = slow_maps(view)
+    np.testing.assert_allclose(descriptor, slow_descriptor(maps[octave], flat, octave, point), atol=2e-3)
+
+
+@pytest.mark.parametrize("point", [0j, complex("nan"), complex("inf"), -1e300j])
+def test_descriptor_of_a_blank_view_is_flat_at_any_point(point):
+    descriptor = np.empty(features.DESCRIPTOR, np.float32)
+    features.describe(*features.orientation_maps(np.zeros((32, 32), np.float32)), 1, point, descriptor)
+    np.testing.assert_allclose(descriptor, np.sqrt(features.ROOT_OFFSET), rtol=1e-5)
+
+
+def test_cascade_levels(model):
+    view, shape = random_view(2), 80 * model.appearance.mean_shape
+    maps, expected = features.orientation_maps(view), shape.copy()
+    np.testing.assert_allclose(
+        predict(model.judge, 0, *maps, shape), slow_level(model.judge, 0, view, shape), atol=0.01
+    )
+    for level in range(len(model.close.levels)):
+        expected += slow_level(model.close, level, view, expected).view(complex)
+    descend(model.close, *maps, shape)
+    np.testing.assert_allclose(shape, expected, atol=0.01)
+
+
+@given(seeds)
+def test_alignment_is_least_squares(seed):
+    mean, shape = np.random.default_rng(seed).normal(size=(2, 9, 2)).view(complex)[:, :, 0].copy()
+    mean -= mean.mean()
+    np.testing.assert_allclose(align(mean, shape), np.linalg.lstsq(np.c_[np.ones(9), mean], shape)[0])
+
+
+@pytest.mark.parametrize("contrast", [0, 10])
+def test_d_is_the_least_squares_fit_of_d3_and_the_step_is_linear_in_the_residual(model, contrast):
+    appearance, canvas = model.appearance, np.zeros((128, 128), np.uint8)
+    model.render(model.appearance_at(), canvas, (65, 64), 70, 7)
+    view = random_view(3) + contrast * canvas.astype(np.float32)
+    mean = appearance.mean_shape
+    shape = (70 + 9j) * (mean + 0.01 * np.random.default_rng(3).normal(size=2 * len(mean)).view(complex)) + 2
+    places = (appearance.blend * shape[appearance.corners]).sum(axis=1) + 63.5 * (1 + 1j)
+    grey = between(view, places.imag, places.real)
+    grey = (grey - grey.mean()) / grey.std()
+    np.testing.assert_allclose(
+        sample_grey(view, shape, appearance.corners, appearance.blend), grey, atol=2e-3
+    )
+
+    grey /= max(np.mean(grey * appearance.mean_grey), LEAST_SHARE)
+    centre, scale = np.linalg.lstsq(np.c_[np.ones(len(mean)), mean], shape)[0]
+    w_s = np.sqrt(appearance.precision[0, 0] / appearance.precision[0, 1])
+    modes = np.hstack([w_s * appearance.shape_modes.view(float), appearance.grey_modes])
+    observed = np.r_[w_s * ((shape - centre) / scale - mean).view(float), grey - appearance.mean_grey]
+    expected = np.linalg.lstsq(modes.T, observed)[0]
+    d, residual = explain(appearance, view, shape)
+    np.testing.assert_allclose(d, expected, atol=2e-3)
+    np.testing.assert_allclose(residual, grey - appearance.mean_grey - d @ appearance.grey_modes, atol=5e-3)
+
+    stepped = shape + appearance.step_weights @ residual @ appearance.steps
+    step_by_residual(appearance, residual, shape)
+    np.testing.assert_allclose(shape, stepped, atol=1e-4)
+
+
+@pytest.mark.parametrize("size", [(48, 48), (56, 88)])
+def test_scout_scores_every_window(size):
+    view, network = random_view(4, *size), scout.default_scout()
+    pooled = slow_maps(view)[0][1]
+    level = uniform_filter(pooled.mean(axis=2), 3, mode="nearest")[:, :, None]
+    cells = np.sqrt(pooled / (level + scout.NOISE_FLOOR) + features.ROOT_OFFSET)
+    np.testing.assert_allclose(scout.cells_of(view), cells, atol=1e-4)
+
+    windows = np.lib.stride_tricks.sliding_window_view(cells, (8, 8, 8))
+    units = np.maximum(windows.reshape(*windows.shape[:2], -1) @ network.weights + network.bias, 0)
+    outputs = units @ network.head.T + network.head_bias
+    rows, columns = np.nonzero(outputs[:, :, 0] == maximum_filter(outputs[:, :, 0], 3))
+    peaks = scout.scan(network, scout.cells_of(view), -1e9)
+    np.testing.assert_allclose(peaks, np.c_[outputs[rows, columns], columns, rows], atol=2e-3)

@@ -1,0 +1,127 @@
+"""The Gaussian process against the equations of Gao et al.'s supplement, with G_all formed in full."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage, optimize, special
+
+from mien.stages.tgpr import gaussian_process as process
+from mien.stages.tgpr import samples
+from mien.stages.tgpr.cholesky import LARGEST, SYSTEM, solve
+from mien.stages.tgpr.colour import COLOURS
+from mien.stages.tgpr.features import FEATURES
+from mien.stages.tgpr.gaussian_process import FIRST_AUXILIARY, FIRST_CANDIDATE, FIRST_DECOY, NODES, RECENT
+from mien.stages.tgpr.layout import new_record
+
+T, A, U = np.split(np.arange(NODES), [FIRST_AUXILIARY, FIRST_CANDIDATE])
+MEAN = -1
+
+
+def random_graph(seed):
+    """Two clusters of points. The last three auxiliary positives lie in the background's."""
+    random, graph = np.random.default_rng(seed), new_record(process.GRAPH)
+    graph.labels[T] = np.where(T < RECENT, 1, -1)
+    graph.labels[A] = 1
+    graph.latents[:] = graph.labels
+    side = graph.labels.copy()
+    side[A[-3:]], side[U] = -1, np.linspace(-1, 1, len(U))
+    points = side[:, None] + random.normal(0, 0.3, (NODES, 2))
+    graph.weights[:] = 10 * np.exp(-2 * ((points[:, None] - points) ** 2).sum(2)) * (1 - np.eye(NODES))
+    return graph
+
+
+def gram(weights):
+    return np.linalg.inv(np.diag(weights.sum(1) + 1) - weights)
+
+
+@given(st.integers(1, LARGEST), st.integers(0, 99))
+def test_cholesky(size, seed):
+    random, system = np.random.default_rng(seed), new_record(SYSTEM)
+    root, vector = random.normal(size=(size, size + 2)), random.normal(size=size)
+    system.matrix[:size, :size], system.vector[:size] = np.tril(root @ root.T), vector
+    solve(system, size)
+    np.testing.assert_allclose(root @ root.T @ system.vector[:size], vector, atol=1e-8)
+
+
+@pytest.mark.parametrize(("first", "last"), [(0, FIRST_AUXILIARY), (FIRST_DECOY, FIRST_CANDIDATE)])
+@given(st.integers(0, 99))
+def test_each_decision_is_equation_13_on_its_own_samples(first, last, seed):
+    graph = random_graph(seed)
+    graph.latents[A] = np.random.default_rng(seed).uniform(-1, 1, len(A))
+    graph.settling[A[0]] = 1
+    labelled = np.setdiff1d(np.arange(first, last), A[0])
+    nodes, n = np.r_[labelled, U], len(labelled)
+    g = gram(graph.weights[np.ix_(nodes, nodes)])
+    expected = MEAN + g[n:, :n] @ np.linalg.solve(g[:n, :n], graph.latents[labelled] - MEAN)
+    process.decide(graph, first, last)
+    np.testing.assert_allclose(graph.latents[U], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_auxiliary_latents_reach_the_optimum_of_propositions_1_and_2(seed):
+    graph = random_graph(seed)
+    for _ in range(3):
+        process.reweigh(graph)
+    g, y_t = gram(graph.weights), graph.labels[T] - MEAN
+    k = np.linalg.inv(g[:FIRST_CANDIDATE, :FIRST_CANDIDATE])
+
+    def cost(z_a):  # minus (10), and its gradient
+        y, scaled = np.r_[y_t, z_a - MEAN], 2 * process.GAMMA * z_a
+        return y @ k @ y / 2 - special.log_expit(scaled).sum(), (k @ y)[
+            A
+        ] - 2 * process.GAMMA * special.expit(-scaled)
+
+    np.testing.assert_allclose(
+        graph.latents[A], optimize.minimize(cost, np.zeros(len(A)), jac=True).x, atol=1e-4
+    )
+
+    # Proposition 1: at the optimum, the pull of the prior N(mu, inv(M)) balances the likelihood's.
+    inverse, z = np.linalg.inv(g), graph.latents[FIRST_AUXILIARY:]
+    b, m = inverse[:FIRST_AUXILIARY, FIRST_AUXILIARY:], inverse[FIRST_AUXILIARY:, FIRST_AUXILIARY:]
+    mu = MEAN - np.linalg.solve(m, b.T @ y_t)
+    likelihood = 2 * process.GAMMA * special.expit(-2 * process.GAMMA * z) * graph.labels[FIRST_AUXILIARY:]
+    np.testing.assert_allclose(m @ (z - mu), likelihood, atol=1e-3)
+
+
+def test_mislabelled_auxiliary_samples_lose_their_say():
+    graph = random_graph(0)
+    process.reweigh(graph)
+    assert graph.latents[A[-3:]].max() < -0.5 < 0.5 < graph.latents[A[:-3]].min()
+
+
+def test_descriptors_edges_and_remembering():
+    random = np.random.default_rng(0)
+    record, features, colours = new_record(samples.SAMPLES), new_record(FEATURES), new_record(COLOURS)
+    features.cells[:] = ndimage.gaussian_filter(random.uniform(size=features.cells.shape), (0, 1, 1))
+    colours.bins[:] = random.integers(0, 16, (64, 64)) * 256 + 8 * 16 + 8  # greys
+    centres = np.r_[random.uniform(8, 24, (6, 2)), [(0.2, 31.7), (31.0, 1.0)]]
+    expected = []
+    for k, (x, y) in enumerate(centres):
+        samples.describe(record, k, features, colours, (x, y, 7.0, 9.0))
+        steps = ((np.arange(6) + 0.5) / 6 - 0.5) * samples.CONTEXT
+        points = np.meshgrid(y - 0.5 + 9 * steps, x - 0.5 + 7 * steps, indexing="ij")
+        blocks = np.array(
+            [ndimage.map_coordinates(c, points, order=1, mode="nearest") for c in features.cells]
+        )
+        blocks[:18] -= blocks[:18].mean((1, 2), keepdims=True)
+        bell = np.sin(np.arange(1, 7) * np.pi / 7)
+        structure = (blocks * np.outer(bell, bell)).ravel()
+        at = np.arange(64) + 0.5
+        core = np.outer(abs(at - 2 * y) < 9 * samples.CORE, abs(at - 2 * x) < 7 * samples.CORE)
+        shares = np.bincount(colours.bins[core] // 256, minlength=16) / core.sum()
+        share = samples.COLOUR_SHARE
+        expected.append(
+            np.r_[structure * np.sqrt(1 - share) / np.linalg.norm(structure), np.sqrt(share * shares)]
+        )
+    weights = np.exp((np.inner(expected, expected) - samples.FAMILIAR) / samples.BANDWIDTH)
+
+    samples.connect(record)
+    np.testing.assert_allclose(record.graph.weights[np.ix_(U, U)], weights * (1 - np.eye(8)), rtol=0.01)
+    assert not record.graph.weights[:FIRST_CANDIDATE].any()
+    samples.remember(record, 2, 0, 1.0)
+    samples.remember(record, 5, RECENT, -1.0)
+    assert record.graph.weights[0, RECENT] == pytest.approx(weights[2, 5], rel=0.01)
+    samples.connect(record)
+    np.testing.assert_allclose(record.graph.weights[np.ix_([0, RECENT], U)], weights[[2, 5]], rtol=0.01)
+    np.testing.assert_array_equal(record.graph.weights, record.graph.weights.T)
