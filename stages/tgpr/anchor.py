@@ -10,11 +10,11 @@ import math
 import numpy as np
 from numpy import float32
 
-from mien.stages.image import Box, Image
+from mien.stages.image import Image
 from mien.stages.jit import inlined, kernel
-from mien.stages.tgpr.cholesky import SYSTEM, solve
-from mien.stages.tgpr.layout import Record, doubles, floats, record_type
-from mien.stages.tgpr.sampling import sample
+from mien.stages.tgpr.cholesky import System, solve
+from mien.stages.tgpr.layout import Record, Region, doubles, floats
+from mien.stages.tgpr.sampling import Patch, sample
 
 KEY = 32  # pixels along the key's side
 UNKNOWNS = 6  # shift in x and y, stretch in x and y, gain and offset
@@ -27,17 +27,20 @@ AGREED = 1.5  # key pixels by which the two boxes may differ before the filter's
 UNMISTAKABLE = 0.2  # unexplained share under which a place is the target, whatever its colours
 PATIENCE = 15  # frames for which a key may match only in part
 
-ANCHOR = record_type(
-    grey=floats(KEY * KEY),
-    basis=floats(UNKNOWNS + 1, KEY * KEY),  # how the key changes with each unknown, and then the key
-    weighted=floats(UNKNOWNS, KEY * KEY),
-    normal=doubles(UNKNOWNS, UNKNOWNS),
-    pull=doubles(UNKNOWNS),
-    system=SYSTEM,
-    aligned=doubles(4),  # the box at which the key last fitted best
-    change=np.float64,  # the share of its variance left unexplained there
-    doubts=np.int64,
-)
+
+class Anchor(Record):
+    grey: np.ndarray = floats(KEY * KEY)
+    basis: np.ndarray = floats(
+        UNKNOWNS + 1, KEY * KEY
+    )  # how the key changes with each unknown, and then the key
+    weighted: np.ndarray = floats(UNKNOWNS, KEY * KEY)
+    normal: np.ndarray = doubles(UNKNOWNS, UNKNOWNS)
+    pull: np.ndarray = doubles(UNKNOWNS)
+    system: System
+    aligned: np.ndarray = doubles(4)  # the box at which the key last fitted best
+    change: float  # the share of its variance left unexplained there
+    doubts: int
+
 
 _OFFSETS = np.arange(KEY) - (KEY - 1) / 2
 _ACROSS, _DOWN = np.tile(_OFFSETS, KEY).astype(float32), np.repeat(_OFFSETS, KEY).astype(float32)
@@ -46,21 +49,18 @@ _WEIGHTS = (np.outer(_BELL, _BELL) / _BELL.sum() ** 2).astype(float32).ravel()
 
 
 @kernel
-def _cut(model: Record, image: Image, box: Box) -> None:
-    sample(model.patch, image, box, 0, 0, KEY, True)
-    pixels = model.patch.pixels
+def _cut(anchor: Anchor, patch: Patch, image: Image, region: Region) -> None:
+    sample(patch, image, region, 0, 0, KEY, True)
+    pixels = patch.pixels
     for y in range(KEY):
         for x in range(KEY):
-            model.anchor.grey[y * KEY + x] = (pixels[0, y, x] + pixels[1, y, x] + pixels[2, y, x]) * float32(
-                1 / 3
-            )
+            anchor.grey[y * KEY + x] = (pixels[0, y, x] + pixels[1, y, x] + pixels[2, y, x]) * float32(1 / 3)
 
 
 @kernel
-def take_key(model: Record, image: Image, box: Box) -> None:
-    """Make `box` (centre and size) the key."""
-    _cut(model, image, box)
-    anchor = model.anchor
+def take_key(anchor: Anchor, patch: Patch, image: Image, region: Region) -> None:
+    """Make `region` the key."""
+    _cut(anchor, patch, image, region)
     grey, basis, weighted = anchor.grey, anchor.basis, anchor.weighted
     mean = float32(0)
     for i in range(KEY * KEY):
@@ -81,14 +81,13 @@ def take_key(model: Record, image: Image, box: Box) -> None:
 
 
 @kernel
-def align(model: Record, image: Image, box: Box) -> bool:
-    """Fit the key to the frame by Gauss-Newton steps from `box`. True if the match is beyond doubt."""
-    anchor = model.anchor
+def align(anchor: Anchor, patch: Patch, image: Image, region: Region) -> bool:
+    """Fit the key to the frame by Gauss-Newton steps from `region`. True if the match is beyond doubt."""
     grey, system = anchor.grey, anchor.system
-    x, y, w, h = box
+    x, y, w, h = region
     unexplained = explained = 0.0
     for _ in range(STEPS):
-        _cut(model, image, (x, y, w, h))
+        _cut(anchor, patch, image, Region(x, y, w, h))
         squares = float32(0)
         for i in range(KEY * KEY):
             grey[i] -= anchor.basis[UNKNOWNS, i]
@@ -119,19 +118,19 @@ def align(model: Record, image: Image, box: Box) -> bool:
 
 
 @inlined
-def blend(anchor: Record, box: Box) -> tuple[Box, bool]:
+def blend(anchor: Anchor, region: Region) -> tuple[Region, bool]:
     """The aligned box, moved towards the filter's as far as the key is in doubt; and whether it is spent."""
     x, y, w, h = anchor.aligned[0], anchor.aligned[1], anchor.aligned[2], anchor.aligned[3]
-    apart = KEY * math.hypot((x - box[0]) / box[2], (y - box[1]) / box[3])
+    apart = KEY * math.hypot((x - region.x) / region.w, (y - region.y) / region.h)
     share = min(max((anchor.change - SAME) / (CHANGED - SAME), apart / AGREED - 1, 0.0), 1.0)
     anchor.doubts += share > 0
     # A changing look stretches the fit sooner than it shifts it, and a plain key says little of size.
     plainness = NOISE_VARIANCE / (anchor.normal[4, 4] + NOISE_VARIANCE)
     size_share = min(3 * share + plainness, 1.0)
-    between = (
-        x + share * (box[0] - x),
-        y + share * (box[1] - y),
-        w + size_share * (box[2] - w),
-        h + size_share * (box[3] - h),
+    between = Region(
+        x + share * (region.x - x),
+        y + share * (region.y - y),
+        w + size_share * (region.w - w),
+        h + size_share * (region.h - h),
     )
     return between, share == 1 or anchor.doubts > PATIENCE

@@ -2,29 +2,32 @@
 
 import math
 
+import numpy as np
 from numpy import float32
 
 from mien.stages.jit import inlined
+from mien.stages.tgpr.colour import Colours
+from mien.stages.tgpr.correlation import Filter
+from mien.stages.tgpr.features import Features
 from mien.stages.tgpr.gaussian_process import FIRST_AUXILIARY, FIRST_CANDIDATE, FIRST_DECOY, decide
-from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, doubles, floats, record_type
-from mien.stages.tgpr.samples import BANDWIDTH, connect, describe
+from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, Region, doubles, floats
+from mien.stages.tgpr.samples import BANDWIDTH, Samples, connect, describe
 
 COLOUR_WEIGHT = 0.27  # against the filter's response
-# of the fused decision
 
-PEAKS = record_type(
-    prior=floats(GRID),
-    surface=floats(GRID, GRID),
-    x=doubles(CANDIDATES),  # in cells from the window's corner
-    y=doubles(CANDIDATES),
-    height=doubles(CANDIDATES),  # of the surface; highest first
-    odds=doubles(2, CANDIDATES),  # log odds by each decision, scaled to units of similarity
-    background=doubles(CANDIDATES),  # how much more it resembles a decoy than an old view; 0 if merely new
-)
+
+class Peaks(Record):
+    prior: np.ndarray = floats(GRID)
+    surface: np.ndarray = floats(GRID, GRID)
+    x: np.ndarray = doubles(CANDIDATES)  # in cells from the window's corner
+    y: np.ndarray = doubles(CANDIDATES)
+    height: np.ndarray = doubles(CANDIDATES)  # of the surface; highest first
+    odds: np.ndarray = doubles(2, CANDIDATES)  # log odds by each decision, in units of similarity
+    background: np.ndarray = doubles(CANDIDATES)  # how much more like a decoy than an old view
 
 
 @inlined
-def find_peaks(peaks: Record, bank: Record, colours: Record, reach: float) -> None:
+def find_peaks(peaks: Peaks, bank: Filter, colours: Colours, reach: float) -> None:
     """The highest local maxima of filter and colour together, favouring those within `reach` cells."""
     surface, prior = peaks.surface, peaks.prior
     for i in range(GRID):
@@ -53,13 +56,15 @@ def find_peaks(peaks: Record, bank: Record, colours: Record, reach: float) -> No
 
 
 @inlined
-def score_peaks(model: Record) -> None:
+def score_peaks(
+    peaks: Peaks, samples: Samples, features: Features, colours: Colours, extent: np.ndarray
+) -> None:
     """The two decisions: each peak's odds by the recent samples, then by the old. Both count the decoys."""
-    peaks, graph = model.peaks, model.samples.graph
+    graph = samples.graph
     for k in range(CANDIDATES):
-        box = (peaks.x[k], peaks.y[k], model.extent[0], model.extent[1])
-        describe(model.samples, k, model.features, model.colours, box)
-    connect(model.samples)
+        region = Region(peaks.x[k], peaks.y[k], extent[0], extent[1])
+        describe(samples, k, features, colours, region)
+    connect(samples)
     for decision in range(2):
         decide(graph, decision * FIRST_DECOY, FIRST_CANDIDATE if decision else FIRST_AUXILIARY)
         for k in range(CANDIDATES):

@@ -5,15 +5,18 @@ import math
 import numpy as np
 
 from mien.stages.jit import kernel
-from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record, doubles, record_type
+from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record, doubles
 
 LARGEST = KEPT + CANDIDATES
 
-SYSTEM = record_type(matrix=doubles(LARGEST, LARGEST), vector=doubles(LARGEST))
+
+class System(Record):
+    matrix: np.ndarray = doubles(LARGEST, LARGEST)
+    vector: np.ndarray = doubles(LARGEST)
 
 
 @kernel
-def solve(system: Record, size: int | np.int64) -> None:
+def solve(system: System, size: int | np.int64) -> None:
     """Overwrite the vector's first `size` entries with the solution. Reads and spoils the lower triangle.
 
     Kernels pass a constant size as np.int64, or Numba would compile this anew for each value.

@@ -8,10 +8,11 @@ import math
 import numpy as np
 from numpy import float32, uintp
 
-from mien.stages.image import Box, Image
+from mien.stages.image import Image
 from mien.stages.jit import inlined, kernel
 from mien.stages.simd import multiply
-from mien.stages.tgpr.layout import GRID, Record, floats, record_type
+from mien.stages.tgpr.layout import GRID, Record, Region, array, floats
+from mien.stages.tgpr.sampling import Patch
 
 LEVELS = 16  # of brightness, and of each of two colour differences
 BINS = LEVELS**3
@@ -25,19 +26,19 @@ SURVEY_RARE = 3e-3
 HABIT = 0.7  # how much of a likelihood that lasts the survey comes to ignore
 HABIT_RATE = 0.15
 
-COLOURS = record_type(
-    bins=(np.uint16, (POINTS, POINTS)),
-    shares=floats(2, BINS),  # of the target's pixels, and of the background's
-    noticed=floats(GRID, GRID),  # over the whole frame: the likelihood that `survey` is used to
-    counts=floats(2, BINS),
-    likelihood=floats(GRID, GRID),
-    box_means=floats(2, GRID, GRID),  # matrices that average over the target's width, and height
-    scratch=floats(GRID, GRID),
-    response=floats(GRID, GRID),
-)
+
+class Colours(Record):
+    bins: np.ndarray = array(np.uint16, POINTS, POINTS)
+    shares: np.ndarray = floats(2, BINS)  # of the target's pixels, and of the background's
+    noticed: np.ndarray = floats(GRID, GRID)  # over the whole frame: the likelihood that `survey` is used to
+    counts: np.ndarray = floats(2, BINS)
+    likelihood: np.ndarray = floats(GRID, GRID)
+    box_means: np.ndarray = floats(2, GRID, GRID)  # matrices that average over the target's width, and height
+    scratch: np.ndarray = floats(GRID, GRID)
+    response: np.ndarray = floats(GRID, GRID)
 
 
-def set_up_colours(colours: Record, extent: np.ndarray) -> None:
+def set_up_colours(colours: Colours, extent: np.ndarray) -> None:
     apart = np.abs(np.subtract.outer(np.arange(GRID), np.arange(GRID)))
     colours.box_means[:] = np.clip(extent[:, None, None] / 2 + 0.5 - apart, 0, 1) / extent[:, None, None]
 
@@ -52,7 +53,7 @@ def _bin(blue: float32, green: float32, red: float32) -> np.int32:
 
 
 @inlined
-def match_colours(colours: Record, patch: Record) -> None:
+def match_colours(colours: Colours, patch: Patch) -> None:
     """Bin the patch's colours, and fill `colours.response` with their mean likelihood in each box."""
     pixels, bins, shares = patch.pixels, colours.bins, colours.shares
     for y in range(POINTS):
@@ -71,10 +72,10 @@ def match_colours(colours: Record, patch: Record) -> None:
 
 
 @inlined
-def learn_colours(colours: Record, box: Box, rate: float) -> None:
-    """Blend in the colours in and around `box` (centre and size, in cells), its middle counting most."""
+def learn_colours(colours: Colours, region: Region, rate: float) -> None:
+    """Blend in the colours in and around `region`, in cells, its middle counting most."""
     counts, shares = colours.counts, colours.shares
-    x, y, w, h = 2 * box[0], 2 * box[1], box[2], box[3]  # centre and half size, in points
+    x, y, w, h = 2 * region.x, 2 * region.y, region.w, region.h  # centre and half size, in points
     margin = 2 * MARGIN * math.sqrt(w * h)
     inside = outside = 1e-6
     for row in range(max(0, int(y - h - margin)), min(POINTS, int(y + h + margin) + 1)):
@@ -96,7 +97,7 @@ def learn_colours(colours: Record, box: Box, rate: float) -> None:
 
 
 @kernel
-def survey(colours: Record, image: Image) -> tuple[float, float]:
+def survey(colours: Colours, image: Image) -> tuple[float, float]:
     """The point of the whole frame with most of the target's colours, new ones first.
 
     A place that it returns is passed over for the next few calls.

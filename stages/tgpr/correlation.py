@@ -10,9 +10,9 @@ import numpy as np
 from numpy import float32
 
 from mien.stages.jit import inlined, kernel
-from mien.stages.tgpr.features import CHANNELS
-from mien.stages.tgpr.fourier import FREQUENCIES, TRANSFORM, forward, inverse, plan
-from mien.stages.tgpr.layout import GRID, KEPT, Record, floats, record_type
+from mien.stages.tgpr.features import CHANNELS, Features
+from mien.stages.tgpr.fourier import FREQUENCIES, Transform, forward, inverse, plan
+from mien.stages.tgpr.layout import GRID, KEPT, Record, floats
 
 TAPER = 0.6  # power of the sine window; mild, so that a target far off centre still answers
 SUPPORT = 1.15  # of the filter, in target sizes
@@ -22,23 +22,23 @@ DECAY = 0.007
 
 CURRENT = KEPT  # the view after the kept ones
 
-FILTER = record_type(
-    weights=floats(CHANNELS, 2, FREQUENCIES),
-    views=floats(KEPT + 1, CHANNELS, 2, FREQUENCIES),
-    wanted=floats(KEPT + 1, 1, 2, FREQUENCIES),  # the response that each view should give
-    output=floats(1, 2, FREQUENCIES),
-    power=floats(FREQUENCIES),
-    planes=floats(CHANNELS, GRID, GRID),
-    scratch=floats(CHANNELS * GRID * GRID),
-    response=floats(GRID, GRID),
-    bumps=floats(2, GRID),
-    plain=TRANSFORM,
-    tapered=TRANSFORM,
-    cropped=TRANSFORM,
-)
+
+class Filter(Record):
+    weights: np.ndarray = floats(CHANNELS, 2, FREQUENCIES)
+    views: np.ndarray = floats(KEPT + 1, CHANNELS, 2, FREQUENCIES)
+    wanted: np.ndarray = floats(KEPT + 1, 1, 2, FREQUENCIES)  # the response that each view should give
+    output: np.ndarray = floats(1, 2, FREQUENCIES)
+    power: np.ndarray = floats(FREQUENCIES)
+    planes: np.ndarray = floats(CHANNELS, GRID, GRID)
+    scratch: np.ndarray = floats(CHANNELS * GRID * GRID)
+    response: np.ndarray = floats(GRID, GRID)
+    bumps: np.ndarray = floats(2, GRID)
+    plain: Transform
+    tapered: Transform
+    cropped: Transform
 
 
-def set_up_filter(bank: Record, extent: np.ndarray) -> None:
+def set_up_filter(bank: Filter, extent: np.ndarray) -> None:
     """Plan the transforms for a target of `extent` cells."""
     cells = np.arange(GRID)
     taper = np.sin(np.pi * (cells + 0.5) / GRID) ** TAPER
@@ -48,7 +48,7 @@ def set_up_filter(bank: Record, extent: np.ndarray) -> None:
 
 
 @kernel
-def correlate(bank: Record, view: int | np.int64) -> None:
+def correlate(bank: Filter, view: int | np.int64) -> None:
     """The filter's output on a view, and the view's power, at each frequency."""
     x, f, output, power = bank.views[view], bank.weights, bank.output, bank.power
     for i in range(FREQUENCIES):
@@ -62,7 +62,7 @@ def correlate(bank: Record, view: int | np.int64) -> None:
 
 
 @inlined
-def respond(bank: Record, features: Record) -> None:
+def respond(bank: Filter, features: Features) -> None:
     """Make the features the current view, and fill `bank.response` for it."""
     cells, planes = features.cells, bank.planes
     for c in range(CHANNELS):
@@ -79,7 +79,7 @@ def respond(bank: Record, features: Record) -> None:
 
 
 @inlined
-def label(bank: Record, x: float, y: float) -> None:
+def label(bank: Filter, x: float, y: float) -> None:
     """Say that the target lies at (x, y), in cells, in the current view."""
     bumps, planes = bank.bumps, bank.planes
     for i in range(GRID):
@@ -93,7 +93,7 @@ def label(bank: Record, x: float, y: float) -> None:
 
 
 @inlined
-def fit_view(bank: Record, view: int, rate: float) -> None:
+def fit_view(bank: Filter, view: int, rate: float) -> None:
     """Move `rate` of the way to the nearest filter that answers a view as wanted (Sherman-Morrison)."""
     correlate(bank, view)
     x, f, error = bank.views[view], bank.weights, bank.output
@@ -109,7 +109,7 @@ def fit_view(bank: Record, view: int, rate: float) -> None:
 
 
 @inlined
-def crop(bank: Record) -> None:
+def crop(bank: Filter) -> None:
     """Zero the filter beyond the target's extent, and forget a little."""
     inverse(bank.cropped, bank.weights, bank.scratch, bank.planes, CHANNELS)
     planes = bank.planes.flat
@@ -119,7 +119,7 @@ def crop(bank: Record) -> None:
 
 
 @inlined
-def keep_view(bank: Record, slot: int) -> None:
+def keep_view(bank: Filter, slot: int) -> None:
     _copy(bank.views[CURRENT], bank.views[slot])
     _copy(bank.wanted[CURRENT], bank.wanted[slot])
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy import float32, uintp
 
 from mien.stages.jit import inlined
-from mien.stages.tgpr.layout import CELL, GRID, SIDE, Record, floats, record_type
+from mien.stages.tgpr.layout import CELL, GRID, SIDE, Record, floats
+from mien.stages.tgpr.sampling import Patch
 
 DIRECTIONS = 12
 ORIENTATIONS = DIRECTIONS // 2  # opposite directions together
@@ -18,19 +19,21 @@ CLIP = 0.3
 BRIGHTNESS_WEIGHT = 0.4
 HUE_WEIGHT = 0.35
 
-FEATURES = record_type(
-    cells=floats(CHANNELS, GRID, GRID),
-    strength=floats(SIDE),
-    direction=floats(SIDE),
-    votes=floats(2, DIRECTIONS + 1, SIDE + CELL),  # of the two cell rows that a pixel row lies between
-    energy=floats(GRID, GRID + 2),
-    gain=floats(GRID, GRID),
-    column_sums=floats(3, SIDE),
-)
+
+class Features(Record):
+    cells: np.ndarray = floats(CHANNELS, GRID, GRID)
+    strength: np.ndarray = floats(SIDE)
+    direction: np.ndarray = floats(SIDE)
+    votes: np.ndarray = floats(
+        2, DIRECTIONS + 1, SIDE + CELL
+    )  # of the two cell rows that a pixel row lies between
+    energy: np.ndarray = floats(GRID, GRID + 2)
+    gain: np.ndarray = floats(GRID, GRID)
+    column_sums: np.ndarray = floats(3, SIDE)
 
 
 @inlined
-def histogram_gradients(features: Record, patch: Record, rows: int) -> None:
+def histogram_gradients(features: Features, patch: Patch, rows: int) -> None:
     """Fill the direction channels of the first `rows` cell rows, with votes linear in x, y and angle."""
     pixels, strength, direction, votes = patch.pixels, features.strength, features.direction, features.votes
     cells = features.cells
@@ -77,7 +80,7 @@ def histogram_gradients(features: Record, patch: Record, rows: int) -> None:
 
 
 @inlined
-def normalise_gradients(features: Record, rows: int) -> None:
+def normalise_gradients(features: Features, rows: int) -> None:
     """Add the orientation channels, and divide all by the gradient energy around each cell."""
     cells, energy, gain = features.cells, features.energy, features.gain
     for y in range(rows):
@@ -104,7 +107,7 @@ def normalise_gradients(features: Record, rows: int) -> None:
 
 
 @inlined
-def average_colours(features: Record, patch: Record) -> None:
+def average_colours(features: Features, patch: Patch) -> None:
     """Fill the last three channels: brightness, and a hue vector that saturates at strong colours."""
     pixels, cells, sums = patch.pixels, features.cells, features.column_sums
     for y in range(GRID):

@@ -12,8 +12,8 @@ import math
 import numpy as np
 
 from mien.stages.jit import inlined
-from mien.stages.tgpr.cholesky import LARGEST, SYSTEM, solve
-from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record, doubles, record_type
+from mien.stages.tgpr.cholesky import LARGEST, System, solve
+from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record, doubles
 
 RECENT = 6  # positives in T, from the last frames
 RIVALS = 32  # negatives in T, from the same frames
@@ -26,19 +26,19 @@ NODES = FIRST_CANDIDATE + CANDIDATES
 GAMMA = 10.0  # of the likelihood, Pr(y | z) = 1 / (1 + exp(-2 gamma y z))
 NEWTON_STEPS = 4  # at a time; the next fit starts where this one ends
 
-GRAPH = record_type(
-    weights=doubles(NODES, NODES),  # zero on the diagonal, and for an empty node
-    labels=doubles(NODES),  # 1 or -1; 0 for a candidate or an empty node
-    latents=doubles(NODES),  # y_T, then z_A, then z_U
-    settling=doubles(NODES),  # frames until an auxiliary sample is old enough to have a say
-    system=SYSTEM,
-    step=doubles(LARGEST),
-    trial=doubles(NODES),
-)
+
+class Graph(Record):
+    weights: np.ndarray = doubles(NODES, NODES)  # zero on the diagonal, and for an empty node
+    labels: np.ndarray = doubles(NODES)  # 1 or -1; 0 for a candidate or an empty node
+    latents: np.ndarray = doubles(NODES)  # y_T, then z_A, then z_U
+    settling: np.ndarray = doubles(NODES)  # frames until an auxiliary sample is old enough to have a say
+    system: System
+    step: np.ndarray = doubles(LARGEST)
+    trial: np.ndarray = doubles(NODES)
 
 
 @inlined
-def decide(graph: Record, first: int, last: int) -> None:
+def decide(graph: Graph, first: int, last: int) -> None:
     """Set z_U from the labelled nodes first to last - 1 alone, by (13): z_U = G_UL inv(G_LL) y."""
     weights, latents, system = graph.weights, graph.latents, graph.system
     for u in range(CANDIDATES):
@@ -59,7 +59,7 @@ def decide(graph: Record, first: int, last: int) -> None:
 
 
 @inlined
-def _posterior(graph: Record) -> float:
+def _posterior(graph: Graph) -> float:
     """Q_1 + Q_2 of (10) at `graph.trial`, less constants. Leaves its gradient and curvature in the system."""
     weights, z, system = graph.weights, graph.trial, graph.system
     value = 0.0
@@ -82,7 +82,7 @@ def _posterior(graph: Record) -> float:
 
 
 @inlined
-def reweigh(graph: Record) -> None:
+def reweigh(graph: Graph) -> None:
     """Move z_A towards the optimum of Proposition 2, by damped Newton steps under Proposition 1's prior.
 
     z_A and z_U are solved for together, which is the same as eliminating z_U by (13) first. An old

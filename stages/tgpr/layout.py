@@ -4,11 +4,10 @@ Each part keeps its arrays in one NumPy record. A kernel then takes few argument
 when it compiles, and allocates nothing.
 """
 
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
-
-Record = Any  # an np.record, whose fields are attributes both in Python and in kernels
 
 CELL = 4  # patch pixels along the side of a cell
 GRID = 32  # cells along the side of the search window
@@ -19,9 +18,42 @@ KEPT = 24  # old views of the target that the filter and the Gaussian process re
 ALIGNMENT = 64  # a cache line, and the widest vector
 
 
-def record_type(**fields: Any) -> np.dtype:
-    """A record type whose fields, given as NumPy types, each start on a cache line."""
-    formats = [np.dtype(field) for field in fields.values()]
+class Region(NamedTuple):
+    """A rectangle by its centre and size."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+
+
+class Record:
+    """Declares the fields of a NumPy record: numbers, other records, and arrays with their shapes."""
+
+
+Declared = TypeVar("Declared", bound=Record)
+
+
+def array(kind: type, *shape: int) -> Any:
+    """Declares an array in a `Record`."""
+    return np.dtype((kind, shape))
+
+
+def floats(*shape: int) -> Any:
+    return array(np.float32, *shape)
+
+
+def doubles(*shape: int) -> Any:
+    return array(np.float64, *shape)
+
+
+@cache
+def _dtype(kind: type) -> np.dtype:
+    """Of a number, or of a record whose fields each start on a cache line."""
+    if not issubclass(kind, Record):
+        return np.dtype(kind)
+    fields = kind.__annotations__
+    formats = [vars(kind)[name] if name in vars(kind) else _dtype(field) for name, field in fields.items()]
     ends = np.cumsum([-(-field.itemsize // ALIGNMENT) * ALIGNMENT for field in formats]).tolist()
     layout: Any = {
         "names": list(fields),
@@ -32,15 +64,8 @@ def record_type(**fields: Any) -> np.dtype:
     return np.dtype(layout, align=True)
 
 
-def floats(*shape: int) -> np.dtype:
-    return np.dtype((np.float32, shape))
-
-
-def doubles(*shape: int) -> np.dtype:
-    return np.dtype((np.float64, shape))
-
-
-def new_record(dtype: np.dtype) -> Record:
-    """A record of zeros that starts on a cache line."""
+def new_record(kind: type[Declared]) -> Declared:
+    """A record of zeros that starts on a cache line. Its fields are attributes, in Python and in kernels."""
+    dtype = _dtype(cast(type, kind))
     memory = np.zeros(dtype.itemsize + ALIGNMENT, np.uint8)
-    return np.recarray(1, dtype, buf=memory.data, offset=-memory.ctypes.data % ALIGNMENT)[0]
+    return cast(Declared, np.recarray(1, dtype, buf=memory.data, offset=-memory.ctypes.data % ALIGNMENT)[0])

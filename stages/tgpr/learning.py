@@ -2,15 +2,15 @@
 
 import math
 
-from mien.stages.image import Box, Image
+from mien.stages.image import Image
 from mien.stages.jit import inlined, kernel
 from mien.stages.tgpr.anchor import align, blend, take_key
 from mien.stages.tgpr.colour import learn_colours
 from mien.stages.tgpr.correlation import CURRENT, crop, fit_view, keep_view, label
 from mien.stages.tgpr.gaussian_process import DECOYS, FIRST_AUXILIARY, FIRST_DECOY, RECENT, RIVALS, reweigh
-from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record
+from mien.stages.tgpr.layout import CANDIDATES, KEPT, Region
 from mien.stages.tgpr.looking import cut
-from mien.stages.tgpr.model import MIN_SIZE
+from mien.stages.tgpr.model import MIN_SIZE, Model
 from mien.stages.tgpr.samples import remember
 from mien.stages.tgpr.size import learn_size, measure_size
 
@@ -35,34 +35,34 @@ SPARED = 0.02  # auxiliary odds over the chosen peak's that keep a peak from bei
 
 
 @kernel
-def remember_decoy(model: Record, candidate: int) -> None:
+def remember_decoy(model: Model, candidate: int) -> None:
     """Make a candidate of the last window a lasting negative."""
     remember(model.samples, candidate, FIRST_DECOY + model.decoys % DECOYS, -1.0)
     model.decoys += 1
 
 
 @inlined
-def _settle(model: Record, image: Image, place: Box) -> tuple[Box, bool]:
-    x, y, w, h = box = place
+def _settle(model: Model, image: Image, place: Region) -> tuple[Region, bool]:
+    x, y, w, h = region = place
     wider, taller = measure_size(model.sizes, model.features)
     back = (model.aspect * h / w) ** SPRING
     wider, taller = wider * back, taller / back
     renew = True
     if model.frames:
-        box, renew = blend(model.anchor, (x, y, w * wider, h * taller))
+        region, renew = blend(model.anchor, Region(x, y, w * wider, h * taller))
     rows, columns = float(image.shape[0]), float(image.shape[1])
-    box = (
-        min(max(box[0], 0.0), columns),
-        min(max(box[1], 0.0), rows),
-        min(max(box[2], MIN_SIZE), columns),
-        min(max(box[3], MIN_SIZE), rows),
+    region = Region(
+        min(max(region.x, 0.0), columns),
+        min(max(region.y, 0.0), rows),
+        min(max(region.w, MIN_SIZE), columns),
+        min(max(region.h, MIN_SIZE), rows),
     )
-    learn_size(model.sizes, box[2] / w, box[3] / h, SIZE_RATE if model.frames else 1.0)
-    return box, renew
+    learn_size(model.sizes, region.w / w, region.h / h, SIZE_RATE if model.frames else 1.0)
+    return region, renew
 
 
 @inlined
-def _learn_window(model: Record, x: float, y: float) -> None:
+def _learn_window(model: Model, x: float, y: float) -> None:
     """Teach the filter and the colours that the target lies at (x, y), in cells, in the last window."""
     bank, frames = model.bank, model.frames
     label(bank, x, y)
@@ -79,12 +79,12 @@ def _learn_window(model: Record, x: float, y: float) -> None:
         if view == CURRENT:
             crop(bank)
     learn_colours(
-        model.colours, (x, y, model.extent[0], model.extent[1]), COLOUR_RATE * pace if frames else 1.0
+        model.colours, Region(x, y, model.extent[0], model.extent[1]), COLOUR_RATE * pace if frames else 1.0
     )
 
 
 @inlined
-def _learn_samples(model: Record) -> None:
+def _learn_samples(model: Model) -> None:
     """Label the chosen candidate as the target, and the strongest of those clear of it as background."""
     samples, peaks, chosen, frames = model.samples, model.peaks, model.chosen, model.frames
     remember(samples, chosen, frames % RECENT, 1.0)
@@ -113,24 +113,24 @@ def _learn_samples(model: Record) -> None:
 
 
 @kernel
-def _learn(model: Record, image: Image, place: Box) -> tuple[Box, bool]:
+def _learn(model: Model, image: Image, place: Region) -> tuple[Region, bool]:
     peaks, chosen = model.peaks, model.chosen
-    box, renew = _settle(model, image, place)
-    x = peaks.x[chosen] + (box[0] - place[0]) * model.extent[0] / place[2]
-    y = peaks.y[chosen] + (box[1] - place[1]) * model.extent[1] / place[3]
+    region, renew = _settle(model, image, place)
+    x = peaks.x[chosen] + (region.x - place.x) * model.extent[0] / place.w
+    y = peaks.y[chosen] + (region.y - place.y) * model.extent[1] / place.h
     _learn_window(model, x, y)
     _learn_samples(model)
     share, rate = (1.0, USUAL_RATE) if model.frames > 1 else (FIRST_USUAL, 1.0)
     model.usual_height += rate * (share * peaks.height[chosen] - model.usual_height)
     model.frames += 1
-    return box, renew
+    return region, renew
 
 
-def accept(model: Record, image: Image, place: Box) -> Box:
+def accept(model: Model, image: Image, place: Region) -> Region:
     """Take the place that the last look found as the target. Returns its exact centre and size."""
-    align(model, image, place)
+    align(model.anchor, model.patch, image, place)
     cut(model, image, place, True)
-    box, renew = _learn(model, image, place)
+    region, renew = _learn(model, image, place)
     if renew:
-        take_key(model, image, box)
-    return box
+        take_key(model.anchor, model.patch, image, region)
+    return region

@@ -2,14 +2,15 @@
 
 import math
 
-from mien.stages.image import Box, Image
+from mien.stages.image import Image
 from mien.stages.jit import kernel
 from mien.stages.tgpr.anchor import align
 from mien.stages.tgpr.candidates import find_peaks, score_peaks
 from mien.stages.tgpr.colour import match_colours
 from mien.stages.tgpr.correlation import respond
 from mien.stages.tgpr.features import average_colours, histogram_gradients, normalise_gradients
-from mien.stages.tgpr.layout import CANDIDATES, CELL, GRID, SIDE, Record
+from mien.stages.tgpr.layout import CANDIDATES, CELL, GRID, SIDE, Region
+from mien.stages.tgpr.model import Model
 from mien.stages.tgpr.sampling import sample
 from mien.stages.tgpr.size import RUNGS, TILE, rung_box
 
@@ -28,21 +29,23 @@ SURE = 0.1  # auxiliary odds past which a peak gains nothing over its neighbours
 
 
 @kernel
-def cut(model: Record, image: Image, box: Box, ladders: bool) -> None:
-    """Sample the search window about `box` (centre and size), or its size ladders, and take the gradients."""
-    window = (box[0], box[1], box[2] * GRID / model.extent[0], box[3] * GRID / model.extent[1])
+def cut(model: Model, image: Image, region: Region, ladders: bool) -> None:
+    """Sample the search window about `region`, or its size ladders, and take the gradients."""
+    window = Region(region.x, region.y, region.w * GRID / model.extent[0], region.h * GRID / model.extent[1])
     side, rows = (CELL * TILE, 2 * TILE) if ladders else (SIDE, GRID)
     for tile in range(2 * RUNGS if ladders else 1):
         ladder, rung = tile // RUNGS, tile % RUNGS
-        part = rung_box(box, ladder, rung) if ladders else window
+        part = rung_box(region, ladder, rung) if ladders else window
         sample(model.patch, image, part, ladder * side, rung * side, side, False)
     histogram_gradients(model.features, model.patch, rows)
     normalise_gradients(model.features, rows)
 
 
 @kernel
-def examine(model: Record, box: Box, following: bool, avoid: tuple[float, float]) -> tuple[Box, float]:
-    """The best place, clear of the point `avoid`, in the window just cut about `box`, and its evidence.
+def examine(
+    model: Model, region: Region, following: bool, avoid: tuple[float, float]
+) -> tuple[Region, float]:
+    """The best place, clear of the point `avoid`, in the window just cut about `region`, and its evidence.
 
     Evidence is the peak's height as a share of the target's usual one, plus the weighted scores of the
     Gaussian process. It is about 1.5 for a target in plain view, and under 0.4 for most background.
@@ -54,30 +57,30 @@ def examine(model: Record, box: Box, following: bool, avoid: tuple[float, float]
     find_peaks(peaks, model.bank, model.colours, NEAR if following else FAR)
     if model.frames == 0:
         peaks.x[0] = peaks.y[0] = GRID / 2
-    score_peaks(model)
+    score_peaks(peaks, model.samples, model.features, model.colours, model.extent)
 
-    best, place, evidence = -math.inf, box, -math.inf
+    best, place, evidence = -math.inf, region, -math.inf
     for k in range(CANDIDATES if model.frames else 1):
-        x = box[0] + (peaks.x[k] - GRID / 2) * box[2] / model.extent[0]
-        y = box[1] + (peaks.y[k] - GRID / 2) * box[3] / model.extent[1]
+        x = region.x + (peaks.x[k] - GRID / 2) * region.w / model.extent[0]
+        y = region.y + (peaks.y[k] - GRID / 2) * region.h / model.extent[1]
         height = peaks.height[k] / max(model.usual_height, LEAST_USUAL)
         recent, old, background = peaks.odds[0, k], peaks.odds[1, k], peaks.background[k]
         fused = recent if following else recent + SEARCH_AUXILIARY * (old - recent)
         strength = min(height, 1.0) + model.gp_weight * (ODDS_WEIGHT * fused - BACKGROUND_WEIGHT * background)
         # Among close peaks the recent samples would favour the last mistake, so the old ones choose.
         merit = height + model.gp_weight * (min(old, SURE) - background) if following else strength
-        if merit > best and max(abs(x - avoid[0]) / box[2], abs(y - avoid[1]) / box[3]) > CLEAR:
-            best, place, evidence, model.chosen = merit, (x, y, box[2], box[3]), strength, k
+        if merit > best and max(abs(x - avoid[0]) / region.w, abs(y - avoid[1]) / region.h) > CLEAR:
+            best, place, evidence, model.chosen = merit, Region(x, y, region.w, region.h), strength, k
     return place, evidence
 
 
 def look(
-    model: Record, image: Image, box: Box, following: bool, avoid: tuple[float, float] = NOWHERE
-) -> tuple[Box, float]:
-    cut(model, image, box, False)
-    return examine(model, box, following, avoid)
+    model: Model, image: Image, region: Region, following: bool, avoid: tuple[float, float] = NOWHERE
+) -> tuple[Region, float]:
+    cut(model, image, region, False)
+    return examine(model, region, following, avoid)
 
 
-def confirmed(model: Record, image: Image, place: Box, surplus: float) -> float:
+def confirmed(model: Model, image: Image, place: Region, surplus: float) -> float:
     """The surplus of evidence, made just enough if the key matches: only light or colour has changed."""
-    return 0.05 if surplus <= 0 and align(model, image, place) else surplus
+    return 0.05 if surplus <= 0 and align(model.anchor, model.patch, image, place) else surplus

@@ -5,12 +5,11 @@ import math
 import numpy as np
 from numpy import float32, uintp
 
-from mien.stages.image import Box
 from mien.stages.jit import inlined, kernel
-from mien.stages.tgpr.colour import LEVELS, POINTS
-from mien.stages.tgpr.features import CHANNELS, GRADIENTS
-from mien.stages.tgpr.gaussian_process import FIRST_CANDIDATE, GRAPH, NODES
-from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, floats, record_type
+from mien.stages.tgpr.colour import LEVELS, POINTS, Colours
+from mien.stages.tgpr.features import CHANNELS, GRADIENTS, Features
+from mien.stages.tgpr.gaussian_process import FIRST_CANDIDATE, NODES, Graph
+from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, Region, floats
 
 BLOCKS = 6  # along each side of a sample
 CONTEXT = 1.25  # a sample's side, in target sizes
@@ -23,7 +22,11 @@ COLOUR_SHARE = 0.4  # of the similarity
 FAMILIAR = 0.6  # the similarity at which an edge weighs as much as the prior
 BANDWIDTH = 0.062  # the similarity that multiplies an edge's weight by e
 
-SAMPLES = record_type(graph=GRAPH, descriptors=floats(NODES, LENGTH))
+
+class Samples(Record):
+    graph: Graph
+    descriptors: np.ndarray = floats(NODES, LENGTH)
+
 
 _HUE = np.digitize(np.arange(LEVELS), [6, 8, 9, 11])  # finest about grey, which is level 8
 _COARSE = (
@@ -36,14 +39,14 @@ _TAPER = np.outer(_BELL, _BELL).astype(float32).ravel()
 
 
 @inlined
-def describe(samples: Record, candidate: int, features: Record, colours: Record, box: Box) -> None:
-    """Describe `box` (centre and size, in cells) by a vector of at most unit length.
+def describe(samples: Samples, candidate: int, features: Features, colours: Colours, region: Region) -> None:
+    """Describe `region`, in cells, by a vector of at most unit length.
 
     The dot product of two mixes the correlation of their features with the Bhattacharyya coefficient
     of their colours.
     """
     cells, out = features.cells, samples.descriptors[FIRST_CANDIDATE + candidate]
-    x, y, w, h = box
+    x, y, w, h = region
     for block in range(BLOCKS * BLOCKS):
         row = min(max(y - 0.5 + ((block // BLOCKS + 0.5) / BLOCKS - 0.5) * CONTEXT * h, 0.0), GRID - 1.001)
         column = min(max(x - 0.5 + ((block % BLOCKS + 0.5) / BLOCKS - 0.5) * CONTEXT * w, 0.0), GRID - 1.001)
@@ -76,7 +79,7 @@ def describe(samples: Record, candidate: int, features: Record, colours: Record,
 
 
 @inlined
-def connect(samples: Record) -> None:
+def connect(samples: Samples) -> None:
     """Weigh the edges from each candidate to every other node in use."""
     descriptors, graph = samples.descriptors, samples.graph
     for other in range(NODES):
@@ -92,7 +95,7 @@ def connect(samples: Record) -> None:
 
 
 @kernel
-def remember(samples: Record, candidate: int, node: int, label: float) -> None:
+def remember(samples: Samples, candidate: int, node: int, label: float) -> None:
     """Make a candidate the labelled sample at `node`. Its edges are already known."""
     graph, source = samples.graph, FIRST_CANDIDATE + candidate
     for i in range(LENGTH):

@@ -3,28 +3,31 @@
 import numpy as np
 from numpy import float32, uintp
 
-from mien.stages.image import MAX_SIDE, Box, Image
+from mien.stages.image import MAX_SIDE, Image
 from mien.stages.jit import inlined
-from mien.stages.tgpr.layout import SIDE, Record, floats, record_type
+from mien.stages.tgpr.layout import SIDE, Record, Region, array, floats
 
 TAPS = 4
 COARSE = 4  # frame pixels to a patch pixel, beyond which half a pixel is lost in the cells
 
-PATCH = record_type(
-    pixels=floats(3, SIDE, SIDE),  # blue, green and red, 0 to 255
-    taps=(np.uint32, (2, SIDE, TAPS)),  # byte offsets of the frame's pixels behind each column, and each row
-    weights=floats(2, SIDE, TAPS),
-    line=floats(3 * MAX_SIDE),
-)
+
+class Patch(Record):
+    pixels: np.ndarray = floats(3, SIDE, SIDE)  # blue, green and red, 0 to 255
+    taps: np.ndarray = array(
+        np.uint32, 2, SIDE, TAPS
+    )  # byte offsets of the frame's pixels behind each column, and each row
+    weights: np.ndarray = floats(2, SIDE, TAPS)
+    line: np.ndarray = floats(3 * MAX_SIDE)
 
 
 @inlined
-def _place_taps(patch: Record, image: Image, box: Box, side: int, rounding: bool) -> None:
+def _place_taps(patch: Patch, image: Image, region: Region, side: int, rounding: bool) -> None:
     taps, weights = patch.taps, patch.weights
     for axis in range(2):
         last, stride = image.shape[1 - axis] - 1, image.shape[2] * (image.shape[1] if axis else 1)
-        step = box[2 + axis] / (2 * side)
-        start = box[axis] - box[2 + axis] / 2 + step / 2 - (0.0 if rounding else 0.5)
+        centre, length = (region.y, region.h) if axis else (region.x, region.w)
+        step = length / (2 * side)
+        start = centre - length / 2 + step / 2 - (0.0 if rounding else 0.5)
         for i in range(2 * side):
             at = start + i * step
             at = min(at, last) if at > 0 else 0.0
@@ -37,15 +40,15 @@ def _place_taps(patch: Record, image: Image, box: Box, side: int, rounding: bool
 
 
 @inlined
-def sample(patch: Record, image: Image, box: Box, top: int, left: int, side: int, exact: bool) -> None:
-    """Resample `box` (centre x, centre y, w, h) into the square of `patch.pixels` at (top, left).
+def sample(patch: Patch, image: Image, region: Region, top: int, left: int, side: int, exact: bool) -> None:
+    """Resample `region` into the square of `patch.pixels` at (top, left).
 
     Each pixel is the mean of 2 x 2 bilinear samples spread over its footprint, which tames aliasing
     and noise at a bounded cost. Unless `exact`, a large box is sampled at whole pixels, which costs
     the same at any size. Beyond the frame, its edge repeats.
     """
-    rounding = not exact and min(box[2], box[3]) > COARSE * side
-    _place_taps(patch, image, box, side, rounding)
+    rounding = not exact and min(region.w, region.h) > COARSE * side
+    _place_taps(patch, image, region, side, rounding)
     pixels, taps, weights, line, source = patch.pixels, patch.taps, patch.weights, patch.line, image.flat
     next_colour = uintp(image.shape[2] // 3)
     # Unsigned indices skip Numba's test for negative ones, and so vectorise.

@@ -6,11 +6,12 @@ from itertools import cycle
 
 import numpy as np
 
-from mien.stages.image import Box, Image
+from mien.stages.image import Image
 from mien.stages.tgpr.colour import survey
-from mien.stages.tgpr.layout import GRID, Record
+from mien.stages.tgpr.layout import GRID, Region
 from mien.stages.tgpr.learning import remember_decoy
 from mien.stages.tgpr.looking import confirmed, look
+from mien.stages.tgpr.model import Model
 
 HOME_FRAMES = 8  # for this long the last place is looked at in every frame, and then in every other
 SCALES = (1.0, 0.82, 1.22)  # of the last size
@@ -41,33 +42,33 @@ FORGETTING = 0.01  # of the best look-alike's evidence, at each scouting
 LONG_LOST = 60  # frames after which it fades in each frame: it may have been the target, moving very fast
 
 
-def sweep(box: Box, extent: np.ndarray, image: Image) -> Iterator[tuple[float, float]]:
-    """Centres of windows that cover the frame again and again, those nearest to `box` first."""
-    strides = box[2:] * (GRID / extent - OVERLAP)
+def sweep(region: Region, extent: np.ndarray, image: Image) -> Iterator[tuple[float, float]]:
+    """Centres of windows that cover the frame again and again, those nearest to `region` first."""
+    strides = (region.w, region.h) * (GRID / extent - OVERLAP)
     sides = image.shape[1::-1]
     xs, ys = (
         (np.arange(n) + 0.5) * side / n for n, side in zip(np.ceil(sides / strides), sides, strict=True)
     )
-    order = np.argsort(np.hypot(xs - box[0], ys[:, None] - box[1]), axis=None, kind="stable")
+    order = np.argsort(np.hypot(xs - region.x, ys[:, None] - region.y), axis=None, kind="stable")
     return ((float(xs[tile % len(xs)]), float(ys[tile // len(xs)])) for tile in cycle(order))
 
 
 class Search:
-    """Boxes here are a centre and a size. The schedule depends on frame counts alone."""
+    """The schedule depends on frame counts alone."""
 
-    def __init__(self, model: Record) -> None:
+    def __init__(self, model: Model) -> None:
         self._model, self._colours, self._extent = model, model.colours, model.extent
         self._look_alike = 0.0  # the evidence of the best thing known not to be the target
         self._followed = 0
         self._while_lost: list[float] = []  # the best evidence in each frame of this absence
         self._sweep: Iterator[tuple[float, float]] | None = None
-        self._lead: Box | None = None
+        self._lead: Region | None = None
         self.frames_lost = 0
 
     def restart_sweep(self) -> None:
         self._sweep = self._lead = None
 
-    def scout(self, image: Image, target: Box) -> None:
+    def scout(self, image: Image, target: Region) -> None:
         """Now and then, look somewhere else. Whatever resembles the target there is not the target."""
         self._followed += 1
         turn, wait = divmod(self._followed, SCOUT_EVERY)
@@ -76,12 +77,14 @@ class Search:
         if turn % SCOUT_TURNS == 0:
             self.restart_sweep()
         centre = survey(self._colours, image) if turn % 2 else self._next_tile(image, target)
-        _, evidence = look(self._model, image, (*centre, *target[2:]), False, target[:2])
+        _, evidence = look(
+            self._model, image, Region(*centre, target.w, target.h), False, (target.x, target.y)
+        )
         self._look_alike = max(self._look_alike - FORGETTING, evidence, 0)
         if evidence > HINT:
             remember_decoy(self._model, self._model.chosen)
 
-    def find(self, image: Image, last: Box, lead: Box | None) -> tuple[Box | None, float]:
+    def find(self, image: Image, last: Region, lead: Region | None) -> tuple[Region | None, float]:
         """The target's place if it is found, and by how much the best evidence passed what was needed.
 
         `lead` is the place that following has just turned down, in the frame where the target is lost.
@@ -104,13 +107,13 @@ class Search:
         for turn in turns:
             second_look = turn != "home" and self._lead
             if turn == "home":
-                box = last
+                region = last
             elif self._lead:
-                box, self._lead = self._lead, None
+                region, self._lead = self._lead, None
             else:
                 centre = survey(self._colours, image) if turn == "survey" else self._next_tile(image, last)
-                box = (*centre, *last[2:])
-            place, evidence = look(self._model, image, box, False)
+                region = Region(*centre, last.w, last.h)
+            place, evidence = look(self._model, image, region, False)
             self._while_lost[-1] = max(self._while_lost[-1], evidence)
             surplus = evidence - self._needed(place, last, evidence)
             best = max(best, confirmed(self._model, image, place, surplus) if turn == "home" else surplus)
@@ -119,11 +122,11 @@ class Search:
                 return place, best
             if evidence > HINT and not second_look:
                 scale = SCALES[self.frames_lost % len(SCALES)]
-                self._lead = (place[0], place[1], last[2] * scale, last[3] * scale)
+                self._lead = Region(place.x, place.y, last.w * scale, last.h * scale)
         return None, best
 
-    def _needed(self, place: Box, last: Box, evidence: float) -> float:
-        apart = math.dist(place[:2], last[:2]) / math.sqrt(last[2] * last[3])
+    def _needed(self, place: Region, last: Region, evidence: float) -> float:
+        apart = math.dist((place.x, place.y), (last.x, last.y)) / math.sqrt(last.w * last.h)
         if self.frames_lost <= TOO_SOON and apart > TOO_FAR and evidence <= CERTAIN:
             self._look_alike = max(self._look_alike, evidence)
             return CERTAIN
@@ -137,6 +140,6 @@ class Search:
         least = CHANGED + CHANGED_FAR * min(apart / NEARBY_MOST, 1)
         return min(needed, max(least, background + LEAD_BY, self._look_alike))
 
-    def _next_tile(self, image: Image, box: Box) -> tuple[float, float]:
-        self._sweep = self._sweep or sweep(box, self._extent, image)
+    def _next_tile(self, image: Image, region: Region) -> tuple[float, float]:
+        self._sweep = self._sweep or sweep(region, self._extent, image)
         return next(self._sweep)

@@ -10,10 +10,9 @@ import math
 import numpy as np
 from numpy import float32
 
-from mien.stages.image import Box
 from mien.stages.jit import inlined
-from mien.stages.tgpr.features import GRADIENTS
-from mien.stages.tgpr.layout import GRID, Record, floats, record_type
+from mien.stages.tgpr.features import GRADIENTS, Features
+from mien.stages.tgpr.layout import GRID, Record, Region, floats
 
 RUNGS = 4
 TILE = GRID // RUNGS  # cells along a tile's side
@@ -27,21 +26,23 @@ OUTER = 0.4  # weight of the outer rungs in the sine part
 WAVE = GRADIENTS * TILE * TILE
 _TAPER = np.sin(np.pi * np.arange(1, TILE + 1) / (TILE + 1)).astype(float32)
 
-SIZES = record_type(
-    seen=floats(2, 2, WAVE),  # scale and aspect; cosine and sine part
-    known=floats(2, 2, WAVE),
-)
+
+class Sizes(Record):
+    seen: np.ndarray = floats(2, 2, WAVE)  # scale and aspect; cosine and sine part
+    known: np.ndarray = floats(2, 2, WAVE)
 
 
 @inlined
-def rung_box(box: Box, ladder: int, rung: int) -> Box:
-    """The tile about `box` (centre and size) on the ladder of scale (0) or of aspect (1)."""
+def rung_box(region: Region, ladder: int, rung: int) -> Region:
+    """The tile about `region` on the ladder of scale (0) or of aspect (1)."""
     wider = math.exp((rung - (RUNGS - 1) / 2) * (ASPECT_STEP if ladder else SCALE_STEP))
-    return box[0], box[1], CONTEXT * box[2] * wider, CONTEXT * box[3] * (1 / wider if ladder else wider)
+    return Region(
+        region.x, region.y, CONTEXT * region.w * wider, CONTEXT * region.h * (1 / wider if ladder else wider)
+    )
 
 
 @inlined
-def measure_size(sizes: Record, features: Record) -> tuple[float, float]:
+def measure_size(sizes: Sizes, features: Features) -> tuple[float, float]:
     """The factors by which width and height have changed, from the features of the ladders."""
     cells, seen, known = features.cells, sizes.seen, sizes.known
     scale = aspect = 0.0
@@ -69,7 +70,7 @@ def measure_size(sizes: Record, features: Record) -> tuple[float, float]:
 
 
 @inlined
-def learn_size(sizes: Record, wider: float, taller: float, rate: float) -> None:
+def learn_size(sizes: Sizes, wider: float, taller: float, rate: float) -> None:
     """Blend in the waves just seen, shifted to where the target's size turned out to lie."""
     seen, known = sizes.seen, sizes.known
     for ladder in range(2):

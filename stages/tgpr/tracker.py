@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from mien.stages.errors import InputError
 from mien.stages.image import Box, Image, as_image
 from mien.stages.tgpr.colour import survey
-from mien.stages.tgpr.layout import Record
+from mien.stages.tgpr.layout import Region
 from mien.stages.tgpr.learning import accept, remember_decoy
 from mien.stages.tgpr.looking import confirmed, look
-from mien.stages.tgpr.model import MIN_SIZE, new_model
+from mien.stages.tgpr.model import MIN_SIZE, Model, new_model
 from mien.stages.tgpr.search import Search
 
 KEEP = 0.44  # the evidence under which a followed target is lost
@@ -27,14 +27,14 @@ class Tracker:
     _gp_weight = 1.0  # the evaluation sets it to 0, to measure what the Gaussian process adds
 
     def __init__(self) -> None:
-        self._model: Record = None
-        self._box: Box = (0.0, 0.0, 0.0, 0.0)  # centre and size
+        self._model: Model | None = None
+        self._region = Region(0.0, 0.0, 0.0, 0.0)
         self.confidence = 0.0
 
     @property
     def box(self) -> Box:
         """x, y, w, h in fractions of a pixel; the last box while the target is lost."""
-        x, y, w, h = self._box
+        x, y, w, h = self._region
         return x - w / 2, y - h / 2, w, h
 
     def init(self, frame: np.ndarray, box: ArrayLike) -> None:
@@ -42,11 +42,11 @@ class Tracker:
         image = as_image(frame)
         x, y, w, h = _clipped(box, image)
         self._frame_shape = image.shape[:2]
-        self._box = (x + w / 2, y + h / 2, w, h)
+        self._region = Region(x + w / 2, y + h / 2, w, h)
         self._model = new_model(w, h, self._gp_weight)
         self._search = Search(self._model)
         for _ in range(2):  # once to make a filter, and once to see what that filter responds to
-            place, _ = look(self._model, image, self._box, True)
+            place, _ = look(self._model, image, self._region, True)
             accept(self._model, image, place)
         self.confidence = 1.0
 
@@ -59,24 +59,24 @@ class Tracker:
             self._rescale(*image.shape[:2])
         place, surplus = None, -math.inf
         if not self._search.frames_lost:
-            place, evidence = look(self._model, image, self._box, True)
+            place, evidence = look(self._model, image, self._region, True)
             surplus = confirmed(self._model, image, place, evidence - KEEP)
         followed = surplus > 0
         if not followed:
-            place, surplus = self._search.find(image, self._box, place)
+            place, surplus = self._search.find(image, self._region, place)
         if place:
-            self._box = accept(self._model, image, place)
+            self._region = accept(self._model, image, place)
             self._search.frames_lost = 0
         if followed:
-            self._search.scout(image, self._box)
+            self._search.scout(image, self._region)
         self.confidence = (1 + math.tanh(CONFIDENCE_SLOPE * surplus / 2)) / 2
         x, y, w, h = self.box
         return place is not None, (round(x), round(y), round(w), round(h))
 
     def _rescale(self, rows: int, columns: int) -> None:
         wider, taller = columns / self._frame_shape[1], rows / self._frame_shape[0]
-        x, y, w, h = self._box
-        self._box = (x * wider, y * taller, max(w * wider, MIN_SIZE), max(h * taller, MIN_SIZE))
+        x, y, w, h = self._region
+        self._region = Region(x * wider, y * taller, max(w * wider, MIN_SIZE), max(h * taller, MIN_SIZE))
         self._frame_shape = (rows, columns)
         self._search.restart_sweep()
 
@@ -107,5 +107,6 @@ def warm_up() -> None:
     """Compile every kernel, or load it from the cache."""
     image, tracker = np.zeros((32, 32, 1), np.uint8), Tracker()
     tracker.init(image, (8, 8, 16, 16))
-    survey(tracker._model.colours, image)
-    remember_decoy(tracker._model, 0)
+    model = new_model(16, 16, 1.0)
+    survey(model.colours, image)
+    remember_decoy(model, 0)

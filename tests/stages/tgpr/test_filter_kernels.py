@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 
 from mien.stages.tgpr import candidates, correlation, size
-from mien.stages.tgpr.colour import COLOURS
-from mien.stages.tgpr.features import FEATURES
+from mien.stages.tgpr.colour import Colours
+from mien.stages.tgpr.features import Features
 from mien.stages.tgpr.layout import new_record
 
 
@@ -21,7 +21,7 @@ def planes(half_spectrum):
 @pytest.fixture
 def bank():
     """A random filter that has just looked at random features, and those features."""
-    random, record, features = np.random.default_rng(0), new_record(correlation.FILTER), new_record(FEATURES)
+    random, record, features = np.random.default_rng(0), new_record(correlation.Filter), new_record(Features)
     correlation.set_up_filter(record, np.array([7.3, 11.0]))
     weights = np.fft.rfft2(random.normal(size=(21, 32, 32)) / 100)[..., :16].reshape(21, -1)
     record.weights[:] = np.stack([weights.real, weights.imag], axis=1)
@@ -66,7 +66,7 @@ def test_crop_masks_the_filter_to_the_targets_extent(bank):
 
 def test_peaks_are_the_highest_local_maxima_to_a_fraction_of_a_cell(bank):
     record, _ = bank
-    peaks, colours = new_record(candidates.PEAKS), new_record(COLOURS)
+    peaks, colours = new_record(candidates.Peaks), new_record(Colours)
     y, x = np.mgrid[:32, :32] + 0.5
     record.response[:] = np.maximum(record.response, 1 - ((x - 9.2) ** 2 + (y - 20.9) ** 2) / 9)
     candidates.find_peaks(peaks, record, colours, 1e9)
@@ -79,7 +79,7 @@ def test_peaks_are_the_highest_local_maxima_to_a_fraction_of_a_cell(bank):
 @pytest.mark.parametrize(("scale", "aspect"), [(0, 0), (0.3, 0), (0, -0.4), (-0.2, 0.2)])
 def test_a_shift_along_a_ladder_is_read_as_a_change_of_size(scale, aspect):
     phases = np.random.default_rng(0).uniform(0, 2 * np.pi, (18, 2, 8, 1, 8))
-    sizes, features = new_record(size.SIZES), new_record(FEATURES)
+    sizes, features = new_record(size.Sizes), new_record(Features)
 
     def measure(*shifts):
         rungs = np.arange(4)[:, None] - np.reshape(shifts, (2, 1, 1, 1))

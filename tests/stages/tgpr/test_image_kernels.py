@@ -9,8 +9,8 @@ from scipy import ndimage
 from mien.stages.jit import kernel
 from mien.stages.simd import multiply
 from mien.stages.tgpr import colour, features
-from mien.stages.tgpr.layout import new_record
-from mien.stages.tgpr.sampling import PATCH, sample
+from mien.stages.tgpr.layout import Region, new_record
+from mien.stages.tgpr.sampling import Patch, sample
 
 RANDOM = np.random.default_rng(0)
 PICTURE = RANDOM.integers(0, 256, (90, 120, 3), np.uint8)
@@ -18,7 +18,7 @@ PICTURE = RANDOM.integers(0, 256, (90, 120, 3), np.uint8)
 
 @pytest.fixture
 def patch():
-    record = new_record(PATCH)
+    record = new_record(Patch)
     noise = np.random.default_rng(1).uniform(-900, 1150, record.pixels.shape)
     record.pixels[:] = ndimage.gaussian_filter(noise, (0, 2, 2)).clip(0, 255)
     return record
@@ -47,8 +47,8 @@ def test_matrix_product(row_blocks, inner, column_blocks, count):
     st.booleans(),
 )
 def test_sample_averages_four_points_for_each_pixel(box, channels, exact):
-    image, record = PICTURE[:, :, :channels].copy(), new_record(PATCH)
-    box = tuple(value + 1e-3 * np.pi for value in box)  # off the ties between two nearest pixels
+    image, record = PICTURE[:, :, :channels].copy(), new_record(Patch)
+    box = Region(*(value + 1e-3 * np.pi for value in box))  # off the ties between two nearest pixels
     sample(record, image, box, 32, 64, 32, exact)
     steps = (np.arange(64) + 0.5) / 64 - 0.5
     points = np.meshgrid(box[1] + box[3] * steps - 0.5, box[0] + box[2] * steps - 0.5, indexing="ij")
@@ -67,14 +67,14 @@ def test_sample_averages_four_points_for_each_pixel(box, channels, exact):
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e300])
 @pytest.mark.parametrize("exact", [True, False])
 def test_sample_stays_in_the_frame_whatever_the_centre(value, exact):
-    record = new_record(PATCH)
-    sample(record, np.full((16, 16, 3), 7, np.uint8), (value, value, 900.0, 900.0), 0, 0, 128, exact)
+    record = new_record(Patch)
+    sample(record, np.full((16, 16, 3), 7, np.uint8), Region(value, value, 900.0, 900.0), 0, 0, 128, exact)
     np.testing.assert_allclose(record.pixels, 7)
 
 
 @pytest.mark.parametrize("rows", [16, 32])
 def test_gradient_channels(patch, rows):
-    record = new_record(features.FEATURES)
+    record = new_record(features.Features)
     for _ in range(2):  # nothing may carry over from one patch to the next
         features.histogram_gradients(record, patch, rows)
     votes = record.cells[:12, :rows].astype(float)
@@ -97,7 +97,7 @@ def test_gradient_channels(patch, rows):
 
 
 def test_colour_channels(patch):
-    record = new_record(features.FEATURES)
+    record = new_record(features.Features)
     features.average_colours(record, patch)
     blue, green, red = means = patch.pixels.reshape(3, 32, 4, 32, 4).mean((2, 4)) / 255
     hue = np.array([red - green, (red + green) / 2 - blue])
@@ -109,11 +109,11 @@ def test_colour_channels(patch):
 
 
 def test_colour_likelihood(patch):
-    record, extent = new_record(colour.COLOURS), np.array([7.0, 9.0])
+    record, extent = new_record(colour.Colours), np.array([7.0, 9.0])
     patch.pixels[:] = np.rint(patch.pixels) + 0.25
     colour.set_up_colours(record, extent)
     colour.match_colours(record, patch)
-    colour.learn_colours(record, (16.0, 15.0, *extent), 1.0)
+    colour.learn_colours(record, Region(16.0, 15.0, *extent), 1.0)
     colour.match_colours(record, patch)
 
     blue, green, red = patch.pixels[:, ::2, ::2]
@@ -137,7 +137,7 @@ def test_colour_likelihood(patch):
 
 
 def test_survey_visits_each_spot_of_the_targets_colour_in_turn():
-    image, record = np.full((320, 640, 3), 128, np.uint8), new_record(colour.COLOURS)
+    image, record = np.full((320, 640, 3), 128, np.uint8), new_record(colour.Colours)
     image[50:60, 100:120] = image[250:260, 500:515] = (0, 0, 255)
     record.shares[0, 5 * 256 + 15 * 16 + 15] = 1
     assert [colour.survey(record, image) for _ in range(2)] == [(110, 55), (510, 255)]

@@ -6,13 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, optimize, special
 
-from mien.stages.tgpr import gaussian_process as process
-from mien.stages.tgpr import samples
-from mien.stages.tgpr.cholesky import LARGEST, SYSTEM, solve
-from mien.stages.tgpr.colour import COLOURS
-from mien.stages.tgpr.features import FEATURES
+from mien.stages.tgpr import gaussian_process, samples
+from mien.stages.tgpr.cholesky import LARGEST, System, solve
+from mien.stages.tgpr.colour import Colours
+from mien.stages.tgpr.features import Features
 from mien.stages.tgpr.gaussian_process import FIRST_AUXILIARY, FIRST_CANDIDATE, FIRST_DECOY, NODES, RECENT
-from mien.stages.tgpr.layout import new_record
+from mien.stages.tgpr.layout import Region, new_record
 
 T, A, U = np.split(np.arange(NODES), [FIRST_AUXILIARY, FIRST_CANDIDATE])
 MEAN = -1
@@ -20,7 +19,7 @@ MEAN = -1
 
 def random_graph(seed):
     """Two clusters of points. The last three auxiliary positives lie in the background's."""
-    random, graph = np.random.default_rng(seed), new_record(process.GRAPH)
+    random, graph = np.random.default_rng(seed), new_record(gaussian_process.Graph)
     graph.labels[T] = np.where(T < RECENT, 1, -1)
     graph.labels[A] = 1
     graph.latents[:] = graph.labels
@@ -37,7 +36,7 @@ def gram(weights):
 
 @given(st.integers(1, LARGEST), st.integers(0, 99))
 def test_cholesky(size, seed):
-    random, system = np.random.default_rng(seed), new_record(SYSTEM)
+    random, system = np.random.default_rng(seed), new_record(System)
     root, vector = random.normal(size=(size, size + 2)), random.normal(size=size)
     system.matrix[:size, :size], system.vector[:size] = np.tril(root @ root.T), vector
     solve(system, size)
@@ -54,7 +53,7 @@ def test_each_decision_is_equation_13_on_its_own_samples(first, last, seed):
     nodes, n = np.r_[labelled, U], len(labelled)
     g = gram(graph.weights[np.ix_(nodes, nodes)])
     expected = MEAN + g[n:, :n] @ np.linalg.solve(g[:n, :n], graph.latents[labelled] - MEAN)
-    process.decide(graph, first, last)
+    gaussian_process.decide(graph, first, last)
     np.testing.assert_allclose(graph.latents[U], expected, atol=1e-9)
 
 
@@ -62,15 +61,15 @@ def test_each_decision_is_equation_13_on_its_own_samples(first, last, seed):
 def test_auxiliary_latents_reach_the_optimum_of_propositions_1_and_2(seed):
     graph = random_graph(seed)
     for _ in range(3):
-        process.reweigh(graph)
+        gaussian_process.reweigh(graph)
     g, y_t = gram(graph.weights), graph.labels[T] - MEAN
     k = np.linalg.inv(g[:FIRST_CANDIDATE, :FIRST_CANDIDATE])
 
     def cost(z_a):  # minus (10), and its gradient
-        y, scaled = np.r_[y_t, z_a - MEAN], 2 * process.GAMMA * z_a
+        y, scaled = np.r_[y_t, z_a - MEAN], 2 * gaussian_process.GAMMA * z_a
         return y @ k @ y / 2 - special.log_expit(scaled).sum(), (k @ y)[
             A
-        ] - 2 * process.GAMMA * special.expit(-scaled)
+        ] - 2 * gaussian_process.GAMMA * special.expit(-scaled)
 
     np.testing.assert_allclose(
         graph.latents[A], optimize.minimize(cost, np.zeros(len(A)), jac=True).x, atol=1e-4
@@ -80,25 +79,30 @@ def test_auxiliary_latents_reach_the_optimum_of_propositions_1_and_2(seed):
     inverse, z = np.linalg.inv(g), graph.latents[FIRST_AUXILIARY:]
     b, m = inverse[:FIRST_AUXILIARY, FIRST_AUXILIARY:], inverse[FIRST_AUXILIARY:, FIRST_AUXILIARY:]
     mu = MEAN - np.linalg.solve(m, b.T @ y_t)
-    likelihood = 2 * process.GAMMA * special.expit(-2 * process.GAMMA * z) * graph.labels[FIRST_AUXILIARY:]
+    likelihood = (
+        2
+        * gaussian_process.GAMMA
+        * special.expit(-2 * gaussian_process.GAMMA * z)
+        * graph.labels[FIRST_AUXILIARY:]
+    )
     np.testing.assert_allclose(m @ (z - mu), likelihood, atol=1e-3)
 
 
 def test_mislabelled_auxiliary_samples_lose_their_say():
     graph = random_graph(0)
-    process.reweigh(graph)
+    gaussian_process.reweigh(graph)
     assert graph.latents[A[-3:]].max() < -0.5 < 0.5 < graph.latents[A[:-3]].min()
 
 
 def test_descriptors_edges_and_remembering():
     random = np.random.default_rng(0)
-    record, features, colours = new_record(samples.SAMPLES), new_record(FEATURES), new_record(COLOURS)
+    record, features, colours = new_record(samples.Samples), new_record(Features), new_record(Colours)
     features.cells[:] = ndimage.gaussian_filter(random.uniform(size=features.cells.shape), (0, 1, 1))
     colours.bins[:] = random.integers(0, 16, (64, 64)) * 256 + 8 * 16 + 8  # greys
     centres = np.r_[random.uniform(8, 24, (6, 2)), [(0.2, 31.7), (31.0, 1.0)]]
     expected = []
     for k, (x, y) in enumerate(centres):
-        samples.describe(record, k, features, colours, (x, y, 7.0, 9.0))
+        samples.describe(record, k, features, colours, Region(x, y, 7.0, 9.0))
         steps = ((np.arange(6) + 0.5) / 6 - 0.5) * samples.CONTEXT
         points = np.meshgrid(y - 0.5 + 9 * steps, x - 0.5 + 7 * steps, indexing="ij")
         blocks = np.array(
