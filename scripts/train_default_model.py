@@ -1,6 +1,6 @@
 """Train the model that ships with mien.
 
-    python scripts/train_default_model.py FACES --scout --out stages/aam/default.npz
+    python scripts/train_default_model.py FACES --detector --out stages/aam/default.npz
 
 FACES has a subfolder for each source in stages/aam/CREDITS.md, with pictures, 68-point .pts files and a
 mesh.npz of MediaPipe's 3-D points and head pose.
@@ -13,17 +13,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from faces.proposal_training import learn_scout
+from faces.proposal_training import learn_proposals
 from tqdm import tqdm
 
 from mien.stages.aam import Model
 from mien.stages.aam.fitting import pose_of
-from mien.stages.aam.measures import Gauges
+from mien.stages.aam.measures import MeasureWeights
 from mien.stages.aam.proposal import WEIGHTS
 from mien.stages.aam.training.annotations import read_pts
 from mien.stages.aam.training.augment import Augmenter
-from mien.stages.aam.training.build import total_work, train, with_gauges, with_mirrors
-from mien.stages.aam.training.markups import flat_gauges
+from mien.stages.aam.training.build import total_work, train, with_measures, with_mirrors
+from mien.stages.aam.training.markups import flat_measures
 from mien.stages.aam.training.portrait import build_portrait
 from mien.stages.aam.training.shapes import Example, mean_shape, normalised
 from mien.stages.image import read_image
@@ -59,7 +59,7 @@ def labelled_faces(folder: Path) -> list[Labelled]:
     return faces
 
 
-def learn_gauges(mean: np.ndarray, faces: list[Labelled], examples: list[Example]) -> Gauges:
+def learn_measures(mean: np.ndarray, faces: list[Labelled], examples: list[Example]) -> MeasureWeights:
     """Regress the meshes' pose on the aligned shapes. `examples` are the faces, then their mirror images."""
     angles = np.array([face.angles for face in faces])
     angles = np.vstack([angles, angles * (-1, 1, -1)])
@@ -71,7 +71,7 @@ def learn_gauges(mean: np.ndarray, faces: list[Labelled], examples: list[Example
     scatter = offsets.T @ offsets + POSE_RIDGE * len(offsets) * np.eye(offsets.shape[1])
     weights = np.linalg.solve(scatter, offsets.T @ (angles - angles.mean(axis=0)))
 
-    flat = flat_gauges(mean)
+    flat = flat_measures(mean)
     frontal = [face for face in faces if np.abs(face.angles).max() < 5]
     return flat._replace(
         known=np.ones(7, bool),
@@ -87,7 +87,7 @@ def finish(model: Model, faces: list[Labelled], examples: list[Example]) -> Mode
     studio = [face for face in faces if face.path.parent.name in STUDIO and abs(face.angles[0]) < 10]
     colour = with_mirrors([Example(read_image(face.path), face.points) for face in studio[::3]])
     model = replace(model, portrait=build_portrait(both, model.appearance, colour))
-    return with_gauges(model, learn_gauges(model.appearance.mean_shape, faces, both), both)
+    return with_measures(model, learn_measures(model.appearance.mean_shape, faces, both), both)
 
 
 def main() -> None:
@@ -95,14 +95,16 @@ def main() -> None:
     parser.add_argument("faces", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--samples", type=int, default=100_000, help="displaced examples for each level")
-    parser.add_argument("--scout", action="store_true", help=f"first train the detector, over {WEIGHTS.name}")
+    parser.add_argument(
+        "--detector", action="store_true", help=f"first train the detector, over {WEIGHTS.name}"
+    )
     arguments = parser.parse_args()
     faces = [face for face in labelled_faces(arguments.faces) if not face.held_out]
     examples = [Example.cut(read_image(face.path), face.points) for face in tqdm(faces, "Reading")]
-    if arguments.scout:
+    if arguments.detector:
         both = with_mirrors(examples)
         source = Augmenter(both, mean_shape([example.points for example in both]), np.random.default_rng(1))
-        np.savez(WEIGHTS, **learn_scout(source, arguments.samples)._asdict())
+        np.savez(WEIGHTS, **learn_proposals(source, arguments.samples)._asdict())
     with tqdm(desc="Training", total=total_work(arguments.samples)) as bar:
         model = train(examples, arguments.samples, bar.update)
     finish(model, faces, examples).save(arguments.out)

@@ -1,11 +1,12 @@
 """Accuracy of landmarks, pose and measures on still pictures, each from the model's own detection."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
+from tables import Table
 from train_default_model import labelled_faces
 
 from faces.data import Still, error, noisy, staged, stills
@@ -13,7 +14,6 @@ from mien.stages.aam import Face, Model
 from mien.stages.aam.search import Search
 from mien.stages.image import as_image, read_image
 
-Rows = Iterator[tuple[str, str]]
 WRONG_FACE = 50  # an error past this is another person in the picture
 
 
@@ -31,7 +31,7 @@ def _summary(fits: list[tuple[Face | None, np.ndarray]], first: int = 0) -> str:
     return f"{np.mean(errors):.2f}, {len(errors)} of {len(fits)} found"
 
 
-def landmarks(model: Model, data: Path) -> Rows:
+def landmarks(model: Model, data: Path) -> Table:
     fits = _fits(model, stills(data / "faces/lfpw/test"))
     yield "LFPW test, 68 points", _summary(fits)
     yield "LFPW test, inner 51", _summary(fits, 17)
@@ -59,13 +59,13 @@ CONDITIONS: dict[str, Callable[[Still], Still]] = {
 }
 
 
-def conditions(model: Model, data: Path) -> Rows:
+def conditions(model: Model, data: Path) -> Table:
     pictures = stills(data / "faces/lfpw/test")[::2]
     for name, change in CONDITIONS.items():
         yield name, _summary(_fits(model, map(change, pictures)))
 
 
-def measures(model: Model, data: Path) -> Rows:
+def measures(model: Model, data: Path) -> Table:
     """Against MediaPipe's labels, on the people that the default model's training left out."""
     labels = [face for face in labelled_faces(data / "faces/open") if face.held_out]
     fits = _fits(model, ((read_image(each.path), each.points.view(float).reshape(-1, 2)) for each in labels))

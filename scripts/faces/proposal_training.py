@@ -4,7 +4,7 @@ import numpy as np
 from tqdm import trange
 
 from mien.stages.aam.fitting import pose_of
-from mien.stages.aam.proposal import CELL, FACE, ROW, UNITS, WINDOW, Scout, cells_of, scan
+from mien.stages.aam.proposal import CELL, FACE, ROW, UNITS, WINDOW, Peak, ProposalNetwork, cells_of, scan
 from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.clutter import SIDE, clutter
 from mien.stages.aam.training.network import Parameter, logistic_slope
@@ -15,6 +15,7 @@ BATCH, RATE, DECAY = 256, 3e-3, 0.02
 CENTRE = 0.85  # about the mean of a feature
 CONTEXT = 2  # cells round a window, which its normalisation sees
 WINDOWS_A_PICTURE = 12
+LURE_SCORE = -3.0  # log odds past which a window of clutter is worth learning from
 
 
 def _window(cells: np.ndarray, row: int, column: int) -> np.ndarray:
@@ -47,31 +48,31 @@ def _faces(source: Augmenter, count: int) -> tuple[np.ndarray, np.ndarray, list[
     return windows, wanted, misses
 
 
-def _others(source: Augmenter, scout: Scout | None, pictures: int) -> list[np.ndarray]:
-    """The windows of clutter that a scout likes best, or without one, any."""
+def _others(source: Augmenter, network: ProposalNetwork | None, pictures: int) -> list[np.ndarray]:
+    """The windows of clutter that a network likes best, or without one, any."""
     windows = []
     for _ in range(pictures):
         step = complex(2 ** source.rng.uniform(0, 1.3))
         side = int(SIDE / step.real) // 8 * 8
         cells = cells_of(cut_view(clutter(source), SIDE / 2 * (1 + 1j), step, side, side))
-        if scout is None:
+        if network is None:
             places = source.rng.integers(len(cells) - WINDOW, size=(WINDOWS_A_PICTURE, 2))
         else:
-            peaks = scan(scout, cells, -3.0)
-            places = peaks[np.argsort(-peaks[:, 0])[:WINDOWS_A_PICTURE], 5:].astype(int)
+            peaks = sorted(map(Peak._make, scan(network, cells, LURE_SCORE)), reverse=True)
+            places = [(int(peak.column), int(peak.row)) for peak in peaks[:WINDOWS_A_PICTURE]]
         windows += [_window(cells, row, column) for column, row in places]
     return windows
 
 
-def learn_scout(source: Augmenter, count: int) -> Scout:
+def learn_proposals(source: Augmenter, count: int) -> ProposalNetwork:
     rng, half = source.rng, BATCH // 2
     faces, wanted, others = _faces(source, count)
     weights = Parameter(rng.normal(0, 0.05, (WINDOW * ROW, UNITS)), decay=DECAY)
     head = Parameter(rng.normal(0, 0.1, (UNITS, 5)), decay=DECAY)
     bias, head_bias = Parameter(np.zeros(UNITS), decay=0), Parameter(np.zeros(5), decay=0)
-    scout, steps = None, count // 16
-    for _ in trange(ROUNDS + 1, desc="Scout"):
-        others += _others(source, scout, count // 16)
+    network, steps = None, count // 16
+    for _ in trange(ROUNDS + 1, desc="Detector"):
+        others += _others(source, network, count // 16)
         negatives = np.array(others)
         for step in range(steps):
             rows, rate = rng.integers(count, size=half), RATE * (1 - step / steps)
@@ -88,6 +89,6 @@ def learn_scout(source: Augmenter, count: int) -> Scout:
             weights.descend(inputs.T @ back, rate)
             bias.descend(back.sum(axis=0), rate)
         centred = bias.value - CENTRE * weights.value.sum(axis=0)
-        scout = Scout(weights.value.copy(), centred, head.value.T.copy(), head_bias.value.copy())
-    assert scout is not None
-    return scout
+        network = ProposalNetwork(weights.value.copy(), centred, head.value.T.copy(), head_bias.value.copy())
+    assert network is not None
+    return network

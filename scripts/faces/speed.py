@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 from peers.mediapipe_client import face_mesh
+from tables import Table
 
-from faces.accuracy import Rows
 from faces.data import frames, jitter, noisy, staged, stills
 from mien.stages.aam import FaceSlots, Model
 
@@ -28,7 +28,7 @@ def _spread(times: list[float]) -> str:
     return f"median {np.median(times):.2f} ms, 99th percentile {np.percentile(times, 99):.2f} ms"
 
 
-def speed(model: Model, data: Path) -> Rows:
+def speed(model: Model, data: Path) -> Table:
     talking = list(frames(data / "faces/clips/sorry.mp4"))
     yield "Tracking, 640 x 480", _spread(_times(model, talking * 4))
     large = staged(stills(data / "faces/imm")[0], width=600, side=1440)[0]
@@ -42,7 +42,7 @@ def speed(model: Model, data: Path) -> Rows:
         )
 
 
-def beside_mediapipe(model: Model, data: Path, python: Path) -> Rows:
+def beside_mediapipe(model: Model, data: Path, python: Path) -> Table:
     with face_mesh(python) as ask:
         ours, theirs = [], []
         for name in ("eat", "sorry", "yes") * 3:

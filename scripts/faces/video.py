@@ -5,8 +5,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from tables import Table
 
-from faces.accuracy import Rows
 from faces.data import Still, clip_labels, error, frames, jitter, moved, noisy, staged, stills
 from mien.pipeline import track
 from mien.stages.aam import FaceTracker, Model
@@ -36,7 +36,7 @@ def _response(model: Model | Path, still: Still, amplitude: float, hertz: float)
     return 2j * np.mean(np.mean(tracks, axis=1)[:, 0] / wave) / amplitude if len(tracks) == len(wave) else 0
 
 
-def steadiness(model: Model | Path, data: Path) -> Rows:
+def steadiness(model: Model | Path, data: Path) -> Table:
     pictures, rng = stills(data / "faces/imm"), np.random.default_rng(0)
     runs = [list(follow(model, (noisy(image, rng) for _ in range(10)))) for image, _ in pictures[::5]]
     held = [jitter(np.array(run)) for run in runs if all(points is not None for points in run)]
@@ -50,7 +50,7 @@ def steadiness(model: Model | Path, data: Path) -> Rows:
         yield f"Sinusoid of {amplitude} px at {hertz} Hz", f"{sizes}, lag at most {lag:.2f} frames"
 
 
-def clips(model: Model | Path, data: Path) -> Rows:
+def clips(model: Model | Path, data: Path) -> Table:
     close, shares = [], {}
     for video in sorted((data / "faces/clips").glob("*.mp4")):
         tracks = list(follow(model, frames(video)))
@@ -80,7 +80,7 @@ def _interrupted(
     return result
 
 
-def absence(model: Model | Path, data: Path) -> Rows:
+def absence(model: Model | Path, data: Path) -> Table:
     videos = [data / "tracking" / name / "video.mp4" for name in FACELESS]
     false = [points is not None for video in videos for points in follow(model, frames(video))]
     yield "Frames with a face, in six sequences of none", f"{sum(false)} of {len(false)}"

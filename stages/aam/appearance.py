@@ -8,6 +8,8 @@ from mien.stages.aam.view import bilinear
 from mien.stages.jit import kernel
 
 LEAST_SHARE = 0.35  # a face in hard side light holds little of the mean, and must not be scaled without bound
+LEAST_VARIANCE = 0.25  # in grey levels squared, so that a blank view is not amplified
+OF_SHAPE, OF_GREY = range(2)  # the columns of `Appearance.precision`
 
 
 class Appearance(NamedTuple):
@@ -50,7 +52,7 @@ def sample_grey(view: np.ndarray, shape: np.ndarray, corners: np.ndarray, blend:
         value = np.float64(bilinear(view, y, x))
         grey[m], level, power = value, level + value, power + value * value
     level /= count
-    gain = 1 / np.sqrt(max(power / count - level * level, 0.0) + 0.25)
+    gain = 1 / np.sqrt(max(power / count - level * level, 0.0) + LEAST_VARIANCE)
     for m in range(count):
         grey[m] = (grey[m] - level) * gain
     return grey
@@ -59,8 +61,9 @@ def sample_grey(view: np.ndarray, shape: np.ndarray, corners: np.ndarray, blend:
 @kernel
 def explain(model: Appearance, view: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The parameters d of the face under `shape` (D.2), and its residual against the face of d (D.3)."""
-    mean_shape, shape_modes, mean_grey, grey_modes, precision, corners, blend, _, _ = model
-    residual = sample_grey(view, shape, corners, blend)
+    mean_shape, shape_modes, precision = model.mean_shape, model.shape_modes, model.precision
+    mean_grey, grey_modes = model.mean_grey, model.grey_modes
+    residual = sample_grey(view, shape, model.corners, model.blend)
     # Cootes's normalisation: scale g until it holds the mean face once, as every synthesised face does.
     share = np.float32(0)
     for m in range(len(residual)):
@@ -77,7 +80,7 @@ def explain(model: Appearance, view: np.ndarray, shape: np.ndarray) -> tuple[np.
             of_shape += (((shape[i] - centre) * shrink - mean_shape[i]) * shape_modes[k, i].conjugate()).real
         for m in range(len(residual)):
             of_grey += grey_modes[k, m] * residual[m]
-        d[k] = precision[k, 0] * of_shape + precision[k, 1] * of_grey
+        d[k] = precision[k, OF_SHAPE] * of_shape + precision[k, OF_GREY] * of_grey
     for k in range(len(d)):
         amount = np.float32(d[k])
         for m in range(len(residual)):

@@ -13,6 +13,7 @@ from mien.stages.jit import kernel
 from mien.stages.simd import load, positive, store, total
 
 UNITS = 32  # of each patch's layer
+FIRST, END, OCTAVE = range(3)  # the columns of `Cascade.levels`
 
 
 class Cascade(NamedTuple):
@@ -37,13 +38,13 @@ def predict(
     levels, anchors, patch_weights, patch_scale, patch_bias, unit_weights, unit_scale, shape_weights, bias = (
         cascade
     )
-    first, end, outputs = levels[level, 0], levels[level, 1], bias.shape[1]
+    first, end, outputs = levels[level, FIRST], levels[level, END], bias.shape[1]
     descriptor = np.empty(DESCRIPTOR, np.float32)
     units = np.empty((end - first, UNITS), np.float32)
     zero = load(patch_bias, 0, UNITS) * 0
     for patch in range(first, end):
         point = (shape[anchors[patch, 0]] + shape[anchors[patch, 1]]) * 0.5
-        describe(maps, flat, levels[level, 2], point, descriptor)
+        describe(maps, flat, levels[level, OCTAVE], point, descriptor)
         even = odd = zero
         for i in range(0, DESCRIPTOR, 2):
             at = (patch * DESCRIPTOR + i) * UNITS

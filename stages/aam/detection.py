@@ -8,14 +8,19 @@ import cv2
 import numpy as np
 
 from mien.stages.aam.fitting import Pose
-from mien.stages.aam.proposal import CELL, FACE, WINDOW, cells_of, default_scout, scan
+from mien.stages.aam.proposal import CELL, FACE, WINDOW, Peak, cells_of, default_network, scan
 from mien.stages.aam.tiling import Tile
 from mien.stages.aam.view import cut_view
 from mien.stages.errors import InputError
 from mien.stages.image import Image
 
+# From the first a place is worth a fit, and from the second the detector is sure of a face.
 LEAST_SCORE, STRONG_SCORE = 2.5, 8.0  # log odds
 YUNET_LEAST, YUNET_STRONG = 0.6, 0.9
+YUNET_WIDTH, YUNET_DROP = (
+    0.42,
+    0.1,
+)  # the mean shape in YuNet's box: of w + h, and face widths below its middle
 
 
 class Proposal(NamedTuple):
@@ -24,7 +29,7 @@ class Proposal(NamedTuple):
 
 
 class Detector:
-    """The scout that ships with mien, or YuNet from a file."""
+    """The proposal network that ships with mien, or YuNet from a file."""
 
     def __init__(self, yunet: str | Path | None = None, least_score: float = LEAST_SCORE) -> None:
         self._least_score = least_score
@@ -39,7 +44,7 @@ class Detector:
             view = cut_view(image, centre, complex(pitch), height, width)
             corner = centre - pitch * complex(width - 1, height - 1) / 2
             found = (
-                _by_scout(view, self._least_score) if self._yunet is None else _by_yunet(self._yunet, view)
+                _by_network(view, self._least_score) if self._yunet is None else _by_yunet(self._yunet, view)
             )
             proposals += [
                 Proposal(score, Pose(corner + pitch * at, pitch * size)) for score, (at, size) in found
@@ -47,16 +52,13 @@ class Detector:
         return sorted(proposals, key=lambda proposal: -proposal.score)
 
 
-def _by_scout(view: np.ndarray, least_score: float) -> list[Proposal]:
+def _by_network(view: np.ndarray, least_score: float) -> list[Proposal]:
     middle = (CELL * WINDOW - 1) / 2 * (1 + 1j)
-    peaks = scan(default_scout(), cells_of(view), least_score).tolist()
-    return [
-        Proposal(
-            score,
-            Pose(middle + CELL * complex(j, i) + FACE * complex(x, y), cmath.rect(FACE * 2**size, angle)),
-        )
-        for score, x, y, size, angle, j, i in peaks
-    ]
+    proposals = []
+    for peak in map(Peak._make, scan(default_network(), cells_of(view), least_score).tolist()):
+        centre = middle + CELL * complex(peak.column, peak.row) + FACE * complex(peak.x, peak.y)
+        proposals.append(Proposal(peak.score, Pose(centre, cmath.rect(FACE * 2**peak.size, peak.angle))))
+    return proposals
 
 
 def _by_yunet(network: cv2.FaceDetectorYN, view: np.ndarray) -> list[Proposal]:
@@ -65,8 +67,10 @@ def _by_yunet(network: cv2.FaceDetectorYN, view: np.ndarray) -> list[Proposal]:
     proposals = []
     for x, y, w, h, right_x, right_y, left_x, left_y, *_, score in [] if faces is None else faces.tolist():
         tilt = cmath.phase(complex(left_x - right_x, left_y - right_y))
-        scale = cmath.rect(max(0.42 * (w + h), 1), tilt)
-        proposals.append(Proposal(score, Pose(complex(x + w / 2, y + h / 2) + 0.1j * scale, scale)))
+        scale = cmath.rect(max(YUNET_WIDTH * (w + h), 1), tilt)
+        proposals.append(
+            Proposal(score, Pose(complex(x + w / 2, y + h / 2) + 1j * YUNET_DROP * scale, scale))
+        )
     return proposals
 
 

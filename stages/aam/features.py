@@ -13,6 +13,7 @@ CELL_PITCH = 1.75  # in pixels of the octave's map
 TUNING = 0.3  # a channel answers to gradients whose cosine with its own direction is above this
 FLAT_SHARE = 0.25  # of the view's mean gradient: patches much flatter than this are not amplified
 ROOT_OFFSET = 0.1  # keeps the square root's slope finite, which would magnify noise
+LEAST_GRADIENT = 0.5  # grey levels, added to the mean gradient so that a blank view stays flat
 
 _ANGLES = np.arange(CHANNELS) * 2 * np.pi / CHANNELS
 _COS, _SIN = np.cos(_ANGLES).astype(np.float32), np.sin(_ANGLES).astype(np.float32)
@@ -45,7 +46,8 @@ def orientation_maps(view: np.ndarray) -> tuple[np.ndarray, float]:
     height, width = view.shape
     maps = np.empty((OCTAVES, height // 2, width // 2, CHANNELS), np.float32)
     row = np.empty((width, CHANNELS), np.float32)
-    slopes = np.empty((3, width), np.float32)
+    across, down = np.empty(width, np.float32), np.empty(width, np.float32)
+    threshold = np.empty(width, np.float32)
     cos, sin = load(_COS, 0, CHANNELS), load(_SIN, 0, CHANNELS)
     for octave in range(OCTAVES):
         for y in range(height >> (octave + 1)):
@@ -54,21 +56,21 @@ def orientation_maps(view: np.ndarray) -> tuple[np.ndarray, float]:
     strength = np.float32(0)
     for y in range(height):
         above, here, below = view[max(y - 1, 0)], view[y], view[min(y + 1, height - 1)]
-        slopes[0, 0] = slopes[0, width - 1] = 0
+        across[0] = across[width - 1] = 0
         for x in range(width - 2):
-            slopes[0, x + 1] = here[x + 2] - here[x]
+            across[x + 1] = here[x + 2] - here[x]
         for x in range(width):
-            dx, dy = slopes[0, x], below[x] - above[x]
+            dx, dy = across[x], below[x] - above[x]
             length = np.sqrt(dx * dx + dy * dy)
-            slopes[1, x], slopes[2, x] = dy, length * np.float32(TUNING)
+            down[x], threshold[x] = dy, length * np.float32(TUNING)
             strength += length
         for x in range(width):
-            store(row, x * CHANNELS, positive(cos * slopes[0, x] + sin * slopes[1, x] - slopes[2, x]))
+            store(row, x * CHANNELS, positive(cos * across[x] + sin * down[x] - threshold[x]))
         _pool_row(row, y, height, width, maps[0])
     for octave in range(1, OCTAVES):
         for y in range(height >> octave):
             _pool_row(maps[octave - 1, y], y, height >> octave, width >> octave, maps[octave])
-    return maps, FLAT_SHARE * (float(strength) / view.size + 0.5) / CHANNELS
+    return maps, FLAT_SHARE * (float(strength) / view.size + LEAST_GRADIENT) / CHANNELS
 
 
 @kernel

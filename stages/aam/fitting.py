@@ -27,6 +27,7 @@ class Zoom(NamedTuple):
 
 WIDE = Zoom(96, 40.0)  # for catching a face from far off
 CLOSE = Zoom(128, 84.0)
+LEAST_POWER = 0.01  # of the residual: a match closer than this is no more likely to be a face
 
 
 @kernel
@@ -65,7 +66,7 @@ def conclude(
     return (
         d,
         residual,
-        np.log(power / len(residual) + 0.01),
+        np.log(power / len(residual) + LEAST_POWER),
         predict(judge, np.int64(0), maps, flat, shape)[0],
     )
 

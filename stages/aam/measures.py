@@ -9,8 +9,13 @@ from mien.stages.jit import kernel
 
 MEASURES = ("yaw", "pitch", "roll", "eye_left", "eye_right", "mouth", "brows")
 
+ANGLES, GAPS = 3, 4  # how many of each are measured, in that order
+YAW, PITCH, ROLL, TWIST = range(4)  # places in `pose_bias`
+LEAST_COSINE = 0.5  # past 60 degrees, undoing the foreshortening would mostly magnify error
+LEAST_SPAN = 0.05  # face widths, so that a collapsed fit still gives finite gaps
 
-class Gauges(NamedTuple):
+
+class MeasureWeights(NamedTuple):
     """For n points. All weights apply to the shape once it is aligned to `reference`."""
 
     known: np.ndarray  # (7,) bool: which of MEASURES the markup gives
@@ -23,25 +28,27 @@ class Gauges(NamedTuple):
 
 
 @kernel
-def measure(gauges: Gauges, points: np.ndarray) -> np.ndarray:
+def measure(weights: MeasureWeights, points: np.ndarray) -> np.ndarray:
     """The values of MEASURES. Foreshortening by the head's pose is taken out of the gaps."""
-    _, reference, pose_weights, pose_bias, gaps, depths, span = gauges
+    _, reference, pose_weights, pose_bias, gaps, depths, span = weights
     centre, scale = align(reference, points)
     shrink = scale.conjugate() * (1 / abs(scale) ** 2)
-    values, width = np.empty(7), 0.0
-    for k in range(7):
-        values[k] = pose_bias[k] if k < 3 else 0.0
+    values, width = np.empty(ANGLES + GAPS), 0.0
+    for k in range(ANGLES + GAPS):
+        values[k] = pose_bias[k] if k < ANGLES else 0.0
     for i in range(len(points)):
         point = (points[i] - centre) * shrink
         width += span[i] * point.real
-        for k in range(3):
+        for k in range(ANGLES):
             values[k] += ((point - reference[i]) * pose_weights[k, i].conjugate()).real
-        for k in range(4):
-            values[3 + k] += gaps[k, i] * point.imag
-    values[2] += np.degrees(np.arctan2(scale.imag, scale.real)) + pose_bias[3] * values[0] * values[1]
-    yaw, pitch = np.radians(values[0]), np.radians(values[1])
-    unit = max(abs(width), 0.05) / max(np.cos(yaw), 0.5)
-    for k in range(4):
-        height = (values[3 + k] / unit - depths[k] * np.sin(pitch)) / max(np.cos(pitch), 0.5)
-        values[3 + k] = max(height, 0.0)
+        for k in range(GAPS):
+            values[ANGLES + k] += gaps[k, i] * point.imag
+    values[ROLL] += (
+        np.degrees(np.arctan2(scale.imag, scale.real)) + pose_bias[TWIST] * values[YAW] * values[PITCH]
+    )
+    yaw, pitch = np.radians(values[YAW]), np.radians(values[PITCH])
+    unit = max(abs(width), LEAST_SPAN) / max(np.cos(yaw), LEAST_COSINE)
+    for k in range(GAPS):
+        height = (values[ANGLES + k] / unit - depths[k] * np.sin(pitch)) / max(np.cos(pitch), LEAST_COSINE)
+        values[ANGLES + k] = max(height, 0.0)
     return values

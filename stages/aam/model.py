@@ -10,15 +10,15 @@ from mien.stages.aam import storage
 from mien.stages.aam.appearance import Appearance
 from mien.stages.aam.cascade import Cascade
 from mien.stages.aam.fitting import CLOSE, Pose, catch, conclude, pose_of, regress, to_frame
-from mien.stages.aam.measures import MEASURES, Gauges, measure
-from mien.stages.aam.portrait import Portrait, paint
+from mien.stages.aam.measures import MEASURES, MeasureWeights, measure
+from mien.stages.aam.portrait import GREY, Portrait, paint
 from mien.stages.errors import InputError
 from mien.stages.image import Box, Image
 
 DEFAULT_MODEL = Path(__file__).with_name("default.npz")
 SETTLED = 0.06  # a fit that ends further than this from its start, in face widths, is run again
-MOST_RUNS = 3
-HOPELESS = 0.02
+MOST_RUNS = 3  # a fit that still moves then is wandering
+HOPELESS = 0.02  # a confidence from which another run does not recover
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Model:
     wide: Cascade  # finds the pose from far off
     close: Cascade  # finds the points
     judge: Cascade  # scores the patches of a finished fit
-    gauges: Gauges
+    measures: MeasureWeights
     portrait: Portrait
     trust: np.ndarray  # (3,): log odds of a good fit, from 1, the log residual and the judge's score
     placement: np.ndarray  # (2,) complex: the mean shape's pose relative to the detector's proposal
@@ -82,7 +82,9 @@ class Model:
             if moved < SETTLED or confidence < HOPELESS:
                 break
             start = pose
-        values = zip(MEASURES, measure(self.gauges, points).tolist(), self.gauges.known.tolist(), strict=True)
+        values = zip(
+            MEASURES, measure(self.measures, points).tolist(), self.measures.known.tolist(), strict=True
+        )
         measures = {name: value for name, value, known in values if known}
         return Face(points.view(float).reshape(-1, 2), confidence, d, pose, residual, **measures)
 
@@ -109,6 +111,8 @@ class Model:
         mesh = complex(*centre) + portrait.mesh(shape) * width * np.exp(1j * np.radians(roll))
         if not np.abs(mesh).max() < 1e7:
             raise InputError("d, centre, width and roll must be finite, and within ten million pixels")
-        grey = portrait.layers[0] + (d.astype(np.float32) @ portrait.modes).reshape(portrait.layers[0].shape)
+        grey = portrait.layers[GREY] + (d.astype(np.float32) @ portrait.modes).reshape(
+            portrait.layers[GREY].shape
+        )
         paint(portrait, grey, mesh, pixels)
         return mesh[: len(shape)].view(float).reshape(-1, 2)

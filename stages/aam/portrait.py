@@ -7,6 +7,8 @@ import numpy as np
 from mien.stages.aam.view import bilinear
 from mien.stages.jit import kernel
 
+GREY, OPACITY, TINTS = range(3)  # places in `Portrait.layers`; the three tints come last
+
 
 class Portrait(NamedTuple):
     """A shape-free picture, on a mesh of the model's points and a rim of Q more for the head's outline."""
@@ -50,7 +52,7 @@ def paint(portrait: Portrait, grey: np.ndarray, mesh: np.ndarray, canvas: np.nda
                 u, v = _cross(complex(x, y) - a, c - a) / area, _cross(b - a, complex(x, y) - a) / area
                 if min(u, v, 1 - u - v) > -1e-9:
                     sources[y - top, x - left] = (1 - u - v) * vertices[i] + u * vertices[j] + v * vertices[k]
-    opacity, tints = layers[1], layers[2:]
+    opacity, tints = layers[OPACITY], layers[TINTS:]
     for y in range(top, bottom):
         for x in range(left, right):
             source = complex(sources[y - top, x - left])

@@ -10,27 +10,42 @@ from mien.stages.aam.features import CHANNELS, ROOT_OFFSET, orientation_maps
 from mien.stages.jit import kernel
 from mien.stages.simd import load, positive, root, store, total
 
-WEIGHTS = Path(__file__).with_name("scout.npz")
+WEIGHTS = Path(__file__).with_name("proposal.npz")
 CELL = 4  # view pixels
 WINDOW = 8  # cells
 FACE = 24.0  # view pixels across the faces that it looks for, give or take a fifth
 UNITS = 32
-NOISE_FLOOR = 0.1
+NOISE_FLOOR = 0.1  # grey levels of gradient, under which a cell is not amplified
 ROW = WINDOW * CHANNELS
 ABREAST = 4  # windows scored together, so that each weight is loaded once for all
 
 
-class Scout(NamedTuple):
+class ProposalNetwork(NamedTuple):
     weights: np.ndarray  # (WINDOW * ROW, UNITS)
     bias: np.ndarray  # (UNITS,)
-    head: np.ndarray  # (5, UNITS): log odds; x and y in face widths; log size and angle
-    head_bias: np.ndarray  # (5,)
+    head: np.ndarray  # (OUTPUTS, UNITS)
+    head_bias: np.ndarray  # (OUTPUTS,)
+
+
+class Peak(NamedTuple):
+    """A row of `scan`: the network's outputs for a window, then the window's first cell."""
+
+    score: float  # log odds
+    x: float  # from the window's middle, in face widths
+    y: float
+    size: float  # log2, against FACE
+    angle: float
+    column: float
+    row: float
+
+
+OUTPUTS, PEAK = 5, len(Peak._fields)
 
 
 @cache
-def default_scout() -> Scout:
+def default_network() -> ProposalNetwork:
     with np.load(WEIGHTS) as arrays:
-        return Scout(**arrays)
+        return ProposalNetwork(**arrays)
 
 
 def cells_of(view: np.ndarray) -> np.ndarray:
@@ -57,12 +72,12 @@ def _normalise(pooled: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def scan(scout: Scout, cells: np.ndarray, least: float) -> np.ndarray:
-    """A row for each window whose score peaks above `least`: its five outputs, then its column and row."""
-    weights, bias, head, head_bias = scout
+def scan(network: ProposalNetwork, cells: np.ndarray, least: float) -> np.ndarray:
+    """A `Peak` for each window whose score peaks above `least`."""
+    weights, bias, head, head_bias = network
     rows, columns = cells.shape[0] - WINDOW + 1, cells.shape[1] - WINDOW + 1
     if rows < 1 or columns < ABREAST:
-        return np.empty((0, 7), np.float32)
+        return np.empty((0, PEAK), np.float32)
     flat, units = cells.reshape(-1), np.empty((rows, columns, UNITS), np.float32)
     scores = np.empty((rows, columns), np.float32)
     for y in range(rows):
@@ -78,7 +93,7 @@ def scan(scout: Scout, cells: np.ndarray, least: float) -> np.ndarray:
             for k, drive in enumerate((a, b, c, d)):
                 store(units, (y * columns + x + k) * UNITS, positive(drive))
                 scores[y, x + k] = total(positive(drive) * load(head, 0, UNITS)) + head_bias[0]
-    peaks, count = np.empty((rows * columns, 7), np.float32), 0
+    peaks, count = np.empty((rows * columns, PEAK), np.float32), 0
     for y in range(rows):
         for x in range(columns):
             peak = scores[y, x] > least
@@ -87,8 +102,8 @@ def scan(scout: Scout, cells: np.ndarray, least: float) -> np.ndarray:
                     peak &= scores[i, j] <= scores[y, x]
             if peak:
                 active = load(units, (y * columns + x) * UNITS, UNITS)
-                for k in range(5):
+                for k in range(OUTPUTS):
                     peaks[count, k] = total(active * load(head, k * UNITS, UNITS)) + head_bias[k]
-                peaks[count, 5], peaks[count, 6] = x, y
+                peaks[count, OUTPUTS], peaks[count, OUTPUTS + 1] = x, y
                 count += 1
     return peaks[:count]

@@ -13,9 +13,11 @@ SURE = 0.995  # the confidence that a new face needs
 LIKELY = 0.95  # one that the detector is sure of, or a known face where it was not expected
 KEEP = 0.7  # a known face, where it was
 SAME_PLACE = 0.2  # face widths from a found face within which a proposal is not worth a fit
-MIN_WIDTH = 24  # pixels
-TRIES_A_FRAME, RUNNERS_UP = 3, 5
-NUDGES = (0j, 2 + 2j, 2 + 0j, 2j)
+MIN_WIDTH = 24  # pixels; a narrower face has no features to fit
+CORNER_LOSS = 0.75  # of a face's prominence, from the middle of the picture to a corner
+TRIES_A_FRAME, RUNNERS_UP = 3, 5  # fits of proposals, which bound a frame's time; the last try rotates
+TRIES_AT_FIRST, TRIES_A_FACE = 16, 4  # when a whole picture is searched
+NUDGES = (0j, 2 + 2j, 2 + 0j, 2j)  # view pixels: half a cell of the detector's grid
 
 
 def overlap(first: Pose, second: Pose, widths: float = 0.5) -> bool:
@@ -33,7 +35,7 @@ def holds(face: Face, image: Image, confidence: float) -> bool:
 def _prominence(face: Face, image: Image) -> float:
     """Its width, falling to a quarter of that in the picture's corners."""
     middle = complex(image.shape[1], image.shape[0]) / 2
-    return abs(face.pose.scale) * (1 - 0.75 * abs(face.pose.centre - middle) / abs(middle))
+    return abs(face.pose.scale) * (1 - CORNER_LOSS * abs(face.pose.centre - middle) / abs(middle))
 
 
 class Search:
@@ -48,7 +50,9 @@ class Search:
         for first in range(0, len(groups), USUAL_SHARES):
             tiles = [tile for group in groups[first : first + USUAL_SHARES] for tile in group]
             taken = [face.pose for face in faces]
-            faces += self._confirmed(image, self._propose(image, tiles, taken), taken, 16 + 4 * wanted)
+            faces += self._confirmed(
+                image, self._propose(image, tiles, taken), taken, TRIES_AT_FIRST + TRIES_A_FACE * wanted
+            )
             if len(faces) >= wanted:
                 break
         return sorted(faces, key=lambda face: -_prominence(face, image))

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 
 from mien.stages.aam.appearance import Appearance
-from mien.stages.aam.cascade import UNITS, Cascade
+from mien.stages.aam.cascade import END, UNITS, Cascade
 from mien.stages.aam.features import DESCRIPTOR, OCTAVES
-from mien.stages.aam.measures import Gauges
+from mien.stages.aam.measures import MeasureWeights
 from mien.stages.aam.portrait import Portrait
 from mien.stages.errors import InputError
 
 FORMAT = 1
-MAX_BYTES = 500_000_000
+MAX_BYTES = 500_000_000  # no model is near this, so a larger file is refused unread
 GROUPS: dict[str, Any] = {
     "appearance": Appearance,
     "wide": Cascade,
     "close": Cascade,
     "judge": Cascade,
-    "gauges": Gauges,
+    "measures": MeasureWeights,
     "portrait": Portrait,
 }
 
@@ -55,13 +55,13 @@ LAYOUT: dict[str, tuple[Any, ...]] = {
     **_cascade_layout("wide", "2n"),
     **_cascade_layout("close", "2n"),
     **_cascade_layout("judge", 1),
-    "gauges.known": ("?", 7),
-    "gauges.reference": ("c16", "n"),
-    "gauges.pose_weights": ("c16", 3, "n"),
-    "gauges.pose_bias": ("f8", 4),
-    "gauges.gaps": ("f8", 4, "n"),
-    "gauges.depths": ("f8", 4),
-    "gauges.span": ("f8", "n"),
+    "measures.known": ("?", 7),
+    "measures.reference": ("c16", "n"),
+    "measures.pose_weights": ("c16", 3, "n"),
+    "measures.pose_bias": ("f8", 4),
+    "measures.gaps": ("f8", 4, "n"),
+    "measures.depths": ("f8", 4),
+    "measures.span": ("f8", "n"),
     "portrait.layers": ("f4", 5, "h", "w"),
     "portrait.modes": ("f4", "D", "hw"),
     "portrait.rim_weights": ("f8", "Q", "n"),
@@ -75,12 +75,17 @@ LAYOUT: dict[str, tuple[Any, ...]] = {
 HALF_PRECISION = ("portrait.layers", "portrait.modes")  # large, and only ever drawn
 
 
+def _filed(key: str) -> str:
+    """An array's name in a file of format 1."""
+    return key.replace("measures.", "gauges.")
+
+
 def write(path: Path, parts: dict[str, Any]) -> None:
     arrays: dict[str, Any] = {"format": FORMAT}
     for key in LAYOUT:
         group, _, name = key.partition(".")
         array = getattr(parts[group], name) if name else parts[group]
-        arrays[key] = array.astype(np.float16) if key in HALF_PRECISION else array
+        arrays[_filed(key)] = array.astype(np.float16) if key in HALF_PRECISION else array
     with path.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
 
@@ -96,7 +101,7 @@ def read(path: Path) -> dict[str, Any]:
                 raise InputError(
                     f"{path} is a model of format {version}, but this mien reads format {FORMAT}"
                 )
-            arrays = {key: _read_array(archive, key) for key in LAYOUT}
+            arrays = {key: _read_array(archive, _filed(key)) for key in LAYOUT}
         _check_sizes(arrays)
         _check_indices(arrays)
     except InputError:
@@ -153,7 +158,7 @@ def _check_indices(arrays: dict[str, np.ndarray]) -> None:
     for name in ("wide", "close", "judge"):
         levels, patches = arrays[f"{name}.levels"], len(arrays[f"{name}.anchors"])
         limits[f"{name}.anchors"] = points
-        limits[f"{name}.levels"] = np.column_stack(np.broadcast_arrays(levels[:, 1], patches + 1, OCTAVES))
+        limits[f"{name}.levels"] = np.column_stack(np.broadcast_arrays(levels[:, END], patches + 1, OCTAVES))
     for key, limit in limits.items():
         if (arrays[key] < 0).any() or (arrays[key] >= limit).any():
             raise ValueError(f"{key} points outside the model")

@@ -13,7 +13,10 @@ BORDER = 8  # view pixels searched beyond each edge of the frame
 SHARE_AREA = 54_000  # view pixels searched in one frame
 READ_COST = 0.003  # of a frame's pixel, against a view's
 FINEST_PITCH = 1.9  # frame pixels to a view pixel, which finds faces from 38 pixels wide
-USUAL_SHARES = 5
+SMALL_FRAME = 320 * 240  # pixels; a smaller frame is searched at a finer pitch
+LARGEST_FACE = 0.8  # of the frame's shorter side
+SLACK = 1.15  # by which a share may run over, rather than leave a small tile for another frame
+USUAL_SHARES = 5  # those of 640 x 480
 
 
 class Tile(NamedTuple):
@@ -42,12 +45,12 @@ def _layer(height: int, width: int, pitch: float) -> list[Tile]:
 @lru_cache(maxsize=8)
 def shares(height: int, width: int) -> list[list[Tile]]:
     """Every tile of a frame size, those for the largest faces first."""
-    pitch = FINEST_PITCH * min(1, math.sqrt(height * width / (320 * 240)))
-    layers = max(math.ceil(2 * math.log2(0.8 * min(height, width) / FACE / pitch)), 0) + 1
+    pitch = FINEST_PITCH * min(1, math.sqrt(height * width / SMALL_FRAME))
+    layers = max(math.ceil(2 * math.log2(LARGEST_FACE * min(height, width) / FACE / pitch)), 0) + 1
     groups: list[list[Tile]] = [[]]
     for layer in reversed(range(layers)):
         for tile in _layer(height, width, pitch * 2 ** (layer / 2)):
-            if groups[-1] and sum(each.cost for each in groups[-1]) + tile.cost > 1.15 * SHARE_AREA:
+            if groups[-1] and sum(each.cost for each in groups[-1]) + tile.cost > SLACK * SHARE_AREA:
                 groups.append([])
             groups[-1].append(tile)
     return groups

@@ -8,9 +8,9 @@ import numpy as np
 from mien.stages.jit import kernel
 from mien.stages.simd import between, load
 
-BITS = 24
+BITS = 24  # of a fixed-point position: exact to a float32
 ONE = 1 << BITS
-SOFTNESS = 0.23  # the weight of each neighbour
+SOFTNESS = 0.23  # the weight of each neighbour, which all but cancels the finest detail
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.aam.measures import Gauges
+from mien.stages.aam.measures import ANGLES, GAPS, ROLL, MeasureWeights
 
 EYE_SHARE = 0.28  # an eye's width, of the distance between the outer eye corners
 
@@ -44,14 +44,14 @@ def markup_of(mean: np.ndarray) -> Markup | None:
     return markup if level and all(abs(gap.real) < 0.1 and -0.01 < gap.imag < 0.5 for gap in gaps) else None
 
 
-def flat_gauges(mean: np.ndarray) -> Gauges:
+def flat_measures(mean: np.ndarray) -> MeasureWeights:
     """What points give without knowing depth: roll, and the gaps of a known markup."""
     count = len(mean)
-    known, gaps, span = np.arange(7) == 2, np.zeros((4, count)), np.zeros(count)
+    known, gaps, span = np.arange(ANGLES + GAPS) == ROLL, np.zeros((GAPS, count)), np.zeros(count)
     if markup := markup_of(mean):
         span[list(markup.outer_corners)] = -1, 1
         for k, gap in enumerate(markup.gaps):
             if gap:
-                known[3 + k], gaps[k, gap[0]], gaps[k, gap[1]] = True, -1 / len(gap[0]), 1 / len(gap[1])
+                known[ANGLES + k], gaps[k, gap[0]], gaps[k, gap[1]] = True, -1 / len(gap[0]), 1 / len(gap[1])
         gaps[:2] /= EYE_SHARE
-    return Gauges(known, mean, np.zeros((3, count), complex), np.zeros(4), gaps, np.zeros(4), span)
+    return MeasureWeights(known, mean, np.zeros((3, count), complex), np.zeros(4), gaps, np.zeros(4), span)

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import correlate1d, map_coordinates, maximum_filter, uniform_filter
 
-from mien.stages.aam import features
-from mien.stages.aam import proposal as scout
+from mien.stages.aam import features, proposal
 from mien.stages.aam.appearance import LEAST_SHARE, align, explain, sample_grey, step_by_residual
 from mien.stages.aam.cascade import descend, predict
 from mien.stages.aam.view import SOFTNESS, cut_view, soften
@@ -175,16 +174,16 @@ def test_d_is_the_least_squares_fit_of_d3_and_the_step_is_linear_in_the_residual
 
 
 @pytest.mark.parametrize("size", [(48, 48), (56, 88)])
-def test_scout_scores_every_window(size):
-    view, network = random_view(4, *size), scout.default_scout()
+def test_the_proposal_network_scores_every_window(size):
+    view, network = random_view(4, *size), proposal.default_network()
     pooled = slow_maps(view)[0][1]
     level = uniform_filter(pooled.mean(axis=2), 3, mode="nearest")[:, :, None]
-    cells = np.sqrt(pooled / (level + scout.NOISE_FLOOR) + features.ROOT_OFFSET)
-    np.testing.assert_allclose(scout.cells_of(view), cells, atol=1e-4)
+    cells = np.sqrt(pooled / (level + proposal.NOISE_FLOOR) + features.ROOT_OFFSET)
+    np.testing.assert_allclose(proposal.cells_of(view), cells, atol=1e-4)
 
     windows = np.lib.stride_tricks.sliding_window_view(cells, (8, 8, 8))
     units = np.maximum(windows.reshape(*windows.shape[:2], -1) @ network.weights + network.bias, 0)
     outputs = units @ network.head.T + network.head_bias
     rows, columns = np.nonzero(outputs[:, :, 0] == maximum_filter(outputs[:, :, 0], 3))
-    peaks = scout.scan(network, scout.cells_of(view), -1e9)
+    peaks = proposal.scan(network, proposal.cells_of(view), -1e9)
     np.testing.assert_allclose(peaks, np.c_[outputs[rows, columns], columns, rows], atol=2e-3)

@@ -54,10 +54,10 @@ def test_signs_are_as_documented(model, scene):
     assert drawn(roll=20)[45, 1] > drawn(roll=20)[36, 1] + 5  # clockwise
 
     points = drawn().view(complex)[:, 0]
-    before = measure(model.gauges, points)
+    before = measure(model.measures, points)
     points[[43, 44]] = points[[47, 46]]  # shuts the eye on the picture's right, the person's left
     points[17:27] -= 4j
-    *_, left, right, _, brows = measure(model.gauges, points)
+    *_, left, right, _, brows = measure(model.measures, points)
     assert left < 0.02 < 0.2 < right
     assert brows > before[6] + 0.03
 
@@ -65,8 +65,8 @@ def test_signs_are_as_documented(model, scene):
 @given(st.complex_numbers(max_magnitude=1000), st.floats(20, 900), st.floats(-90, 90))
 def test_measures_are_free_of_place_scale_and_roll(model, centre, width, roll):
     shape = model.appearance.mean_shape + model.appearance_at(20, 10, 0.1) @ model.appearance.shape_modes
-    moved = measure(model.gauges, centre + width * np.exp(1j * np.radians(roll)) * shape)
-    np.testing.assert_allclose(moved - [0, 0, roll, 0, 0, 0, 0], measure(model.gauges, shape), atol=1e-6)
+    moved = measure(model.measures, centre + width * np.exp(1j * np.radians(roll)) * shape)
+    np.testing.assert_allclose(moved - [0, 0, roll, 0, 0, 0, 0], measure(model.measures, shape), atol=1e-6)
 
 
 @pytest.mark.parametrize("mouth", [0, 0.1, 0.25])

@@ -7,7 +7,7 @@ from mien.pipeline.commands.models import landmarks, train
 from mien.stages.aam import FaceTracker
 from mien.stages.aam.training.annotations import read_annotations, read_pts, write_pts
 from mien.stages.aam.training.augment import Augmenter
-from mien.stages.aam.training.markups import flat_gauges
+from mien.stages.aam.training.markups import flat_measures
 from mien.stages.aam.training.network import ridge
 from mien.stages.aam.training.shapes import Example, mean_shape, mirror_partners, spread_anchors
 from mien.stages.errors import InputError
@@ -98,13 +98,13 @@ def test_mirror_partners_are_found_only_in_a_symmetric_markup(model):
 
 def test_a_markup_is_known_by_its_layout_and_not_by_its_count(model):
     mean = model.appearance.mean_shape
-    assert flat_gauges(mean).known.tolist() == [False] * 2 + [True] * 5
-    assert flat_gauges(np.roll(mean, 5)).known.tolist() == [False] * 2 + [True] + [False] * 4
+    assert flat_measures(mean).known.tolist() == [False] * 2 + [True] * 5
+    assert flat_measures(np.roll(mean, 5)).known.tolist() == [False] * 2 + [True] + [False] * 4
 
 
 def test_the_imm_markup_gives_eyes_and_brows(data):
     shapes = [face.pixels(480, 640).view(complex)[:, 0] for face in read_annotations(data / "faces/imm")]
-    assert flat_gauges(mean_shape(shapes)).known.tolist() == [False, False, True, True, True, False, True]
+    assert flat_measures(mean_shape(shapes)).known.tolist() == [False, False, True, True, True, False, True]
 
 
 def test_a_small_markup_gets_patches_between_its_points(model):
