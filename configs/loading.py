@@ -24,10 +24,15 @@ def load_config(source: ConfigSource = None, overrides: Mapping[str, Any] | None
         name, tables = "config", source or {}
     else:
         name, tables = str(source), _read(FOLDER / f"{source}.toml" if source in PRESETS else Path(source))
-    return check_config(_merge(_merge(DEFAULTS, tables), overrides or {}), name)
+    return _check(_merge(_merge(DEFAULTS, tables), overrides or {}), name)
 
 
-def check_config(tables: Mapping[str, Any], name: str) -> Config:
+def stored_config(tables: Mapping[str, Any], name: str) -> Config:
+    """A whole config that some release wrote. Keys added since take their defaults."""
+    return _check(_merge(DEFAULTS | {"signals": {}}, tables), name)
+
+
+def _check(tables: Mapping[str, Any], name: str) -> Config:
     try:
         return Config.model_validate(tables)
     except ValidationError as error:

@@ -43,12 +43,18 @@ class RecordConfig(Section):
     folder: str
 
 
+class StepsConfig(Section):
+    timeout_s: float = Field(gt=0, le=86_400)
+    first_timeout_s: float = Field(gt=0, le=86_400)
+
+
 class Config(Section):
     camera: Annotated[str, AfterValidator(_topic_part)]
     capture: CaptureConfig
     face: FaceConfig
     publish: PublishConfig
     record: RecordConfig
+    steps: StepsConfig
     dynamics: DynamicsConfig
     signals: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}$")], SignalConfig] = Field(
         max_length=32

@@ -6,12 +6,12 @@ from typing import Annotated, NamedTuple
 from pydantic import Field, field_validator
 
 from mien.configs.section import Section
+from mien.stages.face_measures import MEASURES
 
 MAX_CHANNELS = 32
 
 BOX_CHANNELS = ("centre_x", "centre_y", "width", "height")
-ANGLES = ("yaw", "pitch", "roll")
-RATIOS = ("eye_left", "eye_right", "mouth", "brows")
+EXTRA_NAME = re.compile(r"\w[\w .-]{0,63}")
 
 Window = Annotated[float, Field(ge=0.25, le=120)]
 Horizon = Annotated[float, Field(ge=0, le=2)]
@@ -28,14 +28,18 @@ class Channel(NamedTuple):
 def parse_channel(name: str) -> Channel:
     if name in BOX_CHANNELS:
         return Channel("target", (name,), "px")
-    if name in ANGLES + RATIOS:
-        return Channel("face", (name,), "deg" if name in ANGLES else "ratio")
+    if name in MEASURES:
+        return Channel("face", (name,), MEASURES[name].unit)
+    if name.startswith("extra.") and EXTRA_NAME.fullmatch(own := name.removeprefix("extra.")):
+        return Channel("extra", (own,), "")
     if match := re.fullmatch(r"point([0-9]+)_([xy])", name):
         return Channel("face", ("points", int(match[1]), "xy".index(match[2])), "px")
     if match := re.fullmatch(r"appearance([0-9]+)", name):
         return Channel("face", ("appearance", int(match[1])), "d")
-    allowed = ", ".join(BOX_CHANNELS + ANGLES + RATIOS)
-    raise ValueError(f"unknown channel {name!r}; use {allowed}, pointN_x, pointN_y or appearanceN")
+    allowed = ", ".join([*BOX_CHANNELS, *MEASURES])
+    raise ValueError(
+        f"unknown channel {name!r}; use {allowed}, pointN_x, pointN_y, appearanceN or extra.NAME"
+    )
 
 
 class DynamicsConfig(Section):

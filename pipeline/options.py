@@ -1,49 +1,107 @@
-"""What a user can ask of a run, from the command line or from Python."""
+"""What a user can ask of a run. The command line, `track` and the batch journal all follow these fields."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from numbers import Integral
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mien.configs.loading import ConfigSource, load_config
-from mien.configs.schema import Config
-from mien.pipeline.messages.wire import MAX_SLOTS
+from mien.configs import DEFAULTS
+from mien.pipeline.messages.wire import MAX_SLOTS, MAX_STEPS
 from mien.stages.errors import InputError
 
+if TYPE_CHECKING:
+    from mien.configs.schema import Config
+
+Paths = str | Path | Sequence[str | Path]
+StepSpec = str | Callable[..., Mapping[str, Any] | None]
+
+
+class Declaration(NamedTuple):
+    flag: str
+    sets: str | None  # the config key that it overrides
+    sink: str | None  # MODULE:CLASS in `outputs`, opened when the option is given
+    click: dict[str, Any]  # keywords of `click.option`; a `type` may be Path, or a function of the text
+
+
+def option(unset: Any, flag: str, *, sets: str | None = None, sink: str | None = None, **click: Any) -> Any:
+    return field(default=unset, metadata={"declaration": Declaration(flag, sets, sink, click)})
+
+
+def declarations(options: Any) -> Iterator[tuple[str, Declaration]]:
+    """The keyword and declaration of each option of a class below, or of its instance."""
+    return ((each.name, each.metadata["declaration"]) for each in fields(options))
+
+
+def numbers(example: str) -> Callable[[str], tuple[float, ...]]:
+    """Reads as many numbers as the example has, however people separate them."""
+    count = example.count(",") + 1
+
+    def parse(text: str) -> tuple[float, ...]:
+        try:
+            values = tuple(map(float, re.split(r"[\s,;]+", text.strip("()[] \t\r\n"))))
+        except ValueError:
+            values = ()
+        if len(values) != count:
+            raise ValueError(
+                f"{text!r} is not {('two', 'three', 'four')[count - 2]} numbers, as in {example}"
+            )
+        return values
+
+    return parse
+
+
+def paths_in(value: Paths | None) -> list[Path]:
+    return [Path(each) for each in ([value] if isinstance(value, str | Path) else value or ())]
+
 
 @dataclass(frozen=True, kw_only=True)
-class Sharing:
-    """Where messages go, for a run and a replay alike."""
+class Tracking:
+    """All that decides a run's results. `batch` takes these too."""
 
-    out: str | Path | Sequence[str | Path] = ()
-    force: bool = False
-    publish: str | None = None
-    wait_for: int = 0
-    key: str | Path | None = None
-    dashboard: bool | None = False  # None: on for a live source
+    boxes: Sequence[Sequence[float]] | None = option(
+        None,
+        "--box",
+        type=numbers("120,80,64,78"),
+        multiple=True,
+        metavar="X,Y,W,H",
+        help="Follow the object in this box of the first frame instead of a face. Repeat for several.",
+    )
+    faces: int | None = option(
+        None, "--faces", type=int, metavar="N", help="Follow up to N faces, a slot each.  [default: 1]"
+    )
+    config: "str | Path | Mapping[str, Any] | Config | None" = option(
+        None, "--config", metavar="FILE|NAME", help="A TOML file, or a preset: face, object or tremor."
+    )
+    model: str | Path | None = option(
+        None, "--model", sets="face.model", type=Path, help="A face model from `mien train`."
+    )
+    camera: str | None = option(
+        None,
+        "--camera",
+        sets="camera",
+        metavar="NAME",
+        help=f"Its name in topics.  [default: {DEFAULTS['camera']}]",
+    )
+    fps: float | None = option(
+        None,
+        "--fps",
+        sets="capture.fps",
+        type=float,
+        help="The rate of a folder of images, or to ask a camera for.  "
+        f"[default: {DEFAULTS['capture']['fps']}]",
+    )
+    frames: int | None = option(None, "--frames", type=int, metavar="N", help="Stop after N frames.")
+    steps: Sequence[StepSpec] = option(
+        (),
+        "--step",
+        multiple=True,
+        metavar="MODULE:FUNCTION|ENDPOINT",
+        help="Your own step, here or served by `mien step`. Its numbers go in `extra`. Repeatable.",
+    )
 
     def __post_init__(self) -> None:
-        _check_count("wait_for", self.wait_for, 0, 1000)
-
-    @property
-    def out_paths(self) -> list[Path]:
-        return [Path(each) for each in ([self.out] if isinstance(self.out, str | Path) else self.out)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options(Sharing):
-    boxes: Sequence[Sequence[float]] | None = None
-    faces: int | None = None
-    record: str | Path | None = None
-    realtime: bool = False
-    frames: int | None = None
-    fps: float | None = None
-    config: ConfigSource | Config = None
-    model: str | Path | None = None
-    camera: str | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
         _check_count("faces", self.faces, 1, MAX_SLOTS)
         _check_count("frames", self.frames, 1, 1 << 48)
         try:
@@ -55,18 +113,83 @@ class Options(Sharing):
         if boxes and self.faces:
             raise InputError("give boxes or a number of faces, not both: a run with boxes has no face stage")
         object.__setattr__(self, "boxes", boxes)
+        steps = () if self.steps is None else self.steps
+        if not isinstance(steps, list | tuple) or len(steps) > MAX_STEPS:
+            raise InputError(f"steps must be a list of up to {MAX_STEPS} functions, names or endpoints")
+        object.__setattr__(self, "steps", tuple(steps))
 
-    def load_config(self) -> Config:
+    def load_config(self) -> "Config":
+        from mien.configs.loading import load_config
+        from mien.configs.schema import Config
+
         if isinstance(self.config, Config):
             return self.config
-        overrides: dict[str, object] = {}
-        if self.camera is not None:
-            overrides["camera"] = self.camera
-        if self.fps is not None:
-            overrides["capture"] = {"fps": self.fps}
-        if self.model is not None:
-            overrides["face"] = {"model": str(self.model)}
+        overrides: dict[str, Any] = {}
+        for name, declared in declarations(self):
+            if declared.sets and (value := getattr(self, name)) is not None:
+                table, _, key = declared.sets.rpartition(".")
+                section = overrides.setdefault(table, {}) if table else overrides
+                section[key] = str(value) if declared.click.get("type") is Path else value
         return load_config(self.config, overrides)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sharing:
+    """Where messages go, for a run and a replay alike."""
+
+    out: Paths = option(
+        (),
+        "--out",
+        sink="files:StateFiles",
+        type=Path,
+        multiple=True,
+        help="Write .jsonl, .csv, or .mp4 with overlays. Repeatable.",
+    )
+    force: bool = option(False, "--force", is_flag=True, help="Replace files that exist.")
+    publish: str | None = option(
+        None,
+        "--publish",
+        metavar="ENDPOINT",
+        help=f"Publish here. Live and paced runs and replays default to {DEFAULTS['publish']['endpoint']}.",
+    )
+    wait_for: int = option(
+        0,
+        "--wait-for",
+        type=int,
+        default=0,
+        metavar="N",
+        help="Publish, and start once N subscriptions cover the states. From a file they miss nothing.",
+    )
+    key: str | Path | None = option(
+        None, "--key", type=Path, help="A file from `mien keys`, which opens pictures and commands."
+    )
+    dashboard: bool | None = option(  # None: on for a live source
+        False,
+        "--dashboard/--no-dashboard",
+        default=None,
+        help="Serve the web page.  [default: when live, and the demo]",
+    )
+
+    def __post_init__(self) -> None:
+        _check_count("wait_for", self.wait_for, 0, 1000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Sharing, Tracking):
+    record: str | Path | None = option(
+        None,
+        "--record",
+        sink="recordings:Recordings",
+        type=Path,
+        help="Record frames, config, commands and messages to a .mcap file.",
+    )
+    realtime: bool = option(
+        False, "--realtime", is_flag=True, help="Play a file at its own pace, and publish it."
+    )
+
+    def __post_init__(self) -> None:
+        Sharing.__post_init__(self)
+        Tracking.__post_init__(self)
 
 
 def _check_count(name: str, value: object, least: int, most: int) -> None:

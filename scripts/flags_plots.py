@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mien.pipeline import track
-from mien.pipeline.outputs.report.figure import FLAG_STYLES
+from mien.pipeline.outputs.report.figure import DRAWN_FLAGS
 from mien.pipeline.sources.demo_scene import SCRIPT, demo_frames
 from mien.stages.aam import Model
 from mien.stages.lds import Estimate, SlidingLDS
@@ -22,7 +22,7 @@ INK = "#22303c"
 
 def _figure(height: float) -> Figure:
     figure = Figure(figsize=(10, height), layout="constrained")
-    patches = [Patch(color=colour, label=flag) for flag, (colour, _) in FLAG_STYLES.items()]
+    patches = [Patch(color=style.colour, label=flag) for flag, style in DRAWN_FLAGS.items()]
     figure.legend(handles=patches, loc="outside lower center", ncols=len(patches), frameon=False)
     return figure
 
@@ -34,7 +34,7 @@ def _draw(axes: Axes, t: np.ndarray, values: np.ndarray, estimates: list[Estimat
     margin = max(0, 30 - (high - low)) / 2
     axes.set_ylim(low - margin - 0.25 * (high - low + 2 * margin), high + margin + 1)
     axes.spines[["top", "right"]].set_visible(False)
-    for flag, (colour, height) in FLAG_STYLES.items():
+    for flag, (_, colour, _, height) in DRAWN_FLAGS.items():
         shown = [estimate.flag == flag for estimate in estimates]
         axes.fill_between(t, 0, 0.14 * height, shown, color=colour, transform=axes.get_xaxis_transform())
 

@@ -1,10 +1,11 @@
 """Frames and boxes as every stage takes them."""
 
+import math
 from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from mien.stages.errors import InputError
 
@@ -13,6 +14,7 @@ Box = tuple[float, float, float, float]  # x, y, w, h in 0-based pixels
 
 MIN_SIDE = 16
 MAX_SIDE = 8192
+MIN_BOX_SIDE = 4.0
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 
 
@@ -72,6 +74,29 @@ def as_image(frame: np.ndarray) -> Image:
     Kernels then compile for one array type. A frame already in that form is not copied.
     """
     return ImageReader().convert(frame)
+
+
+def clip_box(box: ArrayLike, image: Image) -> Box:
+    """The part of a user's box that lies in the frame."""
+    try:
+        x, y, w, h = np.asarray(box, float).ravel().tolist()
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"a box must be four numbers (x, y, w, h), not {box!r:.60}") from None
+    name = f"the box {x:g},{y:g},{w:g},{h:g}"
+    if not all(map(math.isfinite, (x, y, w, h))):
+        raise InputError(f"{name} is not finite")
+    if w <= 0 or h <= 0:
+        raise InputError(f"{name} is empty: its width and height must be positive")
+    rows, columns = image.shape[:2]
+    left, top = max(x, 0.0), max(y, 0.0)
+    w, h = min(w + min(x, 0), columns - left), min(h + min(y, 0), rows - top)
+    if w <= 0 or h <= 0:
+        raise InputError(f"{name} lies outside the {columns} x {rows} frame")
+    if min(w, h) < MIN_BOX_SIDE:
+        raise InputError(
+            f"{name} is too small: at least {MIN_BOX_SIDE:g} x {MIN_BOX_SIDE:g} pixels must lie in the frame"
+        )
+    return left, top, w, h
 
 
 def decode_image(data: bytes, name: object) -> Image:

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.commands.console import log
+from mien.pipeline.messages.notices import log
+from mien.pipeline.options import Options, Tracking
 from mien.stages.errors import InputError
 
 
@@ -35,8 +36,8 @@ from mien.stages.errors import InputError
 @click.option(
     "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see the same paths."
 )
-@options.tracking
-@options.force
+@options.of(Tracking)
+@options.named("key", "force")
 def batch(
     sources: tuple[str, ...],
     folder: Path,
@@ -54,7 +55,6 @@ def batch(
 
     from mien.pipeline.batch.planning import Plan, find_sources
     from mien.pipeline.batch.working import run_jobs
-    from mien.pipeline.options import Options
 
     found, failures = find_sources(sources, folder)
     plan = Plan(found, folder, formats, Options(**keywords), force)

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.commands.console import log, stopping_on_signals
+from mien.pipeline.commands.console import stopping_on_signals
+from mien.pipeline.messages.notices import log
 from mien.stages.errors import InputError
 
 
@@ -22,9 +23,7 @@ from mien.stages.errors import InputError
     metavar="ENDPOINT",
     help="Where to serve frames. Beyond loopback it needs --key.",
 )
-@options.key
-@options.config
-@options.fps
+@options.named("key", "config", "fps")
 def capture(source: str, endpoint: str, key: Path | None, config: str | None, fps: float | None) -> None:
     """Serve the newest frame of SOURCE to `mien run tcp://...` on another host.
 
@@ -51,7 +50,7 @@ def capture(source: str, endpoint: str, key: Path | None, config: str | None, fp
 
 
 @click.command()
-@options.config
+@options.named("config")
 def cameras(config: str | None) -> None:
     """List this host's cameras, with the index that `mien run` takes."""
     from cv2_enumerate_cameras import enumerate_cameras, supported_backends

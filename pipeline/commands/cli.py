@@ -7,14 +7,13 @@ import threading
 
 import click
 
-from mien.pipeline.commands import batch, capture, models, run, subscribers
+from mien.pipeline.commands import batch, capture, models, run, step, subscribers
 from mien.pipeline.commands.console import INTERRUPTED, configure_logging, interrupt_on_signals, interrupted
 from mien.stages.errors import InputError
 
 ENVIRONMENT = {
     # The stages are the parallelism, and idle pools of BLAS threads cost start-up time and memory.
     "OPENBLAS_NUM_THREADS": "1",
-    "OMP_NUM_THREADS": "1",
     # Each failure gets one line of ours.
     "OPENCV_LOG_LEVEL": "SILENT",
     "OPENCV_FFMPEG_LOGLEVEL": "-8",
@@ -42,6 +41,7 @@ for command in (
     subscribers.dashboard,
     subscribers.report,
     batch.batch,
+    step.step,
     capture.capture,
     capture.cameras,
     capture.keys,

@@ -11,15 +11,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from mien.pipeline.messages.notices import log
+
 if TYPE_CHECKING:
     from mien.pipeline.messages.packet import Packet
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 LAST_RESORT_S = 1.5
-NOTICE = logging.WARNING + 1  # no fault, but shown even to Python callers who have not set up logging
 INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
 
-log = logging.getLogger("mien")
 interrupted = threading.Event()
 
 

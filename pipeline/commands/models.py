@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.outputs.base import check_targets
+from mien.pipeline.outputs.destination import check_targets
 from mien.stages.errors import InputError
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def _read_pictures(source: Path) -> list[list["Example"]]:
     type=click.IntRange(1000, 200_000),
     help="Displaced examples for each level: more is slower and better. [default: 25 for each face]",
 )
-@options.force
+@options.named("force")
 def train(source: Path, out: Path, modes: Path | None, samples: int | None, force: bool) -> None:
     """Build a face model from annotated pictures, for `mien run --model`.
 
@@ -98,7 +98,7 @@ def train(source: Path, out: Path, modes: Path | None, samples: int | None, forc
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The folder for NAME.pts files.")
 @click.option("--model", "model_path", type=click.Path(path_type=Path), help="A model from `mien train`.")
 @click.option("--yunet", type=click.Path(path_type=Path), help="Detect faces with this YuNet .onnx file.")
-@options.force
+@options.named("force")
 def landmarks(
     images: tuple[Path, ...], out: Path, model_path: Path | None, yunet: Path | None, force: bool
 ) -> None:

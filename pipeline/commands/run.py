@@ -1,5 +1,6 @@
 """`mien run`, `mien demo` and `mien replay`."""
 
+import gc
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -8,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.commands.console import INTERRUPTED, log, show_progress, stopping_on_signals
+from mien.pipeline.commands.console import INTERRUPTED, show_progress, stopping_on_signals
+from mien.pipeline.messages.notices import log
+from mien.pipeline.options import Options, Sharing
 
 if TYPE_CHECKING:
+    from mien.pipeline.outputs.audience import Audience
     from mien.pipeline.sources.opening import SourceSpec
 
 
 @click.command()
 @click.argument("source", default="0")
-@options.tracking
-@options.sharing
-@options.record
-@click.option("--realtime", is_flag=True, help="Play a file at its own pace, and publish it.")
+@options.of(Options)
 def run(source: str, **keywords: Any) -> int:
     """Track a face, or the objects in --box, in SOURCE.
 
@@ -36,9 +37,7 @@ def run(source: str, **keywords: Any) -> int:
 
 
 @click.command()
-@options.tracking
-@options.sharing
-@options.record
+@options.of(Options, but="realtime")
 @click.option("--realtime/--no-realtime", default=True, help="Play at its own pace.  [default: realtime]")
 @click.option(
     "--loop/--no-loop", default=None, help="Repeat.  [default: at a terminal, if no file is written]"
@@ -54,24 +53,27 @@ def demo(loop: bool | None, **keywords: Any) -> int:
         keywords["dashboard"] = keywords["realtime"]
     if loop is None:
         loop = keywords["realtime"] and sys.stderr.isatty() and not (keywords["out"] or keywords["record"])
-    return _run(DemoSource(loop), keywords, is_endless=loop)
+    return _run(DemoSource(loop), keywords)
 
 
-def _run(source: "SourceSpec", keywords: dict[str, Any], is_endless: bool = False) -> int:
-    from mien.pipeline.options import Options
+def _run(source: "SourceSpec", keywords: dict[str, Any]) -> int:
     from mien.pipeline.run import Run
 
     settings = Options(**keywords)
     run = Run(source, settings, unattended=True)
+    gc.freeze()  # or each of the collector's passes over Numba's objects would take 60 ms
     with stopping_on_signals(run.stop), closing(run), closing(iter(run)) as packets:
         total = min(filter(None, (settings.frames, run.source.total)), default=None)
         summary = show_progress(packets, total)
     log.info("%s", summary)
-    for path in (*settings.out_paths, *filter(None, [settings.record])):
-        if Path(path).exists():
-            log.info("wrote %s", path)
-    # Ctrl-C is how a live run ends, but it leaves a file unfinished.
-    return INTERRUPTED if run.stop.is_set() and not (run.source.is_live or is_endless) else 0
+    _list_written(run.audience)
+    return INTERRUPTED if run.is_unfinished else 0
+
+
+def _list_written(audience: "Audience") -> None:
+    for file in audience.files:
+        if file.is_written:
+            log.info("wrote %s", file.path)
 
 
 @click.command(short_help="Publish, export or verify a recording.")
@@ -91,7 +93,7 @@ def _run(source: "SourceSpec", keywords: dict[str, Any], is_endless: bool = Fals
     metavar="PIXELS",
     help="What --verify lets pass.  [default: 0 on the kind of machine that recorded, else 1]",
 )
-@options.sharing
+@options.of(Sharing)
 def replay(
     recording: Path, speed: float | None, loop: bool, verify: bool, tolerance: float | None, **keywords: Any
 ) -> int:
@@ -103,8 +105,7 @@ def replay(
       mien replay trial.mcap --wait-for 1 --speed 0
       mien replay trial.mcap --out trial.csv
     """
-    from mien.pipeline.options import Sharing
-    from mien.pipeline.recording.playback import Playback
+    from mien.pipeline.commands.playback import Playback
 
     if verify:
         if loop or any(keywords.values()):
@@ -118,11 +119,12 @@ def replay(
     with stopping_on_signals(playback.stop), closing(playback), closing(iter(playback)) as packets:
         summary = show_progress(packets, None)
     log.info("%s", summary)
+    _list_written(playback.audience)
     return INTERRUPTED if playback.stop.is_set() and not loop else 0
 
 
 def _verify(recording: Path, tolerance: float | None) -> int:
-    from mien.pipeline.recording.verify import Verification
+    from mien.pipeline.commands.verify import Verification
 
     verification = Verification(recording, tolerance)
     log.info("%s", show_progress(verification, None))

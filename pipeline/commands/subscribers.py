@@ -8,8 +8,9 @@ from pathlib import Path
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.commands.console import log, stopping_on_signals
+from mien.pipeline.commands.console import stopping_on_signals
 from mien.pipeline.commands.options import DEFAULT_ENDPOINT
+from mien.pipeline.messages.notices import log
 from mien.stages.errors import InputError
 
 
@@ -39,7 +40,7 @@ def listen(endpoints: tuple[str, ...], topics: tuple[str, ...], timeout: float |
 
 @click.command(short_help="Serve the web page for a run or a replay.")
 @click.argument("endpoint", default=DEFAULT_ENDPOINT)
-@options.key
+@options.named("key")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, help="The page's port.  [default: a free one]"
 )
@@ -48,10 +49,10 @@ def dashboard(endpoint: str, key: Path | None, port: int) -> None:
 
     Plots need no key. The picture and the controls need the --key that the run was given.
     """
-    from mien.pipeline.dashboard.process import announce
     from mien.pipeline.dashboard.server import serve
     from mien.pipeline.net.keys import Key
     from mien.pipeline.net.sockets import host_to_reach
+    from mien.pipeline.outputs.page import announce
 
     stop = threading.Event()
     with stopping_on_signals(stop):
@@ -62,7 +63,7 @@ def dashboard(endpoint: str, key: Path | None, port: int) -> None:
 @click.argument("file", type=options.FILE)
 @click.option("--out", type=options.FILE, help="A .png, .pdf or .svg.  [default: FILE's name with .png]")
 @click.option("--slot", type=click.IntRange(0), help="Draw this slot alone.  [default: all]")
-@options.force
+@options.named("force")
 def report(file: Path, out: Path | None, slot: int | None, force: bool) -> None:
     """Draw a recording or a .jsonl FILE as one figure: signals, flags, frequency and lost stretches."""
     from mien.pipeline.outputs.report.figure import write_report

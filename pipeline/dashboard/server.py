@@ -13,10 +13,12 @@ import orjson
 from aiohttp import WSMsgType, web
 
 from mien.pipeline.dashboard.feed import Cursor, Feed
+from mien.pipeline.messages.legend import FLAG_STYLES
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.service import MAX_REQUEST_BYTES
 from mien.pipeline.net.sockets import LOOPBACK, POLL_S
 from mien.stages.errors import InputError
+from mien.stages.face_measures import MEASURES
 
 STATIC = Path(__file__).with_name("static")
 BOKEH = Path(str(distribution("bokeh").locate_file("bokeh/server/static/js")))
@@ -48,6 +50,16 @@ def serve(
     asyncio.run(_Server(endpoint, keyed_host, key).serve(port, stop, announce))
 
 
+async def _legend(_: web.Request) -> web.StreamResponse:
+    """The flags and measures as a script module, so that the page declares none of them again."""
+    tables = {
+        "FLAGS": {flag: style._asdict() for flag, style in FLAG_STYLES.items()},
+        "MEASURE_UNITS": {name: measure.unit for name, measure in MEASURES.items()},
+    }
+    lines = (f"export const {name} = {orjson.dumps(table).decode()};\n" for name, table in tables.items())
+    return web.Response(text="".join(lines), content_type="text/javascript", headers=HEADERS)
+
+
 class _Server:
     def __init__(self, endpoint: str, keyed_host: str, key: Key | None) -> None:
         self._feed_arguments = endpoint, keyed_host, key
@@ -65,6 +77,7 @@ class _Server:
 
         app = web.Application(middlewares=[self._guard])
         app.router.add_get("/", self._file(STATIC / "index.html", "text/html"))
+        app.router.add_get("/static/legend.js", _legend)
         app.router.add_get("/feed", self._socket)
         # Types are given, since Windows guesses them from its registry, often wrongly for scripts.
         for path in (*STATIC.glob("*.js"), BOKEH / "bokeh.min.js", BOKEH / "bokeh-api.min.js"):

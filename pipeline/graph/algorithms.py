@@ -1,8 +1,8 @@
 """The algorithms of one run: loaded, checked against the config, and compiled before the first frame."""
 
-import gc
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import cv2
@@ -10,41 +10,50 @@ from threadpoolctl import threadpool_limits
 
 from mien.configs.schema import Config
 from mien.pipeline.graph.compiling import warm_up
-from mien.pipeline.outputs.base import Layout
+from mien.pipeline.messages.layout import Layout
 from mien.pipeline.steps.signals import Dynamics
 from mien.stages import aam, lds, tgpr
+from mien.stages.errors import InputError
 
 
-@contextmanager
-def single_threaded_libraries() -> Iterator[None]:
-    """The stages are the parallelism. Pools of library threads would only spin against them."""
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1):
+class _OneThread:
+    """The steps are the parallelism. Pools of library threads would only spin against them.
+
+    The setting is the process's, so the first run to begin makes it, and the last to end puts it back.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._runs, self._undo = threading.RLock(), 0, ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._runs:
+                self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(1)
+                self._undo.enter_context(threadpool_limits(1, "blas"))
+            self._runs += 1
+        try:
             yield
-    finally:
-        cv2.setNumThreads(threads)
+        finally:
+            with self._lock:
+                self._runs -= 1
+                if not self._runs:
+                    self._undo.close()
 
 
-@contextmanager
-def short_collections() -> Iterator[None]:
-    """Keeps the garbage collector off what exists now: a pass over Numba's objects takes 60 ms."""
-    is_ours = not gc.get_freeze_count()
-    gc.freeze()
-    try:
-        yield
-    finally:
-        if is_ours:
-            gc.unfreeze()
+single_threaded_libraries = _OneThread()
 
 
 class Algorithms:
-    def __init__(self, config: Config, with_faces: bool) -> None:
+    def __init__(self, config: Config, with_faces: bool, with_extras: bool = False) -> None:
         self._config = config
         self.model = aam.Model.load(Path(config.face.model or aam.DEFAULT_MODEL)) if with_faces else None
         points, modes = self._face_size(with_faces)
         self.layout = Layout(points, modes, dict(self.new_dynamics(with_faces).channels))
+        for signal, channels in self.layout.channels.items():
+            if not with_extras and (own := [each for each in channels if each.startswith("extra.")]):
+                raise InputError(f"signals.{signal} uses {own[0]}, but the run has no --step to give it")
 
     def new_face_slots(self, count: int) -> aam.FaceSlots:
         return aam.FaceSlots(count, self.model, self._config.face.yunet or None)

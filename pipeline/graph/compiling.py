@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from types import ModuleType
 
-from mien.pipeline.commands.console import NOTICE, log
+from mien.pipeline.messages.notices import NOTICE, log
 from mien.stages.compiler import NotCached, cached_only
 
 

@@ -1,16 +1,16 @@
-"""What travels from stage to stage."""
+"""What travels from step to step."""
 
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import cv2
 
 from mien.pipeline.messages.wire import Map, Message
 from mien.stages.image import Image, decode_image
 
-if TYPE_CHECKING:
-    from mien.pipeline.recording.writer import Recorder
+
+class CutShort(Exception):
+    """A file ends before it should. The frames before that point are good."""
 
 
 @dataclass(slots=True)
@@ -25,6 +25,7 @@ class Frame:
     arrived: float = field(default_factory=time.perf_counter)
     dropped: int = 0  # since the run began
     commands: list[Map] = field(default_factory=list)
+    extras: list[Map] | None = None  # from a recording: what users' steps returned for each slot
 
     @property
     def pixels(self) -> Image:
@@ -46,12 +47,32 @@ def encode_jpeg(image: Image, quality: int) -> bytes:
 
 @dataclass(slots=True)
 class Packet:
-    """A frame and all that the stages have made of it. Without a frame it carries news, or keeps time."""
+    """A frame and all that the steps have made of it. Without a frame it carries news, or keeps time.
 
+    It is plain data. A step sets the fields under its name, or adds to `states` and `messages`, and never
+    changes what is there.
+    """
+
+    # capture
     frame: Frame | None = None
+    follow: Map | None = None  # the command that makes every step start afresh on this frame
+    recording: str | None = None  # the file that it goes into
+    wants_systems: bool = False  # whether anyone takes the `lds` topic
+    source: Map = field(default_factory=dict)  # how the source is, for `status`
+    # target; like most lists here it has an item for each slot
+    targets: list[Map] = field(default_factory=list)
+    # face
+    faces: list[Map] | None = None
+    stand_ins: list[Map | None] | None = None  # for targets whose tracker has not caught up with the face
+    started: list[int] = field(default_factory=list)  # the slots that begin a new track
+    # slots
+    states: list[Map] = field(default_factory=list)
+    earlier_tracks: list[int] | None = None  # with `follow`, so that a recording numbers them as the run did
+    is_resized: bool = False
+    # dynamics
+    systems: list[Map] | None = None
+    # events
+    events: list[Map] = field(default_factory=list)
+    # publish
     messages: list[Message] = field(default_factory=list)
-    states: list[Map] = field(default_factory=list)  # one for each slot
-    follow: Map | None = None  # the command that makes every stage start afresh on this frame
-    started: list[int] = field(default_factory=list)  # slots that begin a new track
     stage_ms: dict[str, float] = field(default_factory=dict)
-    recorder: "Recorder | None" = None

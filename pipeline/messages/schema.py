@@ -4,11 +4,14 @@ The stages build plain maps, for speed. These models describe them in recordings
 maps and the reference page to them.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
-Flag = Literal["stable", "marginal", "unstable", "undetermined"]
+from mien.stages import estimate
+from mien.stages.estimate import Flag
+from mien.stages.face_measures import MEASURES
+
 Confidence = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -31,34 +34,20 @@ class Target(_Map):
     confidence: Confidence | None
 
 
-class Face(_Map):
+class _Fit(_Map):
     found: bool
     confidence: Confidence | None
     points: list[list[float]] | None
     appearance: list[float] | None
-    yaw: float | None
-    pitch: float | None
-    roll: float | None
-    eye_left: float | None
-    eye_right: float | None
-    mouth: float | None
-    brows: float | None
 
 
-class Estimate(_Map):
-    b: int | None
-    e: int | None
-    state: list[float] | None
-    prediction: list[float] | None
-    flag: Flag
-    stable: bool | None
-    unstable: bool | None
-    radius: float | None
-    radius_se: float | None
-    gershgorin: float | None
-    frequency_hz: float | None
-    decay_per_s: float | None
-    amplitude: float | None
+def _model(name: str, base: type[_Map], kinds: dict[str, Any]) -> Any:
+    fields: dict[str, Any] = {key: (kind, ...) for key, kind in kinds.items()}
+    return create_model(name, __base__=base, **fields)
+
+
+Face = _model("Face", _Fit, dict.fromkeys(MEASURES, float | None))
+Estimate = _model("Estimate", _Map, get_type_hints(estimate.Estimate))
 
 
 class Timing(_Map):
@@ -73,8 +62,9 @@ class State(_Message):
     track: int
     frame: int
     target: Target
-    face: Face | None
-    dynamics: dict[str, Estimate]
+    face: Face | None  # type: ignore[valid-type]
+    extra: dict[str, float | None] = {}
+    dynamics: dict[str, Estimate]  # type: ignore[valid-type]
     timing: Timing
 
 

@@ -7,6 +7,8 @@ import msgpack
 
 VERSION = 1
 MAX_SLOTS = 32
+MAX_STEPS = 16
+MAX_EXTRAS = 256  # different names, from all of a run's steps
 MAX_MESSAGE_BYTES = 4 << 20
 
 Map = dict[str, Any]

@@ -1,15 +1,18 @@
 """The public socket."""
 
-import logging
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import zmq
 
-from mien.pipeline.messages.wire import Message
+from mien.pipeline.messages.notices import log
 from mien.pipeline.net.sockets import POLL_MS, POLL_S, bind, join_endpoint, new_context, split_endpoint
 from mien.stages.errors import InputError
+
+if TYPE_CHECKING:
+    from mien.pipeline.messages.packet import Packet
 
 BACKLOG = 1000  # messages held for each subscriber
 GOODBYE_MS = 300  # how long the last messages may take to leave, unless subscribers must get them all
@@ -18,8 +21,6 @@ READING_S = 0.01  # between looks for new subscriptions, each of which costs a s
 PATIENCE_S = 1.0
 MAX_SUBSCRIPTION_BYTES = 1024
 CHANGES = {b"\x01": 1, b"\x00": -1}  # by the first byte of a note: subscribe, unsubscribe
-
-log = logging.getLogger("mien")
 
 
 class Publisher:
@@ -53,13 +54,15 @@ class Publisher:
         time.sleep(SETTLE_S)
         self._read_subscriptions()
 
-    def is_wanted(self, topic: str) -> bool:
-        if topic not in self._wanted:
-            self._wanted[topic] = self._covering(topic) > 0
-        return self._wanted[topic]
+    def is_wanted(self, start: str) -> bool:
+        """Whether any subscription takes a topic that starts so."""
+        if start not in self._wanted:
+            name = start.encode()
+            self._wanted[start] = any(name.startswith(each[: len(name)]) for each in self._prefixes)
+        return self._wanted[start]
 
-    def send(self, messages: Iterable[Message]) -> None:
-        for message in messages:
+    def write(self, packet: "Packet") -> None:
+        for message in packet.messages:
             topic, payload = message.topic.encode(), message.payload
             began = time.monotonic()
             while not self._send(topic, payload):

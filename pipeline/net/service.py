@@ -23,20 +23,35 @@ def refusal(reason: object) -> bytes:
     return wire.pack({"ok": False, "error": str(reason)})
 
 
-class Service:
-    """`handle` turns a request into its answer, or raises ValueError; such requests are counted."""
+class Guard:
+    """Closes a server's socket to anyone without the key. Only one on loopback may go without."""
 
-    def __init__(self, endpoint: str, key: Key | None, handle: Callable[[Map], Answer]) -> None:
+    def __init__(self, socket: zmq.Socket, endpoint: str, key: Key | None) -> None:
         if key is None and not is_loopback(split_endpoint(endpoint)[0]):
             raise InputError(
                 f"{endpoint} can be reached from other hosts, so it needs a key: "
                 "make one with `mien keys FILE`, and give --key FILE on both hosts"
             )
+        self._authenticator = ThreadAuthenticator(socket.context)
+        if key is not None:
+            self._authenticator.configure_curve_callback(credentials_provider=key)
+            self._authenticator.start()
+            socket.curve_secretkey = key.secret
+            socket.curve_server = True
+
+    def stop(self) -> None:
+        self._authenticator.stop()
+
+
+class Service:
+    """`handle` turns a request into its answer, or raises ValueError; such requests are counted."""
+
+    def __init__(self, endpoint: str, key: Key | None, handle: Callable[[Map], Answer]) -> None:
         self.rejected = 0
         self._handle = handle
         self._waiting: dict[bytes, Answer] = {}
         self._context = new_context()
-        self._guard = ThreadAuthenticator(self._context)
+        self._guard: Guard | None = None
         self._router = self._context.socket(zmq.ROUTER)
         self._router.sndhwm = self._router.rcvhwm = 4
         self._bell, self._ear = (self._context.socket(zmq.PAIR) for _ in range(2))
@@ -44,12 +59,8 @@ class Service:
         self._bell.connect("inproc://wake")
         self._bell_lock = threading.Lock()
         self._thread = threading.Thread(target=self._serve, name="mien-service", daemon=True)
-        if key is not None:
-            self._guard.configure_curve_callback(credentials_provider=key)
-            self._guard.start()
-            self._router.curve_secretkey = key.secret
-            self._router.curve_server = True
         try:
+            self._guard = Guard(self._router, endpoint, key)
             self.port = bind(self._router, endpoint)
         except InputError:
             self.close()
@@ -65,7 +76,8 @@ class Service:
         if self._thread.is_alive():
             self._ring(b"stop")
             self._thread.join()
-        self._guard.stop()
+        if self._guard:
+            self._guard.stop()
         with self._bell_lock:
             self._context.destroy()
 

@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from mien.configs.schema import PublishConfig
@@ -11,78 +13,108 @@ from mien.pipeline.messages.wire import Map
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.publisher import Publisher
 from mien.pipeline.net.sockets import LOOPBACK, join_endpoint, split_endpoint
-from mien.pipeline.options import Sharing
-from mien.pipeline.outputs.base import Layout, Output
-from mien.pipeline.outputs.files import FileOutputs
+from mien.pipeline.options import Sharing, declarations, paths_in
+from mien.pipeline.outputs.base import OptionalSink, Sink, Stream
+from mien.pipeline.outputs.destination import Destination, check_suffix, check_targets
+from mien.pipeline.outputs.recordings import Recordings
 
 if TYPE_CHECKING:
     from mien.pipeline.net.control import ControlService
-    from mien.stages.aam import Model
 
 
 class Audience:
-    """Binds the public socket at once. Whatever it opens is closed by `stack`."""
+    """Opens in three stages, cheapest first, so that a mistake is reported soon: files, the socket, sinks.
 
-    def __init__(
-        self,
-        sharing: Sharing,
-        settings: PublishConfig,
-        stack: ExitStack,
-        stop: threading.Event,
-        is_live: bool,
-        publishes: bool,
-    ) -> None:
-        self._sharing, self._settings, self._stack = sharing, settings, stack
-        self._outputs: list[Output] = []
-        self._has_dashboard = is_live if sharing.dashboard is None else sharing.dashboard
-        self._key = Key.load(sharing.key) if sharing.key else Key.generate() if self._has_dashboard else None
+    `publish` takes a packet as soon as it is finished. `write` may take it later, on another thread, so that
+    a disk's pause delays no subscriber.
+    """
+
+    def __init__(self, options: Sharing, inputs: Sequence[Path], stop: threading.Event) -> None:
+        self._options, self._stop = options, stop
+        self.key = Key.load(options.key) if options.key else None
         self.ports: Map = {"preview_port": None, "control_port": None}
-        self.publisher: Publisher | None = None
         self.control: ControlService | None = None
-        if publishes or sharing.publish or sharing.wait_for or self._has_dashboard:
-            lossless = sharing.wait_for > 0 and not is_live
-            self.publisher = Publisher(sharing.publish or settings.endpoint, lossless, stop)
-            stack.callback(self.publisher.close)
+        self.files: list[Destination] = []
+        self.is_whole = True  # set to false, it keeps the files that `force` would replace
+        self._publisher: Publisher | None = None
+        self._has_dashboard = False
+        self._sinks: list[Sink] = []
+        self._stack = ExitStack()
+        self._asked_for: dict[type[OptionalSink], dict[Path, Destination]] = {}
+        for name, declared in declarations(options):
+            if declared.sink and (value := getattr(options, name)):
+                kind = resolve_name(f"{__package__}.{declared.sink}")
+                files = [
+                    Destination(path, options.force) for path in paths_in(value if kind.suffixes else ())
+                ]
+                for file in files:
+                    check_suffix(file.path, kind.suffixes)
+                self._asked_for[kind] = {file.path: file for file in files}
+                self.files += files
+        check_targets([file.path for file in self.files], options.force, inputs)
+
+    def bind(self, settings: PublishConfig, is_live: bool, publishes: bool) -> None:
+        options, self._settings = self._options, settings
+        self._has_dashboard = is_live if options.dashboard is None else options.dashboard
+        if publishes or options.publish or options.wait_for or self._has_dashboard:
+            lossless = options.wait_for > 0 and not is_live
+            self._publisher = Publisher(options.publish or settings.endpoint, lossless, self._stop)
+            self._stack.callback(self._publisher.close)
 
     @property
     def shows_pictures(self) -> bool:
-        return bool(self.publisher and self._key)
+        return bool(self._publisher and (self.key or self._has_dashboard))
 
-    def open(self, layout: Layout, model: "Model | None", takes_commands: bool) -> None:
-        self._add(FileOutputs(self._sharing.out_paths, layout))
-        if not (self.publisher and self._key):
-            return
-        from mien.pipeline.net.control import ControlService
-        from mien.pipeline.net.preview import PreviewService
+    def open(self, stream: Stream, takes_commands: bool) -> None:
+        if self._publisher and self.shows_pictures:
+            from mien.pipeline.net.control import ControlService
+            from mien.pipeline.net.preview import PreviewService
 
-        # A key that only our own dashboard knows is of no use to another host.
-        host = split_endpoint(self.publisher.endpoint)[0] if self._sharing.key else LOOPBACK
-        preview = PreviewService(join_endpoint(host, self._settings.preview_port), self._key, model)
-        self._add(preview)
-        self.ports["preview_port"] = preview.port
-        if takes_commands:
-            self.control = ControlService(join_endpoint(host, self._settings.control_port), self._key)
-            self._stack.enter_context(closing(self.control))
-            self.ports["control_port"] = self.control.port
+            # A key that only our own dashboard knows is of no use to another host.
+            host = split_endpoint(self._publisher.endpoint)[0] if self.key else LOOPBACK
+            key = self._page_key = self.key or Key.generate()
+            preview = PreviewService(join_endpoint(host, self._settings.preview_port), key, stream.model)
+            self._add(preview)
+            self.ports["preview_port"] = preview.port
+            if takes_commands:
+                self.control = ControlService(join_endpoint(host, self._settings.control_port), key)
+                self._stack.enter_context(closing(self.control))
+                self.ports["control_port"] = self.control.port
+                self._asked_for.setdefault(Recordings, {})
+        for kind, files in self._asked_for.items():
+            self._add(kind(self._options, stream, files))
 
     def gather(self, state_topics: Sequence[str]) -> None:
         """Wait for the subscribers that were asked for. The dashboard comes after, so as not to count."""
-        if self.publisher and self._sharing.wait_for:
-            self.publisher.wait_for(self._sharing.wait_for, state_topics)
-        if self.publisher and self._key and self._has_dashboard:
-            from mien.pipeline.dashboard.process import dashboard_process
+        if self._publisher and self._options.wait_for:
+            self._publisher.wait_for(self._options.wait_for, state_topics)
+        if self._publisher and self._has_dashboard:
+            from mien.pipeline.outputs.page import page_process
 
-            host, port = split_endpoint(self.publisher.endpoint)
+            host, port = split_endpoint(self._publisher.endpoint)
             reachable = {"*": LOOPBACK, "0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
-            keyed_host = reachable if self._sharing.key else LOOPBACK
+            keyed_host = reachable if self.key else LOOPBACK
             self._stack.enter_context(
-                dashboard_process(join_endpoint(reachable, port), keyed_host, self._key)
+                page_process(join_endpoint(reachable, port), keyed_host, self._page_key)
             )
 
-    def write(self, packet: Packet) -> None:
-        for output in self._outputs:
-            output.write(packet)
+    def wants(self, topic: str) -> bool:
+        return self._publisher is not None and self._publisher.is_wanted(topic)
 
-    def _add(self, output: Output) -> None:
-        self._outputs.append(output)
-        self._stack.callback(output.close)
+    def publish(self, packet: Packet) -> None:
+        if self._publisher:
+            self._publisher.write(packet)
+
+    def write(self, packet: Packet) -> None:
+        for sink in self._sinks:
+            sink.write(packet)
+
+    def close(self) -> None:
+        with ExitStack() as settling:
+            for file in self.files:
+                settling.push(lambda failure, *_, file=file: file.settle(self.is_whole and not failure))
+            self._stack.close()
+
+    def _add(self, sink: Sink) -> None:
+        self._sinks.append(sink)
+        self._stack.callback(sink.close)

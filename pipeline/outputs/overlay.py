@@ -5,16 +5,13 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from mien.pipeline.messages.legend import FLAG_STYLES
 from mien.pipeline.messages.wire import Map
 from mien.stages.image import Image
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart, as BGR.
 FLAG_COLOURS = {
-    "stable": (115, 200, 40),
-    "marginal": (66, 228, 240),
-    "unstable": (0, 110, 255),
-    "undetermined": (190, 190, 190),
-}
+    flag: tuple(bytes.fromhex(style.colour[1:])[::-1]) for flag, style in FLAG_STYLES.items()
+}  # BGR
 WHITE, POINT_COLOUR = (255, 255, 255), (233, 200, 86)
 FRACTION_BITS = 4
 FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -59,12 +56,12 @@ def _fixed_point(points: np.ndarray) -> list[list[int]]:
     return np.rint(points * (1 << FRACTION_BITS)).astype(int).tolist()
 
 
-def _describe(name: str, estimate: Map) -> tuple[str, tuple[int, int, int]]:
+def _describe(name: str, estimate: Map) -> tuple[str, tuple[int, ...]]:
     rate = "" if estimate["frequency_hz"] is None else f", {estimate['frequency_hz']:.1f} Hz"
     return f"{name}: {estimate['flag']}{rate}", FLAG_COLOURS[estimate["flag"]]
 
 
-def _write_lines(canvas: np.ndarray, lines: list[tuple[str, tuple[int, int, int]]], unit: float) -> None:
+def _write_lines(canvas: np.ndarray, lines: list[tuple[str, tuple[int, ...]]], unit: float) -> None:
     scale, step, margin = 0.45 * unit, round(17 * unit), round(6 * unit)
     for row, (text, colour) in enumerate(lines):
         width = cv2.getTextSize(text, FONT, scale, 1)[0][0]

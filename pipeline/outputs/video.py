@@ -13,7 +13,7 @@ CLOCK_HZ = 90_000
 LEAST_WIDTH = 320  # a smaller frame is enlarged, or the text would cover it
 
 
-class VideoOutput:
+class VideoFile:
     """Holds one picture back, since a frame lasts until the next one's time."""
 
     def __init__(self, path: Path) -> None:

@@ -8,9 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
-from mien.configs.loading import check_config
+from mien.configs.loading import stored_config
 from mien.configs.schema import Config
-from mien.pipeline.outputs.base import Layout
+from mien.pipeline.messages.layout import Layout
 from mien.stages.errors import InputError
 
 FORMAT = 1
@@ -40,7 +40,7 @@ class Header:
     def parse(cls, metadata: dict[str, str], files: dict[str, bytes], name: str) -> Self:
         if int(metadata["format"]) > FORMAT:
             raise InputError(f"{name} has format {metadata['format']}, which needs a newer mien")
-        config = check_config(json.loads(metadata["config"]), name)
+        config = stored_config(json.loads(metadata["config"]), name)
         layout = Layout(**json.loads(metadata["layout"]))
         return cls(config, layout, metadata["model_sha256"], metadata["machine"], files)
 

@@ -1,7 +1,7 @@
 """Reading a recording from front to back, which works whether or not it was finished."""
 
 import struct
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
@@ -11,10 +11,9 @@ from mcap.stream_reader import CRCValidationError, StreamReader
 from zstandard import ZstdError
 
 from mien.pipeline.messages import wire
-from mien.pipeline.messages.packet import Frame, Packet
+from mien.pipeline.messages.packet import CutShort, Frame, Packet
 from mien.pipeline.messages.wire import Message
 from mien.pipeline.recording.header import METADATA_NAME, Header
-from mien.pipeline.sources.base import CutShort, FiniteSource, Frames
 from mien.stages.errors import InputError
 
 MAX_RECORD_BYTES = 512 << 20
@@ -101,17 +100,3 @@ class Recording:
                 if file.read(1):
                     raise InputError(f"{self.path} is damaged before byte {file.tell()}") from None
         raise CutShort(f"{self.path} was cut short; all that was written before the cut has been read")
-
-
-class RecordedSource(FiniteSource):
-    """The frames that a recorded run saw, with its timestamps, drops and commands."""
-
-    def __init__(self, path: Path) -> None:
-        recording = Recording(path)
-        super().__init__(str(path), self._frames_of(recording.packets()))
-        self.opening = next((each for each in self.first.commands if each["command"] == "follow"), None)
-        self.has_faces = recording.header.layout.points is not None
-
-    @staticmethod
-    def _frames_of(packets: Iterator[Packet]) -> Frames:
-        yield from (packet.frame for packet in packets if packet.frame)

@@ -13,9 +13,7 @@ from mcap.writer import MCAP0_MAGIC, Writer
 from mien.pipeline.messages import wire
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.schema import MESSAGES
-from mien.pipeline.outputs.base import writing
 from mien.pipeline.recording.header import METADATA_NAME, Header
-from mien.stages.errors import InputError
 
 FLUSH_S = 0.4  # of wall time or of the source's, whichever passes first
 FLUSH_BYTES = 2 << 20
@@ -68,7 +66,7 @@ class _SealedFile:
 
 
 class Recorder:
-    """Creates its file at the first frame. All records of one packet share an MCAP `sequence`."""
+    """Begins at the first frame. All records of one packet share an MCAP `sequence`."""
 
     def __init__(self, path: Path, header: Header) -> None:
         self.path, self._header = path, header
@@ -79,22 +77,20 @@ class Recorder:
 
     def write(self, packet: Packet) -> None:
         try:
-            with writing(self.path):
-                if packet.frame and not self._sequence:
-                    self._start(packet.frame)
-                if self._file:
-                    self._add(packet)
-        except InputError:
+            if packet.frame and not self._sequence:
+                self._start(packet.frame)
+            if self._file:
+                self._add(packet)
+        except OSError:
             self._abandon()
             raise
 
     def close(self) -> None:
         try:
-            with writing(self.path):
-                if self._file:
-                    self._mcap.flush()
-                    self._mcap.finish()
-                    self._file.flush(seal=b"")
+            if self._file:
+                self._mcap.flush()
+                self._mcap.finish()
+                self._file.flush(seal=b"")
         finally:
             self._abandon()
 
@@ -117,7 +113,12 @@ class Recorder:
         if frame := packet.frame:
             self._t = frame.t
             camera = self._header.config.camera
-            fields = {name: getattr(frame, name) for name in ("unix_time", "dropped", "commands")}
+            follow = [packet.follow | {"tracks": packet.earlier_tracks}] if packet.follow else []
+            fields = {
+                "unix_time": frame.unix_time,
+                "dropped": frame.dropped,
+                "commands": frame.commands + follow,
+            }
             facts = wire.new_message("frame", camera, frame.t, {"frame": frame.number, **fields})
             self._add_message(facts.topic, "msgpack", facts.payload)
             picture = frame.encoded or cv2.imencode(".png", frame.pixels)[1].tobytes()

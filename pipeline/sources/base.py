@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from itertools import chain
 
-from mien.pipeline.messages.packet import Frame
+from mien.pipeline.messages.packet import CutShort, Frame
 from mien.pipeline.messages.wire import Map
 from mien.stages.errors import InputError
 
@@ -23,16 +23,16 @@ class Source(ABC):
     opening: Map | None = None
     has_faces = False
 
+    @property
+    def is_endless(self) -> bool:
+        return self.is_live
+
     @abstractmethod
     def __iter__(self) -> Iterator[Frame | None]:
         """Frames, and None at least every `POLL_S` while a live source has none."""
 
     @abstractmethod
     def close(self) -> None: ...
-
-
-class CutShort(Exception):
-    """A file ends before it should. The frames before that point are good."""
 
 
 class FiniteSource(Source):

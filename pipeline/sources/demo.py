@@ -19,6 +19,10 @@ class DemoSource(Source):
         self._loop = loop
 
     @property
+    def is_endless(self) -> bool:
+        return self._loop
+
+    @property
     def total(self) -> int | None:  # type: ignore[override]
         from mien.pipeline.sources.demo_scene import RATE_HZ, SCRIPT
 

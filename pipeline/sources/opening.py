@@ -48,7 +48,7 @@ def _open_path(path: Path, settings: CaptureConfig) -> Source:
     if not path.exists():
         raise InputError(f"{path} does not exist; give a video, a folder of images, a URL or a camera index")
     if path.suffix.lower() == ".mcap":
-        from mien.pipeline.recording.reader import RecordedSource
+        from mien.pipeline.sources.recorded import RecordedSource
 
         return RecordedSource(path)
     return open_video(path, settings.fps)

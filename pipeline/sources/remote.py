@@ -8,13 +8,13 @@ from functools import partial
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mien.pipeline.messages.packet import Frame
+from mien.pipeline.messages.packet import CutShort, Frame
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.net.client import Requester
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.newest import NewestService
 from mien.pipeline.net.sockets import POLL_S
-from mien.pipeline.sources.base import CutShort, Source
+from mien.pipeline.sources.base import Source
 from mien.pipeline.sources.live import Connection, Shot
 from mien.pipeline.sources.pacing import Pacer
 

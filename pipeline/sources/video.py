@@ -5,8 +5,8 @@ from pathlib import Path
 
 import cv2
 
-from mien.pipeline.messages.packet import Frame
-from mien.pipeline.sources.base import CutShort, FiniteSource, Frames
+from mien.pipeline.messages.packet import CutShort, Frame
+from mien.pipeline.sources.base import FiniteSource, Frames
 from mien.stages.errors import InputError
 from mien.stages.image import as_image
 

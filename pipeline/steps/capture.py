@@ -1,25 +1,23 @@
-"""The capture stage: the one place where frames are dropped."""
+"""The capture step: the one place where frames are dropped."""
 
-import logging
 import threading
 import time
 from collections.abc import Iterable, Iterator
 
 from mien.configs.schema import Config
-from mien.pipeline.messages.packet import Frame, Packet
-from mien.pipeline.messages.wire import new_message
-from mien.pipeline.net.sockets import POLL_S
-from mien.pipeline.sources.base import CutShort, Source
+from mien.pipeline.messages.notices import log
+from mien.pipeline.messages.packet import CutShort, Frame, Packet
+from mien.pipeline.messages.wire import Map, new_message
+from mien.pipeline.sources.base import Source
 from mien.pipeline.steps.director import Director
+from mien.pipeline.steps.ports import Port
 from mien.stages.errors import InputError
-
-log = logging.getLogger("mien")
 
 
 class Capture:
     """Yields packets until the source ends, `limit` frames have passed or `stop` is set.
 
-    From a live source it takes the newest frame only once the last has been handed back by `release`.
+    From a live source it takes the newest frame only once it has the receipt for the last.
     """
 
     def __init__(
@@ -28,22 +26,32 @@ class Capture:
         frames: Iterable[Frame | None],
         config: Config,
         director: Director,
+        receipts: Port,
         limit: int | None,
         stop: threading.Event,
     ) -> None:
         self._source, self._frames, self._config, self._director = source, frames, config, director
-        self._limit, self._stop = limit, stop
-        self._free = threading.Event()
+        self._receipts, self._limit, self._stop = receipts, limit, stop
+        self.wants_systems = False
 
-    def release(self) -> None:
-        self._free.set()
+    def describe(self) -> Map:
+        source, control = self._source, self._director.control
+        rejected = source.rejected + (control.rejected if control else 0)
+        return {"state": source.state, "live": source.is_live, "mode": source.mode, "rejected": rejected}
 
     def __iter__(self) -> Iterator[Packet]:
+        for packet in self._to_the_end():
+            packet.source = self.describe()
+            packet.wants_systems = self.wants_systems or packet.recording is not None
+            yield packet
+
+    def _to_the_end(self) -> Iterator[Packet]:
         try:
             yield from self._packets()
         except CutShort as cut:
             self._source.state = "cut_short"
             log.warning("%s", cut)
+        yield self._director.idle()  # says how the source ended
 
     def _packets(self) -> Iterator[Packet]:
         count, last, lost = 0, None, False
@@ -58,13 +66,15 @@ class Capture:
                     log.warning("%s is lost; trying again", self._source.name)
                 yield packet
                 continue
+            for receipt in self._receipts.waiting():
+                self._note(receipt)
             packet = self._director.direct(frame)
             if (
-                packet.recorder
+                packet.recording
                 and self._source.is_live
                 and not (frame.encoded or self._config.record.lossless)
             ):
-                # The stages must see what the recording will hold.
+                # The steps must see what the recording will hold.
                 frame.encoded, frame.image = frame.as_jpeg(self._config.capture.jpeg_quality), None
                 self._decodes(frame)
             if lost:
@@ -72,13 +82,19 @@ class Capture:
                 self._announce("source_back", frame, packet)
                 log.warning("%s is back", self._source.name)
             packet.stage_ms["capture"] = (time.perf_counter() - frame.arrived) * 1000
-            self._free.clear()
             yield packet
             count, last = count + 1, frame
             if count == self._limit:
                 return
-            while self._source.is_live and not self._free.wait(POLL_S) and not self._stop.is_set():
-                yield self._director.idle()
+            while self._source.is_live and not self._stop.is_set():
+                try:
+                    self._note(self._receipts.get(briefly=True))
+                    break
+                except TimeoutError:
+                    yield self._director.idle()
+
+    def _note(self, receipt: Map) -> None:
+        self._director.receipt, self.wants_systems = receipt, receipt["wants_systems"]
 
     def _decodes(self, frame: Frame) -> bool:
         try:

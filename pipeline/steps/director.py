@@ -1,18 +1,21 @@
-"""Turns the run's options and users' commands into what each frame tells the stages to do."""
+"""Turns the run's options and users' commands into what each frame tells the steps to do."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.wire import Map
-from mien.pipeline.steps.target import box_of, tracker_on
+from mien.pipeline.options import Options
+from mien.pipeline.outputs.destination import check_targets
+from mien.pipeline.sources.base import Source
+from mien.pipeline.steps.target import box_of
 from mien.stages.errors import InputError
+from mien.stages.image import clip_box
 
 if TYPE_CHECKING:
     from mien.pipeline.net.control import ControlService
-    from mien.pipeline.recording.writer import Recorder
 
 
 def follow_command(boxes: Sequence[Sequence[float]] = (), faces: int = 0) -> Map:
@@ -20,50 +23,51 @@ def follow_command(boxes: Sequence[Sequence[float]] = (), faces: int = 0) -> Map
 
 
 class Director:
-    """Every change of target is one `follow` command, on which all stages forget their past.
+    """Every change of target is one `follow` command, on which all steps forget their past.
 
     A recording begins on such a frame, and so holds all that its results depend on.
     """
 
-    def __init__(
-        self,
-        opening: Map,
-        keeps_recorded: bool,
-        control: "ControlService | None",
-        new_recorder: Callable[[Path], "Recorder"],
-        folder: Path,
-    ) -> None:
-        self.recorder: Recorder | None = None
-        self.latest_states: list[Map] = []
-        self._opening, self._keeps_recorded = opening, keeps_recorded
-        self._control, self._new_recorder, self._folder = control, new_recorder, folder
+    def __init__(self, options: Options, source: Source, folder: Path) -> None:
+        recorded = None if options.boxes or options.faces else source.opening
+        faces = 0 if options.boxes else options.faces or 1
+        self._opening = recorded or follow_command(options.boxes or (), faces)
+        self._keeps_recorded = recorded is not None
+        # A recording's `extra` belongs to its own targets, and gives way to steps that run now.
+        self._keeps_extras = self._keeps_recorded and not options.steps
+        self.has_extras = self._keeps_extras or bool(options.steps)
+        self.needs_faces = self._opening["faces"] > 0 or (self._keeps_recorded and source.has_faces)
+        self.slots = len(self._opening["boxes"]) + self._opening["faces"]
+        self.control: ControlService | None = None
+        self.recording = str(Path(options.record)) if options.record else None
+        self.receipt: Map | None = None  # the newest
+        self._folder = folder
         self._following: Map | None = None
         self._followed_from = 0
 
     def direct(self, frame: Frame) -> Packet:
         recorded = [each for each in frame.commands if each["command"] == "follow"]
         frame.commands = [each for each in frame.commands if each["command"] != "follow"]
+        frame.extras = frame.extras if self._keeps_extras else None
         packet = Packet(frame)
         if self._following is None:
             self._follow(packet, frame, self._opening)
         elif recorded and self._keeps_recorded:
             self._follow(packet, frame, recorded[-1])
         # One a frame, so that a stop and a start of recording never fall on the same one.
-        if self._control and self._control.queue:
-            command, outcome, _ = self._control.queue.popleft()
+        if self.control and self.control.queue:
+            command, outcome, _ = self.control.queue.popleft()
             try:
                 outcome.set_result({"frame": frame.number, **self._obey(command, packet, frame)})
             except InputError as error:
                 outcome.set_exception(error)
-        if packet.follow is not None:
-            frame.commands.append(packet.follow)
-        packet.recorder = self.recorder
+        packet.recording = self.recording
         return packet
 
     def idle(self) -> Packet:
-        if self._control:
-            self._control.refuse_overdue()
-        return Packet(recorder=self.recorder)
+        if self.control:
+            self.control.refuse_overdue()
+        return Packet(recording=self.recording)
 
     def _obey(self, command: Map, packet: Packet, frame: Frame) -> Map:
         match command["command"]:
@@ -71,20 +75,21 @@ class Director:
                 frame.commands.append(command)
             case "follow":
                 self._follow(packet, frame, follow_command(command["boxes"]))
+                self._keeps_extras, frame.extras = False, None
             case "reset":
                 self._follow(packet, frame, self._afresh(self._opening))
             case "start_recording":
-                if self.recorder:
-                    raise InputError(f"already recording to {self.recorder.path.name}")
-                follow = self._afresh(self._following or self._opening)
-                self._follow(packet, frame, follow)
-                name = f"mien-{time.strftime('%Y%m%d-%H%M%S')}-{frame.number}.mcap"
-                self.recorder = self._new_recorder(self._folder / name)
-                return {"file": str(self.recorder.path.resolve())}
+                if self.recording:
+                    raise InputError(f"already recording to {Path(self.recording).name}")
+                path = self._folder / f"mien-{time.strftime('%Y%m%d-%H%M%S')}-{frame.number}.mcap"
+                check_targets([path], force=False)
+                self._follow(packet, frame, self._afresh(self._following or self._opening))
+                self.recording = str(path)
+                return {"file": str(path.resolve())}
             case "stop_recording":
-                if not self.recorder:
+                if not self.recording:
                     raise InputError("not recording")
-                path, self.recorder = self.recorder.path, None
+                path, self.recording = Path(self.recording), None
                 return {"file": str(path.resolve())}
         return {}
 
@@ -92,16 +97,15 @@ class Director:
         """The command to start again: on faces if `follow` is for faces, else on the boxes as they are."""
         if follow["faces"]:
             return follow_command(faces=follow["faces"])
-        states = self.latest_states
-        if self._following and not (states and states[0]["frame"] >= self._followed_from):
-            return follow_command(self._following["boxes"])
-        boxes = [box for state in states if (box := box_of(state["target"]))]
-        if not boxes or len(boxes) < len(states):
+        if self.receipt is None or self.receipt["frame"] < self._followed_from:
+            return follow_command((self._following or follow)["boxes"])
+        boxes = [box for target in self.receipt["targets"] if (box := box_of(target))]
+        if len(boxes) < len(self.receipt["targets"]):
             raise InputError("a target is lost; wait until it is found, or give a new box")
         return follow_command(boxes)
 
     def _follow(self, packet: Packet, frame: Frame, command: Map) -> None:
         for box in command["boxes"]:
-            tracker_on(frame.pixels, box)  # a bad box is refused here, where that cannot end a live run
-        self._following = packet.follow = dict(command)
+            clip_box(box, frame.pixels)  # a bad box is refused here, where that cannot end a live run
+        self._following = packet.follow = command
         self._followed_from = frame.number

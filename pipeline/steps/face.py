@@ -1,13 +1,13 @@
-"""The face stage: fits each slot's face, searches for new ones, and tells the target stage."""
+"""The face step: fits each slot's face, searches for new ones, and tells the target step."""
 
 from collections.abc import Callable
 
-from mien.pipeline.graph.loop import Link
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.wire import Map
-from mien.pipeline.steps.target import Verdicts, box_of, target_map
+from mien.pipeline.steps.ports import Port
+from mien.pipeline.steps.target import box_of, target_map
 from mien.stages.aam import Face, FaceSlots
-from mien.stages.aam.measures import MEASURES
+from mien.stages.face_measures import MEASURES
 from mien.stages.image import Box
 
 
@@ -19,15 +19,16 @@ def face_map(face: Face | None) -> Map:
         "confidence": face.confidence,
         "points": face.points.tolist(),
         "appearance": face.appearance.tolist(),
-        **{name: getattr(face, name) for name in MEASURES},
+        **face.measures,
     }
 
 
-class FaceStage:
-    def __init__(self, new_slots: Callable[[int], FaceSlots], verdicts: Link[Verdicts]) -> None:
+class FaceStep:
+    def __init__(self, new_slots: Callable[[int], FaceSlots], verdicts: Port) -> None:
         self._new_slots, self._verdicts = new_slots, verdicts
         self._slots: FaceSlots | None = None
-        self._unheard: Verdicts = {}  # on the last frame; the target stage had not heard them for this one
+        # The verdicts on the last frame, which the target step had not heard for this one.
+        self._unheard: dict[int, Box | None] = {}
         self._last_faces: list[Face | None] = []
 
     def __call__(self, packet: Packet) -> None:
@@ -36,19 +37,18 @@ class FaceStage:
             self._unheard = {}
         if packet.frame is None or self._slots is None:
             return
-        boxes = [self._unheard.get(state["slot"], box_of(state["target"])) for state in packet.states]
+        boxes = [self._unheard.get(slot, box_of(target)) for slot, target in enumerate(packet.targets)]
         results = self._slots.update(packet.frame.pixels, boxes)
         verdicts = {slot: each.start for slot, each in enumerate(results) if each.start or each.drop}
-        self._verdicts.put(verdicts)
-        for slot, (state, result) in enumerate(zip(packet.states, results, strict=True)):
-            face = result.face
-            state["face"] = face_map(face)
-            if slot in verdicts or slot in self._unheard:
-                # No tracker has seen this frame for the slot yet, so the face speaks for it.
-                box = verdicts[slot] if slot in verdicts else self._carried(slot, face)
-                state["target"] = target_map(box, face.confidence if face and box else None)
-            if result.start:
-                packet.started.append(slot)
+        self._verdicts.put(list(verdicts.items()))
+        packet.faces = [face_map(each.face) for each in results]
+        packet.started = [slot for slot, each in enumerate(results) if each.start]
+        packet.stand_ins = [None] * len(results)
+        for slot in verdicts | self._unheard:
+            # No tracker has seen this frame for the slot yet, so the face speaks for it.
+            face = results[slot].face
+            box = verdicts[slot] if slot in verdicts else self._carried(slot, face)
+            packet.stand_ins[slot] = target_map(box, face.confidence if face and box else None)
         self._unheard, self._last_faces = verdicts, [each.face for each in results]
 
     def _carried(self, slot: int, face: Face | None) -> Box | None:

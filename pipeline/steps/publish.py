@@ -1,22 +1,39 @@
-"""The publish stage: stamps each state's timing, adds a status every second, and sends."""
+"""The publish step: stamps each state's timing, writes the messages, adds a status each second, and sends."""
 
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from pathlib import Path
 
 from mien.pipeline.messages.packet import Packet
-from mien.pipeline.messages.wire import Map, Message, new_message
-from mien.pipeline.net.publisher import Publisher
+from mien.pipeline.messages.wire import Map, Message, new_message, topic_of
+from mien.pipeline.outputs.audience import Audience
+from mien.pipeline.steps.ports import Port
 
 PERIOD_S = 1.0
 
 
-class PublishStage:
-    """`describe` gives the fields of a status that only the run as a whole knows."""
+def messages_of(packet: Packet, camera: str) -> list[Message]:
+    """The `state`, `lds` and `event` messages of a packet's frame."""
+    if (frame := packet.frame) is None:
+        return []
+    messages = []
+    for slot, state in enumerate(packet.states):
+        messages.append(Message(topic_of("state", camera, slot), state))
+        if packet.systems:
+            fields = {"slot": slot, "track": state["track"], "signals": packet.systems[slot]}
+            messages.append(new_message("lds", camera, frame.t, {"frame": frame.number, **fields}, slot))
+    for event in packet.events:
+        messages.append(new_message("event", camera, frame.t, {"frame": frame.number, **event}))
+    return messages
 
-    def __init__(self, camera: str, publisher: Publisher | None, describe: Callable[[], Map]) -> None:
-        self._camera, self._publisher, self._describe = camera, publisher, describe
+
+class PublishStep:
+    """`source` is how the source is before any packet says. Without `receipts`, the caller sends them."""
+
+    def __init__(self, camera: str, audience: Audience, source: Map, receipts: Port | None) -> None:
+        self._camera, self._audience, self._receipts = camera, audience, receipts
+        self._source, self._recording = source, None  # type: Map, str | None
         self._run = secrets.token_hex(8)
         self._t, self._frames, self._dropped = 0.0, 0, 0
         self._frame: int | None = None
@@ -25,9 +42,11 @@ class PublishStage:
         self._spent_ms: defaultdict[str, float] = defaultdict(float)
         self._counted = 0
         self._send_ms = 0.0  # of the frame before, since this one's is not known until its status has left
+        self.wants_systems = False
 
     def __call__(self, packet: Packet) -> None:
         now = time.perf_counter()
+        self._source, self._recording = packet.source, packet.recording
         if frame := packet.frame:
             latency_ms = (now - frame.arrived) * 1000
             timing = {
@@ -38,32 +57,40 @@ class PublishStage:
             }
             for state in packet.states:
                 state["timing"] = timing
+            packet.messages += messages_of(packet, self._camera)
             self._t, self._frame, self._dropped = frame.t, frame.number, frame.dropped
             self._size = frame.pixels.shape[:2]
             self._frames += 1
             self._counted += 1
             for stage, ms in (*packet.stage_ms.items(), ("publish", self._send_ms), ("total", latency_ms)):
                 self._spent_ms[stage] += ms
-        # Also wherever the stages start afresh, which is how a recording begins.
+        # Also wherever the steps start afresh, which is how a recording begins.
         if self._since is None or now - self._since >= PERIOD_S or packet.follow:
             packet.messages.append(self._status(now))
-        self._send(packet)
+        self._audience.publish(packet)
         if frame:
+            self.wants_systems = self._audience.wants("lds/")
+            if self._receipts:
+                self._receipts.put(self.receipt(packet))
             self._send_ms = (time.perf_counter() - now) * 1000
 
+    def receipt(self, packet: Packet) -> Map:
+        targets = [state["target"] for state in packet.states]
+        return {"frame": packet.states[0]["frame"], "targets": targets, "wants_systems": self.wants_systems}
+
     def last_packet(self, error: str | None) -> Packet:
-        packet = Packet(messages=[self._status(time.perf_counter(), ended=True, error=error)])
-        self._send(packet)
+        status = self._status(time.perf_counter(), ended=True, error=error)
+        packet = Packet(recording=self._recording, messages=[status])
+        self._audience.publish(packet)
         return packet
 
-    def _send(self, packet: Packet) -> None:
-        if self._publisher:
-            self._publisher.send(packet.messages)
-
     def _status(self, now: float, ended: bool = False, error: str | None = None) -> Message:
-        fields = self._describe()
-        fields["source"] |= {"width": self._size[1], "height": self._size[0]}
-        fields |= {
+        source = self._source | {"width": self._size[1], "height": self._size[0]}
+        fields = {
+            "source": source,
+            "rejected": source.pop("rejected"),
+            "recording": self._recording and Path(self._recording).name,
+            **self._audience.ports,
             "run": self._run,
             "frame": self._frame,
             "frames": self._frames,

@@ -1,4 +1,4 @@
-"""The dynamics stage of one slot: reads the configured signals off each state, and estimates them."""
+"""The dynamics of one slot: reads the configured signals off each state, and estimates them."""
 
 import math
 from collections.abc import Mapping
@@ -39,6 +39,7 @@ class Dynamics:
         """The `dynamics` map for a state that has its `frame`, `t`, `track`, `target` and `face`."""
         target, face = state["target"], state["face"]
         parts = {"target": _box_channels(target) if target["found"] else None}
+        parts["extra"] = state.get("extra")
         parts["face"] = face if face and face["found"] else None
         new_track, self._track = state["track"] != self._track, state["track"]
         for index, sources in enumerate(self._sources):
@@ -86,7 +87,7 @@ def _read(parts: Mapping[str, Any], sources: list[Channel]) -> list[float] | Non
     for part, path, _ in sources:
         value = parts[part]
         for key in path:
-            value = value and value[key]
+            value = value.get(key) if isinstance(value, dict) else value and value[key]
         if value is None:
             return None
         values.append(value)

@@ -1,13 +1,10 @@
-"""The target stage: one TGPR tracker for each slot."""
+"""The target step: one TGPR tracker for each slot."""
 
-from mien.pipeline.graph.loop import Link
 from mien.pipeline.messages.packet import Packet
-from mien.pipeline.messages.wire import VERSION, Map
+from mien.pipeline.messages.wire import Map
+from mien.pipeline.steps.ports import Port
 from mien.stages.image import Box, Image
 from mien.stages.tgpr import Tracker
-
-# What the face stage made of a frame: for each slot that changes, the box to start on, or None to drop it.
-Verdicts = dict[int, Box | None]
 
 
 def target_map(box: Box | None, confidence: float | None) -> Map:
@@ -19,42 +16,30 @@ def box_of(target: Map) -> Box | None:
     return (target["x"], target["y"], target["w"], target["h"]) if target["found"] else None
 
 
-class TargetStage:
-    """Takes a frame only after the verdicts on the second frame before it, whatever the thread schedule."""
+class TargetStep:
+    """Takes a frame only after the verdicts on the second frame before it, whatever the thread schedule.
 
-    def __init__(self, camera: str, verdicts: Link[Verdicts]) -> None:
-        self._camera, self._verdicts = camera, verdicts
+    A frame's verdicts are pairs: a slot that changes, and the box to start it on, or None to drop it.
+    """
+
+    def __init__(self, verdicts: Port) -> None:
+        self._verdicts = verdicts
         self._trackers: list[Tracker | None] = []
         self._follows_faces = False
         self._unjudged: list[Image] = []
 
     def __call__(self, packet: Packet) -> None:
-        frame = packet.frame
-        if frame is None:
+        if packet.frame is None:
             return
-        image = frame.pixels
+        image = packet.frame.pixels
         if packet.follow is not None:
-            targets = self._start(packet.follow, image)
-            packet.started.extend(range(len(packet.follow["boxes"])))
+            packet.targets = self._start(packet.follow, image)
         else:
             if len(self._unjudged) == 2:
                 self._obey_verdicts()
-            targets = [self._update(tracker, image) for tracker in self._trackers]
+            packet.targets = [self._update(tracker, image) for tracker in self._trackers]
         if self._follows_faces:
             self._unjudged.append(image)
-        packet.states = [
-            {
-                "v": VERSION,
-                "camera": self._camera,
-                "slot": slot,
-                "track": 0,
-                "frame": frame.number,
-                "t": frame.t,
-                "target": target,
-                "face": None,
-            }
-            for slot, target in enumerate(targets)
-        ]
 
     def _start(self, follow: Map, image: Image) -> list[Map]:
         for _ in self._unjudged:
@@ -69,7 +54,7 @@ class TargetStage:
 
     def _obey_verdicts(self) -> None:
         judged = self._unjudged.pop(0)
-        for slot, box in self._verdicts.get().items():
+        for slot, box in self._verdicts.get():
             tracker = self._trackers[slot] = tracker_on(judged, box) if box else None
             if tracker:
                 tracker.update(self._unjudged[0])

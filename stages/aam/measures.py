@@ -7,8 +7,6 @@ import numpy as np
 from mien.stages.aam.appearance import align
 from mien.stages.jit import kernel
 
-MEASURES = ("yaw", "pitch", "roll", "eye_left", "eye_right", "mouth", "brows")
-
 ANGLES, GAPS = 3, 4  # how many of each are measured, in that order
 YAW, PITCH, ROLL, TWIST = range(4)  # places in `pose_bias`
 LEAST_COSINE = 0.5  # past 60 degrees, undoing the foreshortening would mostly magnify error
@@ -18,7 +16,7 @@ LEAST_SPAN = 0.05  # face widths, so that a collapsed fit still gives finite gap
 class MeasureWeights(NamedTuple):
     """For n points. All weights apply to the shape once it is aligned to `reference`."""
 
-    known: np.ndarray  # (7,) bool: which of MEASURES the markup gives
+    known: np.ndarray  # (7,) bool: which of the learned measures the markup gives
     reference: np.ndarray  # (n,) complex
     pose_weights: np.ndarray  # (3, n) complex: degrees for each point's offset from the reference
     pose_bias: np.ndarray  # (4,): of the three angles, then the roll that yaw times pitch adds
@@ -29,7 +27,7 @@ class MeasureWeights(NamedTuple):
 
 @kernel
 def measure(weights: MeasureWeights, points: np.ndarray) -> np.ndarray:
-    """The values of MEASURES. Foreshortening by the head's pose is taken out of the gaps."""
+    """The values of the learned measures. Foreshortening by the head's pose is taken out of the gaps."""
     _, reference, pose_weights, pose_bias, gaps, depths, span = weights
     centre, scale = align(reference, points)
     shrink = scale.conjugate() * (1 / abs(scale) ** 2)

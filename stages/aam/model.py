@@ -10,9 +10,10 @@ from mien.stages.aam import storage
 from mien.stages.aam.appearance import Appearance
 from mien.stages.aam.cascade import Cascade
 from mien.stages.aam.fitting import CLOSE, Pose, catch, conclude, pose_of, regress, to_frame
-from mien.stages.aam.measures import MEASURES, MeasureWeights, measure
+from mien.stages.aam.measures import MeasureWeights, measure
 from mien.stages.aam.portrait import GREY, Portrait, paint
 from mien.stages.errors import InputError
+from mien.stages.face_measures import DERIVED, IBUG_POINTS, LEARNED, MEASURES
 from mien.stages.image import Box, Image
 
 DEFAULT_MODEL = Path(__file__).with_name("default.npz")
@@ -30,13 +31,12 @@ class Face:
     appearance: np.ndarray  # d, in standard deviations of the training faces
     pose: Pose = field(repr=False)
     residual: np.ndarray = field(repr=False)  # the grey levels that d leaves unexplained
-    yaw: float | None = None
-    pitch: float | None = None
-    roll: float | None = None
-    eye_left: float | None = None
-    eye_right: float | None = None
-    mouth: float | None = None
-    brows: float | None = None
+    measures: dict[str, float | None]  # each is an attribute too
+
+    def __getattr__(self, name: str) -> float | None:
+        if name not in MEASURES:
+            raise AttributeError(f"a face has no {name!r}")
+        return self.measures[name]
 
     @property
     def box(self) -> Box:
@@ -82,11 +82,12 @@ class Model:
             if moved < SETTLED or confidence < HOPELESS:
                 break
             start = pose
-        values = zip(
-            MEASURES, measure(self.measures, points).tolist(), self.measures.known.tolist(), strict=True
-        )
-        measures = {name: value for name, value, known in values if known}
-        return Face(points.view(float).reshape(-1, 2), confidence, d, pose, residual, **measures)
+        values = zip(LEARNED, measure(self.measures, points).tolist(), self.measures.known.tolist(), strict=True)
+        measures = dict.fromkeys(MEASURES) | {name: value for name, value, known in values if known}
+        pairs = points.view(float).reshape(-1, 2)
+        if len(pairs) == IBUG_POINTS:
+            measures |= {name: float(of_points(pairs)) for name, of_points in DERIVED.items()}
+        return Face(pairs, confidence, d, pose, residual, measures)
 
     def appearance_at(self, yaw: float = 0, pitch: float = 0, mouth: float | None = None) -> np.ndarray:
         """The parameters d of a typical face at this pose, in degrees. The mouth is shut unless given."""

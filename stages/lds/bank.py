@@ -6,29 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mien.stages.errors import InputError
+from mien.stages.estimate import FLAGS, Estimate
 from mien.stages.lds.history import PREDICTION, STATE, VALUES, VECTORS
-from mien.stages.lds.motion import FLAGS, STABLE, UNDETERMINED, UNSTABLE
+from mien.stages.lds.motion import STABLE, UNDETERMINED, UNSTABLE
 from mien.stages.lds.step import SETTINGS, SIGNAL, step
 from mien.stages.lds.system import System
 from mien.stages.lds.window_fit import EXTRA_ROWS, IMAGINARY, MAX_LAGS, REAL, G, X, lag_count
-
-
-class Estimate(NamedTuple):
-    """What is known of a signal after a sample. Whatever is unknown is None."""
-
-    b: int | None = None
-    e: int | None = None
-    state: list[float] | None = None
-    prediction: list[float] | None = None
-    flag: str = FLAGS[UNDETERMINED]
-    stable: bool | None = None
-    unstable: bool | None = None
-    radius: float | None = None
-    radius_se: float | None = None
-    gershgorin: float | None = None
-    frequency_hz: float | None = None
-    decay_per_s: float | None = None
-    amplitude: float | None = None
 
 
 class WindowModel(NamedTuple):

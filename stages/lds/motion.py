@@ -8,7 +8,6 @@ from mien.stages.jit import kernel
 from mien.stages.lds.envelope import BLOCKS, MIN_BLOCK_SAMPLES, cycles_in_step, envelope_growth
 from mien.stages.lds.oscillation import COS, MAX_FOLDS, SIN, TIME, Mode
 
-FLAGS = ("undetermined", "stable", "marginal", "unstable")
 UNDETERMINED, STABLE, MARGINAL, UNSTABLE = range(4)
 
 # A mode must explain this many variances of white noise.

@@ -2,7 +2,7 @@
 
 import math
 
-from mien.stages.image import Image
+from mien.stages.image import MIN_BOX_SIDE, Image
 from mien.stages.jit import inlined, kernel
 from mien.stages.tgpr.anchor import align, blend, take_key
 from mien.stages.tgpr.colour import learn_colours
@@ -10,7 +10,7 @@ from mien.stages.tgpr.correlation import CURRENT, crop, fit_view, keep_view, lab
 from mien.stages.tgpr.gaussian_process import DECOYS, FIRST_AUXILIARY, FIRST_DECOY, RECENT, RIVALS, reweigh
 from mien.stages.tgpr.layout import CANDIDATES, KEPT, Region
 from mien.stages.tgpr.looking import cut
-from mien.stages.tgpr.model import MIN_SIZE, Model
+from mien.stages.tgpr.model import Model
 from mien.stages.tgpr.samples import remember
 from mien.stages.tgpr.size import learn_size, measure_size
 
@@ -54,8 +54,8 @@ def _settle(model: Model, image: Image, place: Region) -> tuple[Region, bool]:
     region = Region(
         min(max(region.x, 0.0), columns),
         min(max(region.y, 0.0), rows),
-        min(max(region.w, MIN_SIZE), columns),
-        min(max(region.h, MIN_SIZE), rows),
+        min(max(region.w, MIN_BOX_SIDE), columns),
+        min(max(region.h, MIN_BOX_SIDE), rows),
     )
     learn_size(model.sizes, region.w / w, region.h / h, SIZE_RATE if model.frames else 1.0)
     return region, renew

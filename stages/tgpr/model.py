@@ -14,7 +14,6 @@ from mien.stages.tgpr.size import Sizes
 
 WINDOW = 3.9  # the search window's side, in target sizes
 SQUARING = 0.3  # how far a long target is squeezed towards a square, from 0 to 1
-MIN_SIZE = 4.0  # pixels
 
 
 class Model(Record):

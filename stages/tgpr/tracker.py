@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mien.stages.errors import InputError
-from mien.stages.image import Box, Image, as_image
+from mien.stages.image import MIN_BOX_SIDE, Box, as_image, clip_box
 from mien.stages.tgpr.colour import survey
 from mien.stages.tgpr.layout import Region
 from mien.stages.tgpr.learning import accept, remember_decoy
 from mien.stages.tgpr.looking import confirmed, look
-from mien.stages.tgpr.model import MIN_SIZE, Model, new_model
+from mien.stages.tgpr.model import Model, new_model
 from mien.stages.tgpr.search import Search
 
 KEEP = 0.44  # the evidence under which a followed target is lost
@@ -40,7 +40,7 @@ class Tracker:
     def init(self, frame: np.ndarray, box: ArrayLike) -> None:
         """Forget everything, and start on the part of `box` (x, y, w, h) that lies in the frame."""
         image = as_image(frame)
-        x, y, w, h = _clipped(box, image)
+        x, y, w, h = clip_box(box, image)
         self._frame_shape = image.shape[:2]
         self._region = Region(x + w / 2, y + h / 2, w, h)
         self._model = new_model(w, h, self._gp_weight)
@@ -76,31 +76,11 @@ class Tracker:
     def _rescale(self, rows: int, columns: int) -> None:
         wider, taller = columns / self._frame_shape[1], rows / self._frame_shape[0]
         x, y, w, h = self._region
-        self._region = Region(x * wider, y * taller, max(w * wider, MIN_SIZE), max(h * taller, MIN_SIZE))
+        self._region = Region(
+            x * wider, y * taller, max(w * wider, MIN_BOX_SIDE), max(h * taller, MIN_BOX_SIDE)
+        )
         self._frame_shape = (rows, columns)
         self._search.restart_sweep()
-
-
-def _clipped(box: ArrayLike, image: Image) -> Box:
-    try:
-        x, y, w, h = np.asarray(box, float).ravel().tolist()
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"a box must be four numbers (x, y, w, h), not {box!r:.60}") from None
-    name = f"the box {x:g},{y:g},{w:g},{h:g}"
-    if not all(map(math.isfinite, (x, y, w, h))):
-        raise InputError(f"{name} is not finite")
-    if w <= 0 or h <= 0:
-        raise InputError(f"{name} is empty: its width and height must be positive")
-    rows, columns = image.shape[:2]
-    left, top = max(x, 0.0), max(y, 0.0)
-    w, h = min(w + min(x, 0), columns - left), min(h + min(y, 0), rows - top)
-    if w <= 0 or h <= 0:
-        raise InputError(f"{name} lies outside the {columns} x {rows} frame")
-    if min(w, h) < MIN_SIZE:
-        raise InputError(
-            f"{name} is too small: at least {MIN_SIZE:g} x {MIN_SIZE:g} pixels must lie in the frame"
-        )
-    return left, top, w, h
 
 
 def warm_up() -> None:

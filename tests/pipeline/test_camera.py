@@ -11,8 +11,8 @@ from support import scenes
 from support.scenes import BOX
 
 from mien.pipeline import replay, track
+from mien.pipeline.commands.verify import Verification
 from mien.pipeline.options import Options
-from mien.pipeline.recording.verify import Verification
 from mien.pipeline.run import Run
 
 MJPG = cv2.VideoWriter.fourcc(*"MJPG")

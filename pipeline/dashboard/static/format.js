@@ -1,15 +1,12 @@
 // Words, colours and numbers as the page shows them. Text only ever goes in as text.
 
+import { FLAGS } from "./legend.js";
+
+for (const [flag, { colour }] of Object.entries(FLAGS)) document.documentElement.style.setProperty(`--${flag}`, colour);
+
 const style = getComputedStyle(document.documentElement);
 export const colour = (name) => style.getPropertyValue(`--${name}`).trim();
 
-// Each flag has a shape, and a height in the strip under a plot, so that colour is never needed.
-export const FLAGS = {
-  stable: { mark: "▼", meaning: "at rest, or dying out", height: 0.02 },
-  marginal: { mark: "◆", meaning: "sustained, or drifting", height: 0.05 },
-  unstable: { mark: "▲", meaning: "growing", height: 0.1 },
-  undetermined: { mark: "○", meaning: "too little to tell", height: 0 },
-};
 export const CHANNEL_COLOURS = ["#6cb8ff", "#e89be0", "#e8ecf1", "#7fdcd4", "#c7b37a", "#a99bff"];
 
 export const byId = (id) => document.getElementById(id);

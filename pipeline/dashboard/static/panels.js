@@ -1,9 +1,10 @@
 // The page's text: the header, the notice over the picture, the face's measures and the events.
 
 import { byId, describeEvent, element, number, setText } from "./format.js";
+import { MEASURE_UNITS } from "./legend.js";
 
 const CONNECTIONS = { waiting: "Waiting", live: "Live", ended: "Ended", gone: "Pipeline gone" };
-const MEASURES = { yaw: 1, pitch: 1, roll: 1, eye_left: 2, eye_right: 2, mouth: 2, brows: 2, confidence: 2 };
+const MEASURES = { ...MEASURE_UNITS, confidence: "" };
 const MAX_EVENTS = 50;
 
 export function showConnection(connection, sourceLost = false) {
@@ -46,8 +47,8 @@ const measures = Object.keys(MEASURES).map((name) => {
 
 export function showFace(face) {
   byId("face").hidden = !face;
-  Object.entries(MEASURES).forEach(([name, digits], index) => {
-    setText(measures[index], number(face?.[name], digits, digits === 1 ? "°" : ""));
+  Object.entries(MEASURES).forEach(([name, unit], index) => {
+    setText(measures[index], number(face?.[name], ...(unit === "deg" ? [1, "°"] : [2])));
   });
 }
 

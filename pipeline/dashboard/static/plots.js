@@ -1,7 +1,9 @@
 // A signal's two Bokeh plots. Their ranges move rarely, since a change of range costs a new layout.
 
-import { CHANNEL_COLOURS, FLAGS, colour } from "./format.js";
+import { CHANNEL_COLOURS, colour } from "./format.js";
+import { FLAGS } from "./legend.js";
 
+const STRIP_SHARE = 0.1; // of a plot's height, for the tallest flag
 export const PAST_S = 10;
 const AHEAD_S = 0.6;
 const REACH = 1.6;
@@ -113,7 +115,7 @@ export class HistoryPlot extends Plot {
     let from = 0;
     samples.forEach(({ flag }, index) => {
       if (samples[index + 1]?.flag === flag) return;
-      quads.push([xs[from], xs[index + 1] ?? 0, start + FLAGS[flag].height * (end - start), colour(flag)]);
+      quads.push([xs[from], xs[index + 1] ?? 0, start + STRIP_SHARE * FLAGS[flag].height * (end - start), colour(flag)]);
       from = index + 1;
     });
     const [left, right, top, fill_color] = [0, 1, 2, 3].map((column) => quads.map((quad) => quad[column]));

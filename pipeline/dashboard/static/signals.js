@@ -1,6 +1,7 @@
 // One card for each signal of the chosen slot.
 
-import { CHANNEL_COLOURS, FLAGS, byId, element, number, setText } from "./format.js";
+import { CHANNEL_COLOURS, byId, element, number, setText } from "./format.js";
+import { FLAGS } from "./legend.js";
 import { CirclePlot, HistoryPlot, PAST_S } from "./plots.js";
 
 const UNITS = { px: [1, " px"], deg: [1, "°"] };
@@ -39,9 +40,10 @@ class Card {
     this.#system = system ?? this.#system; // names and units outlast a lost target
     if (this.node.dataset.flag === estimate.flag && performance.now() - this.#slowAt < SLOW_PERIOD_MS) return;
     this.#slowAt = performance.now();
-    const { mark, meaning } = FLAGS[estimate.flag];
+    const { mark, meaning, colour } = FLAGS[estimate.flag];
     const decay = estimate.decay_per_s;
     this.node.dataset.flag = estimate.flag;
+    this.node.style.setProperty("--flag", colour);
     setText(this.part(".flag"), `${mark} ${estimate.flag}`);
     setText(this.part(".meaning"), meaning);
     setText(this.part(".frequency"), number(estimate.frequency_hz, 2, " Hz"));

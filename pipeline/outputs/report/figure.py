@@ -9,27 +9,27 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mien.configs.signals import parse_channel
-from mien.pipeline.outputs.base import check_targets, writing
-from mien.pipeline.outputs.report.series import FLAGS, Series, SignalSeries, SlotSeries
+from mien.pipeline.messages.legend import FLAG_STYLES
+from mien.pipeline.outputs.destination import check_suffix, check_targets, whole_file
+from mien.pipeline.outputs.report.series import Series, SignalSeries, SlotSeries
 from mien.stages.errors import InputError
+from mien.stages.estimate import FLAGS
 
 FORMATS = (".png", ".pdf", ".svg")
 MAX_PANELS = 40
-# Flags differ in height as well as colour.
-FLAG_STYLES = {"stable": ("#009e73", 0.3), "marginal": ("#e0b000", 0.65), "unstable": ("#d55e00", 1.0)}
+DRAWN_FLAGS = {flag: style for flag, style in FLAG_STYLES.items() if style.height}
 LOST_COLOURS = {"target lost": "#b4b4b4", "face lost": "#e0e0e0"}
 CHANNEL_COLOURS = ("#0072b2", "#cc79a7", "#333333", "#56b4e9", "#8c6d31", "#6a51a3")
 STYLE = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False}
 
 
 def write_report(path: Path, out: Path, only_slot: int | None, force: bool) -> None:
-    if out.suffix.lower() not in FORMATS:
-        raise InputError(f"cannot tell the format of {out}; end its name in {', '.join(FORMATS)}")
+    check_suffix(out, FORMATS)
     check_targets([out], force, [path])
     with rc_context(STYLE):  # type: ignore[arg-type]
         figure = draw(Series(path), path.name, only_slot)
-        with writing(out):
-            figure.savefig(out, dpi=120)
+        with whole_file(out, force) as file:
+            figure.savefig(file, format=out.suffix[1:].lower(), dpi=120)
 
 
 def draw(series: Series, title: str, only_slot: int | None) -> Figure:
@@ -59,7 +59,7 @@ def draw(series: Series, title: str, only_slot: int | None) -> Figure:
         rows[0].annotate(f" {name:.30}", (t, 1), xycoords=("data", "axes fraction"), va="top", fontsize=8)
     rows[-1].set_xlabel("seconds")
     rows[-1].set_xmargin(0)
-    colours = {flag: colour for flag, (colour, _) in FLAG_STYLES.items()} | LOST_COLOURS
+    colours = {str(flag): style.colour for flag, style in DRAWN_FLAGS.items()} | LOST_COLOURS
     handles = [Patch(color=colour, label=label) for label, colour in colours.items()]
     figure.legend(handles=handles, loc="outside upper right", ncols=len(handles), frameon=False)
     figure.suptitle(title, x=0.01, ha="left", fontsize=12, fontweight="bold")
@@ -82,7 +82,7 @@ def _draw_curves(axes: Axes, signal: SignalSeries, names: list[str] | None) -> N
 
 
 def _draw_flags(flags: Axes, rates: Axes, signal: SignalSeries) -> None:
-    for flag, (colour, height) in FLAG_STYLES.items():
+    for flag, (_, colour, _, height) in DRAWN_FLAGS.items():
         shown = np.asarray(signal.flag) == FLAGS.index(flag)
         flags.broken_barh(stretches(np.asarray(signal.t), shown), (0, height), color=colour, linewidth=0)
     flags.set(ylim=(0, 1), yticks=[0.5], yticklabels=["flag"], frame_on=False)

@@ -7,17 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import nan
 from pathlib import Path
-from typing import get_args
 
 import orjson
 from pydantic import ValidationError
 
-from mien.pipeline.messages.schema import Flag, State
+from mien.pipeline.messages.packet import CutShort
+from mien.pipeline.messages.schema import State
 from mien.pipeline.messages.wire import MAX_MESSAGE_BYTES, Map
-from mien.pipeline.sources.base import CutShort
 from mien.stages.errors import InputError
-
-FLAGS: tuple[str, ...] = get_args(Flag)
+from mien.stages.estimate import FLAGS
 
 log = logging.getLogger("mien")
 

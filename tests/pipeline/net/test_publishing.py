@@ -18,11 +18,12 @@ from support.scenes import BOX, BOX_OPTION
 
 from mien.pipeline import subscribe, track
 from mien.pipeline.messages import wire
+from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.schema import MESSAGES
 from mien.pipeline.net import client
 from mien.pipeline.net.publisher import BACKLOG, Publisher
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 def bulky(count):
@@ -105,7 +106,9 @@ def test_a_lossless_publisher_waits_for_a_slow_subscriber_and_says_so(stuck_subs
     publisher = Publisher("tcp://127.0.0.1:0", lossless=True, stop=threading.Event())
     stuck_subscriber.connect(publisher.endpoint)
     publisher.wait_for(1, ["state/cam0/00"])
-    sender = threading.Thread(target=lambda: (publisher.send(bulky(5 * BACKLOG)), publisher.close()))
+    sender = threading.Thread(
+        target=lambda: (publisher.write(Packet(messages=bulky(5 * BACKLOG))), publisher.close())
+    )
     sender.start()
     until(lambda: "slow subscriber" in caplog.text)
     numbers = [msgpack.unpackb(stuck_subscriber.recv_multipart()[1])["n"] for _ in range(5 * BACKLOG)]
@@ -117,7 +120,7 @@ def test_a_live_publisher_neither_waits_nor_hoards_for_a_stuck_subscriber(stuck_
     with closing(Publisher("tcp://127.0.0.1:0", lossless=False, stop=threading.Event())) as publisher:
         stuck_subscriber.connect(publisher.endpoint)
         publisher.wait_for(1, ["state/cam0/00"])
-        publisher.send(bulky(20 * BACKLOG))
+        publisher.write(Packet(messages=bulky(20 * BACKLOG)))
         kept = 0
         while stuck_subscriber.poll(500):
             kept += len(stuck_subscriber.recv_multipart()) // 2

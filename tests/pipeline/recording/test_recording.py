@@ -19,15 +19,15 @@ from support.processes import free_endpoint, mien, read_jsonl, refusal, untimed
 from support.scenes import BOX, BOX_OPTION
 
 from mien.pipeline import replay, track
+from mien.pipeline.commands.verify import first_difference
+from mien.pipeline.messages.packet import CutShort
 from mien.pipeline.recording.reader import Recording
-from mien.pipeline.recording.verify import first_difference
 from mien.pipeline.recording.writer import Recorder
 from mien.pipeline.sources import pacing
-from mien.pipeline.sources.base import CutShort
 from mien.stages.aam import DEFAULT_MODEL
 from mien.stages.errors import InputError
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def states_in(path):

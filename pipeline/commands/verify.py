@@ -7,14 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.packet import CutShort, Packet
 from mien.pipeline.messages.wire import Map, Message
 from mien.pipeline.options import Options
 from mien.pipeline.recording.header import model_sha256, this_machine
-from mien.pipeline.recording.reader import RecordedSource, Recording
+from mien.pipeline.recording.reader import Recording
 from mien.pipeline.run import Run
-from mien.pipeline.sources.base import CutShort
-from mien.pipeline.steps.dynamics import DynamicsStage
+from mien.pipeline.sources.recorded import RecordedSource
+from mien.pipeline.steps.dynamics import DynamicsStep
+from mien.pipeline.steps.events import EventsStep
+from mien.pipeline.steps.ports import Step
+from mien.pipeline.steps.publish import messages_of
 from mien.stages.errors import InputError
 
 ELSEWHERE_TOLERANCE = 1.0  # pixels and degrees
@@ -45,11 +48,11 @@ class Verification:
             config = recording.header.unpacked_config(Path(folder))
             run = Run(RecordedSource(recording.path), Options(config=config))
             with closing(run), closing(iter(run)) as recomputed:
-                dynamics = DynamicsStage(config.camera, run.algorithms.new_dynamics, lambda _: True)
+                steps: list[Step] = [DynamicsStep(run.algorithms.new_dynamics), EventsStep()]
                 # The run goes first, so that it is the one to report a cut.
                 for ours, theirs in zip(_with_frames(recomputed), _with_frames(packets), strict=True):
                     if difference := self._in_tracking(theirs, ours) or self._in_dynamics(
-                        theirs, ours, dynamics
+                        theirs, ours, steps
                     ):
                         raise InputError(
                             f"{recording.path} differs at frame {ours.states[0]['frame']}, {difference}"
@@ -68,12 +71,14 @@ class Verification:
                         return f"slot {recomputed['slot']}, field {part}.{name}{difference}"
         return None
 
-    def _in_dynamics(self, theirs: Packet, ours: Packet, dynamics: DynamicsStage) -> str | None:
+    def _in_dynamics(self, theirs: Packet, ours: Packet, steps: list[Step]) -> str | None:
         pairs = zip(ours.states, theirs.states, strict=True)
         states = [new | {"target": old["target"], "face": old["face"]} for new, old in pairs]
-        packet = replace(ours, states=states, messages=[])
-        dynamics(packet)
-        recorded, recomputed = _computed(theirs.messages), _computed(packet.messages)
+        packet = replace(ours, states=states, wants_systems=True)
+        for step in steps:
+            step(packet)
+        messages = messages_of(packet, self._recording.header.config.camera)
+        recorded, recomputed = _computed(theirs.messages), _computed(messages)
         for topic in recorded | recomputed:
             pair = [each.get(topic, []) for each in (recorded, recomputed)]
             # Messages of a topic are numbered only where a frame has several.

@@ -1,26 +1,23 @@
 """The dashboard as a child of a run, in a process of its own so that it never holds the stages' lock."""
 
-import os
-import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import IO
 
-from mien.pipeline.commands.console import NOTICE, log
+from mien.pipeline.messages.notices import NOTICE, log
 from mien.pipeline.net.keys import Key
 
 GOODBYE_S = 0.6
 
 
 @contextmanager
-def dashboard_process(endpoint: str, keyed_host: str, key: Key) -> Iterator[None]:
+def page_process(endpoint: str, keyed_host: str, key: Key) -> Iterator[None]:
     """The key goes by pipe, where other users cannot see it. The child leaves when that pipe closes."""
     # -P keeps the user's own modules in the working folder from shadowing the child's imports.
-    command = [sys.executable, "-P", "-m", __name__, endpoint, keyed_host]
+    command = [sys.executable, "-P", "-m", "mien.pipeline.dashboard", endpoint, keyed_host]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:
         assert child.stdin and child.stdout
         # Said from here, where it can keep clear of the progress bar.
@@ -44,22 +41,3 @@ def announce(address: str) -> None:
 def _relay_address(pipe: IO[bytes]) -> None:
     if address := pipe.readline().strip():
         announce(address.decode())
-
-
-def _main(endpoint: str, keyed_host: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run gets it too, and has a last status to show
-    from mien.pipeline.dashboard.server import serve
-
-    key, stop = Key(sys.stdin.buffer.readline().strip()), threading.Event()
-
-    def wait_for_parent() -> None:
-        sys.stdin.buffer.read()
-        stop.set()
-
-    threading.Thread(target=wait_for_parent, daemon=True).start()
-    serve(endpoint, keyed_host, key, port=0, stop=stop, announce=partial(print, flush=True))
-    os._exit(0)
-
-
-if __name__ == "__main__":
-    _main(*sys.argv[1:])

@@ -12,7 +12,7 @@ from mien.configs.loading import load_config
 from mien.pipeline.commands.cli import mien as group
 from mien.pipeline.messages.schema import MESSAGES, Event
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -37,7 +37,7 @@ def paths_in(kind, prefix=""):
 def documented(heading):
     section = text_of("docs/messages.md").split(f"\n## {heading}\n")[1].split("\n## ")[0]
     cells = (line.split("|")[1] for line in section.splitlines() if line.startswith("| `"))
-    return {re.sub("SIGNAL|STAGE", "*", name) for cell in cells for name in re.findall("`(.+?)`", cell)}
+    return {re.sub("SIGNAL|STAGE|NAME", "*", name) for cell in cells for name in re.findall("`(.+?)`", cell)}
 
 
 @pytest.mark.parametrize("topic", MESSAGES)
@@ -61,6 +61,7 @@ def test_every_command_and_option_of_run_is_listed():
     ("example", "page"),
     [
         ("subscriber.py", "messages"),
+        ("brightness.py", "steps"),
         ("subscriber.mjs", "messages"),
         ("test_with_a_recording.py", "recording"),
     ],

@@ -1,6 +1,5 @@
 """Publishing a recording's messages again."""
 
-import logging
 import math
 import secrets
 import tempfile
@@ -12,15 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mien.configs.loading import load_config
-from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.notices import log
+from mien.pipeline.messages.packet import CutShort, Packet
 from mien.pipeline.messages.wire import Message
 from mien.pipeline.options import Sharing
 from mien.pipeline.outputs.audience import Audience
-from mien.pipeline.outputs.base import check_targets
-from mien.pipeline.outputs.files import check_formats
+from mien.pipeline.outputs.base import Stream
 from mien.pipeline.recording.header import model_sha256
 from mien.pipeline.recording.reader import Recording
-from mien.pipeline.sources.base import CutShort
 from mien.pipeline.sources.pacing import Pacer
 from mien.stages.errors import InputError
 
@@ -30,8 +28,6 @@ if TYPE_CHECKING:
 # A file run records one status for each second of its own, faster, time. The last is repeated in between.
 STATUS_GAP_S = 1.25
 
-log = logging.getLogger("mien")
-
 
 class Playback:
     """Used as `Run` is. Only `status` is changed, to describe this playback's sockets and end."""
@@ -39,28 +35,24 @@ class Playback:
     def __init__(self, path: Path, sharing: Sharing, speed: float, loop: bool, publishes: bool) -> None:
         if not speed >= 0:
             raise InputError(f"speed is {speed}; it must be above 0, or 0 for as fast as possible")
-        if loop and sharing.out_paths:
-            raise InputError("a loop never ends, so it cannot be written to a file")
         self.stop = threading.Event()
         self._recording = Recording(path)
         self._speed, self._loop = speed or math.inf, loop
-        self._stack = ExitStack()
         self._status: Message | None = None
         self._status_at = self._t = 0.0
-        check_formats(sharing.out_paths)
-        check_targets(sharing.out_paths, sharing.force, [path])
-        try:
+        self.audience = audience = Audience(sharing, [path], self.stop)
+        if loop and audience.files:
+            raise InputError("a loop never ends, so it cannot be written to a file")
+        with ExitStack() as on_failure:
+            on_failure.callback(audience.close)
             # Where to publish is this host's business, not the recording's.
-            settings = load_config().publish
-            self._audience = Audience(sharing, settings, self._stack, self.stop, False, publishes)
-            model = self._load_model() if self._audience.shows_pictures else None
-            self._audience.open(self._recording.header.layout, model, takes_commands=False)
-        except BaseException:
-            self._stack.close()
-            raise
+            audience.bind(load_config().publish, is_live=False, publishes=publishes)
+            header, model = self._recording.header, self._load_model() if audience.shows_pictures else None
+            audience.open(Stream(header.config, header.layout, model), takes_commands=False)
+            on_failure.pop_all()
 
     def close(self) -> None:
-        self._stack.close()
+        self.audience.close()
 
     def __iter__(self) -> Generator[Packet, None, None]:
         error = None
@@ -73,6 +65,7 @@ class Playback:
             self.stop.set()
             raise
         finally:
+            self.audience.is_whole = not self.stop.is_set()
             last = self._send(Packet(messages=self._repeat_status(ended=True, error=error)))
         yield last
 
@@ -84,7 +77,7 @@ class Playback:
                 for packet in packets:
                     if packet.frame:
                         if not self._status_at:
-                            self._audience.gather(
+                            self.audience.gather(
                                 [each.topic for each in packet.messages if each.kind == "state"]
                             )
                             self._status_at = time.monotonic()
@@ -104,7 +97,7 @@ class Playback:
     def _adapt(self, message: Message, run: str | None) -> Message | None:
         body = message.body
         if message.kind == "status":
-            changes = {"run": run or body["run"], **self._audience.ports}
+            changes = {"run": run or body["run"], **self.audience.ports}
             self._status = Message(message.topic, body | changes)
             self._status_at = time.monotonic()
             return None if body["ended"] else self._status
@@ -127,9 +120,8 @@ class Playback:
         return [Message(self._status.topic, body | {"t": self._t, "ended": ended, "error": error})]
 
     def _send(self, packet: Packet) -> Packet:
-        if self._audience.publisher:
-            self._audience.publisher.send(packet.messages)
-        self._audience.write(packet)
+        self.audience.publish(packet)
+        self.audience.write(packet)
         return packet
 
     def _load_model(self) -> "Model | None":

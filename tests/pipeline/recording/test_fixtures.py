@@ -10,7 +10,7 @@ from support.processes import mien
 from mien.configs.loading import load_config
 from mien.pipeline import replay, track
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 FORMAT_1 = FIXTURES / "format1"
 
 

@@ -1,0 +1,7 @@
+"""What a run says to its user rather than to its subscribers."""
+
+import logging
+
+NOTICE = logging.WARNING + 1  # no fault, but shown even to Python callers who have not set up logging
+
+log = logging.getLogger("mien")

@@ -1,0 +1,117 @@
+"""Writing a file without losing what was there."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mien.pipeline.messages.notices import log
+from mien.stages.errors import InputError
+
+
+def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"cannot tell the format of {path}; end its name in {', '.join(suffixes)}")
+
+
+def check_targets(paths: Sequence[Path], force: bool, inputs: Sequence[Path] = ()) -> None:
+    """Refuse, before any work is done, files that cannot or must not be written."""
+    for index, path in enumerate(paths):
+        if path.resolve() in [each.resolve() for each in paths[:index]]:
+            raise InputError(f"{path} is named twice")
+        if path.is_dir():
+            raise InputError(f"{path} is a folder; name a file")
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
+        if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+            raise InputError(f"{path} is the input; write to another file")
+        if path.exists() and not force:
+            raise _exists(path)
+        if not os.access(path.parent, os.W_OK):
+            raise InputError(f"cannot write {path}: its folder is read-only")
+
+
+def stamp(path: Path) -> tuple[int, int]:
+    """Changes whenever the file does."""
+    facts = path.stat()
+    return facts.st_size, facts.st_mtime_ns
+
+
+class Destination:
+    """A new file is written in place. One that exists stays until its replacement, made beside it, is whole.
+
+    Either is created exclusively, so two writers never share a file.
+    """
+
+    def __init__(self, path: Path, force: bool = False) -> None:
+        self.path, self._force = path, force
+        self.is_written = False
+        self._final = path.resolve()  # so that a link stays one
+        self._working: Path | None = None
+        self._replaced: tuple[int, int] | None = None
+
+    def create(self) -> Path:
+        """Make the empty file to write, and give its path."""
+        final = working = self._final
+        try:
+            final.touch(exist_ok=False)
+        except FileExistsError:
+            if not self._force:
+                raise _exists(self.path) from None
+            if final.is_file():  # and not a named pipe
+                self._replaced = stamp(final)
+                working = final.with_name(f"{final.stem}.partial-{secrets.token_hex(3)}{final.suffix}")
+                working.touch(exist_ok=False)
+                with suppress(OSError):  # not every file system has modes
+                    shutil.copymode(final, working)
+        self._working = working
+        return working
+
+    def settle(self, is_whole: bool) -> None:
+        """Once the file is closed, put it in place of the old one, unless that would lose something."""
+        working, self._working = self._working, None
+        if working is None:
+            return
+        if working != self._final:
+            if not is_whole:
+                log.warning("%s is as it was; the unfinished new one is %s", self.path, working.name)
+                return
+            with writing(self.path):
+                if self._final.exists() and stamp(self._final) != self._replaced:
+                    raise InputError(
+                        f"another program wrote {self.path} meanwhile, so it is kept; ours is {working.name}"
+                    )
+                working.replace(self._final)
+        self.is_written = True
+
+    def discard(self) -> None:
+        if self._working and self._working.is_file():
+            self._working.unlink()
+
+
+@contextmanager
+def whole_file(path: Path, force: bool) -> Iterator[Path]:
+    """The path to write, for a file that is of use only when it is whole."""
+    destination = Destination(path, force)
+    try:
+        yield destination.create()
+    except BaseException as error:
+        destination.discard()
+        if isinstance(error, OSError):
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
+        raise
+    destination.settle(is_whole=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}; it ends at this point") from None
+
+
+def _exists(path: Path) -> InputError:
+    return InputError(f"{path} exists; give another name, or --force to replace it")

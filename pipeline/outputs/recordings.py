@@ -1,0 +1,48 @@
+"""A run's recordings: the one that `--record` names, and those that commands start."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from mien.pipeline.messages.packet import Packet
+from mien.pipeline.options import Sharing
+from mien.pipeline.outputs.base import Stream
+from mien.pipeline.outputs.destination import Destination, writing
+
+if TYPE_CHECKING:
+    from mien.pipeline.recording.writer import Recorder
+
+
+class Recordings:
+    """Writes each packet to the file that it names, which is created at its first frame."""
+
+    suffixes: ClassVar[tuple[str, ...]] = (".mcap",)
+
+    def __init__(self, options: Sharing, stream: Stream, files: Mapping[Path, Destination]) -> None:
+        self._stream, self._files = stream, files
+        self._name: str | None = None
+        self._recorder: Recorder | None = None
+
+    def write(self, packet: Packet) -> None:
+        if packet.recording != self._name:
+            self.close()
+            self._name = packet.recording
+        if self._name:
+            with writing(path := Path(self._name)):
+                if packet.frame and not self._recorder:
+                    self._recorder = self._start(self._files.get(path) or Destination(path))
+                if self._recorder:
+                    self._recorder.write(packet)
+
+    def close(self) -> None:
+        recorder, self._recorder = self._recorder, None
+        if recorder and self._name:
+            with writing(Path(self._name)):
+                recorder.close()
+
+    def _start(self, destination: Destination) -> "Recorder":
+        from mien.pipeline.recording.header import describe_run
+        from mien.pipeline.recording.writer import Recorder
+
+        header = describe_run(self._stream.config, self._stream.layout)
+        return Recorder(destination.create(), header)

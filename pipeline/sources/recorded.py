@@ -1,0 +1,25 @@
+"""A recording as a source, to be tracked again."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from mien.pipeline.messages.packet import Packet
+from mien.pipeline.recording.reader import Recording
+from mien.pipeline.sources.base import FiniteSource, Frames
+
+
+class RecordedSource(FiniteSource):
+    """The frames that a recorded run saw, with its timestamps, drops, commands, and its steps' numbers."""
+
+    def __init__(self, path: Path) -> None:
+        recording = Recording(path)
+        super().__init__(str(path), self._frames_of(recording.packets()))
+        self.opening = next((each for each in self.first.commands if each["command"] == "follow"), None)
+        self.has_faces = recording.header.layout.points is not None
+
+    @staticmethod
+    def _frames_of(packets: Iterator[Packet]) -> Frames:
+        for packet in packets:
+            if packet.frame:
+                packet.frame.extras = [state.get("extra", {}) for state in packet.states]
+                yield packet.frame

@@ -1,0 +1,24 @@
+"""What the dynamics stage says of a signal. The schema and CSV follow it, so it loads no kernel."""
+
+from typing import Literal, NamedTuple, get_args
+
+Flag = Literal["undetermined", "stable", "marginal", "unstable"]
+FLAGS: tuple[Flag, ...] = get_args(Flag)
+
+
+class Estimate(NamedTuple):
+    """What is known of a signal after a sample. Whatever is unknown is None."""
+
+    b: int | None = None
+    e: int | None = None
+    state: list[float] | None = None
+    prediction: list[float] | None = None
+    flag: Flag = "undetermined"
+    stable: bool | None = None
+    unstable: bool | None = None
+    radius: float | None = None
+    radius_se: float | None = None
+    gershgorin: float | None = None
+    frequency_hz: float | None = None
+    decay_per_s: float | None = None
+    amplitude: float | None = None

@@ -1,0 +1,74 @@
+"""The layout that docs/architecture.md describes."""
+
+import ast
+import re
+import shutil
+import subprocess
+import sys
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parents[2]
+ROOMS = ["messages", "options", "net", "recording", "outputs", "sources", "steps", "graph", "run"]
+ROOMS += ["dashboard", "batch", "commands", "api", "__init__", "__main__"]
+FILES = {
+    ".".join(("mien", *path.relative_to(ROOT).with_suffix("").parts)): path
+    for folder in ("configs", "stages", "pipeline")
+    for path in (ROOT / folder).rglob("*.py")
+}
+
+
+def imports_of(module):
+    """Wherever they stand, inside functions too."""
+    found = set()
+    for node in ast.walk(ast.parse(FILES[module].read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            found |= {each.name for each in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            names = {f"{node.module}.{each.name}" for each in node.names}
+            found |= {name if name in FILES else node.module for name in names}
+    return found
+
+
+def test_no_import_goes_round_in_a_circle():
+    order = TopologicalSorter({module: imports_of(module) & FILES.keys() for module in FILES}).static_order()
+    assert set(order) == FILES.keys()
+
+
+def test_each_room_uses_only_those_above_it():
+    for module in (each for each in FILES if each.startswith("mien.pipeline.")):
+        for used in (each for each in imports_of(module) if each.startswith("mien.pipeline.")):
+            assert ROOMS.index(used.split(".")[2]) <= ROOMS.index(module.split(".")[2]), (module, used)
+
+
+def test_no_stage_uses_another():
+    """Each stage's kernels are cached on its own source and the shared files."""
+    for module in (each for each in FILES if each.startswith("mien.stages.")):
+        others = {f"mien.stages.{name}" for name in {"aam", "lds", "tgpr"} - {module.split(".")[2]}}
+        assert not [each for each in imports_of(module) if each.startswith((*others, "mien.pipeline"))], (
+            module
+        )
+
+
+def test_numbas_internals_are_used_in_one_file():
+    users = [each for each in FILES if any(re.match(r"llvmlite|numba\.", name) for name in imports_of(each))]
+    assert users == ["mien.stages.compiler"]
+
+
+def test_a_measure_from_the_points_is_one_row(face_video, tmp_path):
+    (tmp_path / "c.toml").write_text("[signals.smile]\nchannels = ['mouth_width']")
+    row = '    "mouth_width": Measure("px", lambda points: points[54, 0] - points[48, 0]),\n}\n'
+    source = FILES["mien.stages.face_measures"].read_text(encoding="utf-8").replace("\n}\n", f"\n{row}", 1)
+    (tmp_path / "changed.py").write_text(source)
+    code = (
+        "import sys, changed; sys.modules['mien.stages.face_measures'] = changed\n"
+        "from mien.pipeline import track; from mien.pipeline.messages.schema import State\n"
+        "for state in track(sys.argv[1], frames=3, config='c.toml', out='s.csv'): State.model_validate(state)"
+    )
+    subprocess.run([sys.executable, "-c", code, shutil.copy(face_video, tmp_path)], cwd=tmp_path, check=True)
+    table = pd.read_csv(tmp_path / "s.csv")
+    assert table.face_mouth_width.tolist() == pytest.approx((table.point54_x - table.point48_x).tolist())
+    assert table.smile_state_mouth_width.tolist() == table.face_mouth_width.tolist()

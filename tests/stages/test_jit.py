@@ -1,0 +1,55 @@
+"""The kernels' cache, and bounds checking."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+STAGES = Path(__file__).parents[2] / "stages"
+HEAD = "from mien.stages.jit import kernel\n"
+CALL = "from mien.stages.toy.outer import outer; print(outer(), len(outer.stats.cache_hits))"
+
+
+@pytest.fixture
+def toy(tmp_path):
+    """A stage in which one kernel calls another in a second file."""
+    folder = tmp_path / "mien" / "stages" / "toy"
+    folder.mkdir(parents=True)
+    for file in STAGES.glob("*.py"):
+        shutil.copy(file, folder.parent)
+    (folder / "inner.py").write_text(f"{HEAD}@kernel\ndef inner(): return 1")
+    (folder / "outer.py").write_text(
+        f"{HEAD}from mien.stages.toy.inner import inner\n@kernel\ndef outer(): return 10 * inner()"
+    )
+    return folder
+
+
+def run(code, toy, **environment):
+    environment = (
+        os.environ | {"PYTHONPATH": str(toy.parents[2]), "NUMBA_CACHE_DIR": str(toy / "cache")} | environment
+    )
+    return subprocess.run([sys.executable, "-B", "-c", code], env=environment, capture_output=True, text=True)
+
+
+def test_an_edit_in_another_file_or_a_damaged_cache_compiles_again(toy):
+    assert [run(CALL, toy).stdout for _ in range(2)] == ["10 0\n", "10 1\n"]
+    (toy / "inner.py").write_text(f"{HEAD}@kernel\ndef inner(): return 2")
+    assert run(CALL, toy).stdout == "20 0\n"
+    for kept in (0, 100):
+        for file in (toy / "cache").rglob("*.nb*"):
+            file.write_bytes(file.read_bytes()[:kept])
+        assert run(CALL, toy).stdout == "20 0\n"
+
+
+def test_bounds_checking_covers_vectors(toy):
+    (toy / "vectors.py").write_text(
+        f"{HEAD}from mien.stages.simd import load, total\n@kernel\ndef eight(a, i): return total(load(a, i, 8))"
+    )
+    code = "import numpy; from mien.stages.toy.vectors import eight; a = numpy.ones(20, 'f4')[:10]\n"
+    code += "print(eight(a, 2)); print(eight(a, 3))"
+    assert run(code, toy, NUMBA_BOUNDSCHECK="0").stdout == "8.0\n8.0\n"
+    checked = run(code, toy, NUMBA_BOUNDSCHECK="1")
+    assert checked.stdout == "8.0\n" and "IndexError" in checked.stderr
