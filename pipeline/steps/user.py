@@ -38,7 +38,7 @@ class UserSteps:
             try:
                 extras = self._ask(contact, Packet(frame, states=packet.states))
             except InputError as error:
-                error.args = (f"the step {contact.name} {error} at frame {frame.number}",)
+                error.args = (f"at frame {frame.number}, the step {contact.name} {error}",)
                 raise
             for state, extra in zip(packet.states, extras, strict=True):
                 state["extra"].update(extra)
@@ -49,7 +49,8 @@ class UserSteps:
             answer = self._exchange(contact, question)
             if "error" in answer:
                 failure = InputError(" ".join(f"{answer['error']!s:.500}".split()))
-                failure.add_note(str(answer.get("traceback", "")))
+                if "traceback" in answer:
+                    failure.add_note(str(answer["traceback"]))
                 raise failure
             # Whatever listens at an endpoint may be no `mien step`.
             for _, extra in zip(question.states, answer["extras"], strict=True):
@@ -85,7 +86,7 @@ class UserSteps:
         if not EXTRA_NAME.fullmatch(name):
             raise ValueError
         if name in self._owners:
-            raise InputError(f"returned {name!r}, as the step {self._owners[name].name} does,")
+            raise InputError(f"returned {name!r}, as the step {self._owners[name].name} does")
         if len(self._owners) == MAX_EXTRAS:
             raise InputError(f"took the run past its limit of {MAX_EXTRAS} different names")
         self._owners[name] = contact

@@ -82,7 +82,9 @@ class Model:
             if moved < SETTLED or confidence < HOPELESS:
                 break
             start = pose
-        values = zip(LEARNED, measure(self.measures, points).tolist(), self.measures.known.tolist(), strict=True)
+        values = zip(
+            LEARNED, measure(self.measures, points).tolist(), self.measures.known.tolist(), strict=True
+        )
         measures = dict.fromkeys(MEASURES) | {name: value for name, value, known in values if known}
         pairs = points.view(float).reshape(-1, 2)
         if len(pairs) == IBUG_POINTS:

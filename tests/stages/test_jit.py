@@ -46,7 +46,8 @@ def test_an_edit_in_another_file_or_a_damaged_cache_compiles_again(toy):
 
 def test_bounds_checking_covers_vectors(toy):
     (toy / "vectors.py").write_text(
-        f"{HEAD}from mien.stages.simd import load, total\n@kernel\ndef eight(a, i): return total(load(a, i, 8))"
+        f"{HEAD}from mien.stages.simd import load, total\n"
+        "@kernel\ndef eight(a, i): return total(load(a, i, 8))"
     )
     code = "import numpy; from mien.stages.toy.vectors import eight; a = numpy.ones(20, 'f4')[:10]\n"
     code += "print(eight(a, 2)); print(eight(a, 3))"

@@ -169,7 +169,7 @@ def test_nonsense_is_named(result, cause):
     def detect(frame, state):
         return result
 
-    with pytest.raises(InputError, match=f"^the step detect returned .*{cause}.* at frame 0$"):
+    with pytest.raises(InputError, match=f"^at frame 0, the step detect returned .*{cause}"):
         list(track(scenes.object_pairs(2), boxes=[BOX], steps=[detect]))
 
 
@@ -177,7 +177,7 @@ def test_names_belong_to_one_step_and_cannot_grow_without_end():
     with pytest.raises(InputError, match="returned 'a', as the step"):
         list(track(scenes.object_pairs(1), boxes=[BOX], steps=[lambda *_: {"a": 1}, lambda *_: {"a": 2}]))
     endless = [lambda _, state: {f"n{state['frame']}_{number}": 1 for number in range(100)}]
-    with pytest.raises(InputError, match="256 different names at frame 2"):
+    with pytest.raises(InputError, match=r"at frame 2, .* 256 different names"):
         list(track(scenes.object_pairs(5), boxes=[BOX], steps=endless))
 
 
@@ -198,7 +198,7 @@ def test_a_failing_step_ends_the_run_with_one_line_and_whole_files(
     step = served(f"faulty:{name}").endpoint if is_served else f"faulty:{name}"
     files = ["--out", "s.jsonl", "--out", "s.mp4", "--record", "r.mcap", "--config", "brief.toml"]
     said = mien("run", object_video, "--box", BOX_OPTION, "--step", step, *files, expect=1).stderr
-    assert re.search(f"mien: error: the step (at )?{step} {cause}.* at frame 10\n$", said)
+    assert re.search(f"mien: error: at frame 10, the step (at )?{step} {cause}.*\n$", said)
     assert "Traceback" not in said and len(read_jsonl(Path("s.jsonl"))) == 10
     with av.open("s.mp4") as video:
         assert sum(1 for _ in video.decode(video=0)) == 10
@@ -213,7 +213,7 @@ def test_a_server_that_dies_ends_the_run_at_once(served, start, object_video, fo
     )
     until(lambda: "stuck" in server.said)
     server.kill()
-    assert "hung up at frame 10" in run.finish(expect=1)
+    assert f"at frame 10, the step at {server.endpoint} hung up" in run.finish(expect=1)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
