@@ -1,8 +1,10 @@
 """`track` and `replay`: the `run` and `replay` commands as Python iterators."""
 
+import gc
 import inspect
 from collections.abc import Generator
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,12 @@ from mien.pipeline.messages.wire import Map
 from mien.pipeline.options import Options, Sharing
 from mien.pipeline.run import Run
 from mien.pipeline.sources.opening import SourceSpec
+
+
+@cache
+def _collect_once() -> None:
+    """Loading Numba leaves the collector owing a pass of 60 ms, which would otherwise fall on some frame."""
+    gc.collect()
 
 
 def track(source: SourceSpec = 0, **options: Any) -> Generator[Map, None, None]:
@@ -21,6 +29,7 @@ def track(source: SourceSpec = 0, **options: Any) -> Generator[Map, None, None]:
     Leaving the loop stops the run and closes its files. Bad input raises InputError, a ValueError.
     """
     with closing(Run(source, Options(**options))) as run, closing(iter(run)) as packets:
+        _collect_once()
         for packet in packets:
             yield from packet.states
 

@@ -1,24 +1,22 @@
-"""Which files a batch reads, what their outputs are called, and which are already done."""
+"""What a batch's outputs are called, which are already done, and putting new ones in place."""
 
-import glob
 import hashlib
-import json
+import inspect
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from itertools import chain, count
 from pathlib import Path
 
-from mien.pipeline.options import Options
-from mien.pipeline.sources.folder import images_in
+from mien.configs.schema import Config
+from mien.pipeline.batch.journal import Entry, Journal
+from mien.pipeline.options import Options, Tracking, declarations
+from mien.pipeline.outputs.destination import stamp, writing
+from mien.pipeline.steps import functions
 from mien.stages.errors import InputError
-
-VIDEO_NAME = re.compile(
-    r"\.(3gp|avi|flv|h264|m2?ts|m4v|mcap|mjpe?g|mkv|mov|mp4|mpe?g|ogv|ts|webm|wmv)$", re.I
-)
-JOURNAL = ".mien-batch"
+from mien.stages.image import IMAGE_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -28,105 +26,101 @@ class Job:
     outputs: tuple[Path, ...]
     options: Options
     fingerprint: str
-
-
-def find_sources(patterns: Sequence[str], out: Path) -> tuple[list[Path], list[str]]:
-    """Absolute paths, each once, and a complaint for each pattern that gives none."""
-    found: dict[Path, None] = {}
-    complaints = []
-    # Overlay videos from an earlier run are not new inputs.
-    own = {out.resolve() / (entry["name"] + entry["suffix"]) for entry in _read_journal(out)}
-    for pattern in patterns:
-        if "://" in pattern:
-            raise InputError("a batch reads files and folders, not URLs")
-        named = Path(pattern).exists()
-        # Patterns may be absolute, which `Path.glob` refuses.
-        matches = [pattern] if named else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
-        paths = [Path(os.path.abspath(each)) for each in matches]  # noqa: PTH100 (a link keeps its own name)
-        sources = [each for path in paths for each in _sources_in(path)]
-        found |= dict.fromkeys(each for each in sources if each.resolve() not in own)
-        if not sources:
-            complaints.append(f"{pattern} gives no video, recording or folder of images")
-    return list(found), complaints
-
-
-def _sources_in(path: Path) -> Iterator[Path]:
-    """A folder gives its videos at any depth or, having none, the folders in it that hold images."""
-    if not path.is_dir():
-        yield path
-        return
-    inside = sorted(
-        each for each in path.rglob("*") if not any(p.startswith(".") for p in each.relative_to(path).parts)
-    )
-    videos = [each for each in inside if VIDEO_NAME.search(each.name) and each.is_file()]
-    yield from videos or (each for each in (path, *inside) if each.is_dir() and images_in(each))
-
-
-def _read_journal(folder: Path) -> list[dict[str, str]]:
-    entries = []
-    with suppress(FileNotFoundError):
-        for line in (folder / JOURNAL).read_bytes().splitlines():
-            with suppress(ValueError):  # a line that a kill cut short
-                entries.append(json.loads(line))
-    return entries
+    size: int  # of the source, in bytes
 
 
 class Plan:
-    """Outputs mirror the sources' folders. A journal keeps each name for its source from run to run."""
+    """Outputs mirror the sources' folders. The journal keeps each name for its source from run to run."""
 
     def __init__(
-        self, sources: Sequence[Path], folder: Path, formats: Sequence[str], options: Options, force: bool
+        self, sources: Sequence[Path], journal: Journal, formats: Sequence[str], options: Options
     ) -> None:
         self.jobs: list[Job] = []
-        self.conflicts: list[str] = []
+        self.failures: list[str] = []
         self.finished = 0
-        self._folder = folder = folder.resolve()
-        config = options.load_config()
-        files = {key: str(Path(path).resolve()) for key, path in config.face.model_dump().items() if path}
-        # Workers may run elsewhere, so they get the config itself, with absolute paths.
-        options = replace(
-            options, config=config.model_copy(update={"face": config.face.model_copy(update=files)})
-        )
-        settings: list[object] = [
-            config.model_dump_json(exclude={"face"}),
-            options.boxes,
-            options.faces,
-            options.frames,
-        ]
-        settings += [_stamp(Path(path)) for path in files.values()]
-        inputs = {each.resolve() for each in sources}
-        journal = _read_journal(folder)
-        made = {(entry["name"], entry["suffix"]): entry["fingerprint"] for entry in journal}
-        for source, name in _names(sources, {entry["source"]: entry["name"] for entry in journal}).items():
-            fingerprint = hashlib.sha256(repr([settings, _stamp(source)]).encode()).hexdigest()[:16]
-            outputs = [folder / f"{name}.{suffix}" for suffix in dict.fromkeys(formats)]
-            kept = [] if force else [each for each in outputs if each.exists()]
-            if inputs.intersection(outputs):
-                self.conflicts.append(
-                    f"{source} has an output that would replace an input; choose another --out"
+        self._journal, self._force = journal, options.force
+        self._options = _for_workers(options)
+        self._settings = _settings(self._options)
+        self._inputs = {os.path.realpath(each) for each in sources}
+        for source, name in _names(sources, journal.names).items():
+            try:
+                self._consider(
+                    source, name, [journal.folder / f"{name}.{each}" for each in dict.fromkeys(formats)]
                 )
-            elif stale := [
-                each for each in kept if made.get((name, each.suffix), fingerprint) != fingerprint
-            ]:
-                self.conflicts.append(f"{stale[0]} was made from other settings or input; --force redoes it")
-            elif left := tuple(each for each in outputs if each not in kept):
-                self.jobs.append(Job(source, name, left, options, fingerprint))
-            else:
-                self.finished += 1
+            except InputError as error:
+                self.failures.append(str(error))
 
-    def note_finished(self, job: Job) -> None:
-        with (self._folder / JOURNAL).open("a", encoding="utf-8") as journal:
-            for output in job.outputs:
-                entry = {"source": str(job.source), "name": job.name, "suffix": output.suffix}
-                journal.write(f"\n{json.dumps(entry | {'fingerprint': job.fingerprint})}")
+    def adopt(self, job: Job, made: Sequence[Path], damage: str | None) -> None:
+        """Put a job's finished files in place."""
+        for file, output in zip(made, job.outputs, strict=True):
+            self._entry_of(output)  # one may have appeared since the plan was made
+            self._journal.add(
+                Entry(str(job.source), job.name, output.suffix, job.fingerprint, [*stamp(file)], damage)
+            )
+            with writing(output):
+                output.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(output)
+
+    def _consider(self, source: Path, name: str, outputs: list[Path]) -> None:
+        if self._inputs.intersection(map(str, outputs)):
+            raise InputError(f"{source} has an output that would replace an input; choose another --out")
+        stamps = _stamps(source)
+        fingerprint = hashlib.sha256(repr([self._settings, stamps]).encode()).hexdigest()[:16]
+        kept = {each: entry for each in outputs if (entry := self._entry_of(each)) and not self._force}
+        for output, entry in kept.items():
+            if entry.fingerprint != fingerprint:
+                raise InputError(f"{output} was made from other settings or input; --force redoes it")
+        if left := tuple(each for each in outputs if each not in kept):
+            size = sum(size for _, size, _ in stamps)
+            self.jobs.append(Job(source, name, left, self._options, fingerprint, size))
+        elif damage := kept[outputs[0]].damage:
+            raise InputError(damage)
+        else:
+            self.finished += 1
+
+    def _entry_of(self, output: Path) -> Entry | None:
+        """Not even --force replaces a file that no batch made, since the user never named it."""
+        entry = self._journal.entry_of(output)
+        if entry is None and os.path.lexists(output):
+            raise InputError(
+                f"{output} was not made by this batch, or has changed since; move it, or choose another --out"
+            )
+        return entry
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def _for_workers(options: Options) -> Options:
+    """Workers may run elsewhere, so they get the config itself, and absolute paths."""
+    config = options.load_config()
+    files = {key: str(Path(path).resolve()) for key, path in config.face.model_dump().items() if path}
+    config = config.model_copy(update={"face": config.face.model_copy(update=files)})
+    return replace(options, config=config, model=None, key=options.key and Path(options.key).resolve())
+
+
+def _settings(options: Options) -> list[object]:
+    """All but the input that decides a result: the release, each tracking option, and their files."""
+    config = options.config
+    assert isinstance(config, Config)
+    files = [path for path in config.face.model_dump().values() if path]
+    with functions.loaded(options.steps) as steps:
+        for _, function in steps:
+            with suppress(AttributeError):  # an endpoint, or built in
+                files.append(inspect.getmodule(function).__file__)  # type: ignore[union-attr]
+    given = {name: getattr(options, name) for name, _ in declarations(Tracking)}
+    given["config"] = config.model_dump_json(exclude={"face", "publish", "record", "steps"})
+    return [version("mien"), given, [_stamps(Path(path)) for path in files]]
+
+
+def _stamps(source: Path) -> list[tuple[str, int, int]]:
+    """Of a file, or of each in a folder, whose own stamp misses one that is rewritten in place."""
     try:
-        facts = path.stat()
+        files = sorted(each for each in source.iterdir() if each.is_file()) if source.is_dir() else [source]
+        return [
+            (each.name, *stamp(each))
+            for each in files
+            if each == source or each.suffix.lower() in IMAGE_SUFFIXES
+        ]
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    return facts.st_size, facts.st_mtime_ns
+        raise InputError(f"cannot read {source}: {error.strerror}") from None
 
 
 def _names(sources: Sequence[Path], known: dict[str, str]) -> dict[Path, str]:

@@ -1,11 +1,13 @@
 """Doing a batch's jobs: the same function in local processes or on Dask workers."""
 
+import asyncio
 import logging
 import multiprocessing
 import os
 import secrets
 import shutil
 import signal
+import sys
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
@@ -18,32 +20,33 @@ from mien.pipeline.run import Run
 from mien.stages.errors import InputError
 
 CONNECT_TIMEOUT_S = 10
+MOST_WORKERS_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more
 
 
 @dataclass
 class Outcome:
     error: str | None = None
-    warnings: list[str] = field(default_factory=list)
+    made: list[Path] = field(default_factory=list)  # the job's outputs, whole but still in the hidden folder
+    damage: str | None = None
 
 
 def process(job: Job, scratch: Path) -> Outcome:
-    """Write in a hidden folder, and rename when whole. Each try has its own, since Dask may repeat a job."""
+    """Write in a hidden folder. Each try has its own, since Dask may repeat a job."""
     folder = scratch / secrets.token_hex(8)
-    partial = [folder / each.name for each in job.outputs]
+    made = [folder / each.name for each in job.outputs]
     try:
         folder.mkdir()
-        with closing(Run(job.source, replace(job.options, out=partial))) as run:
+        with closing(Run(job.source, replace(job.options, out=made))) as run:
             for _ in run:
                 pass
-        for whole, output in zip(partial, job.outputs, strict=True):
-            output.parent.mkdir(parents=True, exist_ok=True)
-            whole.replace(output)
     except Exception as error:
-        reason = str(error) if isinstance(error, InputError) else repr(error)
-        return Outcome(reason if str(job.source) in reason else f"{job.source}: {reason}")
-    finally:
         shutil.rmtree(folder, ignore_errors=True)
-    return Outcome(warnings=[f"{job.source} was cut short"] if run.source.state == "cut_short" else [])
+        return Outcome(_naming(job, str(error) if isinstance(error, InputError) else repr(error)))
+    return Outcome(made=made, damage=run.source.damage and _naming(job, run.source.damage))
+
+
+def _naming(job: Job, reason: str) -> str:
+    return reason if str(job.source) in reason else f"{job.source}: {reason}"
 
 
 Outcomes = Generator[tuple[Job, Outcome], None, None]
@@ -54,13 +57,13 @@ def run_jobs(jobs: Sequence[Job], folder: Path, workers: int | None, scheduler: 
     if not jobs:
         return
     # Largest first, so that no core is left alone with a long file at the end.
-    jobs = sorted(jobs, key=lambda job: -job.source.stat().st_size)
+    jobs = sorted(jobs, key=lambda job: -job.size)
     with _scratch_in(folder.resolve()) as scratch:
         if scheduler:
             yield from _on_cluster(jobs, scratch, scheduler)
         else:
             _compile_once(jobs[0])
-            yield from _locally(jobs, scratch, workers or cpu_count())
+            yield from _locally(jobs, scratch, pool_size(workers))
 
 
 @contextmanager
@@ -73,16 +76,17 @@ def _scratch_in(folder: Path) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def cpu_count() -> int:
-    """The cores that this process may use, which on a shared machine are fewer than it has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def pool_size(asked: int | None) -> int:
+    """By default the cores that this process may use, which on a shared machine are fewer than it has."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(asked or cores, MOST_WORKERS_ON_WINDOWS) if sys.platform == "win32" else asked or cores
 
 
 def _compile_once(job: Job) -> None:
     """So that workers find the kernels cached, and a bad model fails once rather than for every file."""
     from mien.pipeline.graph.algorithms import Algorithms
 
-    Algorithms(job.options.load_config(), with_faces=not job.options.boxes).compile()
+    Algorithms(job.options.load_config(), with_faces=not job.options.boxes, with_extras=True).compile()
 
 
 def _start_worker() -> None:
@@ -126,6 +130,7 @@ def _on_cluster(jobs: Sequence[Job], scratch: Path, address: str) -> Outcomes:
         raise InputError(
             '--scheduler needs Dask: install mien with its extra, as pip install ".[cluster]"'
         ) from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # each failure gets one line of ours
     try:
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError):
@@ -138,7 +143,12 @@ def _on_cluster(jobs: Sequence[Job], scratch: Path, address: str) -> Outcomes:
             job = futures.pop(future)
             try:
                 outcome = future.result()
-            except Exception as error:  # it killed every worker that tried it, or the cluster has gone
+            except (Exception, asyncio.CancelledError) as error:
+                if client.status != "running" or future.cancelled():
+                    raise InputError(
+                        f"lost the Dask scheduler at {address}; run the batch again to finish what is left"
+                    ) from None
+                # It killed every worker that tried it.
                 outcome = Outcome(f"{job.source}: {type(error).__name__} on the cluster")
             future.release()  # or Dask would do it again, should the worker that holds its result die
             yield job, outcome

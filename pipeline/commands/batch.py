@@ -44,7 +44,6 @@ def batch(
     formats: tuple[str, ...],
     jobs: int | None,
     scheduler: str | None,
-    force: bool,
     **keywords: Any,
 ) -> None:
     """Track many files. Run it again to finish what is left.
@@ -53,22 +52,27 @@ def batch(
     """
     from tqdm import tqdm
 
-    from mien.pipeline.batch.planning import Plan, find_sources
+    from mien.pipeline.batch.finding import find_sources
+    from mien.pipeline.batch.journal import Journal
+    from mien.pipeline.batch.planning import Plan
     from mien.pipeline.batch.working import run_jobs
 
-    found, failures = find_sources(sources, folder)
-    plan = Plan(found, folder, formats, Options(**keywords), force)
-    failures += plan.conflicts
+    journal = Journal(folder)
+    found, failures = find_sources(sources, journal)
+    plan = Plan(found, journal, formats, Options(**keywords))
+    failures += plan.failures
     done = 0
     outcomes = run_jobs(plan.jobs, folder, jobs, scheduler)
     with closing(outcomes), tqdm(total=len(plan.jobs), unit=" files", leave=False) as bar:
         for job, outcome in outcomes:
-            for warning in outcome.warnings:
-                log.warning("%s", warning)
-            if outcome.error:
-                failures.append(outcome.error)
+            try:
+                if outcome.made:
+                    plan.adopt(job, outcome.made, outcome.damage)
+            except InputError as error:
+                outcome.error = str(error)
+            if failure := outcome.error or outcome.damage:
+                failures.append(failure)
             else:
-                plan.note_finished(job)
                 done += 1
             bar.update()
     log.info(

@@ -76,9 +76,8 @@ def _invoke() -> int:
         message, code = error.format_message(), error.exit_code
     except (InputError, OSError) as error:
         message, code = str(error), 1
-    except click.Abort:
-        return INTERRUPTED
-    except SystemError:  # what Numba makes of an interruption as a kernel returns
+    # Numba makes a SystemError of an interruption as a kernel returns, and click an Abort of any EOFError.
+    except (click.Abort, SystemError):
         if interrupted.is_set():
             return INTERRUPTED
         raise

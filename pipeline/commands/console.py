@@ -1,5 +1,6 @@
 """The terminal: messages, Ctrl-C, and the progress and summary of a run."""
 
+import io
 import logging
 import os
 import signal
@@ -8,15 +9,19 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from mien.pipeline.messages.notices import log
 
 if TYPE_CHECKING:
     from mien.pipeline.messages.packet import Packet
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
+# SIGHUP is the terminal closing, and SIGBREAK the same on Windows.
+SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
+]
 LAST_RESORT_S = 1.5
 INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
 
@@ -31,7 +36,22 @@ class _AboveProgress(logging.Handler):
         tqdm.write(prefix + record.getMessage(), sys.stderr)
 
 
+class _Unfailing(io.FileIO):
+    """Nobody may be reading any more, which is no reason to end a run."""
+
+    def write(self, data: Any) -> int:
+        with suppress(OSError):
+            return super().write(data) or len(data)
+        return len(data)
+
+
 def configure_logging() -> None:
+    if sys.stderr is None:
+        # Takes the descriptor that standard error lacks, or libraries would print into the next file opened.
+        sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+    elif not (os.name == "nt" and sys.stderr.isatty()):  # whose console needs Python's own writer
+        raw = _Unfailing(sys.stderr.fileno(), "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(raw, sys.stderr.encoding, "backslashreplace", write_through=True)
     log.addHandler(_AboveProgress())
     log.setLevel(logging.INFO)
     log.propagate = False
@@ -53,8 +73,11 @@ def interrupt_on_signals() -> None:
 def stopping_on_signals(stop: threading.Event) -> Iterator[None]:
     """The first signal asks the work to stop, so that its files end whole. A second one interrupts."""
 
-    def ask_to_stop(*_: object) -> None:
-        interrupt_on_signals()
+    def ask_to_stop(number: int, _: object) -> None:
+        if number in (signal.SIGINT, signal.SIGTERM):
+            interrupt_on_signals()
+        else:  # a terminal that closes says so more than once
+            signal.signal(number, signal.SIG_IGN)
         # On a thread, since this one may be inside a wait that holds the event's lock.
         threading.Thread(target=stop.set).start()
 
@@ -67,7 +90,8 @@ def stopping_on_signals(stop: threading.Event) -> Iterator[None]:
 
 def _handle_signals(handler: Callable[[int, object], None]) -> None:
     for number in SIGNALS:
-        signal.signal(number, handler)
+        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, handler)
 
 
 def show_progress(packets: Iterable["Packet"], total: int | None) -> str:

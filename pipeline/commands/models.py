@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.outputs.destination import check_targets
 from mien.stages.errors import InputError
 
 if TYPE_CHECKING:
@@ -67,6 +66,7 @@ def train(source: Path, out: Path, modes: Path | None, samples: int | None, forc
     import cv2
     from tqdm import tqdm
 
+    from mien.pipeline.outputs.destination import check_targets, whole_file
     from mien.stages.aam.training import build, review
 
     check_targets([out, modes] if modes else [out], force, [source])
@@ -83,12 +83,11 @@ def train(source: Path, out: Path, modes: Path | None, samples: int | None, forc
     with tqdm(desc="Training", total=len(runs) * build.total_work(samples), bar_format=layout) as bar:
         models = [build.train(examples, samples, bar.update) for examples in runs]
     model = build.with_borrowed_pose(models[-1], runs[-1])
-    try:
-        model.save(out)
-        if modes:
-            modes.write_bytes(cv2.imencode(".png", review.draw_modes(model))[1].tobytes())
-    except OSError as error:
-        raise InputError(f"cannot write {error.filename or out}: {error.strerror}") from None
+    with whole_file(out, force) as file:
+        model.save(file)
+    if modes:
+        with whole_file(modes, force) as file:
+            file.write_bytes(cv2.imencode(".png", review.draw_modes(model))[1].tobytes())
     click.echo(f"Wrote {out}: {len(kept[0].points)} points, from {len(runs[-1])} faces.")
     click.echo(f"On faces held back: {review.describe_error(models[0], held_back)}.")
 
@@ -109,6 +108,7 @@ def landmarks(
     """
     from tqdm import tqdm
 
+    from mien.pipeline.outputs.destination import check_targets, whole_file
     from mien.stages.aam import DEFAULT_MODEL, Model
     from mien.stages.aam.search import Search
     from mien.stages.aam.training.annotations import write_pts
@@ -129,7 +129,8 @@ def landmarks(
                 unreadable += 1
                 continue
             if faces := search.everywhere(image):
-                write_pts(out / f"{file.stem}.pts", faces[0].points)
+                with whole_file(out / f"{file.stem}.pts", force) as pts:
+                    write_pts(pts, faces[0].points)
                 written += 1
             else:
                 click.echo(f"\rno face found in {file}", err=True)

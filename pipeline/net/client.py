@@ -18,6 +18,7 @@ from mien.stages.errors import InputError
 
 DEFAULT_ENDPOINT: str = DEFAULTS["publish"]["endpoint"]
 GONE_AFTER_S = 5.0
+PING_MS, PING_PATIENCE_MS = 500, 2000
 MAX_PICTURE_BYTES = 32 << 20
 
 log = logging.getLogger("mien")
@@ -29,15 +30,24 @@ class _Subscription:
         self.socket = context.socket(zmq.SUB)
         for prefix in (*prefixes, "status/"):
             self.socket.subscribe(prefix)
-        self._monitor = self.socket.get_monitor_socket(zmq.EVENT_CONNECTED | zmq.EVENT_DISCONNECTED)
-        self._hung_up: float | None = None
+        # So that it connects anew to a host that has restarted without closing.
+        self.socket.tcp_keepalive = 1
+        self.socket.tcp_keepalive_idle = self.socket.tcp_keepalive_intvl = 2
+        # Pings notice a host that vanishes. They need a socket that takes no messages: on one whose queue is
+        # full they go unanswered, and a slow reader would be cut off.
+        self._probe = context.socket(zmq.SUB)
+        self._probe.heartbeat_ivl, self._probe.heartbeat_timeout = PING_MS, PING_PATIENCE_MS
+        self._monitor = self._probe.get_monitor_socket(zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED)
+        self._answers_pings = False
+        self._alive: float | None = None  # when the publisher was last known to be there
         self.heard = time.monotonic()
         self.rejected = 0
         connect(self.socket, endpoint)
+        connect(self._probe, endpoint)
 
     def receive(self) -> tuple[str, Map] | None:
         parts = self.socket.recv_multipart()
-        self.heard = time.monotonic()
+        self.heard = self._alive = time.monotonic()
         try:
             topic, payload = parts
             return topic.decode(), wire.unpack(payload)
@@ -51,8 +61,12 @@ class _Subscription:
         now = time.monotonic()
         while self._monitor.poll(0):
             event = int.from_bytes(self._monitor.recv_multipart()[0][:2], "little")
-            self._hung_up = now if event == zmq.EVENT_DISCONNECTED else None
-        if self._hung_up is not None and now - self._hung_up > GONE_AFTER_S:
+            self._answers_pings = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
+            if self._answers_pings:  # if only for a moment
+                self._alive = now
+        if self._answers_pings:
+            self._alive = now
+        if self._alive is not None and now - self._alive > GONE_AFTER_S:
             raise ConnectionError(f"the publisher at {self.endpoint} went away without ending its stream")
         if timeout_s is not None and now - self.heard > timeout_s:
             raise TimeoutError(f"nothing came from {self.endpoint} for {timeout_s:g} s")
@@ -68,7 +82,7 @@ def subscribe(
 
     `topics` are prefixes, such as "state" or "event/cam0"; the default takes all. Waits for a run that has
     not started, for at most `timeout_s` of silence if that is given (TimeoutError). Raises ConnectionError
-    when a run dies without ending its stream.
+    when a run dies, or its host vanishes, without ending its stream.
     """
     prefixes = (topics,) if isinstance(topics, str) else tuple(topics)
     context = new_context()

@@ -1,5 +1,6 @@
 """The frames with overlays, as H.264 in which each keeps its own timestamp."""
 
+import os
 from fractions import Fraction
 from pathlib import Path
 
@@ -11,13 +12,17 @@ from mien.pipeline.outputs.overlay import draw_states
 
 CLOCK_HZ = 90_000
 LEAST_WIDTH = 320  # a smaller frame is enlarged, or the text would cover it
+LONGEST_ENLARGED = 4096  # but not past a height that players take
+# Written in fragments, so that it plays after a kill or a full disk, and made an ordinary MP4 at the end.
+MUXING = {"movflags": "hybrid_fragmented", "frag_duration": "400000", "flush_packets": "1"}
 
 
 class VideoFile:
     """Holds one picture back, since a frame lasts until the next one's time."""
 
     def __init__(self, path: Path) -> None:
-        self._container = av.open(str(path.resolve()), "w", format="mp4")
+        self._path, self._whole_bytes, self._has_failed = path, 0, False
+        self._container = av.open(str(path.resolve()), "w", format="mp4", options=MUXING)
         options = {"preset": "superfast", "tune": "zerolatency", "crf": "21"}
         self._stream = self._container.add_stream("libx264", options=options)
         self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, CLOCK_HZ)
@@ -33,7 +38,7 @@ class VideoFile:
         if self._origin is None:
             self._origin = frame.t
             height, width = frame.pixels.shape[:2]
-            zoom = -(-LEAST_WIDTH // width)
+            zoom = max(1, min(-(-LEAST_WIDTH // width), LONGEST_ENLARGED // height))
             stream.width, stream.height = (side * zoom + side * zoom % 2 for side in (width, height))
         canvas = draw_states(frame.pixels, packet.states, (stream.width, stream.height))
         picture = av.VideoFrame.from_ndarray(canvas, "bgr24")
@@ -45,11 +50,21 @@ class VideoFile:
         self._held = stream.encode(picture)
 
     def close(self) -> None:
-        with self._container:
-            self._held += self._stream.encode(None)
-            self._release()
+        try:
+            with self._container:
+                self._held += self._stream.encode(None)
+                self._release()
+        except OSError:
+            self._has_failed = True
+            raise
+        finally:
+            if self._has_failed:  # half a fragment would be an error in every player
+                os.truncate(self._path, self._whole_bytes)
 
     def _release(self) -> None:
-        for coded in self._held:
+        held, self._held = self._held, []
+        for coded in () if self._has_failed else held:
             coded.duration = self._duration
+            self._has_failed = True
             self._container.mux(coded)
+            self._has_failed, self._whole_bytes = False, self._path.stat().st_size

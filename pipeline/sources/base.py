@@ -17,6 +17,7 @@ class Source(ABC):
     is_live = False
     total: int | None = None  # an estimate, for the progress bar
     state = "running"
+    damage: str | None = None  # in one line, why `state` is "cut_short"
     mode: str | None = None
     rejected = 0
     # Of a recording: the command that it begins with, and whether its run could follow faces.

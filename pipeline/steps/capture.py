@@ -49,7 +49,7 @@ class Capture:
         try:
             yield from self._packets()
         except CutShort as cut:
-            self._source.state = "cut_short"
+            self._source.state, self._source.damage = "cut_short", str(cut)
             log.warning("%s", cut)
         yield self._director.idle()  # says how the source ended
 

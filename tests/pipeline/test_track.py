@@ -1,6 +1,8 @@
+import gc
 import sys
 import threading
 import time
+import tracemalloc
 
 import cv2
 import numpy as np
@@ -8,10 +10,11 @@ import pytest
 from support import scenes
 from support.processes import read_jsonl, until, untimed
 from support.scenes import BOX
+from threadpoolctl import threadpool_info
 
 from mien.pipeline import track
 from mien.pipeline.messages.schema import State
-from mien.stages.aam import FaceSlots
+from mien.stages.aam import DEFAULT_MODEL, FaceSlots
 from mien.stages.errors import InputError
 from mien.stages.tgpr import Tracker
 
@@ -182,3 +185,34 @@ def test_a_real_head_is_followed_to_the_end(data):
     last = states[-1]["target"]
     assert np.hypot(last["x"] + last["w"] / 2 - x - w / 2, last["y"] + last["h"] / 2 - y - h / 2) < 20
     assert np.mean([each["dynamics"]["target"]["flag"] != "undetermined" for each in states]) > 0.5
+
+
+def test_overlapping_calls_leave_the_process_as_they_found_it():
+    def settings():
+        return cv2.getNumThreads(), threadpool_info(), gc.get_freeze_count(), gc.get_threshold()
+
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(3)
+    before = settings()
+    first, second = (track(scenes.object_pairs(40), boxes=[BOX]) for _ in range(2))
+    next(first), next(second), list(first)
+    assert cv2.getNumThreads() == 1
+    list(second)
+    assert settings() == before
+    cv2.setNumThreads(threads)
+
+
+def test_a_finished_call_frees_its_model_and_frames_even_with_the_collector_off(face_video):
+    def call():
+        list(track(face_video, frames=5))
+        until(lambda: not stage_threads())
+        return tracemalloc.get_traced_memory()[0]
+
+    gc.disable()
+    tracemalloc.start()
+    try:
+        sizes = [call() for _ in range(6)]
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert sizes[-1] - sizes[1] < DEFAULT_MODEL.stat().st_size / 4

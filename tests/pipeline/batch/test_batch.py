@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import signal
@@ -10,6 +11,8 @@ from support.processes import free_port, mien, read_jsonl, refusal, until, untim
 from support.scenes import BOX, BOX_OPTION
 
 from mien.pipeline import track
+from mien.pipeline.batch import working
+from mien.pipeline.options import Tracking, declarations
 
 
 def results(folder):
@@ -116,3 +119,87 @@ def test_a_cluster_that_loses_a_worker_gives_what_single_runs_give(long_video, s
 
 def test_urls_are_refused_without_being_repeated(tmp_path):
     assert "hunter2" not in refusal("batch", "rtsp://me:hunter2@127.0.0.1/a", "--out", tmp_path)
+
+
+BRIEFLY = ["--box", BOX_OPTION, "--frames", 3]
+
+
+def test_a_file_that_no_batch_made_is_neither_trusted_nor_replaced(object_video, tmp_path):
+    copies(object_video, tmp_path, ["in/a.mov", "in/b.mov"])
+    (tmp_path / "in" / "a.mp4").write_text("a wedding")
+    command = ["batch", "in/*.mov", "--out", "in", "--format", "mp4", *BRIEFLY]
+    said = mien(*command, "--force", expect=1, cwd=tmp_path).stderr
+    assert "a.mp4 was not made by this batch" in said and "1 done" in said
+    (tmp_path / "in" / "b.mp4").write_text("another")
+    assert "0 already finished, 2 failed" in mien(*command, expect=1, cwd=tmp_path).stderr
+    assert [(tmp_path / "in" / name).read_text() for name in ("a.mp4", "b.mp4")] == ["a wedding", "another"]
+
+
+def test_the_outputs_of_the_first_release_can_be_redone(object_video, tmp_path):
+    entry = {"source": str(object_video), "name": "kept", "suffix": ".jsonl", "fingerprint": "0" * 16}
+    (tmp_path / ".mien-batch").write_text(f"\n{json.dumps(entry)}")
+    (tmp_path / "kept.jsonl").write_text("old")
+    command = ["batch", object_video, "--out", tmp_path, *BRIEFLY]
+    assert "--force redoes it" in mien(*command, expect=1).stderr
+    mien(*command, "--force")
+    assert len(read_jsonl(tmp_path / "kept.jsonl")) == 3
+
+
+def test_a_cut_input_is_listed_on_every_run(tmp_path):
+    whole = scenes.write_video(tmp_path / "cut.mp4", scenes.object_pairs(60), movflags="faststart")
+    whole.write_bytes(whole.read_bytes()[: whole.stat().st_size * 3 // 4])
+    for _ in range(2):
+        said = mien("batch", "cut.mp4", "--out", "out", "--box", BOX_OPTION, expect=1, cwd=tmp_path).stderr
+        assert "0 done, 0 already finished, 1 failed" in said and "cut.mp4" in said.splitlines()[-1]
+        assert 10 < len(read_jsonl(tmp_path / "out" / "cut.jsonl")) < 60
+
+
+def test_an_image_rewritten_in_place_or_an_edited_step_is_noticed(tmp_path):
+    (tmp_path / "trial").mkdir()
+    for number, (_, image) in enumerate(scenes.object_pairs(3)):
+        (tmp_path / "trial" / f"{number}.jpg").write_bytes(scenes.jpeg(image))
+    (tmp_path / "own.py").write_text("def step(frame, state): return {'n': 1}")
+    command = ["batch", "trial", "--out", "trial", "--step", "own:step", *BRIEFLY]
+    for changed, content in (
+        ("trial/2.jpg", scenes.jpeg(image, 50)),
+        ("own.py", b"def step(*_): return {'n': 22}"),
+    ):
+        mien(*command, "--force", cwd=tmp_path)
+        assert "1 already finished" in mien(*command, cwd=tmp_path).stderr
+        (tmp_path / changed).write_bytes(content)
+        assert "other settings or input" in mien(*command, expect=1, cwd=tmp_path).stderr
+    assert read_jsonl(tmp_path / "trial" / "trial.jsonl")[0]["extra"] == {"n": 1}
+
+
+def test_every_tracking_option_is_in_the_journals_fingerprint():
+    from mien.pipeline.batch.planning import _for_workers, _settings
+    from mien.pipeline.options import Options
+
+    assert {name for name, _ in declarations(Tracking)} == _settings(_for_workers(Options()))[1].keys()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="makes symbolic links")
+def test_linked_folders_and_rarer_formats_are_read_and_the_rest_is_mentioned(object_video, tmp_path):
+    copies(object_video, tmp_path, ["in/a.MXF", "in/notes.xyz", "elsewhere/b.asf"])
+    for name, target in {"linked": "elsewhere", "round": "in", "up": "."}.items():
+        (tmp_path / "in" / name).symlink_to(tmp_path / target)
+    assert "1 .xyz" in mien("batch", "in", "--out", "out", *BRIEFLY, cwd=tmp_path).stderr
+    assert results(tmp_path / "out") == ["a.jsonl", "linked/b.jsonl"]
+
+
+def test_a_pool_on_windows_keeps_to_its_limit(monkeypatch):
+    assert working.pool_size(200) == (61 if os.name == "nt" else 200)
+    monkeypatch.setattr(working.sys, "platform", "win32")
+    assert (working.pool_size(200), working.pool_size(3)) == (61, 3)
+
+
+def test_losing_the_scheduler_is_one_line(object_video, start, tmp_path):
+    port = free_port()
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    scheduler = start("scheduler", "--port", port, *quiet, program=[sys.executable, "-m", "dask"])
+    until(lambda: "Scheduler at" in scheduler.said)
+    batch = start("batch", object_video, "--out", "out", *BRIEFLY, "--scheduler", f"tcp://127.0.0.1:{port}")
+    until(lambda: "waiting for a worker" in batch.said)
+    scheduler.kill()
+    said = batch.finish(expect=1)
+    assert "lost the Dask scheduler" in said.splitlines()[-1] and "Traceback" not in said

@@ -1,10 +1,13 @@
 """The public socket, and its subscribers."""
 
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -158,3 +161,32 @@ def test_any_bytes_unpack_to_a_map_or_a_value_error(payload):
         assert isinstance(wire.unpack(payload), dict)
     except ValueError as error:
         assert str(error).startswith("the message is")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
+def test_subscribe_notices_a_publisher_that_vanishes_without_closing(camera, watched, monkeypatch):
+    monkeypatch.setattr(client, "GONE_AFTER_S", 1)
+    run, watcher = watched("run", camera.url, "--box", BOX_OPTION)
+    watcher.wait_for("state", 5)
+    run.send_signal(signal.SIGSTOP)
+    assert isinstance(until(lambda: watcher.error), ConnectionError)
+
+
+def test_neither_a_slow_reader_nor_a_quiet_run_is_taken_for_a_dead_one(monkeypatch):
+    monkeypatch.setattr(client, "GONE_AFTER_S", 1)
+    monkeypatch.setattr(client, "PING_MS", 50)
+    monkeypatch.setattr(client, "PING_PATIENCE_MS", 700)
+    publisher = Publisher("tcp://127.0.0.1:0", lossless=True, stop=threading.Event())
+
+    def publish():
+        publisher.wait_for(1, ["state/cam0/00"])
+        publisher.write(Packet(messages=bulky(5 * BACKLOG)))
+        time.sleep(2.5)
+        publisher.write(Packet(messages=[wire.Message("status/cam0", {"ended": True})]))
+        publisher.close()
+
+    threading.Thread(target=publish, daemon=True).start()
+    messages = subscribe(publisher.endpoint, "state")
+    next(messages)
+    time.sleep(2.5)
+    assert [body["n"] for _, body in messages] == list(range(1, 5 * BACKLOG))

@@ -1,0 +1,132 @@
+"""No file is lost or mixed, however a run ends."""
+
+import os
+import signal
+import subprocess
+import threading
+from itertools import chain
+
+import av
+import numpy as np
+import pytest
+from support import scenes
+from support.processes import MIEN, mien, read_jsonl, until
+from support.scenes import BOX, BOX_OPTION
+
+from mien.pipeline import replay, track
+from mien.stages.errors import InputError
+
+posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals, limits or modes")
+
+
+def pictures_in(path):
+    with av.open(str(path)) as video:
+        return sum(1 for _ in video.decode(video=0))
+
+
+def limited_to(size):
+    import resource
+
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+@pytest.mark.parametrize("name", ["s.csv", "s.jsonl", "s.mp4", "s.mcap"])
+def test_force_keeps_the_old_file_until_the_new_one_is_whole(name, tmp_path):
+    path, options = tmp_path / name, {"boxes": [BOX], "force": True}
+    options["record" if name == "s.mcap" else "out"] = path
+    path.write_text("precious")
+    with pytest.raises(InputError, match="not a pair"):
+        list(track(chain(scenes.object_pairs(20), [None]), **options))
+    assert path.read_text() == "precious"
+    (unfinished,) = tmp_path.glob("s.partial-*")
+    assert unfinished.stat().st_size > 1000
+    unfinished.unlink()
+    for _ in track(scenes.object_pairs(20), **options):
+        assert path.read_bytes() == b"precious"
+    assert path.stat().st_size > 1000 and list(tmp_path.iterdir()) == [path]
+
+
+@posix
+def test_a_replaced_file_keeps_its_mode_and_its_link(tmp_path):
+    (tmp_path / "private.jsonl").touch(0o600)
+    (tmp_path / "link.jsonl").symlink_to("private.jsonl")
+    list(track(scenes.object_pairs(2), boxes=[BOX], out=tmp_path / "link.jsonl", force=True))
+    assert (tmp_path / "link.jsonl").is_symlink() and len(read_jsonl(tmp_path / "private.jsonl")) == 2
+    assert (tmp_path / "private.jsonl").stat().st_mode & 0o777 == 0o600
+
+
+@posix
+def test_a_report_that_cannot_be_written_leaves_the_old_one(face_recording, tmp_path):
+    (tmp_path / "r.png").write_text("precious")
+    command = ["report", face_recording, "--out", tmp_path / "r.png", "--force"]
+    assert "cannot write" in mien(*command, expect=1, preexec_fn=limited_to(5000)).stderr
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["precious"]
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_two_runs_never_share_a_file(force, tmp_path):
+    path, ready, go = tmp_path / "s.jsonl", threading.Event(), threading.Event()
+    failures = []
+
+    def waiting():
+        ready.set()  # the second run has checked its files by now
+        go.wait()
+        yield from scenes.object_pairs(5)
+
+    def second():
+        try:
+            for state in track(waiting(), boxes=[BOX], out=path, camera="second", force=force):
+                if state["frame"] == 0:
+                    list(first)
+        except InputError as error:
+            failures.append(str(error))
+
+    thread = threading.Thread(target=second)
+    thread.start()
+    ready.wait()
+    first = track(scenes.object_pairs(30), boxes=[BOX], out=path, force=force)
+    next(first)
+    go.set()
+    thread.join()
+    list(first)
+    assert [each["camera"] for each in read_jsonl(path)] == ["cam0"] * 30
+    assert ("another program wrote" if force else "exists") in failures[0]
+    assert [len(read_jsonl(each)) for each in tmp_path.glob("s.partial-*")] == [5] * force
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGKILL"])
+def test_a_closed_terminal_or_a_kill_leaves_a_video_that_plays(name, camera, watched, tmp_path):
+    run, watcher = watched("run", camera.url, "--box", BOX_OPTION, "--out", "s.mp4", "--record", "s.mcap")
+    until(lambda: (tmp_path / "s.mcap").exists() and sum(1 for _ in watcher.of("state")) > 90)
+    for _ in range(2):  # the terminal and the shell each send one
+        run.send_signal(getattr(signal, name))
+    run.finish(expect=0 if name == "SIGHUP" else -9)
+    recorded = sum(topic.startswith("state") for topic, _ in replay(tmp_path / "s.mcap"))
+    assert pictures_in(tmp_path / "s.mp4") >= (recorded if name == "SIGHUP" else max(30, recorded - 16))
+
+
+@posix
+@pytest.mark.parametrize("short_by", [0.5, 0.001])
+def test_a_full_disk_leaves_a_video_that_plays(short_by, object_video, tmp_path):
+    command = ["run", object_video, "--box", BOX_OPTION, "--out"]
+    mien(*command, tmp_path / "whole.mp4")
+    room = round((tmp_path / "whole.mp4").stat().st_size * (1 - short_by))
+    said = mien(*command, tmp_path / "s.mp4", expect=1, preexec_fn=limited_to(room)).stderr
+    assert "cannot write" in said and "Traceback" not in said
+    assert pictures_in(tmp_path / "s.mp4") > 120 * (1 - short_by) - 20
+
+
+@posix
+@pytest.mark.parametrize("how", ["2>&-", "2>/dev/full", "2>&1 | true"])
+def test_a_run_outlives_its_standard_error(how, object_video, tmp_path):
+    command = [*MIEN, "run", object_video, "--box", BOX_OPTION, "--out", tmp_path / "s.jsonl"]
+    subprocess.run(["bash", "-o", "pipefail", "-c", f'"$@" {how}', "-", *command], check=True)
+    assert len(read_jsonl(tmp_path / "s.jsonl")) == 120
+
+
+@pytest.mark.parametrize("shape", [(8192, 16), (16, 8192), (8191, 17)], ids=str)
+def test_the_thinnest_frames_make_a_video(shape, tmp_path):
+    image = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    list(track([(0, image), (0.1, image)], boxes=[(2, 2, 12, 12)], out=tmp_path / "s.mp4"))
+    assert pictures_in(tmp_path / "s.mp4") == 2
