@@ -15,7 +15,7 @@ ConfigSource = str | Path | Mapping[str, Any] | None
 
 MAX_BYTES = 1 << 20
 PRESETS = ("face", "object", "tremor")
-PATH_KEYS = (("face", "model"), ("face", "yunet"), ("record", "folder"))
+PATH_KEYS = (("capture", "certificate"), ("face", "model"), ("face", "yunet"), ("record", "folder"))
 
 
 def load_config(source: ConfigSource = None, overrides: Mapping[str, Any] | None = None) -> Config:

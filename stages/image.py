@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mien.stages.errors import InputError
+from mien.stages.jpeg import decode_jpeg
 
 Image = NDArray[np.uint8]
 Box = tuple[float, float, float, float]  # x, y, w, h in 0-based pixels
@@ -16,6 +17,11 @@ MIN_SIDE = 16
 MAX_SIDE = 8192
 MIN_BOX_SIDE = 4.0
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+
+
+def check_size(width: int, height: int) -> None:
+    if not (MIN_SIDE <= height <= MAX_SIDE and MIN_SIDE <= width <= MAX_SIDE):
+        raise InputError(f"a frame is {width} x {height}; each side must be {MIN_SIDE} to {MAX_SIDE} px")
 
 
 class ImageReader:
@@ -35,8 +41,7 @@ class ImageReader:
         if image.ndim != 3 or image.shape[2] not in (1, 3, 4):
             raise InputError(f"a frame must be grey, BGR or BGRA, but its shape is {frame.shape}")
         height, width, channels = image.shape
-        if not (MIN_SIDE <= height <= MAX_SIDE and MIN_SIDE <= width <= MAX_SIDE):
-            raise InputError(f"a frame is {width} x {height}; each side must be {MIN_SIDE} to {MAX_SIDE} px")
+        check_size(width, height)
         if channels == 4:
             image = image[:, :, :3]
         if image.dtype != np.uint8:
@@ -47,15 +52,17 @@ class ImageReader:
     def decode(self, data: bytes, name: object) -> Image:
         """The picture in the bytes of an image file, turned upright. `name` is for the error."""
         try:
-            frame = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
-        except cv2.error:
-            frame = None
-        if frame is None:
-            raise InputError(f"{name} is not an image that can be decoded")
-        try:
-            return self.convert(frame)
+            if data.startswith(b"\xff\xd8"):
+                frame = decode_jpeg(data, check_size)
+            else:
+                frame = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+            if frame is not None:
+                return self.convert(frame)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
+        except cv2.error:
+            pass
+        raise InputError(f"{name} is not an image that can be decoded")
 
     def _to_bytes(self, image: np.ndarray) -> Image:
         if image.dtype != np.uint16 and (image.dtype.kind != "f" or not np.isfinite(image).all()):

@@ -1,7 +1,8 @@
 """A camera on this host, through OpenCV."""
 
-import sys
+import logging
 import time
+from queue import SimpleQueue
 
 import cv2
 import numpy as np
@@ -11,25 +12,51 @@ from mien.pipeline.sources.live import Connection, Shot
 from mien.stages.errors import InputError
 from mien.stages.image import ImageReader
 
+# In order of preference.
 BACKENDS = {
     "v4l2": cv2.CAP_V4L2,
     "msmf": cv2.CAP_MSMF,
     "dshow": cv2.CAP_DSHOW,
     "avfoundation": cv2.CAP_AVFOUNDATION,
 }
-NATIVE_BACKEND = {"win32": "msmf", "darwin": "avfoundation"}.get(sys.platform, "v4l2")
 MJPG = int.from_bytes(b"MJPG", "little")
 REPEAT_PAUSE_S = 0.002  # a dead camera returns at once, which would otherwise spin a core
 
+log = logging.getLogger("mien")
+
 
 def backend_of(settings: CaptureConfig) -> str:
-    return NATIVE_BACKEND if settings.backend == "auto" else settings.backend
+    """The one that is asked for, or the first that this OpenCV has."""
+    # Not `getCameraBackends`, which also lists those that a wheel was built without.
+    present = [name for name, code in BACKENDS.items() if cv2.videoio_registry.hasBackend(code)]
+    if not present:
+        raise InputError("this build of OpenCV reads no cameras; install mien in an environment of its own")
+    if settings.backend not in ("auto", *present):
+        raise InputError(
+            f"this build of OpenCV has no {settings.backend} backend; "
+            f"set capture.backend to auto or {' or '.join(present)}"
+        )
+    return present[0] if settings.backend == "auto" else settings.backend
 
 
-def ask_permission(device: int | str, settings: CaptureConfig) -> None:
-    """macOS shows its prompt only when a camera is opened from the main thread."""
-    if backend_of(settings) == "avfoundation":
-        cv2.VideoCapture(device, cv2.CAP_AVFOUNDATION).release()
+def await_permission() -> None:
+    """On macOS. OpenCV would ask too, but gives up while the prompt still shows."""
+    import AVFoundation
+
+    device, video = AVFoundation.AVCaptureDevice, AVFoundation.AVMediaTypeVideo
+    status = device.authorizationStatusForMediaType_(video)
+    is_granted = status == AVFoundation.AVAuthorizationStatusAuthorized
+    if status == AVFoundation.AVAuthorizationStatusNotDetermined:
+        log.warning("macOS is asking whether this program may use the camera; waiting for your answer")
+        answers: SimpleQueue[bool] = SimpleQueue()
+        # The handler runs on a queue of the system's, so this thread needs no run loop.
+        device.requestAccessForMediaType_completionHandler_(video, lambda granted: answers.put(granted))
+        is_granted = answers.get()
+    if not is_granted:
+        raise InputError(
+            "macOS refuses the Camera permission; grant it to your terminal or editor in "
+            "System Settings > Privacy & Security > Camera, then start that program again"
+        )
 
 
 def camera_shots(device: int | str, settings: CaptureConfig) -> Connection:

@@ -8,6 +8,7 @@ import numpy as np
 from mien.pipeline.messages.packet import Frame
 from mien.pipeline.sources.base import Source
 from mien.pipeline.sources.pairs import open_pairs
+from mien.pipeline.sources.reading import WHOLE, Reading
 
 
 class DemoSource(Source):
@@ -15,8 +16,8 @@ class DemoSource(Source):
 
     name = "the demo"
 
-    def __init__(self, loop: bool) -> None:
-        self._loop = loop
+    def __init__(self, loop: bool, reading: Reading = WHOLE) -> None:
+        self._loop, self._reading = loop, reading
 
     @property
     def is_endless(self) -> bool:
@@ -26,10 +27,11 @@ class DemoSource(Source):
     def total(self) -> int | None:  # type: ignore[override]
         from mien.pipeline.sources.demo_scene import RATE_HZ, SCRIPT
 
-        return None if self._loop else round(RATE_HZ * sum(phase.seconds for phase in SCRIPT))
+        frames = round(RATE_HZ * sum(phase.seconds for phase in SCRIPT))
+        return None if self._loop else self._reading.count(frames, RATE_HZ)
 
     def __iter__(self) -> Iterator[Frame]:
-        return iter(open_pairs(self._pairs(), self.name))
+        return iter(open_pairs(self._pairs(), self.name, self._reading))
 
     def close(self) -> None:
         """It holds nothing open."""

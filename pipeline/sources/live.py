@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from mien.pipeline.messages.packet import Frame
 from mien.pipeline.net.sockets import POLL_S
 from mien.pipeline.sources.base import Source
+from mien.pipeline.sources.reading import Reading
 from mien.stages.errors import InputError
 from mien.stages.image import Image
 
@@ -35,9 +36,11 @@ Connection = Generator[Shot | None, None, None]
 class LiveSource(Source):
     is_live = True
 
-    def __init__(self, name: str, connect: Callable[[], Connection], stall_s: float) -> None:
+    def __init__(
+        self, name: str, connect: Callable[[], Connection], stall_s: float, reading: Reading
+    ) -> None:
         self.name, self.state = name, "starting"
-        self._connect, self._stall_s = connect, stall_s
+        self._connect, self._stall_s, self._reading = connect, stall_s, reading
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._newest: Frame | None = None
@@ -84,7 +87,11 @@ class LiveSource(Source):
             frame, self._newest = self._newest, None
         if self._failure and not isinstance(self._failure, OSError | InputError):
             raise self._failure
-        return frame
+        try:
+            return frame and self._reading.turned(frame)
+        except InputError:  # turning it was the first attempt to decode it
+            self.rejected += 1
+            return None
 
     def _drain(self) -> None:
         retry_s = FIRST_RETRY_S

@@ -7,13 +7,14 @@ import numpy as np
 
 from mien.pipeline.messages.packet import Frame
 from mien.pipeline.sources.base import FiniteSource, Frames
+from mien.pipeline.sources.reading import WHOLE, Reading
 from mien.stages.errors import InputError
 from mien.stages.image import ImageReader
 
 Pairs = Iterable[tuple[float, np.ndarray]]
 
 
-def open_pairs(pairs: Pairs, name: str = "the iterable", total: int | None = None) -> FiniteSource:
+def open_pairs(pairs: Pairs, name: str = "the iterable", reading: Reading = WHOLE) -> FiniteSource:
     def frames() -> Frames:
         reader, origin, last = ImageReader(), 0.0, -math.inf
         for number, pair in enumerate(pairs):
@@ -29,4 +30,4 @@ def open_pairs(pairs: Pairs, name: str = "the iterable", total: int | None = Non
             # The stages still hold this frame when the next is asked for, and callers reuse their buffers.
             yield Frame(number, stamp - origin, image.copy() if np.may_share_memory(image, array) else image)
 
-    return FiniteSource(name, frames(), total)
+    return FiniteSource(name, frames(), reading=reading)

@@ -1,77 +1,132 @@
-"""RTSP and HTTP, through PyAV, which unlike OpenCV gives a stream's own JPEG bytes."""
+"""RTSP and HTTP: a live stream, or a file that a server holds."""
 
-import re
+import time
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext, suppress
+from functools import partial
+from itertools import chain, islice
 
 import av
-import numpy as np
-from av.container import InputContainer
 
 from mien.configs.schema import CaptureConfig
-from mien.pipeline.sources.live import Connection, Shot
+from mien.pipeline.sources.base import Source
+from mien.pipeline.sources.container import Demuxer
+from mien.pipeline.sources.decoder import Decoder
+from mien.pipeline.sources.live import Connection, LiveSource, Shot
+from mien.pipeline.sources.reading import Reading
+from mien.pipeline.sources.url import VideoUrl
+from mien.pipeline.sources.video import VideoSource
 from mien.stages.errors import InputError
-from mien.stages.image import as_image
 
-# Probing buffers frames, which would all be late. TCP keeps a busy network from tearing them.
-OPTIONS = {"rtsp_transport": "tcp", "probesize": "32", "analyzeduration": "0", "fpsprobesize": "0"}
-# These have no timestamps, and FFmpeg makes some up at 25 frames a second.
-CLOCKLESS = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
+LIVE_OPTIONS = {
+    # Probing buffers frames, which would all be late.
+    "probesize": "32",
+    "analyzeduration": "0",
+    "fpsprobesize": "0",
+    # TCP keeps a busy network from tearing frames. UDP is for cameras that offer nothing else.
+    "rtsp_flags": "prefer_tcp",
+    "buffer_size": str(4 << 20),  # of a UDP socket, which a key frame arrives at in one burst
+}
+FRAGMENTED_BRANDS = ("iso5", "iso6", "dash", "cmfc", "msdh")
+# These come a segment at a time, and are played out at so many times their own pace. A little haste works
+# off a backlog; a playlist needs its backlog, since it is only polled.
+PLAYOUT_SPEEDS = {"hls": 1.0, "mov": 1.05}
+MAX_STEP_S = 1.0  # a longer one between two frames is a jump of the clock, and not waited for
+REMEMBERED_PACKETS = 8192  # more than the three segments that a playlist is joined at
 
 
-class IsFile(InputError):
+class _IsFile(InputError):
     """The URL is a video of known length, which must be read without dropping frames."""
 
-
-def safe_name(url: str) -> str:
-    """Scheme and host alone, since cameras also take passwords in the path and the query."""
-    scheme, _, rest = url.partition("://")
-    authority = re.split("[/?#]", rest)[0]
-    if rest.count("@") != authority.count("@"):  # an unescaped password may have been split
-        return f"{scheme}://..."
-    return f"{scheme}://{authority.rpartition('@')[2]}"
+    def __init__(self, needs_download: bool) -> None:
+        self.needs_download = needs_download
 
 
-@contextmanager
-def _opened(url: str, timeouts: tuple[float, float], options: dict[str, str]) -> Iterator[InputContainer]:
+def open_stream(address: str, settings: CaptureConfig, reading: Reading) -> Source:
+    url = VideoUrl(address, settings)
+    source = LiveSource(url.name, _Stream(url, 2 * settings.stall_s).shots, settings.stall_s, reading)
     try:
-        with av.open(url, options=options, timeout=timeouts, metadata_errors="ignore") as container:
-            if not container.streams.video:
-                raise InputError(f"{safe_name(url)} carries no video")
-            yield container
-    except av.FFmpegError as error:  # its own text holds the whole URL
-        reason = "it timed out" if isinstance(error, av.error.ExitError) else error.strerror
-        raise InputError(f"cannot read {safe_name(url)}: {reason}; check the address and password") from None
+        source.wait_for_first_frame(settings.open_timeout_s)
+    except _IsFile as file:
+        return VideoSource(
+            url.name, partial(url.open, {}, settings.open_timeout_s, file.needs_download), reading
+        )
+    return source
 
 
-def stream_shots(url: str, settings: CaptureConfig) -> Connection:
-    with _opened(url, (settings.open_timeout_s, 2 * settings.stall_s), OPTIONS) as container:
-        if container.duration and url.lower().startswith("http"):
-            raise IsFile
-        video = container.streams.video[0]
-        video.thread_type = "SLICE"  # frame threads hold frames back
-        mode = f"{container.format.name} {video.codec_context.name}"
-        has_clock = container.format.name not in CLOCKLESS
-        for packet in container.demux(video):
-            if video.codec_context.name == "mjpeg" and packet.size:
-                known = has_clock and packet.pts is not None and packet.time_base
-                stamp = float(packet.pts * packet.time_base) if known else None  # type: ignore[operator]
+class _Stream:
+    def __init__(self, url: VideoUrl, timeout_s: float) -> None:
+        self._url, self._timeout_s = url, timeout_s
+        self._is_live = False
+        self._shown: deque[tuple[int | None, int]] = deque(maxlen=REMEMBERED_PACKETS)
+
+    def shots(self) -> Connection:
+        with self._url.open(LIVE_OPTIONS, self._timeout_s) as stream:
+            packets = (each for each in stream.container.demux(stream.video) if each.size)
+            first = []
+            with suppress(av.FFmpegError) if stream.container.size else nullcontext():
+                first = list(islice(packets, 1))
+            if not self._is_live and _is_file(stream, sum(each.size for each in first)):
+                # An MP4's index may be at its end, and a simple server cannot go back from there.
+                raise _IsFile(needs_download=stream.format == "mov" and not first)
+            self._is_live = True
+            yield from self._decoded(stream, chain(first, packets))
+
+    def _decoded(self, stream: Demuxer, packets: Iterator[av.Packet]) -> Connection:
+        decoder = Decoder.of(stream.video, prompt=True)
+        mode = f"{stream.container.format.name} {decoder.context.name}"
+        # On joining a playlist again, its last segments come again. They are decoded, for those that follow.
+        old = set(self._shown) if stream.format == "hls" else set()
+        playout = _Playout(PLAYOUT_SPEEDS.get(stream.format))
+        for packet in packets:
+            if decoder.context.name == "mjpeg":  # its own bytes can be recorded and sent on as they are
+                stamp = _seconds(packet.pts, stream)
+                playout.wait_for(stamp)
                 yield Shot(mode, encoded=bytes(packet), stamp=stamp)
                 continue
-            try:
-                pictures = packet.decode()
-            except av.error.InvalidDataError:
+            errors, pictures = decoder.errors, decoder.decode(packet)
+            if decoder.errors > errors:
                 yield None
+            if (packet.pts, packet.size) in old:
                 continue
+            self._shown.append((packet.pts, packet.size))
             for picture in pictures:
-                yield Shot(mode, as_image(_pixels(picture)), stamp=picture.time if has_clock else None)
+                stamp = _seconds(picture.pts, stream)
+                playout.wait_for(stamp)
+                yield Shot(mode, decoder.show(picture), stamp=stamp)
 
 
-def file_pairs(url: str, settings: CaptureConfig) -> Iterator[tuple[float, np.ndarray]]:
-    with _opened(url, (settings.open_timeout_s, settings.open_timeout_s), {}) as container:
-        for picture in container.decode(video=0):
-            yield picture.time, _pixels(picture)
+def _is_file(stream: Demuxer, first_bytes: int) -> bool:
+    container = stream.container
+    if stream.format == "hls":  # only a playlist that has ended has a duration
+        return bool(container.duration)
+    if stream.format in ("rtsp", "mpjpeg"):  # cameras state any length for these
+        return False
+    if container.size:
+        # A single picture is a camera's snapshot, to be fetched again and again.
+        return not stream.is_pictures or first_bytes < container.size / 2
+    if stream.format == "mov":  # the duration of a fragmented one is that of its first fragment
+        brands = container.metadata.get("compatible_brands", "")
+        return stream.video.frames > 0 and not any(brand in brands for brand in FRAGMENTED_BRANDS)
+    return stream.format in ("matroska", "flv", "asf") and bool(container.duration)
 
 
-def _pixels(picture: av.VideoFrame) -> np.ndarray:
-    return np.rot90(picture.to_ndarray(format="bgr24"), round(picture.rotation / 90))
+def _seconds(pts: int | None, stream: Demuxer) -> float | None:
+    tick = stream.video.time_base
+    return float(pts * tick) if stream.has_clock and pts is not None and tick else None
+
+
+class _Playout:
+    """Holds each frame back until its turn, or all but the last of a segment would be dropped as stale."""
+
+    def __init__(self, speed: float | None) -> None:
+        self._speed = speed
+        self._due, self._stamp = 0.0, 0.0
+
+    def wait_for(self, stamp: float | None) -> None:
+        if self._speed and stamp is not None:
+            step_s, now = stamp - self._stamp, time.perf_counter()
+            self._due = max(self._due + (step_s / self._speed if 0 < step_s < MAX_STEP_S else 0), now)
+            self._stamp = stamp
+            time.sleep(self._due - now)

@@ -1,93 +1,140 @@
-"""A video file, decoded by OpenCV so that its pixels are the ones a user's own code would see."""
+"""A video file, here or behind a URL: every frame that decodes, under its own number and time."""
 
-import logging
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 
-import cv2
+import av
 
-from mien.pipeline.messages.packet import CutShort, Frame
-from mien.pipeline.sources.base import FiniteSource, Frames
+from mien.pipeline.messages.packet import Frame
+from mien.pipeline.sources.base import CutShort, FiniteSource, Frames
+from mien.pipeline.sources.clock import Slot
+from mien.pipeline.sources.container import Demuxer
+from mien.pipeline.sources.decoder import Decoder
+from mien.pipeline.sources.reading import WHOLE, Reading
+from mien.pipeline.sources.timeline import Timeline
 from mien.stages.errors import InputError
-from mien.stages.image import as_image
 
-SLACK_S = 0.1  # by which the last packet may fall short of the length in the header
-MAX_BAD_FRAMES = 100  # in a row, before the file counts as over
-
-log = logging.getLogger("mien")
-
-
-def open_video(path: Path, default_fps: float) -> FiniteSource:
-    # An absolute path, since FFmpeg takes a relative name with a colon for a protocol.
-    video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
-    # FFmpeg would draw a text file as a film.
-    if not video.isOpened() or video.get(cv2.CAP_PROP_FOURCC) == int.from_bytes(b"ansi", "little"):
-        raise InputError(f"{path} is not a video that can be decoded; check that it plays, and is whole")
-    video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    total = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
-    fps = video.get(cv2.CAP_PROP_FPS)
-    frames = _frames(video, path, total, 1 / (fps if fps > 0 else default_fps))
-    return FiniteSource(str(path), frames, total if total > 0 else None)
+# Each packet of these is one picture, unless they are interlaced. Others have packets that show nothing.
+ONE_PICTURE_EACH = ("h264", "hevc", "vp9", "libdav1d", "mpeg1video", "mpeg2video")
+# Has FFmpeg read an AVI by its index, so that frames after a hole keep their times.
+FILE_OPTIONS = {"fflags": "+sortdts"}
 
 
-class _Clock:
-    """Rising times from 0, out of timestamps that may be missing, out of place, or start again."""
-
-    def __init__(self, period_s: float) -> None:
-        self._period_s = period_s
-        self._origin: float | None = None
-        self._t, self._was_behind = 0.0, False
-
-    def time_of(self, stamp: float) -> float:
-        if self._origin is None:
-            self._origin = stamp
-        elif stamp - self._origin > self._t:
-            self._t, self._was_behind = stamp - self._origin, False
-        elif self._was_behind or not stamp:  # joined files, or a raw stream, for which OpenCV gives 0
-            self._t += self._period_s
-            self._origin = stamp - self._t
-        else:  # one stray frame must not shift all that follow
-            self._t, self._was_behind = self._t + self._period_s / 2, True
-        return self._t
+def open_video(path: Path, reading: Reading = WHOLE) -> FiniteSource:
+    return VideoSource(str(path), partial(_open_file, path), reading)
 
 
-def _frames(video: cv2.VideoCapture, path: Path, total: int, period_s: float) -> Frames:
-    number, failures, clock = 0, 0, _Clock(period_s)
+@contextmanager
+def _open_file(path: Path) -> Iterator[Demuxer]:
     try:
-        # OpenCV reports a damaged frame just as it does the end, so try on past it.
-        while failures < MAX_BAD_FRAMES:
-            decoded, image = video.read()
-            if not decoded:
-                failures += 1
+        # An absolute path, since FFmpeg takes a relative name with a colon for a protocol.
+        with av.open(str(path.absolute()), options=FILE_OPTIONS, metadata_errors="ignore") as container:
+            yield Demuxer(container, str(path))
+    except PermissionError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except av.FFmpegError:
+        raise InputError(
+            f"{path} is not a video that can be decoded; check that it plays, and is whole"
+        ) from None
+
+
+class VideoSource(FiniteSource):
+    def __init__(
+        self, name: str, opener: Callable[[], AbstractContextManager[Demuxer]], reading: Reading
+    ) -> None:
+        super().__init__(name, self._read(opener, reading), reading=reading)
+
+    def _read(self, opener: Callable[[], AbstractContextManager[Demuxer]], reading: Reading) -> Frames:
+        with opener() as file:
+            self.total = reading.count(file.total, reading.fps or file.rate)
+            yield from _Playing(file, reading, self.note_damage).frames()
+
+
+class _Playing:
+    def __init__(self, file: Demuxer, reading: Reading, note_damage: Callable[[str], None]) -> None:
+        self._file, self._reading, self._note_damage = file, reading, note_damage
+        self._timeline, self._decoder = Timeline(file), Decoder.of(file.video, prompt=False)
+        self._rate = reading.fps or (None if file.has_clock else file.rate)
+        if not (file.has_clock or self._rate) and self._timeline.peek(1):
+            raise InputError(
+                f"{file.name} states no frame rate; give the rate that it was shot at with --fps"
+            )
+        self._origin: Slot | None = None  # of the first frame
+        self._landing: Slot | None = None  # where a skip ended, until its picture comes
+        self._is_one_each = False
+        self._unshown = 0  # slots that were no frames, such as second fields
+        self._errors, self._is_shaken = 0, False  # errors dealt with; whether any came since a key frame
+        self._last = -1  # frame number
+
+    def frames(self) -> Frames:
+        reading = self._reading
+        for picture in self._pictures():
+            slot, is_damaged = self._place(picture)
+            if slot is None:
                 continue
-            if failures:
-                log.warning("%s is damaged before frame %d; what cannot be decoded is left out", path, number)
-            stamp = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            yield Frame(number, clock.time_of(stamp), as_image(image))
-            number, failures = number + 1, 0
-    finally:
-        video.release()
-    # The count is an estimate outside MP4, so a shortfall is only a reason to look closer.
-    if number < total and _ends_early(path):
-        raise CutShort(f"{path} was cut short: it ends after {number} frames, sooner than its header says")
+            number, t = self._number_of(slot), self._time_of(slot)
+            if not reading.is_early(t) and (is_damaged or number > self._last + 1):
+                self._damaged()
+            if reading.is_past(t):
+                return
+            self._last = number
+            if not reading.is_early(t):
+                yield Frame(number, t, self._decoder.show(picture))
+        if self._file.cut:
+            raise CutShort(
+                f"{self._file.name} was cut short: it ends after {self._last + 1} frames, {self._file.cut}"
+            )
+        if self._origin and (
+            self._decoder.errors > self._errors or (self._is_one_each and self._timeline.peek())
+        ):
+            self._damaged()
 
+    def _pictures(self) -> Iterator[av.VideoFrame]:
+        timeline, decoder = self._timeline, self._decoder
+        may_skip = bool(self._reading.start)
+        while (packet := timeline.next_packet()) is not None:
+            yield from decoder.decode(packet)
+            # Only the first picture says where time begins, and whether packets count frames.
+            if may_skip and self._is_one_each and timeline.knows_order:
+                may_skip = False
+                self._landing = timeline.skip(lambda slot: self._reading.is_early(self._time_of(slot)))
+                if self._landing:
+                    decoder.restart()
+        yield from decoder.drain(is_cut=bool(self._file.cut))
 
-def _ends_early(path: Path) -> bool:
-    import av
+    def _place(self, picture: av.VideoFrame) -> tuple[Slot | None, bool]:
+        """A picture's slot, and whether the decoder has met damage since the last."""
+        if self._landing and (picture.pts or 0) < self._landing.stamp.pts:
+            return None, False  # it refers to frames that were skipped
+        self._landing = None
+        empty, slot = self._timeline.fill(picture)
+        has_erred, self._errors = self._decoder.errors > self._errors, self._decoder.errors
+        if self._origin is None:
+            context = self._decoder.context
+            is_plain = context.name in ONE_PICTURE_EACH and not picture.interlaced_frame
+            self._is_one_each = is_plain or context.codec.intra_only
+            # What lies before the first key frame was never part of the showing: a capture begins anywhere.
+            self._origin = next((each for each in empty if each.stamp.is_key and has_erred), slot)
+            has_erred = self._origin is not slot
+        elif not (self._is_one_each or self._is_shaken or has_erred):
+            self._unshown += len(empty)
+        self._is_shaken = (self._is_shaken or has_erred) and not picture.key_frame
+        return slot, has_erred or picture.is_corrupt
 
-    reached_s, packets = 0.0, 0
-    with av.open(str(path.resolve()), metadata_errors="ignore") as container:
-        video = container.streams.video[0]
-        try:
-            for packet in container.demux():
-                packets += packet.stream is video and packet.size > 0 and not packet.is_corrupt
-                stamp = packet.dts if packet.pts is None else packet.pts
-                if stamp is not None and packet.time_base:
-                    reached_s = max(reached_s, float((stamp + (packet.duration or 0)) * packet.time_base))
-        except av.FFmpegError:
-            return True
-        if video.frames and "mp4" in container.format.name:
-            return packets < video.frames
-        declared_s = (container.duration or 0) / av.time_base
-        if video.frames and video.time_base and container.format.name == "avi":
-            declared_s = float(video.frames * video.time_base)  # FFmpeg shrinks `duration` to fit the file
-        return reached_s < declared_s - SLACK_S
+    def _number_of(self, slot: Slot) -> int:
+        assert self._origin
+        return slot.number - self._origin.number - self._unshown
+
+    def _time_of(self, slot: Slot) -> float:
+        assert self._origin
+        if self._rate:
+            return self._number_of(slot) / self._rate
+        tick = self._file.video.time_base or 1
+        return (slot.ticks - self._origin.ticks) * tick.numerator / tick.denominator
+
+    def _damaged(self) -> None:
+        if not self._file.cut:  # which says it better, and is known a few frames ahead
+            where = f"after frame {self._last}" if self._last >= 0 else "at its start"
+            self._note_damage(f"{self._file.name} is damaged {where}; what cannot be decoded is left out")

@@ -17,7 +17,7 @@ from support.processes import free_port, mien, refusal, until
 from support.scenes import BOX, BOX_OPTION
 
 from mien.pipeline import track
-from mien.pipeline.sources.stream import safe_name
+from mien.pipeline.sources.address import safe_name
 
 
 def test_a_slow_caller_gets_the_newest_frame_and_a_count_of_the_rest(camera):
