@@ -1,9 +1,10 @@
 """What a user can ask of a run. The command line, `track` and the batch journal all follow these fields."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -89,8 +90,17 @@ class Tracking:
         "--fps",
         sets="capture.fps",
         type=float,
-        help="The rate of a folder of images, or to ask a camera for.  "
-        f"[default: {DEFAULTS['capture']['fps']}]",
+        help="The rate that a file or folder was really shot at, or to ask a camera for.  "
+        f"[default: a video's own, else {DEFAULTS['capture']['fps']}]",
+    )
+    start: float | None = option(
+        None, "--start", type=float, metavar="S", help="Begin at this time in a file. --box is on that frame."
+    )
+    end: float | None = option(
+        None, "--end", type=float, metavar="S", help="Stop before this time in a file."
+    )
+    rotate: int | None = option(
+        None, "--rotate", type=int, metavar="90|180|270", help="Turn the picture clockwise, before all else."
     )
     frames: int | None = option(None, "--frames", type=int, metavar="N", help="Stop after N frames.")
     steps: Sequence[StepSpec] = option(
@@ -104,6 +114,9 @@ class Tracking:
     def __post_init__(self) -> None:
         _check_count("faces", self.faces, 1, MAX_SLOTS)
         _check_count("frames", self.frames, 1, 1 << 48)
+        _check_part(self.start, self.end)
+        if self.rotate not in (None, 0, 90, 180, 270):
+            raise InputError(f"rotate is {self.rotate!r}; it must be 90, 180 or 270")
         try:
             boxes = [] if self.boxes is None else [tuple(map(float, box)) for box in self.boxes]
         except (TypeError, ValueError):
@@ -195,3 +208,11 @@ class Options(Sharing, Tracking):
 def _check_count(name: str, value: object, least: int, most: int) -> None:
     if value is not None and not (isinstance(value, Integral) and least <= int(value) <= most):
         raise InputError(f"{name} is {value!r}; it must be a whole number from {least} to {most}")
+
+
+def _check_part(start: float | None, end: float | None) -> None:
+    for name, seconds in (("start", start), ("end", end)):
+        if seconds is not None and not (isinstance(seconds, Real) and 0 <= seconds < math.inf):
+            raise InputError(f"{name} is {seconds!r}; it must be a time in seconds, from 0")
+    if end is not None and end <= (start or 0):
+        raise InputError(f"end is {end:g}; it must be later than the start, {start or 0:g}")

@@ -5,6 +5,7 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.wire import topic_of
 from mien.pipeline.options import Options
@@ -12,9 +13,16 @@ from mien.pipeline.outputs.audience import Audience
 from mien.pipeline.outputs.base import Stream
 from mien.pipeline.sources.opening import SourceSpec, open_source
 from mien.pipeline.sources.pacing import Pacer
+from mien.pipeline.sources.reading import Reading
 from mien.pipeline.steps import functions
 from mien.pipeline.steps.ports import LinkClosed, Step
 from mien.stages.errors import InputError
+
+NO_FACE = (
+    "no face was found in %s; if the picture is on its side or upside down, try --rotate 90, 180 or 270; "
+    "if the face is small, dark or in profile, bring it nearer, into the light and towards the camera; "
+    "to follow anything else, give --box X,Y,W,H"
+)
 
 
 class Run:
@@ -32,7 +40,8 @@ class Run:
             inputs = [Path(spec)] if isinstance(spec, str | Path) and "://" not in str(spec) else []
             self.audience = audience = stack.enter_context(closing(Audience(options, inputs, self.stop)))
             own_steps = stack.enter_context(functions.loaded(options.steps))
-            self.source = stack.enter_context(closing(open_source(spec, self._config.capture, audience.key)))
+            source = open_source(spec, self._config.capture, audience.key, Reading.of(options))
+            self.source = stack.enter_context(closing(source))
             is_live = self.source.is_live
             audience.bind(self._config.publish, is_live, unattended and (is_live or options.realtime))
             self._caller_paces = is_live and not unattended
@@ -50,9 +59,12 @@ class Run:
     def __iter__(self) -> Generator[Packet, None, None]:
         self.audience.gather(self._state_topics)
         self._capture.wants_systems = self.audience.wants("lds/")
+        sought = found = False
         try:
             with closing(self._graph):
                 for packet in self._graph:
+                    if packet.faces and not found:
+                        sought, found = True, any(face and face["found"] for face in packet.faces)
                     self.audience.write(packet)
                     receipt = self._caller_paces and packet.frame and self._publish.receipt(packet)
                     yield packet
@@ -66,6 +78,8 @@ class Run:
                 self._finish(str(error) if isinstance(error, Exception) else None)
             raise
         self.audience.is_whole = not self.is_unfinished
+        if sought and not found:
+            log.warning(NO_FACE, self.source.name)
         yield self._finish(None)
 
     def _build(self, stack: ExitStack, own_steps: list[functions.NamedStep]) -> None:

@@ -36,13 +36,14 @@ def capture(source: str, endpoint: str, key: Path | None, config: str | None, fp
     from mien.pipeline.net.newest import NewestService
     from mien.pipeline.options import Options
     from mien.pipeline.sources.opening import open_source
+    from mien.pipeline.sources.reading import Reading
     from mien.pipeline.sources.remote import serve_frames
 
     settings = Options(config=config, fps=fps).load_config().capture
     secret, stop = Key.load(key) if key else None, threading.Event()
     with (
         closing(NewestService(endpoint, secret)) as service,
-        closing(open_source(source, settings, secret)) as frames,
+        closing(open_source(source, settings, secret, Reading(fps))) as frames,
         stopping_on_signals(stop),
     ):
         log.info("serving %s on %s:%d", frames.name, endpoint.rpartition(":")[0], service.port)

@@ -7,7 +7,7 @@ import threading
 
 import click
 
-from mien.pipeline.commands import batch, capture, models, run, step, subscribers
+from mien.pipeline.commands import arguments, batch, capture, models, run, step, subscribers
 from mien.pipeline.commands.console import INTERRUPTED, configure_logging, interrupt_on_signals, interrupted
 from mien.stages.errors import InputError
 
@@ -16,7 +16,6 @@ ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     # Each failure gets one line of ours.
     "OPENCV_LOG_LEVEL": "SILENT",
-    "OPENCV_FFMPEG_LOGLEVEL": "-8",
     # Refuses a picture over the limit by its header, before memory is taken for it.
     "OPENCV_IO_MAX_IMAGE_PIXELS": str(8192 * 8192),
     # With them some Windows cameras take over ten seconds to open.
@@ -68,7 +67,7 @@ def main() -> None:
 
 def _invoke() -> int:
     try:
-        return mien(standalone_mode=False) or 0
+        return mien(arguments.expanded(sys.argv[1:]), standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code
@@ -81,5 +80,5 @@ def _invoke() -> int:
         if interrupted.is_set():
             return INTERRUPTED
         raise
-    click.echo(f"mien: error: {message}", err=True)
+    click.echo(f"mien: error: {arguments.without_passwords(message, sys.argv[1:])}", err=True)
     return code

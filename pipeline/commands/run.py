@@ -48,12 +48,13 @@ def demo(loop: bool | None, **keywords: Any) -> int:
     The face rests, nods, settles, then shakes ever harder. Open the printed address to watch its flags.
     """
     from mien.pipeline.sources.demo import DemoSource
+    from mien.pipeline.sources.reading import Reading
 
     if keywords["dashboard"] is None:
         keywords["dashboard"] = keywords["realtime"]
     if loop is None:
         loop = keywords["realtime"] and sys.stderr.isatty() and not (keywords["out"] or keywords["record"])
-    return _run(DemoSource(loop), keywords)
+    return _run(DemoSource(loop, Reading.of(Options(**keywords))), keywords)
 
 
 def _run(source: "SourceSpec", keywords: dict[str, Any]) -> int:

@@ -48,7 +48,3 @@ class Key:
     def unlock(self, client: zmq.Socket) -> None:
         client.curve_secretkey = self.secret
         client.curve_publickey = client.curve_serverkey = self.public
-
-    def callback(self, domain: str, client_key: bytes) -> bool:
-        """Whether to admit a client; the name is what pyzmq's authenticator calls."""
-        return client_key == self.public

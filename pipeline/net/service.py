@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 
 import zmq
-from zmq.auth.thread import ThreadAuthenticator
+from zmq.utils import z85
 
 from mien.pipeline.messages import wire
 from mien.pipeline.messages.wire import Map
@@ -14,6 +14,7 @@ from mien.stages.errors import InputError
 
 MAX_REQUEST_BYTES = 16 << 10
 MAX_WAITING_CLIENTS = 64
+ZAP_ENDPOINT = "inproc://zeromq.zap.01"
 
 # Gives the reply once there is one, and None until then. It is asked again after each `wake`.
 Answer = Callable[[], bytes | None]
@@ -32,15 +33,33 @@ class Guard:
                 f"{endpoint} can be reached from other hosts, so it needs a key: "
                 "make one with `mien keys FILE`, and give --key FILE on both hosts"
             )
-        self._authenticator = ThreadAuthenticator(socket.context)
+        self._context, self._thread = socket.context, None
         if key is not None:
-            self._authenticator.configure_curve_callback(credentials_provider=key)
-            self._authenticator.start()
+            # Not pyzmq's authenticator, which runs an asyncio loop of a kind that it warns of on Windows.
+            door = self._context.socket(zmq.REP)
+            door.bind(ZAP_ENDPOINT)
+            self._thread = threading.Thread(
+                target=self._admit, args=(door, key), name="mien-guard", daemon=True
+            )
+            self._thread.start()
             socket.curve_secretkey = key.secret
             socket.curve_server = True
 
     def stop(self) -> None:
-        self._authenticator.stop()
+        if self._thread and self._thread.is_alive():
+            with self._context.socket(zmq.REQ) as bell:
+                bell.connect(ZAP_ENDPOINT)
+                bell.send(b"stop")
+                self._thread.join()
+
+    @staticmethod
+    def _admit(door: zmq.Socket, key: Key) -> None:
+        """Answers libzmq's question about each client, by the ZeroMQ Authentication Protocol (RFC 27)."""
+        with door:
+            while (request := door.recv_multipart()) != [b"stop"]:
+                version, serial, _domain, _address, _identity, *credentials = request
+                status = b"200" if credentials == [b"CURVE", z85.decode(key.public)] else b"400"
+                door.send_multipart([version, serial, status, b"", b"", b""])
 
 
 class Service:

@@ -59,6 +59,7 @@ def describe_run(config: Config, layout: Layout) -> Header:
     files = {ATTACHMENTS[key]: Path(path).read_bytes() for key, path in paths.items() if path}
     names = {key: name if name in files else "" for key, name in ATTACHMENTS.items()}
     portable = {
+        "capture": config.capture.model_copy(update={"certificate": ""}),
         "face": config.face.model_copy(update=names),
         "record": config.record.model_copy(update={"folder": "."}),
     }

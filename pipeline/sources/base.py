@@ -1,20 +1,18 @@
 """What capture needs from any source, and the sources that drop nothing."""
 
-import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from itertools import chain
 
+from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import CutShort, Frame
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.sources.reading import WHOLE, Reading
 from mien.stages.errors import InputError
 
 Frames = Generator[Frame, None, None]
-
-log = logging.getLogger("mien")
 
 
 class Source(ABC):

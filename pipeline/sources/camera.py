@@ -1,6 +1,5 @@
 """A camera on this host, through OpenCV."""
 
-import logging
 import time
 from queue import SimpleQueue
 
@@ -8,6 +7,7 @@ import cv2
 import numpy as np
 
 from mien.configs.schema import CaptureConfig
+from mien.pipeline.messages.notices import log
 from mien.pipeline.sources.live import Connection, Shot
 from mien.stages.errors import InputError
 from mien.stages.image import ImageReader
@@ -21,8 +21,6 @@ BACKENDS = {
 }
 MJPG = int.from_bytes(b"MJPG", "little")
 REPEAT_PAUSE_S = 0.002  # a dead camera returns at once, which would otherwise spin a core
-
-log = logging.getLogger("mien")
 
 
 def backend_of(settings: CaptureConfig) -> str:

@@ -21,7 +21,7 @@ class DemoSource(Source):
 
     @property
     def is_endless(self) -> bool:
-        return self._loop
+        return self._loop and not self._reading.end
 
     @property
     def total(self) -> int | None:  # type: ignore[override]

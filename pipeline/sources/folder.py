@@ -1,6 +1,5 @@
 """A folder of images, in the order that a person would put them, or a TIFF of many pages."""
 
-import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,6 +7,7 @@ from decimal import Decimal
 from itertools import count
 from pathlib import Path
 
+from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Frame
 from mien.pipeline.sources.base import FiniteSource, Frames
 from mien.pipeline.sources.reading import Reading
@@ -17,8 +17,6 @@ from mien.stages.image import IMAGE_SUFFIXES, ImageReader
 
 # Of several numbers joined by dots, as in a time of day, only the last two can be one decimal.
 NUMBER = re.compile(r"([0-9]+)(?:\.([0-9]+)(?!\.?[0-9]))?")
-
-log = logging.getLogger("mien")
 
 
 def images_in(folder: Path) -> list[Path]:

@@ -1,12 +1,12 @@
 """From what a user typed to a source."""
 
-import logging
 import os
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 from mien.configs.schema import CaptureConfig
+from mien.pipeline.messages.notices import log
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.sockets import host_to_reach, is_loopback
 from mien.pipeline.sources.address import SCHEME, is_address, safe_name
@@ -26,8 +26,6 @@ MISTYPED = (
     "the source is neither a file nor a URL like rtsp://user:password@host/path; "
     "it is not shown, since it may hold a password"
 )
-
-log = logging.getLogger("mien")
 
 
 def open_source(
@@ -70,7 +68,7 @@ def _open_path(path: Path, settings: CaptureConfig, reading: Reading) -> Source:
     if path.suffix.lower() == ".mcap":
         from mien.pipeline.sources.recorded import RecordedSource
 
-        return RecordedSource(path)
+        return RecordedSource(path, reading)
     from mien.pipeline.sources.video import open_video
 
     return open_video(path, reading)

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from numbers import Real
 
 import cv2
 
 from mien.pipeline.messages.packet import Frame
-from mien.stages.errors import InputError
+from mien.pipeline.options import Tracking
 from mien.stages.image import as_image
 
 TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
@@ -22,14 +21,9 @@ class Reading:
     end: float | None = None
     rotate: int | None = None
 
-    def __post_init__(self) -> None:
-        for name, seconds in (("start", self.start), ("end", self.end)):
-            if seconds is not None and not (isinstance(seconds, Real) and 0 <= seconds < math.inf):
-                raise InputError(f"{name} is {seconds!r}; it must be a time in seconds, from 0")
-        if self.is_past(self.start or 0):
-            raise InputError(f"end is {self.end:g}; it must be later than the start, {self.start or 0:g}")
-        if self.rotate not in (None, 0, *TURNS):
-            raise InputError(f"rotate is {self.rotate!r}; it must be 90, 180 or 270")
+    @classmethod
+    def of(cls, options: Tracking) -> "Reading":
+        return cls(options.fps, options.start, options.end, options.rotate)
 
     @property
     def is_part(self) -> bool:

@@ -1,6 +1,5 @@
 """A camera on another host: both ends of `mien capture`."""
 
-import logging
 import threading
 import time
 from contextlib import closing
@@ -8,6 +7,7 @@ from functools import partial
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import CutShort, Frame
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.net.client import Requester
@@ -19,8 +19,6 @@ from mien.pipeline.sources.live import Connection, Shot
 from mien.pipeline.sources.pacing import Pacer
 
 MALFORMED_PAUSE_S = 0.01  # a broken server may answer at once, for ever
-
-log = logging.getLogger("mien")
 
 
 class _Picture(BaseModel):

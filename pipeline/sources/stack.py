@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from mien.pipeline.sources.base import CutShort
+from mien.pipeline.messages.packet import CutShort
 from mien.stages.errors import InputError
 from mien.stages.image import check_size
 

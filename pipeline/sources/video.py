@@ -7,8 +7,8 @@ from pathlib import Path
 
 import av
 
-from mien.pipeline.messages.packet import Frame
-from mien.pipeline.sources.base import CutShort, FiniteSource, Frames
+from mien.pipeline.messages.packet import CutShort, Frame
+from mien.pipeline.sources.base import FiniteSource, Frames
 from mien.pipeline.sources.clock import Slot
 from mien.pipeline.sources.container import Demuxer
 from mien.pipeline.sources.decoder import Decoder

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mien.configs.loading import load_config
-from mien.pipeline.sources.base import CutShort
+from mien.pipeline.messages.packet import CutShort
 from mien.pipeline.sources.opening import open_source
 from mien.pipeline.sources.reading import Reading
 

@@ -64,7 +64,9 @@ def test_a_live_run_takes_its_password_as_typed_and_serves_the_dashboard_without
                 assert b"<title>" in page.read()
         finally:
             run.kill()
-    assert all(line.startswith("mien: ") and "warning" not in line for line in run.said.splitlines()), run.said
+    assert all(line.startswith("mien: ") and "warning" not in line for line in run.said.splitlines()), (
+        run.said
+    )
 
 
 def test_the_default_camera_backend_is_in_this_opencv():

@@ -1,5 +1,7 @@
 """The camera code, against a stand-in for OpenCV's driver, since test machines have no camera."""
 
+import sys
+import threading
 import time
 from collections import Counter
 from contextlib import closing
@@ -7,13 +9,15 @@ from contextlib import closing
 import cv2
 import numpy as np
 import pytest
-from support import scenes
+from support import films, scenes
 from support.scenes import BOX
 
 from mien.pipeline import replay, track
 from mien.pipeline.commands.verify import Verification
 from mien.pipeline.options import Options
 from mien.pipeline.run import Run
+from mien.pipeline.sources.camera import BACKENDS, backend_of
+from mien.stages.errors import InputError
 
 MJPG = cv2.VideoWriter.fourcc(*"MJPG")
 
@@ -47,10 +51,28 @@ class Driver:
         pass
 
 
+class Permission:
+    """Stands in for AVFoundation. Its user takes a while to answer the prompt."""
+
+    AVAuthorizationStatusNotDetermined, RESTRICTED, DENIED, AVAuthorizationStatusAuthorized = range(4)
+    AVMediaTypeVideo = "vide"
+
+    def __init__(self, status, answer=None):
+        self.AVCaptureDevice, self.status, self.answer = self, status, answer
+
+    def authorizationStatusForMediaType_(self, kind):
+        return self.status
+
+    def requestAccessForMediaType_completionHandler_(self, kind, handler):
+        threading.Timer(0.4, handler, [self.answer]).start()
+
+
 @pytest.fixture
 def drivers(monkeypatch):
     opened = []
     monkeypatch.setattr(cv2, "VideoCapture", lambda device, backend: Driver(opened))
+    monkeypatch.setattr(cv2.videoio_registry, "hasBackend", lambda backend: True)
+    monkeypatch.setitem(sys.modules, "AVFoundation", Permission(Permission.AVAuthorizationStatusAuthorized))
     return opened
 
 
@@ -92,3 +114,25 @@ def test_live_pixels_are_recorded_as_the_stages_saw_them(lossless, drivers, tmp_
     states = list(track(0, boxes=[BOX], frames=10, config=settings, record=path))
     assert [body for topic, body in replay(path) if topic.startswith("state")] == states
     assert [each.frame.is_jpeg for each in Verification(path)] == [not lossless] * 10
+
+
+@pytest.mark.parametrize(("present", "chosen"), [(["dshow", "msmf"], "msmf"), (["dshow"], "dshow")])
+def test_the_backend_is_chosen_from_those_present(present, chosen, monkeypatch):
+    monkeypatch.setattr(cv2.videoio_registry, "hasBackend", lambda code: code in map(BACKENDS.get, present))
+    assert backend_of(Options().load_config().capture) == chosen
+    with pytest.raises(InputError, match=r"no v4l2 backend; .*dshow"):
+        backend_of(Options(config=config("v4l2")).load_config().capture)
+
+
+def test_macos_is_waited_for_while_it_asks(drivers, monkeypatch):
+    monkeypatch.setitem(sys.modules, "AVFoundation", Permission(0, answer=True))
+    with films.opened(0, {"backend": "avfoundation", "open_timeout_s": 0.3}) as source:
+        assert next(filter(None, source)).pixels.shape == (240, 320, 3)
+
+
+@pytest.mark.parametrize("status", [0, Permission.RESTRICTED, Permission.DENIED])
+def test_a_refused_permission_is_named(status, drivers, monkeypatch):
+    monkeypatch.setitem(sys.modules, "AVFoundation", Permission(status, answer=False))
+    with pytest.raises(InputError, match="Privacy & Security > Camera"):
+        films.opened(0, {"backend": "avfoundation"})
+    assert not drivers

@@ -1,10 +1,14 @@
 """Network cameras that stall, die, change and outrun us."""
 
 import base64
+import json
 import shutil
 import socket
+import subprocess
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from itertools import islice
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,12 +16,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mcap.stream_reader import StreamReader
-from support import scenes
-from support.processes import free_port, mien, refusal, until
+from support import films, scenes
+from support.processes import MIEN, free_endpoint, free_port, mien, refusal, until
 from support.scenes import BOX, BOX_OPTION
+from support.web import make_certificate
 
 from mien.pipeline import track
+from mien.pipeline.messages.packet import Frame, Packet
+from mien.pipeline.net.client import Requester
+from mien.pipeline.net.keys import Key
+from mien.pipeline.net.preview import PreviewService
 from mien.pipeline.sources.address import safe_name
+from mien.stages.errors import InputError
 
 
 def test_a_slow_caller_gets_the_newest_frame_and_a_count_of_the_rest(camera):
@@ -96,45 +106,67 @@ def test_no_password_shows_in_a_name_however_it_is_written(before, after):
         assert "SECRET" not in safe_name(url)
 
 
-@pytest.mark.skipif(
-    not (shutil.which("mediamtx") and shutil.which("ffmpeg")), reason="needs mediamtx and ffmpeg"
-)
-def test_rtsp_is_followed_and_taken_up_again(object_video, start, watched, tmp_path):
-    port = free_port()
-    off = "".join(f"{name}: false\n" for name in ("rtmp", "hls", "webrtc", "srt"))
-    (tmp_path / "server.yml").write_text(
-        f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{off}logLevel: error\npaths:\n  cam:\n"
-    )
-    start("server.yml", program=["mediamtx"])
-    url = f"rtsp://127.0.0.1:{port}/cam"
+@pytest.fixture
+def rtsp(object_video, start, tmp_path):
+    """Starts a server with these settings. Gives its port, and a function that starts a feed into it."""
+    if not (shutil.which("mediamtx") and shutil.which("ffmpeg")):
+        pytest.skip("needs mediamtx and ffmpeg")
 
-    def listening():
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
+    def rtsp(transport="tcp", **settings):
+        port, even = free_port(), free_port() & ~1
+        settings |= dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False)
+        settings |= {"rtspTransports": [transport], "logLevel": "error", "paths": {"cam": {}}}
+        ports = {"rtsp": port, "rtp": even, "rtcp": even + 1}
+        settings |= {f"{name}Address": f"127.0.0.1:{each}" for name, each in ports.items()}
+        (tmp_path / "server.yml").write_text(json.dumps(settings))
+        start("server.yml", program=["mediamtx"])
+        url = f"rtsp://127.0.0.1:{port}/cam"
 
-    def feed():
-        encode = ["-c:v", "libx264", "-tune", "zerolatency", "-g", 20, "-f", "rtsp", "-rtsp_transport", "tcp"]
-        return start(
-            "-v",
-            "error",
-            "-re",
-            "-stream_loop",
-            -1,
-            "-i",
-            object_video,
-            *encode,
-            url,
-            program=["ffmpeg", "-nostdin"],
-        )
+        def listening():
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                return True
 
-    def playing():
+        until(listening)
+        read = ["-nostdin", "-v", "error", "-re", "-stream_loop", -1, "-i", object_video]
+        encode = ["-c:v", "libx264", "-tune", "zerolatency", "-g", 20, "-f", "rtsp"]
+        return url, lambda: start(*read, *encode, "-rtsp_transport", transport, url, program=["ffmpeg"])
+
+    return rtsp
+
+
+def shapes_from(url, **capture):
+    """Of a stream's first frames, once it is there."""
+
+    def shapes():
         time.sleep(0.2)
-        with suppress(ValueError):
-            return list(track(url, boxes=[BOX], frames=1))
+        with suppress(InputError), films.opened(url, capture) as source:
+            return {each.pixels.shape for each in islice(filter(None, source), 10)}
 
-    until(listening)
+    return until(shapes, 30)
+
+
+def test_rtsp_that_offers_only_udp_is_followed(rtsp):
+    url, feed = rtsp("udp")
+    feed()
+    assert shapes_from(url) == {(240, 320, 3)}
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_rtsps_is_verified(rtsp, tmp_path):
+    own, address = make_certificate(tmp_path / "own.pem", "DNS:camera"), f"127.0.0.1:{free_port()}"
+    _, feed = rtsp(
+        rtspEncryption="optional", rtspsAddress=address, rtspServerCert="own.pem", rtspServerKey="own.key"
+    )
+    feed()
+    assert shapes_from(f"rtsps://{address}/cam", certificate=str(own)) == {(240, 320, 3)}
+    with pytest.raises(InputError, match="not trusted"):
+        films.opened(f"rtsps://{address}/cam")
+
+
+def test_rtsp_is_followed_and_taken_up_again(rtsp, watched, tmp_path):
+    url, feed = rtsp()
     feeder = feed()
-    until(playing)
+    shapes_from(url)
     run, watcher = watched("run", url, "--box", BOX_OPTION, "--record", "r.mcap")
     watcher.wait_for("state", 100)
     assert watcher.of("state")[-1]["dynamics"]["target"]["frequency_hz"] == pytest.approx(1.5, rel=0.05)
@@ -145,3 +177,68 @@ def test_rtsp_is_followed_and_taken_up_again(object_video, start, watched, tmp_p
     run.terminate()
     run.wait()
     assert "exactly" in mien("replay", tmp_path / "r.mcap", "--verify").stderr
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "rtsp:/admin:SECRET@host",
+        "rtsp//admin:SECRET@host/live",
+        "rtsp:\\\\admin:SECRET@host",
+        "rtps:/admin:SECRET@host",
+        " rtsp://admin:SECRET@host",
+        "admin:SECRET@host/live",
+        "admin:SECRET@rtsp://host",
+        "admin:SECRET://x@host",
+        "ftp://admin:SECRET@host",
+        "tcp://admin:SECRET@127.0.0.1:1",
+        "rtsp://admin:SECRET",
+        "rtsp://admin:SECRET/live",
+        "host/video?user=me&pwd=SECRET",
+        "host/user=admin_password=SECRET",
+        "http:/host/SECRET/video",
+        "rtsp:/admin:SECRET" + 300 * "x" + "@host",
+    ],
+    ids=lambda url: url[:40],
+)
+def test_a_mistyped_url_never_shows_its_password(url):
+    for spec in url, Path(url):
+        with pytest.raises(InputError) as raised:
+            films.opened(spec)
+        assert "secret" not in str(raised.value).lower()
+
+
+@pytest.mark.parametrize(
+    "command", ["run", "run rtsp:", "batch --out o", "replay", "report", "listen", "run a --config"]
+)
+def test_nor_does_any_command_that_it_is_given_to(command, tmp_path):
+    done = subprocess.run(
+        [*MIEN, *command.split(), "rtsp:/admin:SECRET@host//live"], capture_output=True, cwd=tmp_path
+    )
+    assert done.returncode in (1, 2) and b"SECRET" not in done.stderr + done.stdout
+
+
+def test_a_missing_file_is_still_named():
+    assert "C:/take@2x.mp4 does not exist" in refusal("run", "C:/take@2x.mp4").replace("\\", "/")
+
+
+def test_capture_goes_on_past_frames_that_do_not_decode_and_is_quiet_about_padded_ones(camera, start):
+    padded = [each[:-2] + bytes(range(1, 30)) + each[-2:] for each in camera.pictures]
+    camera.pictures = [*padded[:3], b"no picture at all", b"\xff\xd8 nor this"]
+    endpoint = free_endpoint()
+    start("capture", camera.url, "--publish", endpoint)
+    said = mien(
+        "run", endpoint, "--box", BOX_OPTION, "--frames", 20, "--no-dashboard", "--publish", free_endpoint()
+    ).stderr
+    assert "20 frames" in said and "JPEG" not in said
+
+
+def test_the_preview_goes_on_past_a_frame_that_does_not_decode():
+    endpoint, key = free_endpoint(), Key.generate()
+    with closing(PreviewService(endpoint, key, None)) as service:
+        service.write(Packet(Frame(0, 0, encoded=b"no picture")))
+        with closing(Requester(endpoint, key)) as client, pytest.raises(TimeoutError):
+            client.ask({"after": None}, 0.5)
+        service.write(Packet(Frame(1, 0.1, films.picture(1))))
+        with closing(Requester(endpoint, key)) as client:
+            assert client.ask({"after": None}, 10)["frame"] == 1

@@ -1,0 +1,26 @@
+"""What the user typed, which may hold passwords."""
+
+import glob
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from mien.pipeline.sources.address import is_address, safe_name
+
+
+def expanded(arguments: Sequence[str]) -> list[str]:
+    """Windows' shells leave `~` and `*` to the program. click would also expand a password's `$` and `%`."""
+    if os.name != "nt":
+        return list(arguments)
+    patterns = map(os.path.expanduser, arguments)
+    return [match for each in patterns for match in glob.glob(each, recursive=True) or [each]]  # noqa: PTH207
+
+
+def without_passwords(message: str, arguments: Sequence[str]) -> str:
+    """For any error that repeats a URL which was mistyped, or given where none belongs."""
+    for typed in sorted(arguments, key=len, reverse=True):
+        value = typed.partition("=")[2] if typed.startswith("--") else typed
+        if is_address(value) and not os.path.exists(value):  # noqa: PTH110 (which never raises)
+            for form in (value, repr(value)[1:-1], str(Path(value)), repr(str(Path(value)))[1:-1]):
+                message = message.replace(form, safe_name(value))
+    return message
