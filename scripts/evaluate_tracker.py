@@ -69,7 +69,9 @@ def main() -> None:
     parser.add_argument(
         "--nanotrack", type=Path, metavar="MODELS", help="the folder of NanoTrack v2's two files"
     )
-    parser.add_argument("--no-csrt", dest="csrt", action="store_false", help="leave out CSRT, which is slow")
+    parser.add_argument(
+        "--no-csrt", dest="csrt", action="store_false", help="CSRT is slow, and needs contrib"
+    )
     parser.add_argument("--skip", type=int, choices=range(10), default=0, help="start this many frames late")
     parser.add_argument("--plot", type=Path, help="a .png for success plots, overall and by attribute")
     parser.add_argument("--force", action="store_true", help="overwrite the plot")
