@@ -21,6 +21,8 @@ def without_passwords(message: str, arguments: Sequence[str]) -> str:
     for typed in sorted(arguments, key=len, reverse=True):
         value = typed.partition("=")[2] if typed.startswith("--") else typed
         if is_address(value) and not os.path.exists(value):  # noqa: PTH110 (which never raises)
-            for form in (value, repr(value)[1:-1], str(Path(value)), repr(str(Path(value)))[1:-1]):
-                message = message.replace(form, safe_name(value))
+            # It may have been taken for a path, and another path made from it.
+            path = Path(value)
+            for form in (value, *filter(is_address, map(str, (path, path.parent / path.stem, path.parent)))):
+                message = message.replace(form, safe_name(value)).replace(repr(form)[1:-1], safe_name(value))
     return message

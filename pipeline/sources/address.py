@@ -4,7 +4,7 @@ import re
 
 HIDDEN = "..."
 SCHEME = re.compile(r"[a-z][a-z0-9+]{1,9}(?=://)", re.I)
-HOST = re.compile(r"([\w.-]*|\[[\w:.%]+\])(:[0-9]{1,5})?")
+HOST = re.compile(r"([\w.*-]*|\[[\w:.%]+\])(:[0-9]{1,5})?")
 # A scheme, with or without its punctuation; user:password@; or a password as a parameter.
 ADDRESS = re.compile(r"(rtsps?|https?|tcp)[:;/\\]|.*://|..+:.*@|.*(\?.*|(pass|pwd)\w*)=", re.I | re.S)
 
