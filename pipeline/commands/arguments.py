@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,11 +19,14 @@ def expanded(arguments: Sequence[str]) -> list[str]:
 
 def without_passwords(message: str, arguments: Sequence[str]) -> str:
     """For any error that repeats a URL which was mistyped, or given where none belongs."""
-    for typed in sorted(arguments, key=len, reverse=True):
+    names = {}
+    for typed in arguments:
         value = typed.partition("=")[2] if typed.startswith("--") else typed
         if is_address(value) and not os.path.exists(value):  # noqa: PTH110 (which never raises)
-            # It may have been taken for a path, and another path made from it.
+            # It may have been taken for a path, and another path made from that.
             path = Path(value)
-            for form in (value, *filter(is_address, map(str, (path, path.parent / path.stem, path.parent)))):
-                message = message.replace(form, safe_name(value)).replace(repr(form)[1:-1], safe_name(value))
-    return message
+            made = [str(each) for each in (path.parent / path.stem, path.parent) if "@" in str(each)]
+            for form in (value, str(path), *made):
+                names[form] = names[repr(form)[1:-1]] = safe_name(value)
+    longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(longest_first, lambda found: names[found[0]], message) if names else message

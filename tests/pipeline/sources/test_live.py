@@ -218,7 +218,8 @@ def test_nor_does_any_command_that_it_is_given_to(command, tmp_path):
     assert done.returncode in (1, 2) and b"SECRET" not in done.stderr + done.stdout
 
 
-def test_a_missing_file_is_still_named():
+def test_what_holds_no_password_is_still_named():
+    assert "connect to tcp://*:1; name" in refusal("listen", "tcp://*:1")
     assert "C:/take@2x.mp4 does not exist" in refusal("run", "C:/take@2x.mp4").replace("\\", "/")
 
 
