@@ -16,7 +16,8 @@ def test_a_part_keeps_the_files_own_times_in_every_output(object_video, tmp_path
     mien("run", object_video, "--box", BOX_OPTION, "--start", 2, "--end", 3, *outputs, cwd=tmp_path)
     states = read_jsonl(tmp_path / "a.jsonl")
     assert [(each["frame"], each["t"]) for each in states] == [(n, n / 30) for n in range(60, 90)]
-    assert [states[0]["target"][key] for key in "xywh"] == pytest.approx(BOX) and states[-1]["timing"]["dropped"] == 0
+    assert [states[0]["target"][key] for key in "xywh"] == pytest.approx(BOX)
+    assert states[-1]["timing"]["dropped"] == 0
     assert "exactly" in mien("replay", tmp_path / "a.mcap", "--verify").stderr
     with av.open(str(tmp_path / "a.mp4")) as video:
         assert [each.time for each in video.decode()] == pytest.approx(np.arange(30) / 30, abs=0.1)
