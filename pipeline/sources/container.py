@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import av
 from av.container import InputContainer
 from av.format import Flags
-from av.stream import Disposition
+from av.stream import Discard, Disposition
 from av.video.stream import VideoStream
 
 from mien.stages.errors import InputError
@@ -54,6 +54,10 @@ class Demuxer:
         """A file's video packets, in the order of decoding. One beside lost data `is_corrupt`."""
         count, reached_s, after_loss = 0, 0.0, False
         reached_byte, leeway = 0, math.inf
+        ticks_s = [float(each.time_base or 0) for each in self.container.streams]
+        if self.format == "mov":  # its index says whether the video is whole, so the sound need not be read
+            for stream in self.container.streams:
+                stream.discard = Discard.default if stream is self.video else Discard.all
         for packet in self._packets_of_all_streams():
             if packet is None:
                 after_loss = True
@@ -63,9 +67,9 @@ class Demuxer:
                 leeway = FRAMING[self.format][0] + FRAMING[self.format][1] * packet.size
                 reached_byte = max(reached_byte, packet.pos) + packet.size + _beside(packet)
             stamp = packet.dts if packet.pts is None else packet.pts
-            if stamp is not None and packet.time_base:
-                reached_s = max(reached_s, float((stamp + (packet.duration or 0)) * packet.time_base))
-            if packet.stream_index == self.video.index:
+            if stamp is not None:
+                reached_s = max(reached_s, (stamp + (packet.duration or 0)) * ticks_s[packet.stream_index])
+            if packet.stream is self.video:
                 if not count and len(index := self.video.index_entries) and index[0].pos == packet.pos:
                     packet.is_keyframe |= index[0].is_keyframe  # a destroyed packet no longer says so itself
                 count += not packet.is_corrupt

@@ -76,13 +76,17 @@ class Decoder:
     def show(self, picture: av.VideoFrame) -> Image:
         """BGR by the stream's own colour matrix and range, with square pixels, turned and mirrored."""
         aspect = self.aspect or self.context.sample_aspect_ratio or 1
-        width = round(picture.width * aspect)
-        check_size(width, picture.height)
+        size = picture.width if aspect == 1 else round(picture.width * aspect), picture.height
+        check_size(*size)
         # Sensors put 10 or 12 bits in 16, which only the reader's scale brings out.
         layout = "gray16le" if picture.format.name.startswith("gray16") else "bgr24"
-        converted = self._reformatter.reformat(picture, width, format=layout, threads=1)
-        pixels = converted.to_ndarray()
-        if converted is picture:  # the decoder still refers to it
+        # Kept until the next is made. Freed together with its copy, both would go back to the system, and
+        # faulting their pages in again takes longer than the conversion.
+        self._converted = self._reformatter.reformat(picture, format=layout, threads=1)
+        pixels: np.ndarray = self._converted.to_ndarray()
+        if size[0] != picture.width:  # FFmpeg's conversion is fast only while it does not scale
+            pixels = cv2.resize(pixels, size)
+        elif self._converted is picture:  # the decoder still refers to it
             pixels = pixels.copy()
         return self._reader.convert(_oriented(pixels, self.matrix))
 
@@ -91,7 +95,8 @@ def _oriented(pixels: np.ndarray, matrix: Matrix) -> np.ndarray:
     """By the nearest of the eight turns and mirrorings."""
     a, b, c, d = matrix
     if abs(b) + abs(c) > abs(a) + abs(d):
-        pixels, a, d = cv2.transpose(pixels), c, b
+        pixels = cv2.rotate(pixels, cv2.ROTATE_90_CLOCKWISE if b > 0 else cv2.ROTATE_90_COUNTERCLOCKWISE)
+        return cv2.flip(pixels, 1) if b * c > 0 else pixels
     if a < 0 or d < 0:
-        pixels = cv2.flip(pixels, -1 if a < 0 and d < 0 else int(a < 0))
+        return cv2.flip(pixels, -1 if a < 0 and d < 0 else int(a < 0))
     return pixels

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 import av
 
@@ -9,6 +10,7 @@ from mien.pipeline.sources.clock import MAX_REORDER, Slot, Stamp, slots
 from mien.pipeline.sources.container import Demuxer
 
 DECODING_TIMES_ONLY = ("avi", "asf", "mpeg")  # in these, FFmpeg's `pts` is a guess for some or all packets
+READ_AHEAD = 16  # packets at a time, while this code is in the processor's cache
 
 
 class Timeline:
@@ -23,12 +25,18 @@ class Timeline:
         self._has_reordered = False
         tick = file.video.time_base
         period = float(1 / tick) / file.rate if file.has_clock and file.rate and tick else 1
-        self._coming = slots(self._stamps(), period, self._context.has_b_frames, self._near_loss)
+        self._coming: Iterator[Slot] = slots(
+            self._stamps(), period, self._context.has_b_frames, self._near_loss
+        )
 
     @property
     def knows_order(self) -> bool:
         """False if the stamps may only count packets, as in AVI, while B-frames reorder their pictures."""
         return self._has_reordered or not self._context.has_b_frames
+
+    def close(self) -> None:
+        """Its reader refers back to it, which would keep the decoder's memory until a full collection."""
+        self._coming = iter(())
 
     def peek(self, ahead: int = 0) -> Slot | None:
         while len(self._slots) <= ahead and self._read_on():
@@ -76,9 +84,9 @@ class Timeline:
         return not self._packets or slot.stamp.serial < self._packets[0][0]
 
     def _read_on(self) -> bool:
-        if slot := next(self._coming, None):
-            self._slots.append(slot)
-        return slot is not None
+        known = len(self._slots)
+        self._slots.extend(islice(self._coming, READ_AHEAD))
+        return len(self._slots) > known
 
     def _stamps(self) -> Iterator[Stamp]:
         last = 0

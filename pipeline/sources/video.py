@@ -1,7 +1,7 @@
 """A video file, here or behind a URL: every frame that decodes, under its own number and time."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -47,20 +47,23 @@ class VideoSource(FiniteSource):
         super().__init__(name, self._read(opener, reading), reading=reading)
 
     def _read(self, opener: Callable[[], AbstractContextManager[Demuxer]], reading: Reading) -> Frames:
-        with opener() as file:
+        with opener() as file, closing(Timeline(file)) as timeline:
             self.total = reading.count(file.total, reading.fps or file.rate)
-            yield from _Playing(file, reading, self.note_damage).frames()
+            yield from _Playing(file, timeline, reading, self.note_damage).frames()
 
 
 class _Playing:
-    def __init__(self, file: Demuxer, reading: Reading, note_damage: Callable[[str], None]) -> None:
+    def __init__(
+        self, file: Demuxer, timeline: Timeline, reading: Reading, note_damage: Callable[[str], None]
+    ) -> None:
         self._file, self._reading, self._note_damage = file, reading, note_damage
-        self._timeline, self._decoder = Timeline(file), Decoder.of(file.video, prompt=False)
+        self._timeline, self._decoder = timeline, Decoder.of(file.video, prompt=False)
         self._rate = reading.fps or (None if file.has_clock else file.rate)
         if not (file.has_clock or self._rate) and self._timeline.peek(1):
             raise InputError(
                 f"{file.name} states no frame rate; give the rate that it was shot at with --fps"
             )
+        self._tick = (file.video.time_base or 1).as_integer_ratio()
         self._origin: Slot | None = None  # of the first frame
         self._landing: Slot | None = None  # where a skip ended, until its picture comes
         self._is_one_each = False
@@ -131,8 +134,7 @@ class _Playing:
         assert self._origin
         if self._rate:
             return self._number_of(slot) / self._rate
-        tick = self._file.video.time_base or 1
-        return (slot.ticks - self._origin.ticks) * tick.numerator / tick.denominator
+        return (slot.ticks - self._origin.ticks) * self._tick[0] / self._tick[1]
 
     def _damaged(self) -> None:
         if not self._file.cut:  # which says it better, and is known a few frames ahead

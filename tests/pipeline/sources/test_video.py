@@ -1,8 +1,9 @@
 """Video files: every frame, under its own number and time."""
 
+import gc
 import os
 import shutil
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import av
 import numpy as np
@@ -15,7 +16,9 @@ from support.scenes import BOX
 
 from mien.pipeline import track
 from mien.pipeline.sources.clock import Stamp, slots
+from mien.pipeline.sources.container import Demuxer
 from mien.pipeline.sources.decoder import Decoder
+from mien.pipeline.sources.timeline import Timeline
 from mien.stages.errors import InputError
 
 KINDS = [
@@ -178,3 +181,16 @@ def test_a_text_file_is_not_taken_for_a_video(tmp_path):
     (tmp_path / "boxes.txt").write_text("120,80,64,64\n" * 500)
     with pytest.raises(InputError, match="not a video"):
         read(tmp_path / "boxes.txt")
+
+
+@pytest.mark.parametrize("taken", [1, 200])
+def test_closing_a_file_frees_its_decoder_without_the_collector(taken, tmp_path):
+    path = films.write(tmp_path / "a.mp4")
+    gc.collect()
+    gc.disable()
+    try:
+        with films.opened(path) as source:
+            assert len(list(islice(source, taken))) == min(taken, 120)
+        assert not [each for each in gc.get_objects() if isinstance(each, Decoder | Timeline | Demuxer)]
+    finally:
+        gc.enable()
