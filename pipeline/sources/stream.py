@@ -29,9 +29,9 @@ LIVE_OPTIONS = {
     "buffer_size": str(4 << 20),  # of a UDP socket, which a key frame arrives at in one burst
 }
 FRAGMENTED_BRANDS = ("iso5", "iso6", "dash", "cmfc", "msdh")
-# These come a segment at a time, and are played out at so many times their own pace. A little haste works
-# off a backlog; a playlist needs its backlog, since it is only polled.
-PLAYOUT_SPEEDS = {"hls": 1.0, "mov": 1.05}
+# These come a segment at a time: the speed to play them out at, and the lateness in seconds to make up.
+# A little haste works off a backlog. A playlist needs its backlog, since it is only polled.
+PLAYOUTS = {"hls": (1.0, 0.5), "mov": (1.05, 0.0)}
 MAX_STEP_S = 1.0  # a longer one between two frames is a jump of the clock, and not waited for
 REMEMBERED_PACKETS = 8192  # more than the three segments that a playlist is joined at
 
@@ -78,7 +78,7 @@ class _Stream:
         mode = f"{stream.container.format.name} {decoder.context.name}"
         # On joining a playlist again, its last segments come again. They are decoded, for those that follow.
         old = set(self._shown) if stream.format == "hls" else set()
-        playout = _Playout(PLAYOUT_SPEEDS.get(stream.format))
+        playout = _Playout(*PLAYOUTS.get(stream.format, ()))
         for packet in packets:
             if decoder.context.name == "mjpeg":  # its own bytes can be recorded and sent on as they are
                 stamp = _seconds(packet.pts, stream)
@@ -120,13 +120,13 @@ def _seconds(pts: int | None, stream: Demuxer) -> float | None:
 class _Playout:
     """Holds each frame back until its turn, or all but the last of a segment would be dropped as stale."""
 
-    def __init__(self, speed: float | None) -> None:
-        self._speed = speed
+    def __init__(self, speed: float | None = None, slack_s: float = 0) -> None:
+        self._speed, self._slack_s = speed, slack_s
         self._due, self._stamp = 0.0, 0.0
 
     def wait_for(self, stamp: float | None) -> None:
         if self._speed and stamp is not None:
             step_s, now = stamp - self._stamp, time.perf_counter()
-            self._due = max(self._due + (step_s / self._speed if 0 < step_s < MAX_STEP_S else 0), now)
-            self._stamp = stamp
-            time.sleep(self._due - now)
+            due = self._due + (step_s / self._speed if 0 < step_s < MAX_STEP_S else 0)
+            self._due, self._stamp = now if now > due + self._slack_s else due, stamp
+            time.sleep(max(self._due - now, 0))

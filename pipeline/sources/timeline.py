@@ -10,6 +10,7 @@ from mien.pipeline.sources.clock import MAX_REORDER, Slot, Stamp, slots
 from mien.pipeline.sources.container import Demuxer
 
 DECODING_TIMES_ONLY = ("avi", "asf", "mpeg")  # in these, FFmpeg's `pts` is a guess for some or all packets
+MAX_PASSED = 4096  # packets held in search of a key frame; where they are rarer, all are decoded
 READ_AHEAD = 16  # packets at a time, while this code is in the processor's cache
 
 
@@ -33,6 +34,11 @@ class Timeline:
     def knows_order(self) -> bool:
         """False if the stamps may only count packets, as in AVI, while B-frames reorder their pictures."""
         return self._has_reordered or not self._context.has_b_frames
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether every packet that was read has been given."""
+        return not self._packets
 
     def close(self) -> None:
         """Its reader refers back to it, which would keep the decoder's memory until a full collection."""
@@ -69,7 +75,7 @@ class Timeline:
         """
         passed: deque[Slot] = deque()
         landing = latest = None
-        while (slot := self.peek()) and is_early(slot):
+        while (slot := self.peek()) and is_early(slot) and len(passed) < MAX_PASSED:
             passed.append(self._slots.popleft())
             if slot.stamp.is_key and self._packets and self._packets[0][0] <= slot.stamp.serial:
                 landing, latest = latest, slot

@@ -38,16 +38,16 @@ def decoding(path: Path) -> Iterator[object]:
 
 
 def reading(scenes: Scenes) -> Table:
-    yield "H.264, ms a frame: wall / processor", "mien", "OpenCV", "PyAV's decoding alone"
+    yield "H.264, processor ms a frame", "mien", "OpenCV", "PyAV's decoding alone"
     for size, rotation in KINDS:
         path = write_video(
             scenes.folder / "read.mp4", pairs(scenes.loop(size), FRAMES), crf=23, rotation=rotation
         )
-        seconds = np.empty((ROUNDS, 3, 2))
+        seconds = np.empty((ROUNDS, 3))
         for row in seconds:
-            for cell, reader in zip(row, (ours, opencv, decoding), strict=True):
-                began = np.array([time.perf_counter(), time.process_time()])
+            for column, reader in enumerate((ours, opencv, decoding)):
+                began = time.process_time()
                 assert sum(1 for _ in reader(path)) == FRAMES
-                cell[:] = [time.perf_counter(), time.process_time()] - began
-        cells = (f"{wall:.2f} / {busy:.2f}" for wall, busy in np.median(seconds, 0) * 1000 / FRAMES)
+                row[column] = time.process_time() - began
+        cells = (f"{each:.2f}" for each in np.median(seconds, 0) * 1000 / FRAMES)
         yield f"{size[0]} x {size[1]}{', turned' if rotation else ''}", *cells

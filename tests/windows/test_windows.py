@@ -44,7 +44,7 @@ def test_frames_keep_their_numbers_and_times(tmp_path):
     films.assert_true_to(films.read(films.write(tmp_path / "a.mkv"), start=1.5)[0], range(90, 120))
 
 
-def test_a_batch_takes_a_pattern_and_more_jobs_than_a_pool_may_have(demo, tmp_path):
+def test_a_batch_takes_a_pattern(demo, tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.mp4").write_bytes((demo / "demo.mp4").read_bytes())
     mien("batch", "*.mp4", "--out", "results", "--format", "jsonl", "--jobs", 64, cwd=tmp_path)

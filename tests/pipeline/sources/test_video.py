@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import shutil
 from itertools import islice, pairwise
 
@@ -146,6 +147,23 @@ def test_a_file_that_states_no_rate_asks_for_one(name, options, tmp_path, caplog
         read(path)
     assert_true_to(read(path, fps=90)[0], range(30), rate=90)
     assert not caplog.text
+
+
+def test_a_bare_h264_stream_without_timing_asks_for_the_rate(tmp_path):
+    """As a Raspberry Pi's. x264 always states one, so its parameter sets are cut off before that."""
+
+    def without_timing(found):
+        bits, at = "".join(f"{byte:08b}" for byte in found[0]), 32
+        # Exp-Golomb numbers (None) and flags, up to that for the usability information, in Baseline.
+        for width in (None, None, None, None, 1, None, None, 1, 1, 1):
+            at += width or 2 * (bits.index("1", at) - at) + 1
+        return int((bits[:at] + "01").ljust(at // 8 * 8 + 16, "0"), 2).to_bytes(at // 8 + 2)
+
+    path = films.write(tmp_path / "pi.h264", 30, b_frames=0, encoder={"profile": "baseline"})
+    path.write_bytes(re.sub(rb"(?s)(?<=\0\0\x01)\x67.*?(?=\0\0\0?\x01)", without_timing, path.read_bytes()))
+    with pytest.raises(InputError, match="--fps"):
+        read(path)
+    assert_true_to(read(path, fps=90)[0], range(30), rate=90)
 
 
 @given(st.lists(st.tuples(st.integers(-50, 50), st.booleans()), max_size=60), st.booleans())
