@@ -8,6 +8,7 @@ from typing import Any, Self
 import zmq
 
 from mien.pipeline.messages.encoding import decode, encode
+from mien.pipeline.messages.shelf import Shelf
 from mien.pipeline.net.sockets import POLL_MS
 from mien.pipeline.steps.ports import LinkClosed
 
@@ -25,6 +26,7 @@ class Link:
         self._items: deque[Any] = deque()
         self._unannounced = self._announced = 0  # the sender's count, and the receiver's
         self._closed = False
+        self.shelf: Shelf | None = None  # for a link on which each item is answered before the next
 
     @classmethod
     def between_threads(cls, context: zmq.Context, name: str, depth: int, by_reference: bool = True) -> Self:
@@ -41,7 +43,7 @@ class Link:
     def put(self, item: Any, batch: int = 1) -> None:
         """By reference, the receiver is woken only once `batch` items have gathered."""
         if not self._by_reference:
-            first, *rest = encode(item)
+            first, *rest = encode(item, self.shelf)
             self._send(first, zmq.SNDMORE if rest else 0)
             for left, part in zip(reversed(range(len(rest))), rest, strict=True):
                 self._sender.send(part, zmq.SNDMORE if left else 0, copy=False)

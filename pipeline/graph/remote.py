@@ -3,15 +3,17 @@
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from typing import Any
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from mien.pipeline.graph.links import Link
+from mien.pipeline.messages.shelf import new_shelf
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.service import Guard
 from mien.pipeline.net.sockets import bind, connect, host_to_reach, is_loopback, new_context
-from mien.pipeline.steps.functions import Function, answer_all
+from mien.pipeline.steps.functions import SEND_PIXELS, Function, answer_all
 from mien.pipeline.steps.user import Contact
 from mien.stages.errors import InputError
 
@@ -30,6 +32,22 @@ def serve_step(
         answer_all(function, link, link, stop.is_set, logs_failures=True)
 
 
+class _Asking(Link):
+    """Loopback may be a tunnel. Where the server cannot reach the shelf, the pixels go by the socket."""
+
+    def put(self, item: Any, batch: int = 1) -> None:
+        self._question = item
+        super().put(item)
+
+    def get(self, briefly: bool = False) -> Any:
+        answer = super().get(briefly)
+        if self.shelf and answer == SEND_PIXELS:
+            self.shelf = None
+            self.put(self._question)
+            return super().get(briefly)
+        return answer
+
+
 def connect_to_step(context: zmq.Context, endpoint: str, key: Key | None) -> Contact:
     if key is None and not is_loopback(host_to_reach(endpoint)):
         raise InputError(f"the step at {endpoint} needs the key that `mien step` was given: add --key FILE")
@@ -37,7 +55,8 @@ def connect_to_step(context: zmq.Context, endpoint: str, key: Key | None) -> Con
     if key:
         key.unlock(socket)
     monitor = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
-    link = Link(socket, socket)
+    link = _Asking(socket, socket)
+    link.shelf = new_shelf() if is_loopback(host_to_reach(endpoint)) else None
     connect(socket, endpoint)
 
     def has_hung_up() -> bool:

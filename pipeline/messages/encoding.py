@@ -8,30 +8,32 @@ import msgpack
 import numpy as np
 
 from mien.pipeline.messages.packet import Frame, Packet
+from mien.pipeline.messages.shelf import OutOfReach, Shelf, fetch
 from mien.pipeline.messages.wire import VERSION, Message, pack
 from mien.stages.image import MAX_SIDE
 
-# Larger parts are mapped afresh by the receiver's allocator, and their page faults cost more than the copy.
-PART_BYTES = 96 << 10
+PART_BYTES = 32 << 20  # under the size at which a socket hangs up
 
 _FRAME_FIELDS = [each.name for each in fields(Frame) if each.name != "image"]
 _PACKET_FIELDS = [each.name for each in fields(Packet) if each.name not in ("frame", "messages")]
 
 
-def encode(item: Any) -> list[bytes | memoryview]:
-    """`item` is a packet, or anything that msgpack can hold."""
+def encode(item: Any, shelf: Shelf | None = None) -> list[bytes | memoryview]:
+    """`item` is a packet, or anything that msgpack can hold. With a shelf, the pixels are left there."""
     if not isinstance(item, Packet):
         return [pack({"v": VERSION, "item": item})]
     frame = item.frame
     image = frame.image if frame else None
+    label = shelf.put(image) if shelf and image is not None else None
     header = {
         "v": VERSION,
         "packet": {name: getattr(item, name) for name in _PACKET_FIELDS},
         "messages": [(message.topic, message.body) for message in item.messages],
         "frame": frame and {name: getattr(frame, name) for name in _FRAME_FIELDS},
         "shape": None if image is None else image.shape,
+        "shelf": label,
     }
-    pixels = memoryview(b"") if image is None else image.data.cast("B")
+    pixels = memoryview(b"") if image is None or label else image.data.cast("B")
     return [
         pack(header),
         *(pixels[start : start + PART_BYTES] for start in range(0, len(pixels), PART_BYTES)),
@@ -49,9 +51,17 @@ def decode(parts: Sequence[Any]) -> Any:
             height, width, channels = header["shape"]
             if max(height, width) > MAX_SIDE or channels not in (1, 3):
                 raise ValueError
-            frame.image = np.concatenate([np.frombuffer(part, np.uint8) for part in parts[1:]]).reshape(
-                height, width, channels
+            shape = height, width, channels
+            frame.image = (
+                fetch(header["shelf"], shape) if header["shelf"] else _joined(parts[1:]).reshape(shape)
             )
         return Packet(frame, messages=[Message(*each) for each in header["messages"]], **header["packet"])
+    except OutOfReach:
+        raise
     except (ValueError, TypeError, KeyError, AttributeError):
         raise ValueError("it is not what this release of mien sends") from None
+
+
+def _joined(parts: Sequence[Any]) -> np.ndarray:
+    arrays = [np.frombuffer(part, np.uint8) for part in parts]
+    return arrays[0] if len(arrays) == 1 and arrays[0].flags.writeable else np.concatenate(arrays)

@@ -17,12 +17,15 @@ from mien.configs.signals import EXTRA_NAME
 from mien.pipeline.messages import wire
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.shelf import OutOfReach
 from mien.pipeline.messages.wire import MAX_EXTRAS, Map
 from mien.pipeline.options import StepSpec
 from mien.pipeline.steps.ports import LinkClosed, Port
 from mien.stages.errors import InputError
 
 Function = Callable[[np.ndarray, Map], Any]
+
+SEND_PIXELS = {"shelf": False}  # the answer to a question whose pixels are out of reach
 
 
 class NamedStep(NamedTuple):
@@ -82,6 +85,8 @@ def answer_all(
                 answer = _answer(function, questions.get(briefly=True))
             except TimeoutError:
                 continue
+            except OutOfReach:
+                answer = SEND_PIXELS
             except ValueError as error:
                 answer = {"error": f"could not read a frame: {error}"}
             if logs_failures and "error" in answer:
@@ -118,7 +123,7 @@ def _numbers(result: object) -> dict[str, float | None]:
         if not (isinstance(name, str) and EXTRA_NAME.fullmatch(name)):
             raise _Nonsense(f"the name {_show(name)}; use up to 64 letters, digits, spaces, '_', '-' and '.'")
         try:
-            if isinstance(value, str | bytes) or np.iscomplexobj(value) or np.ndim(value):
+            if isinstance(value, str | bytes | np.complexfloating) or getattr(value, "ndim", 0):
                 raise TypeError
             number = math.nan if value is None else float(value)
         except (TypeError, ValueError, OverflowError):

@@ -12,7 +12,7 @@ from support.processes import MIEN, free_endpoint
 from tables import Table
 
 from mien.pipeline import subscribe
-from speed.scenes import Scenes
+from speed.scenes import VGA, Scenes
 
 REPEATS = 5
 
@@ -65,3 +65,17 @@ def start(scenes: Scenes) -> Table:
         yield f"Peak memory, {count:,} frames of 640 x 480", f"{_peak_megabytes(command, fresh):.0f} MB"
     unused = {"NUMBA_CACHE_DIR": str(scenes.folder / "unused")}
     yield "Peak memory of the very first run", f"{_peak_megabytes(command, unused):.0f} MB"
+
+
+def many_files(scenes: Scenes) -> Table:
+    """One process that calls `track` on file after file, as a batch's worker does."""
+    yield ["Files tracked in one process", "Memory, MB"]
+    code = (
+        "import sys, psutil; from mien.pipeline import track\n"
+        "for done in range(1, 401):\n"
+        "    list(track(sys.argv[1]))\n"
+        "    if done in (10, 100, 400): print(done, round(psutil.Process().memory_info().rss / 1e6))"
+    )
+    video = scenes.video(scenes.loop(VGA, 1), 10)
+    for line in subprocess.check_output([sys.executable, "-c", code, video], text=True).splitlines():
+        yield line.split()

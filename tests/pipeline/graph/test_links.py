@@ -1,6 +1,7 @@
 """Packets are plain data, and a link carries them by reference or as bytes."""
 
 import copy
+import sys
 from dataclasses import fields
 from functools import partialmethod
 
@@ -17,6 +18,7 @@ from mien.pipeline.graph import links, wiring
 from mien.pipeline.graph.links import Link
 from mien.pipeline.messages.encoding import decode, encode
 from mien.pipeline.messages.packet import Frame, Packet
+from mien.pipeline.messages.shelf import OutOfReach, new_shelf
 
 
 def mean_level(frame, state):
@@ -40,7 +42,7 @@ def test_every_hop_in_encoded_form_gives_the_same_messages(boxes, monkeypatch, t
     by_reference, kinds = messages("reference.mcap"), set()
     between_threads = vars(Link)["between_threads"]
     monkeypatch.setattr(Link, "between_threads", partialmethod(between_threads, by_reference=False))
-    monkeypatch.setattr(links, "encode", lambda item: (kinds.add(type(item)), encode(item))[1])
+    monkeypatch.setattr(links, "encode", lambda item, _: (kinds.add(type(item)), encode(item))[1])
     assert messages("encoded.mcap") == by_reference and len(by_reference) > 160
     assert kinds == ({Packet, dict} if boxes else {Packet, dict, list})
 
@@ -103,3 +105,14 @@ def test_other_bytes_decode_or_raise_value_error(noise, place, value):
             assert isinstance(decode(parts), Packet) and parts[0] is changed
         except ValueError as error:
             assert "mien" in str(error)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="shelves are Linux's")
+def test_a_shelf_spares_the_socket_and_opens_only_to_its_own_token():
+    image, shelf = scenes.object_frame(0), new_shelf()
+    (header,) = encode(Packet(Frame(0, 0.0, image)), shelf)
+    taken = decode([header]).frame.image
+    *_, token = shelf.put(np.zeros_like(image))
+    np.testing.assert_array_equal(taken, image)
+    with pytest.raises(OutOfReach):
+        decode([header.replace(token, bytes(len(token)))])
