@@ -158,6 +158,16 @@ class Sharing:
         multiple=True,
         help="Write .jsonl, .csv, or .mp4 with overlays. Repeatable.",
     )
+    events: Paths = option(
+        (), "--events", sink="files:EventFiles", type=Path, help="Write every event, as .csv or .jsonl."
+    )
+    lsl: bool = option(
+        False,
+        "--lsl",
+        sink="lsl:LslStreams",
+        is_flag=True,
+        help="Send states and events as Lab Streaming Layer streams, which the local network can read.",
+    )
     force: bool = option(False, "--force", is_flag=True, help="Replace files that exist.")
     publish: str | None = option(
         None,

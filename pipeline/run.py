@@ -97,12 +97,14 @@ class Run:
         from mien.pipeline.steps.target import TargetStep
 
         options, config, source, audience = self._options, self._config, self.source, self.audience
-        director = Director(options, source, Path(config.record.folder))
+        director = Director(options, source, config)
         self.algorithms = algorithms = Algorithms(config, director.needs_faces, director.has_extras)
         algorithms.compile()
         if not any(step.function for step in own_steps):  # which may well want those threads
             stack.enter_context(single_threaded_libraries())
-        audience.open(Stream(config, algorithms.layout, algorithms.model), takes_commands=True)
+        audience.open(
+            Stream(config, algorithms.layout, algorithms.model, director.slots), takes_commands=True
+        )
         director.control = audience.control
         self._state_topics = [topic_of("state", config.camera, slot) for slot in range(director.slots)]
 

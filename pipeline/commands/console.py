@@ -101,13 +101,13 @@ def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
     frames = dropped = states = 0
     found: Counter[str] = Counter()
     flags: Counter[str] = Counter()
-    began, bar = 0.0, None
+    began, bar, dropped_before = 0.0, None, 0
     try:
         for packet in packets:
             if packet.frame is None:
                 continue
             if bar is None:  # not sooner, or the wait for subscribers would count
-                began = time.perf_counter()
+                began, dropped_before = time.perf_counter(), packet.frame.dropped
                 # A log gets a line now and then rather than ten a second, and none if there is no end.
                 interval_s = 0.1 if sys.stderr.isatty() else 10
                 bar = tqdm(
@@ -119,7 +119,11 @@ def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
                     disable=False if total else None,
                 )
             bar.update()
-            frames, dropped, states = frames + 1, packet.frame.dropped, states + len(packet.states)
+            frames, dropped, states = (
+                frames + 1,
+                packet.frame.dropped - dropped_before,
+                states + len(packet.states),
+            )
             for state in packet.states:
                 found["target"] += state["target"]["found"]
                 if state["face"]:

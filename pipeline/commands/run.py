@@ -53,7 +53,11 @@ def demo(loop: bool | None, **keywords: Any) -> int:
     if keywords["dashboard"] is None:
         keywords["dashboard"] = keywords["realtime"]
     if loop is None:
-        loop = keywords["realtime"] and sys.stderr.isatty() and not (keywords["out"] or keywords["record"])
+        loop = (
+            keywords["realtime"]
+            and sys.stderr.isatty()
+            and not any(keywords[name] for name in ("out", "events", "record"))
+        )
     return _run(DemoSource(loop, Reading.of(Options(**keywords))), keywords)
 
 
@@ -113,7 +117,8 @@ def replay(
             raise click.UsageError("--verify publishes and writes nothing, so it takes no options for that")
         return _verify(recording, tolerance)
     sharing = Sharing(**keywords)
-    only_files = sharing.out and not (sharing.publish or sharing.wait_for or sharing.dashboard or speed)
+    is_heard = sharing.publish or sharing.wait_for or sharing.dashboard or sharing.lsl
+    only_files = (sharing.out or sharing.events) and not (is_heard or speed)
     if speed is None:
         speed = 0 if only_files else 1
     playback = Playback(recording, sharing, speed, loop, publishes=not only_files)

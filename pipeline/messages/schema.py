@@ -4,7 +4,7 @@ The stages build plain maps, for speed. These models describe them in recordings
 maps and the reference page to them.
 """
 
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
@@ -64,6 +64,7 @@ class State(_Message):
     target: Target
     face: Face | None  # type: ignore[valid-type]
     extra: dict[str, float | None] = {}
+    markers: list[str] = []
     dynamics: dict[str, Estimate]  # type: ignore[valid-type]
     timing: Timing
 
@@ -120,6 +121,7 @@ class Event(_Message):
     width: int | None = None
     height: int | None = None
     name: str | None = None
+    unix_time: float | None = None
 
 
 class SourceStatus(_Map):
@@ -144,6 +146,16 @@ class Status(_Message):
     control_port: int | None
     ended: bool
     error: str | None
+
+
+def single_values(model: type[BaseModel]) -> tuple[str, ...]:
+    """The fields that are neither lists nor maps."""
+
+    def is_single(kind: Any) -> bool:
+        is_map = isinstance(kind, type) and issubclass(kind, BaseModel)
+        return not is_map and get_origin(kind) not in (list, dict) and all(map(is_single, get_args(kind)))
+
+    return tuple(name for name, field in model.model_fields.items() if is_single(field.annotation))
 
 
 MESSAGES: dict[str, type[_Message]] = {"state": State, "lds": Lds, "event": Event, "status": Status}

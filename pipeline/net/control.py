@@ -3,17 +3,16 @@
 import time
 from collections import deque
 from concurrent.futures import Future
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
 from mien.pipeline.messages import wire
 from mien.pipeline.messages.wire import MAX_SLOTS, Map
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.service import Answer, Service, refusal
 
-MAX_QUEUED = 64
-PATIENCE_S = 1.5  # a command that meets no frame in this time is refused, not applied at some later moment
+MAX_CLOCK_GAP_S = 600  # a marker further from now than this is on another clock, or in another unit
 
 
 class _Command(BaseModel):
@@ -30,6 +29,17 @@ class Follow(_Command):
 class Marker(_Command):
     command: Literal["marker"]
     name: str = Field(min_length=1, max_length=200)
+    unix_time: float | None = None
+
+    @field_validator("unix_time")
+    @classmethod
+    def _is_near_now(cls, seconds: float | None) -> float | None:
+        if seconds is not None and abs(seconds - time.time()) > MAX_CLOCK_GAP_S:
+            raise ValueError(
+                f"it is {seconds - time.time():+.3g} s from this host's clock; give seconds since 1970, "
+                f"within {MAX_CLOCK_GAP_S} s of now"
+            )
+        return seconds
 
 
 class Plain(_Command):
@@ -41,14 +51,18 @@ COMMANDS: TypeAdapter[Follow | Marker | Plain] = TypeAdapter(
 )
 
 
-class ControlService(Service):
-    def __init__(self, endpoint: str, key: Key) -> None:
-        self.queue: deque[tuple[Map, Future[Map], float]] = deque()
-        super().__init__(endpoint, key, self._enqueue)
+class Request(NamedTuple):
+    command: Map
+    outcome: Future[Map]  # its result or its exception is the reply
+    received: float  # by the wall clock
 
-    def refuse_overdue(self) -> None:
-        while self.queue and time.monotonic() > self.queue[0][2]:
-            self.queue.popleft()[1].set_exception(TimeoutError("the source is giving no frames"))
+
+class ControlService(Service):
+    most_queued = 64
+
+    def __init__(self, endpoint: str, key: Key) -> None:
+        self.queue: deque[Request] = deque()
+        super().__init__(endpoint, key, self._enqueue)
 
     def _enqueue(self, request: Map) -> Answer:
         try:
@@ -56,13 +70,13 @@ class ControlService(Service):
         except ValidationError as error:
             fault = error.errors()[0]
             raise ValueError(
-                f"{'.'.join(map(str, fault['loc'])) or 'command'}: {fault['msg']:.300}"
+                f"{'.'.join(map(str, fault['loc'])) or 'command'}: {fault['msg'].removeprefix('Value error, '):.300}"
             ) from None
-        if len(self.queue) >= MAX_QUEUED:
-            raise ValueError(f"over {MAX_QUEUED} commands are waiting")
+        if len(self.queue) >= self.most_queued:
+            raise ValueError(f"over {self.most_queued} commands are waiting")
         outcome: Future[Map] = Future()
         outcome.add_done_callback(lambda _: self.wake())
-        self.queue.append((command, outcome, time.monotonic() + PATIENCE_S))
+        self.queue.append(Request(command, outcome, time.time()))
 
         def answer() -> bytes | None:
             if not outcome.done():

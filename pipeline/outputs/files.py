@@ -1,4 +1,4 @@
-"""The files named by `--out`."""
+"""The files named by `--out` and `--events`."""
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -10,7 +10,7 @@ from mien.pipeline.messages.packet import Packet
 from mien.pipeline.options import Sharing
 from mien.pipeline.outputs.base import Sink, Stream
 from mien.pipeline.outputs.destination import Destination, writing
-from mien.pipeline.outputs.text import CsvFile, JsonLinesFile
+from mien.pipeline.outputs.text import EventsCsvFile, JsonLinesFile, StatesCsvFile, events_in, states_in
 
 
 def _video_file(path: Path, layout: Layout) -> Sink:
@@ -19,16 +19,23 @@ def _video_file(path: Path, layout: Layout) -> Sink:
     return VideoFile(path)
 
 
-FORMATS: dict[str, Callable[[Path, Layout], Sink]] = {
-    ".jsonl": lambda path, _: JsonLinesFile(path),
-    ".csv": CsvFile,
+Formats = Mapping[str, Callable[[Path, Layout], Sink]]
+
+FORMATS: Formats = {
+    ".jsonl": lambda path, _: JsonLinesFile(path, states_in),
+    ".csv": StatesCsvFile,
     ".mp4": _video_file,
+}
+EVENT_FORMATS: Formats = {
+    ".jsonl": lambda path, _: JsonLinesFile(path, events_in),
+    ".csv": lambda path, _: EventsCsvFile(path),
 }
 
 
 class StateFiles:
     """Creates each file at the first frame, so that a run that fails to start leaves none."""
 
+    formats: ClassVar[Formats] = FORMATS
     suffixes: ClassVar[tuple[str, ...]] = tuple(FORMATS)
 
     def __init__(self, options: Sharing, stream: Stream, files: Mapping[Path, Destination]) -> None:
@@ -39,7 +46,9 @@ class StateFiles:
         for path in self._files if packet.states or self._open else ():
             with writing(path):
                 if path not in self._open:
-                    self._open[path] = FORMATS[path.suffix.lower()](self._files[path].create(), self._layout)
+                    self._open[path] = self.formats[path.suffix.lower()](
+                        self._files[path].create(), self._layout
+                    )
                 self._open[path].write(packet)
 
     def close(self) -> None:
@@ -47,3 +56,8 @@ class StateFiles:
             for path, file in self._open.items():
                 stack.enter_context(writing(path))
                 stack.callback(file.close)
+
+
+class EventFiles(StateFiles):
+    formats = EVENT_FORMATS
+    suffixes = tuple(EVENT_FORMATS)

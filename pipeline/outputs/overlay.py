@@ -1,5 +1,6 @@
-"""Draws states on the frame they belong to."""
+"""Draws states on the frame they belong to, with their flags in a caption below it."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -14,17 +15,35 @@ FLAG_COLOURS = {
 }  # BGR
 WHITE, POINT_COLOUR = (255, 255, 255), (233, 200, 86)
 FRACTION_BITS = 4
+# In the pixels of a picture 480 high.
+TEXT_SCALE, CELL_WIDTH, CELL_HEIGHT, MARGIN = 0.42, 200, 17, 5
+MOST_CAPTION_ROWS = 16
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def draw_states(image: Image, states: Sequence[Map], size: tuple[int, int]) -> np.ndarray:
-    """A BGR picture of `size` (width, height), with the frame fitted into its top left corner."""
+def caption_height(size: tuple[int, int], states: Sequence[Map]) -> int:
+    """Of a caption that holds the flags of these states, under a picture of `size`. It is even."""
+    cells = sum(max(len(state["dynamics"]), 1) for state in states)
+    rows = min(-(-cells // _columns(size)), MOST_CAPTION_ROWS)
+    return 2 * math.ceil((rows * CELL_HEIGHT + MARGIN) * _unit(size) / 2)
+
+
+def _unit(size: tuple[int, int]) -> float:
+    return max(1.0, min(size) / 480)
+
+
+def _columns(size: tuple[int, int]) -> int:
+    return max(1, int(size[0] / (CELL_WIDTH * _unit(size))))
+
+
+def draw_states(image: Image, states: Sequence[Map], size: tuple[int, int], caption: int) -> np.ndarray:
+    """A BGR picture of `size` (width, height) with the frame fitted into it, and `caption` more rows."""
     zoom = min(size[0] / image.shape[1], size[1] / image.shape[0])
     zoom = 1 if abs(zoom - 1) < 0.01 else zoom  # padding to an even size is no reason to resample
     fitted = (image if zoom == 1 else cv2.resize(image, None, fx=zoom, fy=zoom))[: size[1], : size[0]]
-    canvas = np.zeros((size[1], size[0], 3), np.uint8)
+    canvas = np.zeros((size[1] + caption, size[0], 3), np.uint8)
     canvas[: fitted.shape[0], : fitted.shape[1]] = np.atleast_3d(fitted)
-    unit = max(1.0, min(size) / 480)
+    unit = _unit(size)
     lines = []
     for state in states:
         target, face = state["target"], state["face"]
@@ -44,11 +63,13 @@ def draw_states(image: Image, states: Sequence[Map], size: tuple[int, int]) -> n
             lines += [_describe(prefix + name, each) for name, each in state["dynamics"].items()]
         else:
             lines.append((prefix + ("no face" if face else "target lost"), FLAG_COLOURS["unstable"]))
+            lines += [("", WHITE)] * (len(state["dynamics"]) - 1)  # so that other slots keep their places
         if face and face["found"]:
             radius = round(1.2 * unit * (1 << FRACTION_BITS))
             for point in _fixed_point((np.array(face["points"]) + 0.5) * zoom - 0.5):
                 cv2.circle(canvas, point, radius, POINT_COLOUR, -1, cv2.LINE_AA, FRACTION_BITS)
-    _write_lines(canvas, lines, unit)
+    canvas[size[1] :] = 0
+    _write_caption(canvas[size[1] :], lines, _columns(size), unit)
     return canvas
 
 
@@ -61,11 +82,18 @@ def _describe(name: str, estimate: Map) -> tuple[str, tuple[int, ...]]:
     return f"{name}: {estimate['flag']}{rate}", FLAG_COLOURS[estimate["flag"]]
 
 
-def _write_lines(canvas: np.ndarray, lines: list[tuple[str, tuple[int, ...]]], unit: float) -> None:
-    scale, step, margin = 0.45 * unit, round(17 * unit), round(6 * unit)
-    for row, (text, colour) in enumerate(lines):
-        width = cv2.getTextSize(text, FONT, scale, 1)[0][0]
-        canvas[row * step : (row + 1) * step, : width + 2 * margin] //= 3
+def _write_caption(
+    caption: np.ndarray, cells: list[tuple[str, tuple[int, ...]]], columns: int, unit: float
+) -> None:
+    """Down each column in turn. If slots have been added since the video began, the last may not fit."""
+    rows, width = int(len(caption) / (CELL_HEIGHT * unit)), caption.shape[1] // columns
+    if len(cells) > rows * columns:
+        cells[rows * columns - 1 :] = [("and more", WHITE)]
+    for place, (text, colour) in enumerate(cells):
+        column, row = divmod(place, rows)
+        room = caption[:, column * width : (column + 1) * width]
+        natural = cv2.getTextSize(text, FONT, TEXT_SCALE * unit, 1)[0][0] + 2 * MARGIN * unit
+        start = round(MARGIN * unit), round((row + 1) * CELL_HEIGHT * unit) - 2
         cv2.putText(
-            canvas, text, (margin, (row + 1) * step - margin + 2), FONT, scale, colour, 1, cv2.LINE_AA
+            room, text, start, FONT, TEXT_SCALE * unit * min(1, width / natural), colour, 1, cv2.LINE_AA
         )

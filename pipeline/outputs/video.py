@@ -8,10 +8,10 @@ import av
 from av.video.reformatter import Colorspace
 
 from mien.pipeline.messages.packet import Packet
-from mien.pipeline.outputs.overlay import draw_states
+from mien.pipeline.outputs.overlay import caption_height, draw_states
 
 CLOCK_HZ = 90_000
-LEAST_WIDTH = 320  # a smaller frame is enlarged, or the text would cover it
+LEAST_WIDTH = 320  # a smaller frame is enlarged, to make room for its caption
 LONGEST_ENLARGED = 4096  # but not past a height that players take
 # Written in fragments, so that it plays after a kill or a full disk, and made an ordinary MP4 at the end.
 MUXING = {"movflags": "hybrid_fragmented", "frag_duration": "400000", "flush_packets": "1"}
@@ -39,8 +39,10 @@ class VideoFile:
             self._origin = frame.t
             height, width = frame.pixels.shape[:2]
             zoom = max(1, min(-(-LEAST_WIDTH // width), LONGEST_ENLARGED // height))
-            stream.width, stream.height = (side * zoom + side * zoom % 2 for side in (width, height))
-        canvas = draw_states(frame.pixels, packet.states, (stream.width, stream.height))
+            self._size = width * zoom + width * zoom % 2, height * zoom + height * zoom % 2
+            self._caption = caption_height(self._size, packet.states)
+            stream.width, stream.height = self._size[0], self._size[1] + self._caption
+        canvas = draw_states(frame.pixels, packet.states, self._size, self._caption)
         picture = av.VideoFrame.from_ndarray(canvas, "bgr24")
         tick = max(round((frame.t - self._origin) * CLOCK_HZ), self._tick + 1)
         if self._held:

@@ -1,21 +1,29 @@
 """Turns the run's options and users' commands into what each frame tells the steps to do."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mien.configs.schema import Config
+from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Frame, Packet
-from mien.pipeline.messages.wire import Map
+from mien.pipeline.messages.wire import Map, new_message
 from mien.pipeline.options import Options
 from mien.pipeline.outputs.destination import check_targets
 from mien.pipeline.sources.base import Source
+from mien.pipeline.steps.markers import Markers
 from mien.pipeline.steps.target import box_of
 from mien.stages.errors import InputError
 from mien.stages.image import clip_box
 
 if TYPE_CHECKING:
-    from mien.pipeline.net.control import ControlService
+    from mien.pipeline.net.control import ControlService, Request
+
+PATIENCE_S = (
+    1.5  # a command that needs a frame and meets none in this time is refused, not applied much later
+)
 
 
 def follow_command(boxes: Sequence[Sequence[float]] = (), faces: int = 0) -> Map:
@@ -28,7 +36,7 @@ class Director:
     A recording begins on such a frame, and so holds all that its results depend on.
     """
 
-    def __init__(self, options: Options, source: Source, folder: Path) -> None:
+    def __init__(self, options: Options, source: Source, config: Config) -> None:
         recorded = None if options.boxes or options.faces else source.opening
         faces = 0 if options.boxes else options.faces or 1
         self._opening = recorded or follow_command(options.boxes or (), faces)
@@ -41,7 +49,10 @@ class Director:
         self.control: ControlService | None = None
         self.recording = str(Path(options.record)) if options.record else None
         self.receipt: Map | None = None  # the newest
-        self._folder = folder
+        self._folder, self._camera = Path(config.record.folder), config.camera
+        self._markers = Markers()
+        self._requests: deque[Request] = deque()  # all but markers
+        self._next_frame = 0
         self._following: Map | None = None
         self._followed_from = 0
 
@@ -54,25 +65,53 @@ class Director:
             self._follow(packet, frame, self._opening)
         elif recorded and self._keeps_recorded:
             self._follow(packet, frame, recorded[-1])
-        # One a frame, so that a stop and a start of recording never fall on the same one.
-        if self.control and self.control.queue:
-            command, outcome, _ = self.control.queue.popleft()
-            try:
-                outcome.set_result({"frame": frame.number, **self._obey(command, packet, frame)})
-            except InputError as error:
-                outcome.set_exception(error)
+        if self.control:
+            self._take_requests()
+            self._markers.put_on(frame, time.time() - (time.perf_counter() - frame.arrived))
+            # One a frame, so that a stop and a start of recording never fall on the same one.
+            if self._requests:
+                self._settle(self._requests.popleft(), packet, frame.number)
+        self._next_frame = frame.number + 1
         packet.recording = self.recording
         return packet
 
     def idle(self) -> Packet:
-        if self.control:
-            self.control.refuse_overdue()
-        return Packet(recording=self.recording)
+        """While no frame comes, markers and the end of a recording take effect without one."""
+        packet = Packet()
+        self._take_requests()
+        for event in self._markers.without_frame():
+            packet.messages.append(new_message("event", self._camera, event["t"], event))
+        for request in list(self._requests):
+            if request.command["command"] == "stop_recording":
+                self._settle(request, packet, self._next_frame)
+            elif time.time() > request.received + PATIENCE_S:
+                request.outcome.set_exception(TimeoutError("the source is giving no frames"))
+        self._requests = deque(each for each in self._requests if not each.outcome.done())
+        packet.recording = self.recording
+        return packet
 
-    def _obey(self, command: Map, packet: Packet, frame: Frame) -> Map:
+    def _take_requests(self) -> None:
+        while self.control and self.control.queue and len(self._requests) < self.control.most_queued:
+            request = self.control.queue.popleft()
+            if request.command["command"] == "marker":
+                self._markers.add(*request)
+            else:
+                self._requests.append(request)
+
+    def _settle(self, request: "Request", packet: Packet, number: int) -> None:
+        try:
+            request.outcome.set_result({"frame": number, **self._obey(request.command, packet)})
+        except InputError as error:
+            request.outcome.set_exception(error)
+
+    def _obey(self, command: Map, packet: Packet) -> Map:
+        if (frame := packet.frame) is None or command["command"] == "stop_recording":
+            if not self.recording:
+                raise InputError("not recording")
+            path, self.recording = Path(self.recording), None
+            log.info("stopped recording to %s", path)
+            return {"file": str(path.resolve())}
         match command["command"]:
-            case "marker":
-                frame.commands.append(command)
             case "follow":
                 self._follow(packet, frame, follow_command(command["boxes"]))
                 self._keeps_extras, frame.extras = False, None
@@ -85,11 +124,7 @@ class Director:
                 check_targets([path], force=False)
                 self._follow(packet, frame, self._afresh(self._following or self._opening))
                 self.recording = str(path)
-                return {"file": str(path.resolve())}
-            case "stop_recording":
-                if not self.recording:
-                    raise InputError("not recording")
-                path, self.recording = Path(self.recording), None
+                log.info("recording to %s", path)
                 return {"file": str(path.resolve())}
         return {}
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.wire import Map
+from mien.pipeline.steps.markers import marker_event
 
 
 class _Slot:
@@ -34,7 +35,11 @@ class EventsStep:
             return
         if packet.follow is not None:
             self._slots = [_Slot() for _ in packet.states]
-        events = [{"kind": "marker", "name": each["name"]} for each in frame.commands if "name" in each]
+        events = [
+            marker_event(each)
+            for each in frame.commands
+            if each["command"] == "marker" and "is_sent" not in each
+        ]
         if packet.is_resized:
             height, width, _ = frame.pixels.shape
             events.append({"kind": "source_resized", "width": width, "height": height})

@@ -22,6 +22,7 @@ class SlotsStep:
             started = [*range(len(follow["boxes"])), *started]
         size = frame.pixels.shape[:2]
         packet.is_resized, self._size = self._size not in (None, size), size
+        markers = [each["name"] for each in frame.commands if each["command"] == "marker"]
         for slot, target in enumerate(packet.targets):
             # Coordinates jump with the frame's size, and a new track keeps that out of the window.
             if slot in started or (packet.is_resized and self._tracks[slot]):
@@ -37,5 +38,6 @@ class SlotsStep:
                     "target": (packet.stand_ins and packet.stand_ins[slot]) or target,
                     "face": packet.faces[slot] if packet.faces else None,
                     "extra": dict(frame.extras[slot]) if frame.extras else {},
+                    "markers": list(markers),
                 }
             )

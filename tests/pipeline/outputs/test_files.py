@@ -99,3 +99,15 @@ def test_the_report_reads_json_lines_as_editors_save_them(interrupted, tmp_path,
 
 def test_stretches():
     assert stretches(np.array([0.0, 1, 2, 4, 8]), np.array([1, 0, 0, 1, 1], bool)) == [(0, 1), (4, 4)]
+
+
+def test_the_videos_text_covers_none_of_the_picture(tmp_path):
+    boxes = [(x, 100, 30, 30) for x in (100, 130, 160, 190)]
+    image = scenes.object_frame(0)
+    list(track([(0, image)], boxes=boxes, config="object", out=tmp_path / "s.mp4"))
+    with av.open(str(tmp_path / "s.mp4")) as video:
+        (shown,) = (each.to_ndarray(format="bgr24") for each in video.decode(video=0))
+    changed = np.abs(shown[:240] - image.astype(int)).max(axis=2) > 40
+    changed[95:135, 95:225] = False
+    assert not changed.any()
+    assert all(rows.max() > 100 for rows in np.array_split(shown[240:], 8))

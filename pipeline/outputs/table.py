@@ -1,0 +1,90 @@
+"""A state as one flat row: the columns that CSV, LSL and Foxglove's plots share."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from mien.configs.signals import parse_channel
+from mien.pipeline.messages.layout import Layout
+from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.schema import Estimate, Face, Target, Timing, single_values
+from mien.pipeline.messages.wire import Map
+from mien.stages.face_measures import MEASURES
+
+HEAD = ("frame", "t", "camera", "slot", "track")
+TARGET_VALUES, FACE_VALUES, SIGNAL_VALUES = map(single_values, (Target, Face, Estimate))
+TIMING_VALUES = tuple(name for name in single_values(Timing) if name != "run")
+PER_CHANNEL = ("state", "prediction")
+TEXT = ("camera", "flag", "reason", "markers")
+UNITS = {
+    **dict.fromkeys("xywh", "px"),
+    **dict.fromkeys(("t", "unix_time"), "s"),
+    **{name: measure.unit for name, measure in MEASURES.items()},
+    "angle": "deg",
+    "frequency_hz": "Hz",
+    "decay_per_s": "1/s",
+    "latency_ms": "ms",
+}
+
+
+class Column(NamedTuple):
+    name: str
+    field: str  # its last key in the state
+    unit: str
+
+    @property
+    def is_number(self) -> bool:
+        return self.field not in TEXT
+
+
+class Table:
+    """The columns of `extra` come last, since a step may return a new name on any frame."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        channels = map(parse_channel, chain.from_iterable(layout.channels.values()))
+        self._extras = {str(each.path[0]): None for each in channels if each.part == "extra"}
+
+    def widen(self, packet: Packet) -> int:
+        """Add a column for each name of `extra` that is new, and say how many that is."""
+        before = len(self._extras)
+        for state in packet.states:
+            self._extras |= dict.fromkeys(state.get("extra", ()))
+        return len(self._extras) - before
+
+    def columns(self) -> Iterator[Column]:
+        def named(prefix: str, fields: tuple[str, ...], **units: str) -> Iterator[Column]:
+            return (Column(prefix + field, field, (UNITS | units).get(field, "")) for field in fields)
+
+        layout = self._layout
+        yield from named("", HEAD)
+        yield from named("target_", TARGET_VALUES)
+        yield from named("face_", FACE_VALUES if layout.points else ())
+        for signal, channels in layout.channels.items():
+            units = {channel: parse_channel(channel).unit for channel in channels}
+            yield from named(f"{signal}_", SIGNAL_VALUES, amplitude=", ".join(dict.fromkeys(units.values())))
+            for field in PER_CHANNEL:
+                yield from (Column(f"{signal}_{field}_{each}", field, units[each]) for each in channels)
+        for index in range(layout.points or 0):
+            yield from (Column(f"point{index}_{axis}", "points", "px") for axis in "xy")
+        yield from (Column(f"appearance{index}", "appearance", "d") for index in range(layout.modes or 0))
+        yield from named("", (*TIMING_VALUES, "markers"))
+        yield from (Column(f"extra_{name}", "extra", "") for name in self._extras)
+
+    def row(self, state: Map) -> list[object]:
+        """None where a value is nil, or the state is of a release that had no such field."""
+        layout, face = self._layout, state["face"] or {"found": False}
+        row = [state[name] for name in HEAD]
+        row += map(state["target"].get, TARGET_VALUES)
+        row += map(face.get, FACE_VALUES if layout.points else ())
+        for signal, channels in layout.channels.items():
+            estimate = state["dynamics"].get(signal, {})
+            row += map(estimate.get, SIGNAL_VALUES)
+            for name in PER_CHANNEL:
+                row += estimate.get(name) or [None] * len(channels)
+        row += chain.from_iterable(face.get("points") or [(None, None)] * (layout.points or 0))
+        row += face.get("appearance") or [None] * (layout.modes or 0)
+        row += map(state["timing"].get, TIMING_VALUES)
+        row.append(state.get("markers"))
+        row += map(state.get("extra", {}).get, self._extras)
+        return row
