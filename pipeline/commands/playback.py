@@ -85,7 +85,7 @@ class Playback:
                             if self.stop.is_set():
                                 break
                             self._send(self._kept_alive(Packet()))
-                        self._t = packet.frame.t
+                        self._t, packet.frame.arrived = packet.frame.t, time.perf_counter()
                     if self.stop.is_set():
                         return
                     packet.messages = [new for each in packet.messages if (new := self._adapt(each, run))]

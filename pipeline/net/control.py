@@ -69,9 +69,8 @@ class ControlService(Service):
             command = COMMANDS.validate_python(request).model_dump()
         except ValidationError as error:
             fault = error.errors()[0]
-            raise ValueError(
-                f"{'.'.join(map(str, fault['loc'])) or 'command'}: {fault['msg'].removeprefix('Value error, '):.300}"
-            ) from None
+            place, reason = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+            raise ValueError(f"{place or 'command'}: {reason:.300}") from None
         if len(self.queue) >= self.most_queued:
             raise ValueError(f"over {self.most_queued} commands are waiting")
         outcome: Future[Map] = Future()

@@ -1,16 +1,35 @@
 """A run's recordings: the one that `--record` names, and those that commands start."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.wire import Map, Message
 from mien.pipeline.options import Sharing
 from mien.pipeline.outputs.base import Stream
 from mien.pipeline.outputs.destination import Destination, writing
 
 if TYPE_CHECKING:
     from mien.pipeline.recording.writer import Recorder
+
+
+def _less_drops(packet: Packet, count: int) -> Packet:
+    """A recording counts drops from its own start."""
+
+    def less(body: Map) -> Map:
+        if "timing" in body:
+            return body | {"timing": less(body["timing"])}
+        return body | {"dropped": body["dropped"] - count} if "dropped" in body else body
+
+    if not count:
+        return packet
+    frame = packet.frame and replace(packet.frame, dropped=packet.frame.dropped - count)
+    messages = [
+        each if each.kind == "lds" else Message(each.topic, less(each.body)) for each in packet.messages
+    ]
+    return replace(packet, frame=frame, messages=messages)
 
 
 class Recordings:
@@ -21,6 +40,7 @@ class Recordings:
     def __init__(self, options: Sharing, stream: Stream, files: Mapping[Path, Destination]) -> None:
         self._stream, self._files = stream, files
         self._name: str | None = None
+        self._dropped_before = 0
         self._recorder: Recorder | None = None
 
     def write(self, packet: Packet) -> None:
@@ -31,8 +51,9 @@ class Recordings:
             with writing(path := Path(self._name)):
                 if packet.frame and not self._recorder:
                     self._recorder = self._start(self._files.get(path) or Destination(path))
+                    self._dropped_before = packet.frame.dropped
                 if self._recorder:
-                    self._recorder.write(packet)
+                    self._recorder.write(_less_drops(packet, self._dropped_before))
 
     def close(self) -> None:
         recorder, self._recorder = self._recorder, None

@@ -123,7 +123,7 @@ def _numbers(result: object) -> dict[str, float | None]:
         if not (isinstance(name, str) and EXTRA_NAME.fullmatch(name)):
             raise _Nonsense(f"the name {_show(name)}; use up to 64 letters, digits, spaces, '_', '-' and '.'")
         try:
-            if isinstance(value, str | bytes | np.complexfloating) or getattr(value, "ndim", 0):
+            if isinstance(value, str | bytes | np.complexfloating) or getattr(value, "ndim", None):
                 raise TypeError
             number = math.nan if value is None else float(value)
         except (TypeError, ValueError, OverflowError):

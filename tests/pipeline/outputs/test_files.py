@@ -107,7 +107,7 @@ def test_the_videos_text_covers_none_of_the_picture(tmp_path):
     list(track([(0, image)], boxes=boxes, config="object", out=tmp_path / "s.mp4"))
     with av.open(str(tmp_path / "s.mp4")) as video:
         (shown,) = (each.to_ndarray(format="bgr24") for each in video.decode(video=0))
-    changed = np.abs(shown[:240] - image.astype(int)).max(axis=2) > 40
+    changed = np.abs((shown[:240] - image.astype(int)).mean(axis=2)) > 25
     changed[95:135, 95:225] = False
     assert not changed.any()
     assert all(rows.max() > 100 for rows in np.array_split(shown[240:], 8))

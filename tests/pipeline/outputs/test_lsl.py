@@ -23,7 +23,8 @@ def heard(start, tmp_path):
         run = start(*arguments, *options, env=environment)
         names = ["mien-cam0-00", "mien-cam0-events"]
         inlet = start("lsl.json", *names, program=[sys.executable, lsl.__file__], env=environment)
-        until(lambda: "ready" in inlet.said)
+        until(lambda: "ready" in inlet.said or inlet.poll() or run.poll())
+        assert "ready" in inlet.said, run.said + inlet.said
 
         def finish():
             run.finish(), inlet.finish()
@@ -58,7 +59,7 @@ def test_an_inlet_gets_every_state_and_event_at_its_time_of_capture(heard, face_
 
 
 def test_a_replay_is_stamped_as_it_is_played(heard, face_recording):
-    _, watcher, finish = heard("replay", face_recording, "--speed", 2)
+    _, _, finish = heard("replay", face_recording, "--speed", 2)
     states, _, table = finish()
     assert len(states["times"]) == len(table) == 100 and states["times"][0] > table.unix_time.max()
     assert states["times"][-1] - states["times"][0] >= table.t.max() / 2 - 0.005
