@@ -16,6 +16,7 @@ from mien.stages.image import MAX_SIDE, Image, ImageReader, check_size
 # The first two columns of a display matrix's first two rows: (x, y) is shown at (a x + c y, b x + d y).
 Matrix = Sequence[int]
 UPRIGHT = (1, 0, 0, 1)
+LARGE_BLOCK_BYTES = 31 << 20  # glibc takes no notice of one over 32 MiB
 MAX_HELD = 32  # packets inside a decoder: one for each thread, and those that it reorders
 
 
@@ -33,6 +34,9 @@ class Decoder:
         context.thread_type = "SLICE" if prompt else "AUTO"
         # Refuses a huge picture by its header, before memory is taken for it.
         context.options = {"max_pixels": str(MAX_SIDE * MAX_SIDE)}
+        # glibc gives freed pictures back to the system, and faulting their pages in again takes longer than
+        # converting them. It keeps twice the largest block yet freed (see mallopt), so free one.
+        np.empty(LARGE_BLOCK_BYTES, np.uint8)
         self._reformatter, self._reader = VideoReformatter(), ImageReader()
         self._keys: deque[av.Packet] = deque(maxlen=MAX_HELD)  # until one of them has given a picture
         self._good_key: av.Packet | None = None
@@ -80,13 +84,11 @@ class Decoder:
         check_size(*size)
         # Sensors put 10 or 12 bits in 16, which only the reader's scale brings out.
         layout = "gray16le" if picture.format.name.startswith("gray16") else "bgr24"
-        # Kept until the next is made. Freed together with its copy, both would go back to the system, and
-        # faulting their pages in again takes longer than the conversion.
-        self._converted = self._reformatter.reformat(picture, format=layout, threads=1)
-        pixels: np.ndarray = self._converted.to_ndarray()
+        converted = self._reformatter.reformat(picture, format=layout, threads=1)
+        pixels: np.ndarray = converted.to_ndarray()
         if size[0] != picture.width:  # FFmpeg's conversion is fast only while it does not scale
             pixels = cv2.resize(pixels, size)
-        elif self._converted is picture:  # the decoder still refers to it
+        elif converted is picture:  # the decoder still refers to it
             pixels = pixels.copy()
         return self._reader.convert(_oriented(pixels, self.matrix))
 
