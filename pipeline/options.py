@@ -206,6 +206,12 @@ class Options(Sharing, Tracking):
         type=Path,
         help="Record frames, config, commands and messages to a .mcap file.",
     )
+    pictures: bool = option(
+        True,
+        "--pictures/--no-pictures",
+        default=True,
+        help="Whether recordings hold the video, or only the messages.  [default: pictures]",
+    )
     realtime: bool = option(
         False, "--realtime", is_flag=True, help="Play a file at its own pace, and publish it."
     )

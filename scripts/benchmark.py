@@ -13,13 +13,24 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its network camera and process helpers
 
-from speed import hop, live, reading, starting, throughput
+from speed import hop, live, reading, recording, starting, throughput
 from speed.scenes import Scenes
 from tables import show
 
 from mien.pipeline.graph.algorithms import single_threaded_libraries
 
-PARTS = ("start", "throughput", "reading", "hop", "files", "latency", "recovery", "memory", "dashboard")
+PARTS = (
+    "start",
+    "throughput",
+    "reading",
+    "recording",
+    "hop",
+    "files",
+    "latency",
+    "recovery",
+    "memory",
+    "dashboard",
+)
 
 
 def main() -> None:
@@ -36,6 +47,7 @@ def main() -> None:
             "start": lambda: [starting.start(scenes)],
             "throughput": lambda: throughput.throughput(scenes, given.mediapipe),
             "reading": lambda: [reading.reading(scenes)],
+            "recording": lambda: recording.recording(scenes),
             "hop": lambda: [hop.hop(scenes)],
             "files": lambda: [starting.many_files(scenes)],
             "latency": lambda: [live.latency(scenes)],

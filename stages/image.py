@@ -32,7 +32,7 @@ class ImageReader:
     """
 
     def __init__(self) -> None:
-        self._brightest = 0.0
+        self.brightest = 0.0
 
     def convert(self, frame: np.ndarray) -> Image:
         if not isinstance(frame, np.ndarray):
@@ -67,12 +67,12 @@ class ImageReader:
     def _to_bytes(self, image: np.ndarray) -> Image:
         if image.dtype != np.uint16 and (image.dtype.kind != "f" or not np.isfinite(image).all()):
             raise InputError(f"a frame must hold uint8, uint16 or finite floats; this one is {image.dtype}")
-        self._brightest = max(self._brightest, float(image.max()))
+        self.brightest = max(self.brightest, float(image.max()))
         if image.dtype == np.uint16:
-            bits = max(8, int(self._brightest).bit_length())
+            bits = max(8, int(self.brightest).bit_length())
             return (image >> (bits + bits % 2 - 8)).astype(np.uint8)
         # Up to 2 rather than 1, since filters and noise overshoot.
-        return np.rint(np.clip(image * (255 if self._brightest <= 2 else 1), 0, 255)).astype(np.uint8)
+        return np.rint(np.clip(image * (255 if self.brightest <= 2 else 1), 0, 255)).astype(np.uint8)
 
 
 def as_image(frame: np.ndarray) -> Image:

@@ -30,9 +30,10 @@ def export(path: Path, out: Path, force: bool) -> None:
     check_suffix(out, [".mcap"])
     check_targets([out], force, [path])
     recording = Recording(path)
-    table = Table(recording.header.layout)
+    header = recording.header
+    table = Table(header.layout)
     with suppress(CutShort):  # a schema must list in advance every name that a step returns
-        for packet in recording.packets():
+        for packet in recording.packets(pictures=False):
             table.widen(packet)
 
     def exported(sink: FoxgloveFile) -> Iterator["Packet"]:
@@ -46,7 +47,7 @@ def export(path: Path, out: Path, force: bool) -> None:
     with (
         whole_file(out, force) as working,
         working.open("wb") as file,
-        closing(FoxgloveFile(file, recording.header.config.camera, table, True)) as sink,
+        closing(FoxgloveFile(file, header.config.camera, table, header.has_pictures)) as sink,
     ):
         log.info("%s", show_progress(exported(sink), None))
     log.info("wrote %s", out)

@@ -45,8 +45,11 @@ class Playback:
             raise InputError("a loop never ends, so it cannot be written to a file")
         with ExitStack() as on_failure:
             on_failure.callback(audience.close)
+            if draws := any(file.path.suffix.lower() == ".mp4" for file in audience.files):
+                self._recording.require_pictures("no video can be made of it")
             # Where to publish is this host's business, not the recording's.
             audience.bind(load_config().publish, is_live=False, publishes=publishes)
+            self._needs_pictures = draws or audience.shows_pictures
             header, model = self._recording.header, self._load_model() if audience.shows_pictures else None
             audience.open(Stream(header.config, header.layout, model), takes_commands=False)
             on_failure.pop_all()
@@ -73,7 +76,7 @@ class Playback:
         """One pass. A later one takes a new `run`, since its times start again."""
         pacer = Pacer(self._speed)
         try:
-            with closing(self._recording.packets()) as packets:
+            with closing(self._recording.packets(pictures=self._needs_pictures)) as packets:
                 for packet in packets:
                     if packet.frame:
                         if not self._status_at:

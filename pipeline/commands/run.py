@@ -130,10 +130,14 @@ def replay(
 
 
 def _verify(recording: Path, tolerance: float | None) -> int:
-    from mien.pipeline.commands.verify import Verification
+    from mien.pipeline.commands.verify import OtherRelease, Verification
 
     verification = Verification(recording, tolerance)
-    log.info("%s", show_progress(verification, None))
+    try:
+        log.info("%s", show_progress(verification, None))
+    except OtherRelease as news:
+        log.warning("%s", news)
+        return 0
     how = f"within {verification.tolerance:g} px" if verification.tolerance else "exactly"
     log.info("%s recomputes %s", recording, how)
     return 0

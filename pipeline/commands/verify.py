@@ -10,7 +10,7 @@ from typing import Any
 from mien.pipeline.messages.packet import CutShort, Packet
 from mien.pipeline.messages.wire import Map, Message
 from mien.pipeline.options import Options
-from mien.pipeline.recording.header import model_sha256, this_machine
+from mien.pipeline.recording.header import this_machine
 from mien.pipeline.recording.reader import Recording
 from mien.pipeline.run import Run
 from mien.pipeline.sources.recorded import RecordedSource
@@ -27,8 +27,12 @@ DYNAMICS_SHARE = 1e-4
 UNCOMPUTED_EVENTS = ("source_lost", "source_back")
 
 
+class OtherRelease(Exception):
+    """Results differ, as they may, since the algorithms have changed."""
+
+
 class Verification:
-    """Iterating yields each recomputed packet that agrees, and raises InputError at the first other.
+    """Iterating yields each recomputed packet that agrees, and raises InputError or OtherRelease at another.
 
     Dynamics are recomputed from the recorded boxes and faces. Where those agree exactly that changes nothing;
     elsewhere it keeps a hundredth of a pixel from tipping a flag or an ill-conditioned F.
@@ -37,14 +41,14 @@ class Verification:
     def __init__(self, path: Path, tolerance: float | None = None) -> None:
         self._recording = Recording(path)
         header = self._recording.header
-        if header.model_sha256 and header.model_sha256 != model_sha256(header.files):
-            raise InputError(f"{path} was made with another release's face model; verify it with that one")
-        usual = 0 if header.machine == this_machine() else ELSEWHERE_TOLERANCE
+        self._recording.require_pictures("it cannot be verified")
+        # Another release's results count as ours only if they are the same.
+        usual = ELSEWHERE_TOLERANCE if header.has_our_algorithms and header.machine != this_machine() else 0
         self.tolerance = usual if tolerance is None else tolerance
 
     def __iter__(self) -> Iterator[Packet]:
         recording = self._recording
-        with tempfile.TemporaryDirectory() as folder, closing(recording.packets()) as packets:
+        with tempfile.TemporaryDirectory() as folder, closing(recording.packets(pictures=False)) as packets:
             config = recording.header.unpacked_config(Path(folder))
             run = Run(RecordedSource(recording.path), Options(config=config))
             with closing(run), closing(iter(run)) as recomputed:
@@ -54,10 +58,17 @@ class Verification:
                     if difference := self._in_tracking(theirs, ours) or self._in_dynamics(
                         theirs, ours, steps
                     ):
-                        raise InputError(
-                            f"{recording.path} differs at frame {ours.states[0]['frame']}, {difference}"
-                        )
+                        raise self._failure(f"frame {ours.states[0]['frame']}, {difference}")
                     yield ours
+
+    def _failure(self, where: str) -> Exception:
+        path, header = self._recording.path, self._recording.header
+        if header.has_our_algorithms:
+            return InputError(f"{path} differs at {where}")
+        return OtherRelease(
+            f"{path} was made with the algorithms of another release, mien {header.release}, and only that "
+            f"one can verify it. This is no fault in the file. Today's results first differ at {where}"
+        )
 
     def _in_tracking(self, theirs: Packet, ours: Packet) -> str | None:
         if len(theirs.states) != len(ours.states):

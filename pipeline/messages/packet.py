@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import cv2
 
+from mien.pipeline.messages.coded import Coded
 from mien.pipeline.messages.wire import Map, Message
 from mien.stages.image import Image, decode_image
 
@@ -26,12 +27,18 @@ class Frame:
     dropped: int = 0  # since the run began
     commands: list[Map] = field(default_factory=list)
     extras: list[Map] | None = None  # from a recording: what users' steps returned for each slot
+    coded: Coded | None = None  # from a video: its own packets, which decode to these pixels
 
     @property
     def pixels(self) -> Image:
         if self.image is None:
             self.image = decode_image(self.encoded or b"", f"frame {self.number}")
         return self.image
+
+    @property
+    def has_picture(self) -> bool:
+        """Only a frame from a recording may have none."""
+        return self.image is not None or self.encoded is not None
 
     @property
     def is_jpeg(self) -> bool:

@@ -28,7 +28,7 @@ class PreviewService(NewestService):
         self._model = model
 
     def write(self, packet: Packet) -> None:
-        if packet.frame:
+        if packet.frame and packet.frame.has_picture:
             self.offer(partial(self._picture, packet.frame, packet.states))
 
     def _picture(self, frame: Frame, states: list[Map]) -> Map:

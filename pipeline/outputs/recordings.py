@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.wire import Map, Message
-from mien.pipeline.options import Sharing
+from mien.pipeline.options import Options, Sharing
 from mien.pipeline.outputs.base import Stream
 from mien.pipeline.outputs.destination import Destination, writing
 
@@ -39,6 +39,7 @@ class Recordings:
 
     def __init__(self, options: Sharing, stream: Stream, files: Mapping[Path, Destination]) -> None:
         self._stream, self._files = stream, files
+        self._has_pictures = not isinstance(options, Options) or options.pictures
         self._name: str | None = None
         self._dropped_before = 0
         self._recorder: Recorder | None = None
@@ -65,5 +66,5 @@ class Recordings:
         from mien.pipeline.recording.header import describe_run
         from mien.pipeline.recording.writer import Recorder
 
-        header = describe_run(self._stream.config, self._stream.layout)
+        header = describe_run(self._stream.config, self._stream.layout, self._has_pictures)
         return Recorder(destination.create(), header)

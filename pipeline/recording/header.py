@@ -13,7 +13,8 @@ from mien.configs.schema import Config
 from mien.pipeline.messages.layout import Layout
 from mien.stages.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
+FORMAT_1_IMPLIES = {"release": "0.1.0", "pictures": "true"}
 METADATA_NAME = "mien"
 # The config's files travel as attachments under these names, so no path of the user's is recorded.
 ATTACHMENTS = {"model": "model.npz", "yunet": "yunet.onnx"}
@@ -26,6 +27,14 @@ class Header:
     model_sha256: str
     machine: str
     files: dict[str, bytes]
+    release: str
+    has_pictures: bool
+    format: int = FORMAT
+
+    @property
+    def has_our_algorithms(self) -> bool:
+        is_our_model = self.model_sha256 in ("", model_sha256(self.files))
+        return (self.format, self.release) == (FORMAT, version("mien")) and is_our_model
 
     def metadata(self) -> dict[str, str]:
         return {
@@ -34,6 +43,8 @@ class Header:
             "layout": json.dumps(asdict(self.layout)),
             "model_sha256": self.model_sha256,
             "machine": self.machine,
+            "release": self.release,
+            "pictures": json.dumps(self.has_pictures),
         }
 
     @classmethod
@@ -42,7 +53,9 @@ class Header:
             raise InputError(f"{name} has format {metadata['format']}, which needs a newer mien")
         config = stored_config(json.loads(metadata["config"]), name)
         layout = Layout(**json.loads(metadata["layout"]))
-        return cls(config, layout, metadata["model_sha256"], metadata["machine"], files)
+        metadata = FORMAT_1_IMPLIES | metadata
+        facts = metadata["release"], json.loads(metadata["pictures"]), int(metadata["format"])
+        return cls(config, layout, metadata["model_sha256"], metadata["machine"], files, *facts)
 
     def unpacked_config(self, folder: Path) -> Config:
         """The config, with its files written into `folder`."""
@@ -54,7 +67,7 @@ class Header:
         return self.config.model_copy(update={"face": self.config.face.model_copy(update=paths)})
 
 
-def describe_run(config: Config, layout: Layout) -> Header:
+def describe_run(config: Config, layout: Layout, has_pictures: bool) -> Header:
     paths = config.face.model_dump() if layout.points else {}
     files = {ATTACHMENTS[key]: Path(path).read_bytes() for key, path in paths.items() if path}
     names = {key: name if name in files else "" for key, name in ATTACHMENTS.items()}
@@ -64,7 +77,9 @@ def describe_run(config: Config, layout: Layout) -> Header:
         "record": config.record.model_copy(update={"folder": "."}),
     }
     digest = model_sha256(files) if layout.points else ""
-    return Header(config.model_copy(update=portable), layout, digest, this_machine(), files)
+    files = files if has_pictures else {}  # a model holds the mean of the faces that it was trained on
+    config = config.model_copy(update=portable)
+    return Header(config, layout, digest, this_machine(), files, version("mien"), has_pictures)
 
 
 def model_sha256(files: dict[str, bytes]) -> str:
@@ -81,7 +96,7 @@ def this_machine() -> str:
     from mien.stages import compiler
 
     processor, features = compiler.processor()
-    libraries = (f"{name} {version(name)}" for name in ("mien", "numba", "numpy"))
+    libraries = (f"{name} {version(name)}" for name in ("mien", "av", "numba", "numpy"))
     features_id = hashlib.sha256(features.encode()).hexdigest()[:8]
     system = f"{platform.system()} {platform.machine()} {processor} {features_id}"
     return ", ".join([system, *libraries, f"opencv {cv2.__version__}"])

@@ -1,8 +1,9 @@
-"""Reading a recording from front to back, which works whether or not it was finished."""
+"""Reading a recording from any time on, which works whether or not it was finished."""
 
 import struct
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from itertools import dropwhile, groupby, tee
 from pathlib import Path
 
 from mcap import records
@@ -10,13 +11,17 @@ from mcap.exceptions import InvalidMagic, McapError
 from mcap.stream_reader import CRCValidationError, StreamReader
 from zstandard import ZstdError
 
+from mien.pipeline.codec.decoder import Decoder
 from mien.pipeline.messages import wire
 from mien.pipeline.messages.packet import CutShort, Frame, Packet
 from mien.pipeline.messages.wire import Message
+from mien.pipeline.recording.chunks import after_chunks_before
 from mien.pipeline.recording.header import METADATA_NAME, Header
+from mien.pipeline.recording.takes import Entry
 from mien.stages.errors import InputError
 
 MAX_RECORD_BYTES = 512 << 20
+ROUNDING_S = 1e-3  # more than a log time can differ from its frame's
 UNREADABLE = (McapError, CRCValidationError, ZstdError, struct.error, ValueError, OverflowError, MemoryError)
 
 
@@ -25,41 +30,119 @@ class Recording:
         self.path = path
         self.header = self._read_header()
 
-    def packets(self) -> Generator[Packet, None, None]:
-        """Packets as the run finished them, pictures not yet decoded. Then raises CutShort if it was."""
+    def require_pictures(self, otherwise: str) -> None:
+        if not self.header.has_pictures:
+            raise InputError(f"{self.path} was recorded with --no-pictures, so {otherwise}")
+
+    def packets(self, start: float = 0, pictures: bool = True) -> Generator[Packet, None, None]:
+        """Packets as the run finished them, from the first frame with t >= `start`.
+
+        Each frame has its `pixels`, unless the recording has no pictures or `pictures` is false, which spares
+        decoding them. After the last packet it raises CutShort, if the file was.
+        """
+        failures: list[Exception] = []
+
+        def readable(entries: Iterator[Entry]) -> Iterator[Entry]:
+            """Decoding reads ahead, and must not meet a failure before the frames in front of it are out."""
+            try:
+                yield from entries
+            except (CutShort, InputError) as failure:
+                failures.append(failure)
+
+        with closing(self._entries(self._byte_for(start, pictures))) as entries:
+            if pictures:
+                yield from self._with_pictures(readable(entries), start)
+            else:
+                yield from (entry.packet for entry in _from(start, entries))
+        if failures:
+            raise failures[0]
+
+    def _with_pictures(self, entries: Iterator[Entry], start: float) -> Iterator[Packet]:
+        take = None
+
+        def take_of(entry: Entry) -> int | None:
+            nonlocal take
+            take = (entry.video or {}).get("take") if entry.packet.frame else take
+            return take
+
+        for number, group in groupby(entries, take_of):
+            if number is None:
+                packets = (entry.packet for entry in _from(start, group))
+            else:
+                packets = self._decoded(group, start)
+            for packet in packets:
+                start = 0
+                yield packet
+
+    def _decoded(self, take: Iterator[Entry], start: float) -> Generator[Packet, None, None]:
+        entries, ahead = tee(take)
+        decoder = None
+        for packet, video, _ in _from(start, entries):
+            if video and (frame := packet.frame):
+                try:
+                    if decoder is None:
+                        decoder = Decoder.like(video["setup"])
+                        pictures = decoder.play(_coded_from(video["entry"], ahead), video["serial"])
+                    picture = next(each for each in pictures if each.pts == video["serial"])
+                    frame.image, frame.coded = decoder.show(picture, video["look"])
+                except (StopIteration, KeyError, TypeError, ValueError):
+                    raise InputError(f"frame {frame.number} of {self.path} cannot be decoded") from None
+            yield packet
+
+    def _byte_for(self, start: float, pictures: bool) -> int:
+        """Where to begin reading for the frame at `start`, and for the key frame that its picture needs."""
+        if start <= 0 or self.header.format == 1:  # which names each channel only once
+            return 0
+        byte = 0
+        with suppress(CutShort, StopIteration):
+            with closing(self._records()) as stream:
+                first = next(each for each in stream if isinstance(each, records.Message))
+            origin_s = first.log_time / 1e9 - wire.unpack(first.data)["t"] - ROUNDING_S
+            byte = after_chunks_before(self.path, (origin_s + start) * 1e9)
+            with closing(self._entries(byte)) as entries:
+                if pictures and (video := next(_from(start, entries)).video):
+                    return after_chunks_before(self.path, (origin_s + video["entry_t"]) * 1e9)
+        return byte
+
+    def _entries(self, byte: int) -> Generator[Entry, None, None]:
         topics: dict[int, str] = {}
-        packet, sequence = Packet(), None
+        entry, sequence = Entry(Packet()), None
         try:
-            for record in self._records():
+            for record in self._records(byte):
                 if isinstance(record, records.Channel):
                     topics[record.id] = record.topic
                 elif isinstance(record, records.Message):
                     if sequence not in (None, record.sequence):
-                        yield packet
-                        packet = Packet()
+                        yield entry
+                        entry = Entry(Packet())
                     sequence = record.sequence
-                    self._add(packet, topics.get(record.channel_id, ""), record.data)
+                    if record.channel_id not in topics:
+                        raise InputError(f"{self.path} is damaged: a message has no channel")
+                    entry = self._added(entry, topics[record.channel_id], record.data)
         except CutShort:
-            yield packet
+            yield entry
             raise
-        yield packet
+        yield entry
 
-    def _add(self, packet: Packet, topic: str, data: bytes) -> None:
+    def _added(self, entry: Entry, topic: str, data: bytes) -> Entry:
+        packet, kind = entry.packet, topic.partition("/")[0]
+        if kind == "image" and packet.frame:
+            packet.frame.encoded = data
+            return entry
         try:
-            if topic.startswith("image/") and packet.frame:
-                packet.frame.encoded = data
-                return
-            message = Message(topic, wire.unpack(data), data)
-            body = message.body
-            if message.kind == "frame":
+            body = wire.unpack(data, MAX_RECORD_BYTES)
+            if kind == "video":
+                return entry._replace(coded=[*entry.coded, (body["serial"], body["data"])])
+            if kind == "frame":
                 facts = {name: body[name] for name in ("unix_time", "dropped", "commands")}
                 packet.frame = Frame(body["frame"], body["t"], **facts)
-                return
+                return entry._replace(video=body.get("video"))
         except (ValueError, KeyError):
             raise InputError(f"{self.path} is damaged: a message on {topic!r} cannot be read") from None
-        packet.messages.append(message)
-        if message.kind == "state":
+        packet.messages.append(Message(topic, body, data))
+        if kind == "state":
             packet.states.append(body)
+        return entry
 
     def _read_header(self) -> Header:
         files: dict[str, bytes] = {}
@@ -80,15 +163,16 @@ class Recording:
             raise InputError(f"{self.path} is damaged: its header cannot be read") from None
         raise InputError(f"{self.path} is not a recording made by `mien run --record`")
 
-    def _records(self) -> Generator[records.McapRecord, None, None]:
+    def _records(self, byte: int = 0) -> Generator[records.McapRecord, None, None]:
         try:
             file = self.path.open("rb")
         except OSError as error:
             raise InputError(f"cannot read {self.path}: {error.strerror}") from None
         with file:
+            file.seek(byte)
             try:
                 for record in StreamReader(
-                    file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES
+                    file, skip_magic=byte > 0, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES
                 ).records:
                     if isinstance(record, records.Footer) and record.summary_start:
                         return
@@ -100,3 +184,14 @@ class Recording:
                 if file.read(1):
                     raise InputError(f"{self.path} is damaged before byte {file.tell()}") from None
         raise CutShort(f"{self.path} was cut short; all that was written before the cut has been read")
+
+
+def _from(start: float, entries: Iterator[Entry]) -> Iterator[Entry]:
+    def is_early(entry: Entry) -> bool:
+        return start > 0 and not (entry.packet.frame and entry.packet.frame.t >= start)
+
+    return dropwhile(is_early, entries)
+
+
+def _coded_from(serial: int, entries: Iterator[Entry]) -> Iterator[tuple[int, bytes]]:
+    return (each for entry in entries for each in entry.coded if each[0] >= serial)

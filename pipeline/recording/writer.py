@@ -7,13 +7,14 @@ from pathlib import Path
 
 import cv2
 from mcap.data_stream import RecordBuilder
-from mcap.records import DataEnd, Footer
+from mcap.records import Channel, DataEnd, Footer
 from mcap.writer import MCAP0_MAGIC, Writer
 
 from mien.pipeline.messages import wire
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.schema import MESSAGES
 from mien.pipeline.recording.header import METADATA_NAME, Header
+from mien.pipeline.recording.takes import Entry, Takes
 
 FLUSH_S = 0.4  # of wall time or of the source's, whichever passes first
 FLUSH_BYTES = 2 << 20
@@ -71,7 +72,8 @@ class Recorder:
     def __init__(self, path: Path, header: Header) -> None:
         self.path, self._header = path, header
         self._file: _SealedFile | None = None
-        self._channels: dict[tuple[str, str], int] = {}
+        self._channels: dict[tuple[str, str], Channel] = {}
+        self._takes = Takes()
         self._sequence = self._unflushed_bytes = 0
         self._t = self._flushed_t = self._flushed_at = 0.0
 
@@ -80,7 +82,8 @@ class Recorder:
             if packet.frame and not self._sequence:
                 self._start(packet.frame)
             if self._file:
-                self._add(packet)
+                for entry in self._takes.add(packet) if self._header.has_pictures else [Entry(packet)]:
+                    self._add(entry)
         except OSError:
             self._abandon()
             raise
@@ -88,6 +91,8 @@ class Recorder:
     def close(self) -> None:
         try:
             if self._file:
+                for entry in self._takes.end():
+                    self._add(entry)
                 self._mcap.flush()
                 self._mcap.finish()
                 self._file.flush(seal=b"")
@@ -108,7 +113,8 @@ class Recorder:
             self._mcap.add_attachment(0, self._log_time(frame.t), name, "application/octet-stream", data)
         self._mcap.add_metadata(METADATA_NAME, self._header.metadata())
 
-    def _add(self, packet: Packet) -> None:
+    def _add(self, entry: Entry) -> None:
+        packet = entry.packet
         self._sequence += 1
         if frame := packet.frame:
             self._t = frame.t
@@ -118,17 +124,31 @@ class Recorder:
                 "unix_time": frame.unix_time,
                 "dropped": frame.dropped,
                 "commands": frame.commands + follow,
+                "video": entry.video,
             }
             facts = wire.new_message("frame", camera, frame.t, {"frame": frame.number, **fields})
             self._add_message(facts.topic, "msgpack", facts.payload)
-            picture = frame.encoded or cv2.imencode(".png", frame.pixels)[1].tobytes()
-            self._add_message(wire.topic_of("image", camera), "jpeg" if frame.is_jpeg else "png", picture)
+            for serial, data in entry.coded:
+                coded = wire.pack({"serial": serial, "data": data})
+                self._add_message(wire.topic_of("video", camera), "msgpack", coded)
+            if self._header.has_pictures and not entry.video:
+                still = frame.encoded or cv2.imencode(".png", frame.pixels)[1].tobytes()
+                self._add_message(wire.topic_of("image", camera), "jpeg" if frame.is_jpeg else "png", still)
         for message in packet.messages:
             self._add_message(message.topic, "msgpack", message.payload)
         waited_s = max(time.monotonic() - self._flushed_at, self._t - self._flushed_t)
         if self._unflushed_bytes > FLUSH_BYTES or (self._unflushed_bytes and waited_s >= FLUSH_S):
-            self._mcap.flush()
-            self._unflushed_bytes, self._flushed_t, self._flushed_at = 0, self._t, time.monotonic()
+            self._flush()
+
+    def _flush(self) -> None:
+        """The channels are said again after each chunk, so that reading may begin there."""
+        assert self._file
+        self._mcap.flush()
+        records = RecordBuilder()
+        for channel in self._channels.values():
+            channel.write(records)
+        self._file.write(records.end())
+        self._unflushed_bytes, self._flushed_t, self._flushed_at = 0, self._t, time.monotonic()
 
     def _add_message(self, topic: str, encoding: str, data: bytes) -> None:
         if (topic, encoding) not in self._channels:
@@ -137,10 +157,13 @@ class Recorder:
             if model := MESSAGES.get(topic.partition("/")[0]):
                 text = json.dumps(model.model_json_schema())
                 schema = self._mcap.register_schema(f"mien.{model.__name__}", "jsonschema", text.encode())
-            self._channels[topic, encoding] = self._mcap.register_channel(topic, encoding, schema)
+            number = self._mcap.register_channel(topic, encoding, schema)
+            self._channels[topic, encoding] = Channel(
+                id=number, topic=topic, message_encoding=encoding, metadata={}, schema_id=schema
+            )
         stamp = self._log_time(self._t)
         self._mcap.add_message(
-            self._channels[topic, encoding], stamp, data, stamp, self._sequence % (1 << 32)
+            self._channels[topic, encoding].id, stamp, data, stamp, self._sequence % (1 << 32)
         )
         self._unflushed_bytes += len(data)
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 
+from mien.pipeline.messages.coded import Coded, joined
 from mien.pipeline.messages.packet import Frame
 from mien.pipeline.net.sockets import POLL_S
 from mien.pipeline.sources.base import Source
@@ -27,6 +28,7 @@ class Shot:
     stamp: float | None = None  # seconds on the source's own clock, if it has one
     unix_time: float | None = None
     skipped: int = 0  # frames that were dropped before they reached us
+    coded: Coded | None = None
 
 
 # Yields shots, or None for one that is malformed. Ends, or raises OSError or InputError, when it breaks.
@@ -125,5 +127,6 @@ class LiveSource(Source):
         self.mode = shot.mode
         frame = Frame(self._count, self._last_t, shot.image, shot.encoded, shot.unix_time or time.time())
         with self._changed:
+            frame.coded = joined(self._newest.coded if self._newest else None, shot.coded)
             self._newest = frame
             self._changed.notify()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 
+from mien.pipeline.messages.coded import turned
 from mien.pipeline.messages.packet import Frame
 from mien.pipeline.options import Tracking
 from mien.stages.image import as_image
@@ -44,7 +45,10 @@ class Reading:
     def turned(self, frame: Frame) -> Frame:
         if not self.rotate:
             return frame
-        return replace(frame, image=as_image(cv2.rotate(frame.pixels, TURNS[self.rotate])), encoded=None)
+        image = as_image(cv2.rotate(frame.pixels, TURNS[self.rotate]))
+        return replace(
+            frame, image=image, encoded=None, coded=frame.coded and turned(frame.coded, self.rotate)
+        )
 
 
 WHOLE = Reading()

@@ -14,7 +14,8 @@ class RecordedSource(FiniteSource):
 
     def __init__(self, path: Path, reading: Reading = WHOLE) -> None:
         recording = Recording(path)
-        super().__init__(str(path), self._frames_of(recording.packets()), reading=reading)
+        recording.require_pictures("it cannot be tracked again")
+        super().__init__(str(path), self._frames_of(recording.packets(reading.start or 0)), reading=reading)
         if not (reading.start or reading.rotate):  # or its boxes would be on another picture
             self.opening = next((each for each in self.first.commands if each["command"] == "follow"), None)
         self.has_faces = recording.header.layout.points is not None

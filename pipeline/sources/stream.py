@@ -10,9 +10,9 @@ from itertools import chain, islice
 import av
 
 from mien.configs.schema import CaptureConfig
+from mien.pipeline.codec.decoder import Decoder
 from mien.pipeline.sources.base import Source
 from mien.pipeline.sources.container import Demuxer
-from mien.pipeline.sources.decoder import Decoder
 from mien.pipeline.sources.live import Connection, LiveSource, Shot
 from mien.pipeline.sources.reading import Reading
 from mien.pipeline.sources.url import VideoUrl
@@ -94,7 +94,8 @@ class _Stream:
             for picture in pictures:
                 stamp = _seconds(picture.pts, stream)
                 playout.wait_for(stamp)
-                yield Shot(mode, decoder.show(picture), stamp=stamp)
+                image, coded = decoder.show(picture)
+                yield Shot(mode, image, stamp=stamp, coded=coded)
 
 
 def _is_file(stream: Demuxer, first_bytes: int) -> bool:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import av
 
+from mien.pipeline.codec.decoder import Decoder
 from mien.pipeline.messages.packet import CutShort, Frame
 from mien.pipeline.sources.base import FiniteSource, Frames
 from mien.pipeline.sources.clock import Slot
 from mien.pipeline.sources.container import Demuxer
-from mien.pipeline.sources.decoder import Decoder
 from mien.pipeline.sources.reading import WHOLE, Reading
 from mien.pipeline.sources.timeline import Timeline
 from mien.stages.errors import InputError
@@ -84,7 +84,9 @@ class _Playing:
                 return
             self._last = number
             if not reading.is_early(t):
-                yield Frame(number, t, self._decoder.show(picture))
+                is_last = not self._timeline.peek(picture.interlaced_frame)
+                image, coded = self._decoder.show(picture, is_last=is_last)
+                yield Frame(number, t, image, coded=coded)
         if self._file.cut:
             raise CutShort(
                 f"{self._file.name} was cut short: it ends after {self._last + 1} frames, {self._file.cut}"

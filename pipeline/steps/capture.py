@@ -72,7 +72,8 @@ class Capture:
             if (
                 packet.recording
                 and self._source.is_live
-                and not (frame.encoded or self._config.record.lossless)
+                and self._director.records_pictures
+                and not (frame.encoded or frame.coded or self._config.record.lossless)
             ):
                 # The steps must see what the recording will hold.
                 frame.encoded, frame.image = frame.as_jpeg(self._config.capture.jpeg_quality), None

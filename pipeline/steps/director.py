@@ -48,6 +48,7 @@ class Director:
         self.slots = len(self._opening["boxes"]) + self._opening["faces"]
         self.control: ControlService | None = None
         self.recording = str(Path(options.record)) if options.record else None
+        self.records_pictures = options.pictures
         self.receipt: Map | None = None  # the newest
         self._folder, self._camera = Path(config.record.folder), config.camera
         self._markers = Markers()

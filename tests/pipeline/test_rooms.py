@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[2]
-ROOMS = ["messages", "options", "net", "recording", "outputs", "sources", "steps", "graph", "run"]
+ROOMS = ["messages", "options", "net", "codec", "recording", "outputs", "sources", "steps", "graph", "run"]
 ROOMS += ["dashboard", "batch", "commands", "api", "__init__", "__main__"]
 FILES = {
     ".".join(("mien", *path.relative_to(ROOT).with_suffix("").parts)): path

@@ -87,7 +87,7 @@ class Series:
         recording = Recording(path)
         self.channel_names = recording.header.layout.channels
         try:
-            for packet in recording.packets():
+            for packet in recording.packets(pictures=False):
                 yield from ((each.topic, each.body) for each in packet.messages)
         except CutShort as cut:
             log.warning("%s", cut)

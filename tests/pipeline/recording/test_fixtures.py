@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from support import films
 from support.processes import mien
 
 from mien.configs.loading import load_config
@@ -19,10 +20,9 @@ FORMAT_1 = FIXTURES / "format1"
 )
 def test_the_regression_recording_recomputes(processor):
     options = ["--verify", "--tolerance", 0.2]
-    assert (
-        "60 frames"
-        in mien("replay", FIXTURES / "regression.mcap", *options, env=os.environ | processor).stderr
-    )
+    said = mien("replay", FIXTURES / "regression.mcap", *options, env=os.environ | processor).stderr
+    # Not only its exit code, which is also 0 for a difference that a new release or model would explain.
+    assert "60 frames" in said and "recomputes within 0.2 px" in said
 
 
 def test_a_format_1_recording_opens_whole(tmp_path, caplog):
@@ -33,6 +33,26 @@ def test_a_format_1_recording_opens_whole(tmp_path, caplog):
     mien("replay", FORMAT_1 / "recording.mcap", "--out", tmp_path / "s.csv", "--out", tmp_path / "s.mp4")
     mien("report", FORMAT_1 / "recording.mcap", "--out", tmp_path / "report.png")
     assert len((tmp_path / "s.csv").read_text().splitlines()) == 21
+
+
+def test_a_format_1_recording_is_of_another_release_which_is_no_fault():
+    said = mien("replay", FORMAT_1 / "recording.mcap", "--verify").stderr
+    assert "another release, mien 0.1.0" in said or "recomputes exactly" in said
+
+
+@pytest.mark.parametrize("start", [0, 0.75])
+def test_a_format_2_recording_gives_its_stills_and_its_video(start):
+    frames, _ = films.read(FIXTURES / "format2" / "recording.mcap", start=start)
+    films.assert_true_to(frames, range(45 if start else 18, 50))
+    assert start or (frames[0].encoded and frames[2].coded)
+    states = [each for topic, each in replay(FIXTURES / "format2" / "recording.mcap") if "state" in topic]
+    assert [each["frame"] for each in states] == list(range(18, 50))
+
+
+def test_a_format_1_recording_is_entered_midway():
+    whole, _ = films.read(FORMAT_1 / "recording.mcap")
+    late, _ = films.read(FORMAT_1 / "recording.mcap", start=whole[15].t)
+    assert [each.encoded for each in late] == [each.encoded for each in whole[15:]]
 
 
 def test_a_format_1_model_and_config_track_a_format_1_recording():

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -54,7 +55,8 @@ def test_recording_changes_no_result_and_the_mcap_library_reads_it(face_video, f
         "event",
         "status",
     }
-    assert channels["image/cam0"].message_encoding == "png"
+    assert "video/cam0" in channels and "image/cam0" not in channels
+    assert face_recording.stat().st_size < 1.2 * face_video.stat().st_size + 6000 * 100
 
 
 def test_replay_publishes_the_same_messages(face_recording, watched):
@@ -120,6 +122,56 @@ def test_verify_names_the_first_frame_and_field_that_differ(path, named, face_re
     assert "within 0.1 px" in mien("replay", tmp_path / "changed.mcap", "--verify", "--tolerance", 0.1).stderr
 
 
+def test_a_difference_from_another_release_is_no_fault(face_recording, tmp_path):
+    recording = Recording(face_recording)
+    with closing(Recorder(tmp_path / "r.mcap", replace(recording.header, release="9.1"))) as recorder:
+        for packet in recording.packets():
+            if packet.frame and packet.frame.number == 3:
+                packet.states[0]["target"]["x"] += 0.01
+                packet.messages = [type(each)(each.topic, each.body) for each in packet.messages]
+            recorder.write(packet)
+    said = mien("replay", tmp_path / "r.mcap", "--verify").stderr
+    assert "another release, mien 9.1" in said and "frame 3" in said and "recomputes" not in said
+
+
+def test_a_turned_part_of_a_file_verifies(object_video, tmp_path):
+    part = {"start": 0.5, "end": 2.1, "rotate": 180, "boxes": [(100, 80, 60, 60)]}
+    states = list(track(object_video, record=tmp_path / "r.mcap", **part))
+    assert untimed(states) == untimed(track(object_video, **part))
+    assert "exactly" in mien("replay", tmp_path / "r.mcap", "--verify").stderr
+
+
+def test_without_pictures_there_are_messages_and_nothing_else(face_video, tmp_path):
+    path, model = tmp_path / "r.mcap", shutil.copy(DEFAULT_MODEL, tmp_path / "own.npz")
+    mien("run", face_video, "--model", model, "--frames", 20, "--record", path, "--no-pictures")
+    assert untimed(states_in(path)) == untimed(track(face_video, frames=20))
+    with path.open("rb") as file:
+        reader = make_reader(file)
+        kinds = {channel.topic.partition("/")[0] for _, channel, _ in reader.iter_messages()}
+        assert kinds == {"frame", "state", "lds", "event", "status"} and not list(reader.iter_attachments())
+    mien("replay", path, "--out", tmp_path / "s.jsonl")
+    assert read_jsonl(tmp_path / "s.jsonl") == states_in(path)
+    mien("report", path)
+    mien("export", path, "--out", tmp_path / "foxglove.mcap")
+    for command in (["replay", "--verify"], ["replay", "--out", tmp_path / "v.mp4"], ["run"]):
+        assert "--no-pictures" in refusal(*command, path)
+    assert not (tmp_path / "v.mp4").exists()
+
+
+def test_a_killed_run_of_a_file_verifies_and_is_entered(object_video, watched, tmp_path):
+    run, watcher = watched("run", object_video, "--box", BOX_OPTION, "--realtime", "--record", "r.mcap")
+    watcher.wait_for("state", 70)
+    run.kill()
+    run.wait()
+    kept = states_in(tmp_path / "r.mcap")
+    assert len(kept) > 40
+    said = mien("replay", tmp_path / "r.mcap", "--verify").stderr
+    assert "cut short" in said and f"{len(kept)} frames" in said and "exactly" in said
+    assert [each["frame"] for each in track(tmp_path / "r.mcap", start=1, boxes=[BOX])] == [
+        each["frame"] for each in kept[30:]
+    ]
+
+
 def test_a_recording_carries_the_users_model_but_not_its_path(face_video, tmp_path):
     model = shutil.copy(DEFAULT_MODEL, tmp_path / "private-name.npz")
     list(track(face_video, model=model, frames=10, record=tmp_path / "r.mcap"))
@@ -149,7 +201,7 @@ def test_a_killed_run_leaves_a_recording_that_opens(camera, watched, tmp_path):
 def test_a_full_disk_stops_the_run_with_one_error(option, object_video, tmp_path):
     import resource
 
-    limit = 6_000_000 if "--record" in option else 10_000
+    limit = 80_000 if "--record" in option else 10_000
     limited = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))  # noqa: E731
     said = mien(
         "run", object_video, "--box", BOX_OPTION, *option, expect=1, cwd=tmp_path, preexec_fn=limited
@@ -197,7 +249,7 @@ def test_differences(other, tolerance, expected):
 
 
 def test_a_newer_format_is_refused_by_name(small_recording, tmp_path):
-    data = small_recording[0].read_bytes().replace(b"format\x01\x00\x00\x001", b"format\x01\x00\x00\x009")
+    data = small_recording[0].read_bytes().replace(b"format\x01\x00\x00\x002", b"format\x01\x00\x00\x009")
     (tmp_path / "future.mcap").write_bytes(data)
     assert "newer mien" in refusal("replay", tmp_path / "future.mcap")
 

@@ -173,9 +173,23 @@ def test_rtsp_is_followed_and_taken_up_again(rtsp, watched, tmp_path):
     feeder.kill()
     watcher.wait_for("event", kind="source_lost")
     feed()
-    watcher.wait_for("event", kind="source_back")
+    back = watcher.wait_for("event", kind="source_back")
+    watcher.wait_for_more("state", 30)
     run.terminate()
     run.wait()
+    assert "exactly" in mien("replay", tmp_path / "r.mcap", "--verify").stderr
+    stills = [each for each in films.read(tmp_path / "r.mcap")[0] if each.encoded]
+    assert len(stills) < 40 and all(each.number < back["frame"] and not each.is_jpeg for each in stills)
+
+
+def test_rtsp_is_recorded_from_midway_with_drops(rtsp, tmp_path):
+    url, feed = rtsp()
+    feed()
+    shapes_from(url)
+    for _ in track(url, boxes=[BOX], frames=25, record=tmp_path / "r.mcap"):
+        time.sleep(0.15)
+    frames, _ = films.read(tmp_path / "r.mcap")
+    assert frames[-1].dropped > 50 and not any(each.encoded for each in frames[10:])
     assert "exactly" in mien("replay", tmp_path / "r.mcap", "--verify").stderr
 
 

@@ -16,9 +16,9 @@ from support.films import assert_true_to, number_on, read
 from support.scenes import BOX
 
 from mien.pipeline import track
+from mien.pipeline.codec.decoder import Decoder
 from mien.pipeline.sources.clock import Stamp, slots
 from mien.pipeline.sources.container import Demuxer
-from mien.pipeline.sources.decoder import Decoder
 from mien.pipeline.sources.timeline import Timeline
 from mien.stages.errors import InputError
 

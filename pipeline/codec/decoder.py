@@ -1,0 +1,166 @@
+"""From compressed packets to pictures as a player shows them. It knows of no file, stream or clock."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+from av.video.codeccontext import VideoCodecContext
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from mien.pipeline.codec.tape import MAX_AHEAD, SETUP, SETUP_OF_COLOUR, Tape
+from mien.pipeline.messages.coded import Coded, Look
+from mien.pipeline.messages.wire import Map
+from mien.stages.image import MAX_SIDE, Image, ImageReader, check_size
+
+LARGE_BLOCK_BYTES = 31 << 20  # glibc takes no notice of one over 32 MiB
+MAX_HELD = 128  # packets inside a decoder: one for each thread, and those that it reorders
+
+
+class Decoder:
+    """Give it packets from any key frame on. Only the pictures that are wanted need go through `show`.
+
+    `aspect` is the shape of a pixel, where the container overrules the codec. `prompt` gives each picture as
+    soon as it can be, for a live stream; otherwise several frames are decoded at once.
+    """
+
+    def __init__(self, context: VideoCodecContext, aspect: Fraction | None, prompt: bool) -> None:
+        self.context, self._aspect = context, aspect
+        self.errors = 0
+        context.thread_type = "SLICE" if prompt else "AUTO"
+        if prompt and context.name == "h264":
+            context.thread_count = 1  # on more it conceals nothing, and a lost slice shows stale memory
+        # Refuses a huge picture by its header, before memory is taken for it.
+        context.options = {"max_pixels": str(MAX_SIDE * MAX_SIDE)}
+        # glibc gives freed pictures back to the system, and faulting their pages in again takes longer than
+        # converting them. It keeps twice the largest block yet freed (see mallopt), so free one.
+        np.empty(LARGE_BLOCK_BYTES, np.uint8)
+        self._matrix = [1, 0, 0, 1]  # a stream may state it only once
+        self._reformatter, self._reader = VideoReformatter(), ImageReader()
+        self._tape = Tape(context, begins_at_once=not prompt)
+        self._times: dict[int | None, int | None] = {}  # the `pts` of the last packets, by serial
+        self._keys: dict[int | None, av.Packet] = {}  # likewise, until one of them has given a picture
+        self._good_key: av.Packet | None = None
+
+    @classmethod
+    def of(cls, video: VideoStream, prompt: bool) -> "Decoder":
+        context, aspect = video.codec_context, video.sample_aspect_ratio
+        return cls(context, None if aspect == context.sample_aspect_ratio else aspect, prompt)
+
+    @classmethod
+    def like(cls, setup: Map) -> "Decoder":
+        """From a frame's `coded`. Raises ValueError if there is no such decoder."""
+        context = av.CodecContext.create(setup["codec"], "r")
+        if not isinstance(context, VideoCodecContext):
+            raise ValueError(f"{setup['codec']} is no video codec")
+        for name in (*SETUP, *SETUP_OF_COLOUR):
+            if name in setup:
+                setattr(context, name, setup[name])
+        return cls(context, None, prompt=False)
+
+    def decode(self, packet: av.Packet) -> list[av.VideoFrame]:
+        """The pictures that are now ready, in the order of showing. A bad packet counts in `errors`.
+
+        Each has its packet's `pts`, and as its `dts` the number of packets before that one.
+        """
+        serial = self._tape.add(packet)
+        self._times.pop(serial - MAX_HELD, None)
+        self._keys.pop(serial - MAX_HELD, None)
+        if packet.is_keyframe and self._good_key is None:
+            self._keys[serial] = packet
+        # The serial comes back on the picture, and unlike a time it is unique.
+        self._times[serial], packet.pts = packet.pts, serial
+        pictures = self._decoded(packet)
+        packet.pts = self._times[serial]
+        return pictures
+
+    def drain(self, is_cut: bool = False) -> list[av.VideoFrame]:
+        """The pictures that are still held at the end."""
+        pictures = []
+        if self._good_key is not None and (is_cut or self.errors):
+            # PyAV gives up draining at the first error, and loses the pictures behind it. Copies of a good
+            # key frame push any errors out first. They have no serial, so their pictures are left out.
+            padding = _packet_of(bytes(self._good_key))
+            for _ in range(self.context.thread_count):
+                pictures += self._decoded(padding)
+        return pictures + self._decoded(None)
+
+    def play(self, packets: Iterable[tuple[int, bytes]], wanted: int = 0) -> Iterator[av.VideoFrame]:
+        """The pictures of a take's packets, each with its packet's serial in the take as its `pts`.
+
+        Some that are shown before the picture of packet `wanted` may be left out.
+        """
+        may_skip = self.context.name == "h264"  # in HEVC, a higher layer may still refer to such a picture
+        for serial, data in packets:
+            self.context.skip_frame = "NONREF" if may_skip and serial < wanted - MAX_AHEAD else "DEFAULT"
+            packet = _packet_of(data)
+            packet.pts = serial
+            yield from self.decode(packet)
+        yield from self.drain()
+
+    def restart(self) -> None:
+        """Forget all packets so far, to go on at another key frame."""
+        self.context.flush_buffers()
+        self._tape.spoil()
+
+    def show(
+        self, picture: av.VideoFrame, look: Look | None = None, is_last: bool = False
+    ) -> tuple[Image, Coded | None]:
+        """BGR by the stream's own colour matrix and range, with square pixels, turned and mirrored.
+
+        Beside it is what would give the same pixels again, unless damage has come since the last key frame.
+        """
+        if look is None:
+            aspect = self._aspect or self.context.sample_aspect_ratio or 1
+            width = picture.width if aspect == 1 else round(picture.width * aspect)
+            look = Look(width=width, matrix=self._matrix, brightest=self._reader.brightest)
+        check_size(look["width"], picture.height)
+        # Sensors put 10 or 12 bits in 16, which only the reader's scale brings out.
+        layout = "gray16le" if picture.format.name.startswith("gray16") else "bgr24"
+        converted = self._reformatter.reformat(picture, format=layout, threads=1)
+        pixels: np.ndarray = converted.to_ndarray()
+        if look["width"] != picture.width:  # FFmpeg's conversion is fast only while it does not scale
+            pixels = cv2.resize(pixels, (look["width"], picture.height))
+        elif converted is picture:  # the decoder still refers to it
+            pixels = pixels.copy()
+        self._reader.brightest = look["brightest"]
+        image = self._reader.convert(_oriented(pixels, look["matrix"]))
+        return image, self._tape.cut(picture.dts or 0, look, is_last)
+
+    def _decoded(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            pictures = self.context.decode(packet)
+        except av.FFmpegError:
+            self.errors += 1
+            self._tape.spoil()
+            return []
+        pictures = [each for each in pictures if each.pts in self._times]
+        for picture in pictures:
+            serial = picture.dts = picture.pts or 0
+            picture.pts = self._times[serial]
+            self._tape.mark(serial, picture)
+            if self._good_key is None and not picture.is_corrupt:
+                self._good_key = self._keys.get(serial)
+            if stated := picture.side_data.get("DISPLAYMATRIX"):
+                self._matrix = np.frombuffer(stated, np.int32)[[0, 1, 3, 4]].tolist()
+        return pictures
+
+
+def _packet_of(data: bytes) -> av.Packet:
+    """A copy, since decoders read past the end, and only FFmpeg's own buffers have room for that."""
+    packet = av.Packet(len(data))
+    packet.update(data)
+    return packet
+
+
+def _oriented(pixels: np.ndarray, matrix: Sequence[int]) -> np.ndarray:
+    """By the nearest of the eight turns and mirrorings."""
+    a, b, c, d = matrix
+    if abs(b) + abs(c) > abs(a) + abs(d):
+        pixels = cv2.rotate(pixels, cv2.ROTATE_90_CLOCKWISE if b > 0 else cv2.ROTATE_90_COUNTERCLOCKWISE)
+        return cv2.flip(pixels, 1) if b * c > 0 else pixels
+    if a < 0 or d < 0:
+        return cv2.flip(pixels, -1 if a < 0 and d < 0 else int(a < 0))
+    return pixels

@@ -1,0 +1,101 @@
+"""Follows a decoder, to say for each picture which packets would give it again."""
+
+from collections import deque
+from itertools import count
+
+import av
+from av.video.codeccontext import VideoCodecContext
+
+from mien.pipeline.messages.coded import MAX_BACKLOG_BYTES, Coded, Look
+
+MAX_AHEAD = 32  # packets by which one may come before its picture is shown
+HIDES_PICTURES = ("vp9", "libdav1d")  # a packet that is shown now may also hold a picture for later
+# What a container tells a decoder, by PyAV's names.
+SETUP = ("extradata", "codec_tag", "width", "height", "pix_fmt", "bits_per_coded_sample", "reorder_depth")
+SETUP_OF_COLOUR = ("colorspace", "color_range", "color_primaries", "color_trc")
+
+_takes = count()
+
+
+class Tape:
+    """A take begins at a key frame, and ends at damage, which a decoder may not conceal twice alike.
+
+    With `begins_at_once` the first take begins with the first packet, even if no key frame is shown.
+    """
+
+    def __init__(self, context: VideoCodecContext, begins_at_once: bool) -> None:
+        self._context, self._begins_at_once = context, begins_at_once
+        stated = {name: getattr(context, name) for name in (*SETUP, *SETUP_OF_COLOUR)}
+        self._setup = {"codec": context.name} | {name: value for name, value in stated.items() if value}
+        self._hides_pictures = context.name in HIDES_PICTURES
+        self._packets: deque[tuple[int, bytes]] = deque()  # that no frame has brought yet
+        self._bytes = 0
+        self._unshown: list[int] = []
+        self._marks: dict[int, tuple[int, int, int, int, int]] = {}  # of the pictures that last came out
+        self._take: int | None = None
+        self._entry = 0
+        self._newest = self._behind = self._spoilt = -1  # serials
+
+    def add(self, packet: av.Packet) -> int:
+        """Returns its serial."""
+        self._marks.clear()
+        while self._bytes > MAX_BACKLOG_BYTES and self._packets[0][0] <= self._behind:
+            self._pop()
+        if (stated := packet.get_sidedata("new_extradata")) and bytes(stated) != self._setup.get("extradata"):
+            self._setup = self._setup | {"extradata": bytes(stated)}
+            self.spoil()
+        self._newest += 1
+        self._packets.append((self._newest, bytes(packet)))
+        self._bytes += packet.size
+        self._unshown.append(self._newest)
+        if packet.is_corrupt or packet.has_sidedata("palette"):
+            self.spoil()
+        return self._newest
+
+    def spoil(self) -> None:
+        """No take goes on over the packets so far, or begins among them."""
+        self._take, self._spoilt = None, self._newest
+
+    def mark(self, serial: int, picture: av.VideoFrame) -> None:
+        """For every picture, in the order of showing."""
+        entry = serial if picture.key_frame else 0 if self._begins_at_once and self._behind < 0 else -1
+        if picture.is_corrupt:
+            self._take, self._spoilt = None, max(self._spoilt, serial)
+        elif entry > self._spoilt:
+            self._entry = entry
+            if self._take is None:
+                self._take = next(_takes)
+                self._setup = self._setup | {"reorder_depth": self._context.reorder_depth}
+        oldest = serial if picture.key_frame else serial - MAX_AHEAD
+        self._unshown = [
+            each for each in self._unshown if each >= oldest and (each != serial or self._hides_pictures)
+        ]
+        if self._take is not None:
+            needs = min(serial + picture.interlaced_frame, self._newest)  # each field may have a packet
+            shown = self._unshown[0] - 1 if self._unshown else self._newest
+            self._marks[serial] = self._take, self._entry, needs, shown, self._behind
+        self._behind = max(self._behind, serial)
+
+    def cut(self, serial: int, look: Look, is_last: bool) -> Coded | None:
+        """For a picture that has come out since the last packet was added."""
+        if serial not in self._marks:
+            return None
+        take, entry, needs, shown, behind = self._marks[serial]
+        packets = []
+        while self._packets and self._packets[0][0] <= needs:
+            packets.append(self._pop())
+        return Coded(
+            take=take,
+            setup=self._setup,
+            look=look,
+            packets=packets,
+            serial=serial,
+            entry=entry,
+            needs=needs,
+            shown=self._newest if is_last else shown,
+            behind=behind,
+        )
+
+    def _pop(self) -> tuple[int, bytes]:
+        self._bytes -= len(self._packets[0][1])
+        return self._packets.popleft()
