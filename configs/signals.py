@@ -9,11 +9,13 @@ from mien.configs.section import Section
 from mien.stages.face_measures import MEASURES
 
 MAX_CHANNELS = 32
+MAX_WINDOW_S, MAX_GAP_S = 120, 60
 
-BOX_CHANNELS = ("centre_x", "centre_y", "width", "height")
+CENTRE = ("centre_x", "centre_y")
+BOX_CHANNELS = (*CENTRE, "width", "height")
 EXTRA_NAME = re.compile(r"\w[\w .-]{0,63}")
 
-Window = Annotated[float, Field(ge=0.25, le=120)]
+Window = Annotated[float, Field(ge=0.25, le=MAX_WINDOW_S)]
 Horizon = Annotated[float, Field(ge=0, le=2)]
 
 
@@ -23,6 +25,20 @@ class Channel(NamedTuple):
     part: str
     path: tuple[str | int, ...]
     unit: str
+
+    @property
+    def axis(self) -> int | None:
+        """0 for a position across the picture and 1 for one down it."""
+        if self.part == "face" and self.path[0] == "points":
+            return int(self.path[-1])
+        return (
+            BOX_CHANNELS.index(str(self.path[0]))
+            if self.part == "target" and self.path[0] in CENTRE
+            else None
+        )
+
+    def unit_at(self, scale_mm: float) -> str:
+        return "mm" if scale_mm and self.unit == "px" else self.unit
 
 
 def parse_channel(name: str) -> Channel:
@@ -45,8 +61,9 @@ def parse_channel(name: str) -> Channel:
 class DynamicsConfig(Section):
     window_s: Window
     horizon_s: Horizon
-    max_gap_s: float = Field(gt=0, le=60)
+    max_gap_s: float = Field(gt=0, le=MAX_GAP_S)
     steady_change: float = Field(gt=0, le=10)
+    scale_mm: float = Field(ge=0, le=1e9)
 
 
 class SignalConfig(Section):
@@ -54,8 +71,14 @@ class SignalConfig(Section):
     enabled: bool = True
     noise_floor: float = Field(default=0.0, ge=0)
     highpass_hz: float = Field(default=0.0, ge=0, le=1000)
+    max_hz: float = Field(default=0.0, ge=0, le=5000)
     window_s: Window | None = None
     horizon_s: Horizon | None = None
+
+    def noise_floor_at(self, scale_mm: float) -> float:
+        """It is given in pixels whatever the scale, since a tracker's noise is."""
+        in_pixels = all(parse_channel(name).unit == "px" for name in self.channels)
+        return self.noise_floor * scale_mm if scale_mm and in_pixels else self.noise_floor
 
     @field_validator("channels")
     @classmethod

@@ -102,6 +102,21 @@ class Tracking:
     rotate: int | None = option(
         None, "--rotate", type=int, metavar="90|180|270", help="Turn the picture clockwise, before all else."
     )
+    scale: float | None = option(
+        None,
+        "--scale",
+        sets="dynamics.scale_mm",
+        type=float,
+        metavar="MM",
+        help="Millimetres a pixel. Signals of pixel channels are then in mm.",
+    )
+    reference: Sequence[float] | None = option(
+        None,
+        "--reference",
+        type=numbers("400,20,60,60"),
+        metavar="X,Y,W,H",
+        help="Something fixed in the first frame. Its motion is taken out of every signal of position.",
+    )
     frames: int | None = option(None, "--frames", type=int, metavar="N", help="Stop after N frames.")
     steps: Sequence[StepSpec] = option(
         (),
@@ -126,6 +141,14 @@ class Tracking:
         if boxes and self.faces:
             raise InputError("give boxes or a number of faces, not both: a run with boxes has no face stage")
         object.__setattr__(self, "boxes", boxes)
+        if self.scale is not None and not (isinstance(self.scale, Real) and float(self.scale) > 0):
+            raise InputError(f"scale is {self.scale!r}; it must be the millimetres a pixel, above 0")
+        if self.reference is not None:
+            try:
+                x, y, w, h = map(float, self.reference)
+            except (TypeError, ValueError):
+                raise InputError(f"reference must be one (x, y, w, h), not {self.reference!r:.80}") from None
+            object.__setattr__(self, "reference", [x, y, w, h])
         steps = () if self.steps is None else self.steps
         if not isinstance(steps, list | tuple) or len(steps) > MAX_STEPS:
             raise InputError(f"steps must be a list of up to {MAX_STEPS} functions, names or endpoints")

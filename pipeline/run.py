@@ -35,15 +35,15 @@ class Run:
 
     def __init__(self, spec: SourceSpec, options: Options, *, unattended: bool = False) -> None:
         self.stop = threading.Event()
-        self._options, self._config = options, options.load_config()
+        self._options, self.config = options, options.load_config()
         with ExitStack() as stack:
             inputs = [Path(spec)] if isinstance(spec, str | Path) and "://" not in str(spec) else []
             self.audience = audience = stack.enter_context(closing(Audience(options, inputs, self.stop)))
             own_steps = stack.enter_context(functions.loaded(options.steps))
-            source = open_source(spec, self._config.capture, audience.key, Reading.of(options))
+            source = open_source(spec, self.config.capture, audience.key, Reading.of(options))
             self.source = stack.enter_context(closing(source))
             is_live = self.source.is_live
-            audience.bind(self._config.publish, is_live, unattended and (is_live or options.realtime))
+            audience.bind(self.config.publish, is_live, unattended and (is_live or options.realtime))
             self._caller_paces = is_live and not unattended
             self._build(stack, own_steps)
             self._stack = stack.pop_all()
@@ -52,6 +52,11 @@ class Run:
     def is_unfinished(self) -> bool:
         """A stop is how an endless source ends, but it cuts any other short."""
         return self.stop.is_set() and not self.source.is_endless
+
+    @property
+    def total(self) -> int | None:
+        """The frames to expect, if that is known."""
+        return min(filter(None, (self._options.frames, self.source.total)), default=None)
 
     def close(self) -> None:
         self._stack.close()
@@ -96,7 +101,7 @@ class Run:
         from mien.pipeline.steps.slots import SlotsStep
         from mien.pipeline.steps.target import TargetStep
 
-        options, config, source, audience = self._options, self._config, self.source, self.audience
+        options, config, source, audience = self._options, self.config, self.source, self.audience
         director = Director(options, source, config)
         self.algorithms = algorithms = Algorithms(config, director.needs_faces, director.has_extras)
         algorithms.compile()

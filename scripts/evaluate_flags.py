@@ -2,8 +2,9 @@
 
     python scripts/evaluate_flags.py --exam SIGNALS.py --data DATA --mediapipe PYTHON
 
-SIGNALS.py defines NOT_GROWING, GROWING, not_growing(kind, rng) and growing(kind, rate, rng, onset=).
-DATA holds faces/imm, faces/clips and tracking. Parts whose argument is not given are left out.
+SIGNALS.py defines NOT_GROWING, GROWING, MODAL, not_growing(kind, rng), growing(kind, rate, rng, onset=),
+modal(modes, rng, frames=) and step_response(damping_ratio, rng, onset=).
+DATA holds faces/imm, faces/clips, rigs and tracking. Parts whose argument is not given are left out.
 """
 
 import argparse
@@ -11,11 +12,11 @@ import runpy
 from collections.abc import Callable
 from pathlib import Path
 
-from flags import series, speed, video
+from flags import records, series, speed, video
 from tables import Table, show
 from threadpoolctl import threadpool_limits
 
-PARTS = ("exact", "exam", "clocks", "speed", "pixels", "real")
+PARTS = ("modal", "records", "exam", "clocks", "speed", "pixels", "real")
 
 
 def main() -> None:
@@ -24,12 +25,15 @@ def main() -> None:
     parser.add_argument("--data", type=Path)
     parser.add_argument("--mediapipe", type=Path, metavar="PYTHON", help="an interpreter that has MediaPipe")
     parser.add_argument("--only", nargs="*", choices=PARTS, default=PARTS)
-    parser.add_argument("--runs", type=int, default=500, help="of each signal of the exam")
+    parser.add_argument("--runs", type=int, default=200, help="of each signal of the exam")
     parser.add_argument("--seed", type=int, default=2718)
     given = parser.parse_args()
     exam = runpy.run_path(str(given.exam)) if given.exam else None
     tables: list[tuple[str, object, Callable[[], Table]]] = [
-        ("exact", True, lambda: series.exactness(given.seed)),
+        ("modal", exam, lambda: series.modal(exam or {}, given.runs, given.seed)),
+        ("modal", exam, lambda: series.changes(exam or {}, given.runs, given.seed)),
+        ("records", exam, lambda: records.synthetic(exam or {}, given.runs, given.seed)),
+        ("records", given.data, lambda: records.rigs(given.data)),
         ("exam", exam, lambda: series.false_alarms(exam or {}, given.runs, given.seed)),
         ("exam", exam, lambda: series.delays(exam or {}, given.runs, given.seed)),
         ("clocks", True, lambda: series.clocks(given.seed)),

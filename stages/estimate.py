@@ -4,6 +4,22 @@ from typing import Literal, NamedTuple, get_args
 
 Flag = Literal["undetermined", "stable", "marginal", "unstable"]
 FLAGS: tuple[Flag, ...] = get_args(Flag)
+Reason = Literal["lost", "filling", "gaps", "sparse", "aliasing", "highpass"]
+REASONS: tuple[Reason | None, ...] = (None, *get_args(Reason))
+# Kernels hold both by their places.
+UNDETERMINED, STABLE, MARGINAL, UNSTABLE = range(len(FLAGS))
+NO_REASON, LOST, FILLING, GAPS, SPARSE, ALIASING, HIGHPASS = range(len(REASONS))
+
+LISTED_MODES = 4
+
+
+class Mode(NamedTuple):
+    """An eigenvalue of F, or a conjugate pair, in an engineer's terms."""
+
+    frequency_hz: float
+    decay_per_s: float
+    damping_ratio: float
+    amplitude: float
 
 
 class Estimate(NamedTuple):
@@ -22,3 +38,5 @@ class Estimate(NamedTuple):
     frequency_hz: float | None = None
     decay_per_s: float | None = None
     amplitude: float | None = None
+    modes: list[Mode] | None = None
+    reason: Reason | None = None

@@ -7,7 +7,7 @@ import threading
 
 import click
 
-from mien.pipeline.commands import arguments, batch, capture, export, models, run, step, subscribers
+from mien.pipeline.commands import arguments, batch, capture, export, models, modes, run, step, subscribers
 from mien.pipeline.commands.console import INTERRUPTED, configure_logging, interrupt_on_signals, interrupted
 from mien.stages.errors import InputError
 
@@ -39,6 +39,7 @@ for command in (
     subscribers.listen,
     subscribers.dashboard,
     subscribers.report,
+    modes.modes,
     export.export,
     batch.batch,
     step.step,

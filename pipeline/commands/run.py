@@ -62,15 +62,20 @@ def demo(loop: bool | None, **keywords: Any) -> int:
 
 
 def _run(source: "SourceSpec", keywords: dict[str, Any]) -> int:
+    from mien.pipeline.outputs.report.series import Series
     from mien.pipeline.run import Run
 
-    settings = Options(**keywords)
-    run = Run(source, settings, unattended=True)
+    run, series = Run(source, Options(**keywords), unattended=True), Series()
     gc.freeze()  # or each of the collector's passes over Numba's objects would take 60 ms
     with stopping_on_signals(run.stop), closing(run), closing(iter(run)) as packets:
-        total = min(filter(None, (settings.frames, run.source.total)), default=None)
-        summary = show_progress(packets, total)
+        is_file = not (run.source.is_live or run.source.is_endless)
+        summary = show_progress(series.taking(packets, run.config) if is_file else packets, run.total)
     log.info("%s", summary)
+    if not run.stop.is_set():
+        from mien.pipeline.outputs.report.modes import main_mode
+
+        if sentence := main_mode(series):
+            log.info("%s", sentence)
     _list_written(run.audience)
     return INTERRUPTED if run.is_unfinished else 0
 

@@ -65,7 +65,7 @@ def dashboard(endpoint: str, key: Path | None, port: int) -> None:
 @click.option("--slot", type=click.IntRange(0), help="Draw this slot alone.  [default: all]")
 @options.named("force")
 def report(file: Path, out: Path | None, slot: int | None, force: bool) -> None:
-    """Draw a recording or a .jsonl FILE as one figure: signals, flags, frequency and lost stretches."""
+    """Draw a recording or a .jsonl FILE as one figure: signals, modes, flags and lost stretches."""
     from mien.pipeline.outputs.report.figure import write_report
 
     out = out or file.with_suffix(".png")

@@ -21,6 +21,7 @@ from mien.pipeline.steps.publish import messages_of
 from mien.stages.errors import InputError
 
 ELSEWHERE_TOLERANCE = 1.0  # pixels and degrees
+TRACKED = ("target", "face", "reference")
 IN_PIXELS_OR_DEGREES = ("x", "y", "w", "h", "points", "yaw", "pitch", "roll")
 OTHERS_SHARE = 0.25  # of the tolerance, for confidences, ratios and d
 DYNAMICS_SHARE = 1e-4
@@ -74,7 +75,7 @@ class Verification:
         if len(theirs.states) != len(ours.states):
             return f"with {len(theirs.states)} states recorded and {len(ours.states)} recomputed"
         for recorded, recomputed in zip(theirs.states, ours.states, strict=True):
-            for part in ("target", "face"):
+            for part in TRACKED:
                 one, other = recorded.get(part) or {}, recomputed[part] or {}
                 for name in one or other:
                     share = 1 if name in IN_PIXELS_OR_DEGREES else OTHERS_SHARE
@@ -84,7 +85,7 @@ class Verification:
 
     def _in_dynamics(self, theirs: Packet, ours: Packet, steps: list[Step]) -> str | None:
         pairs = zip(ours.states, theirs.states, strict=True)
-        states = [new | {"target": old["target"], "face": old["face"]} for new, old in pairs]
+        states = [new | {part: old.get(part) for part in TRACKED} for new, old in pairs]
         packet = replace(ours, states=states, wants_systems=True)
         for step in steps:
             step(packet)

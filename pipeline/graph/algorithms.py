@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from mien.configs.schema import Config
 from mien.pipeline.graph.compiling import warm_up
 from mien.pipeline.messages.layout import Layout
+from mien.pipeline.messages.notices import log
 from mien.pipeline.steps.signals import Dynamics
 from mien.stages import aam, lds, tgpr
 from mien.stages.errors import InputError
@@ -50,7 +51,10 @@ class Algorithms:
         self._config = config
         self.model = aam.Model.load(Path(config.face.model or aam.DEFAULT_MODEL)) if with_faces else None
         points, modes = self._face_size(with_faces)
-        self.layout = Layout(points, modes, dict(self.new_dynamics(with_faces).channels))
+        dynamics = self.new_dynamics(with_faces)
+        self.layout = Layout(points, modes, dict(dynamics.channels), config.dynamics.scale_mm)
+        for signal in dynamics.left_out:
+            log.warning("signals.%s is left out: it needs a face, and this run follows boxes", signal)
         for signal, channels in self.layout.channels.items():
             if not with_extras and (own := [each for each in channels if each.startswith("extra.")]):
                 raise InputError(f"signals.{signal} uses {own[0]}, but the run has no --step to give it")

@@ -10,3 +10,4 @@ class Layout:
     points: int | None  # None without a face stage
     modes: int | None
     channels: dict[str, list[str]]
+    scale_mm: float = 0.0  # a pixel, if signals of pixel channels are in mm

@@ -68,6 +68,7 @@ class Packet:
     source: Map = field(default_factory=dict)  # how the source is, for `status`
     # target; like most lists here it has an item for each slot
     targets: list[Map] = field(default_factory=list)
+    reference: Map | None = None  # the box of `--reference`, for all slots
     # face
     faces: list[Map] | None = None
     stand_ins: list[Map | None] | None = None  # for targets whose tracker has not caught up with the face

@@ -47,7 +47,9 @@ def _model(name: str, base: type[_Map], kinds: dict[str, Any]) -> Any:
 
 
 Face = _model("Face", _Fit, dict.fromkeys(MEASURES, float | None))
-Estimate = _model("Estimate", _Map, get_type_hints(estimate.Estimate))
+Mode = _model("Mode", _Map, get_type_hints(estimate.Mode))
+_MODES = {"modes": list[Mode] | None}  # type: ignore[valid-type]
+Estimate = _model("Estimate", _Map, get_type_hints(estimate.Estimate) | _MODES)
 
 
 class Timing(_Map):
@@ -63,6 +65,7 @@ class State(_Message):
     frame: int
     target: Target
     face: Face | None  # type: ignore[valid-type]
+    reference: Target | None = None
     extra: dict[str, float | None] = {}
     markers: list[str] = []
     dynamics: dict[str, Estimate]  # type: ignore[valid-type]

@@ -61,7 +61,7 @@ class Table:
         yield from named("target_", TARGET_VALUES)
         yield from named("face_", FACE_VALUES if layout.points else ())
         for signal, channels in layout.channels.items():
-            units = {channel: parse_channel(channel).unit for channel in channels}
+            units = {channel: parse_channel(channel).unit_at(layout.scale_mm) for channel in channels}
             yield from named(f"{signal}_", SIGNAL_VALUES, amplitude=", ".join(dict.fromkeys(units.values())))
             for field in PER_CHANNEL:
                 yield from (Column(f"{signal}_{field}_{each}", field, units[each]) for each in channels)

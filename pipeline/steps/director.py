@@ -51,6 +51,7 @@ class Director:
         self.records_pictures = options.pictures
         self.receipt: Map | None = None  # the newest
         self._folder, self._camera = Path(config.record.folder), config.camera
+        self._reference = options.reference  # where it was last seen
         self._markers = Markers()
         self._requests: deque[Request] = deque()  # all but markers
         self._next_frame = 0
@@ -62,6 +63,8 @@ class Director:
         frame.commands = [each for each in frame.commands if each["command"] != "follow"]
         frame.extras = frame.extras if self._keeps_extras else None
         packet = Packet(frame)
+        if self._reference and self.receipt and self.receipt["reference"]:
+            self._reference = box_of(self.receipt["reference"]) or self._reference
         if self._following is None:
             self._follow(packet, frame, self._opening)
         elif recorded and self._keeps_recorded:
@@ -141,7 +144,9 @@ class Director:
         return follow_command(boxes)
 
     def _follow(self, packet: Packet, frame: Frame, command: Map) -> None:
-        for box in command["boxes"]:
+        if self._reference:
+            command = command | {"reference": list(self._reference)}
+        for box in filter(None, [*command["boxes"], command.get("reference")]):
             clip_box(box, frame.pixels)  # a bad box is refused here, where that cannot end a live run
         self._following = packet.follow = command
         self._followed_from = frame.number

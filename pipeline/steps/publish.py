@@ -76,7 +76,8 @@ class PublishStep:
 
     def receipt(self, packet: Packet) -> Map:
         targets = [state["target"] for state in packet.states]
-        return {"frame": packet.states[0]["frame"], "targets": targets, "wants_systems": self.wants_systems}
+        boxes = {"targets": targets, "reference": packet.reference}
+        return {"frame": packet.states[0]["frame"], **boxes, "wants_systems": self.wants_systems}
 
     def last_packet(self, error: str | None) -> Packet:
         status = self._status(time.perf_counter(), ended=True, error=error)

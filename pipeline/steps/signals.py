@@ -4,10 +4,14 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from mien.configs.signals import Channel, DynamicsConfig, SignalConfig, parse_channel
+from mien.configs import DEFAULTS
+from mien.configs.signals import MAX_GAP_S, MAX_WINDOW_S, Channel, DynamicsConfig, SignalConfig, parse_channel
+from mien.pipeline.messages.channels import box_channels, parts_of, read_channels
 from mien.stages.errors import InputError
 from mien.stages.lds import WindowModel
 from mien.stages.lds.bank import Bank
+from mien.stages.lds.history import HIGHEST_CUTOFF
+from mien.stages.lds.layout import MIN_SAMPLES
 
 
 class Dynamics:
@@ -21,34 +25,74 @@ class Dynamics:
         modes: int | None,
     ) -> None:
         self.channels: dict[str, list[str]] = {}
+        self.left_out: list[str] = []  # signals of the user's own that need a face, in a run with none
+        self._scale_mm = settings.scale_mm
+        self._origin: tuple[float, float] | None = None  # the reference's first centre
         self._sources: list[list[Channel]] = []
         self._settings: list[dict[str, Any]] = []
         for name, signal in signals.items():
             sources = [parse_channel(channel) for channel in signal.channels]
-            if not signal.enabled or (points is None and any(source.part == "face" for source in sources)):
+            if not signal.enabled:
+                continue
+            if points is None and any(source.part == "face" for source in sources):
+                if signal.channels != DEFAULTS["signals"].get(name, {}).get("channels"):
+                    self.left_out.append(name)
                 continue
             _check_model_has(name, sources, {"points": points, "appearance": modes})
             self.channels[name] = list(signal.channels)
             self._sources.append(sources)
             own = signal.model_dump(exclude_none=True)
+            own["noise_floor"] = signal.noise_floor_at(settings.scale_mm)
             self._settings.append(settings.model_dump() | own | {"channels": len(sources)})
         self._bank = Bank(self._settings)
         self._track: int | None = None
 
     def update(self, state: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         """The `dynamics` map for a state that has its `frame`, `t`, `track`, `target` and `face`."""
-        target, face = state["target"], state["face"]
-        parts = {"target": _box_channels(target) if target["found"] else None}
-        parts["extra"] = state.get("extra")
-        parts["face"] = face if face and face["found"] else None
+        parts = parts_of(state)
         new_track, self._track = state["track"] != self._track, state["track"]
+        shift = self._shift(state.get("reference"))
         for index, sources in enumerate(self._sources):
-            values = _read(parts, sources)
-            if new_track or values is None:
+            values = read_channels(parts, sources)
+            if values and (shift or self._scale_mm):
+                values = [
+                    self._in_scene(value, source, shift)
+                    for value, source in zip(values, sources, strict=True)
+                ]
+            if new_track:
                 self._bank.restart(index)
             self._bank.inputs[index][:] = values or math.nan
         estimates = self._bank.update(state["frame"], float(state["t"]))
         return dict(zip(self.channels, estimates, strict=True))
+
+    def _shift(self, reference: Mapping[str, Any] | None) -> tuple[float, float] | None:
+        """How far the reference has moved: NaN while it is lost, and None in a run without one."""
+        if not reference:
+            return None
+        if not reference["found"]:
+            return math.nan, math.nan
+        box = box_channels(reference)
+        self._origin = self._origin or (box["centre_x"], box["centre_y"])
+        return box["centre_x"] - self._origin[0], box["centre_y"] - self._origin[1]
+
+    def _in_scene(self, value: float, channel: Channel, shift: tuple[float, float] | None) -> float:
+        if shift and channel.axis is not None:
+            value -= shift[channel.axis]
+        return value * self._scale_mm if self._scale_mm and channel.unit == "px" else value
+
+    def remedy(self, signal: str, reason: str) -> str:
+        """What to change, for a reason that waiting will not end."""
+        index = list(self.channels).index(signal)
+        settings, period = self._settings[index], float(self._bank.signals[index].period)
+        rate = f"{1 / period:.3g} frames a second"
+        if reason == "aliasing":
+            return f"{rate} cannot carry its max_hz of {settings['max_hz']:g}; film faster, or lower that"
+        if reason == "highpass":
+            return f"at {rate}, set its highpass_hz under {HIGHEST_CUTOFF / period:.3g}, or film faster"
+        # So many samples make a window that can tell several modes apart.
+        window_s = max(settings["window_s"], min(math.ceil(4 * MIN_SAMPLES * period), MAX_WINDOW_S))
+        gap_s = max(settings["max_gap_s"], min(math.ceil(3 * period), MAX_GAP_S))
+        return f"at {rate}, set window_s = {window_s:g} and max_gap_s = {gap_s:g} in the config's [dynamics]"
 
     def models(self) -> dict[str, dict[str, Any] | None]:
         """Each signal's map for the `lds` topic as of the last update, or None with no estimate."""
@@ -57,7 +101,7 @@ class Dynamics:
             model = self._bank.model(index)
             maps[name] = model and {
                 "channels": list(channels),
-                "units": [source.unit for source in self._sources[index]],
+                "units": [source.unit_at(self._scale_mm) for source in self._sources[index]],
                 "horizon_s": self._settings[index]["horizon_s"],
                 **_plain(model),
             }
@@ -74,24 +118,6 @@ def _check_model_has(signal: str, sources: list[Channel], sizes: dict[str, int |
                 raise InputError(
                     f"signals.{signal} uses {what} {index}, but the face model has {size}, counted from 0"
                 )
-
-
-def _box_channels(box: Mapping[str, float]) -> dict[str, float]:
-    x, y, w, h = box["x"], box["y"], box["w"], box["h"]
-    return {"centre_x": x + w / 2, "centre_y": y + h / 2, "width": w, "height": h}
-
-
-def _read(parts: Mapping[str, Any], sources: list[Channel]) -> list[float] | None:
-    """A signal's values, or None if any is unknown."""
-    values = []
-    for part, path, _ in sources:
-        value = parts[part]
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else value and value[key]
-        if value is None:
-            return None
-        values.append(value)
-    return values
 
 
 def _plain(model: WindowModel) -> dict[str, Any]:

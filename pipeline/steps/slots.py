@@ -37,6 +37,7 @@ class SlotsStep:
                     "t": frame.t,
                     "target": (packet.stand_ins and packet.stand_ins[slot]) or target,
                     "face": packet.faces[slot] if packet.faces else None,
+                    "reference": packet.reference,
                     "extra": dict(frame.extras[slot]) if frame.extras else {},
                     "markers": list(markers),
                 }

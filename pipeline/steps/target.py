@@ -25,6 +25,7 @@ class TargetStep:
     def __init__(self, verdicts: Port) -> None:
         self._verdicts = verdicts
         self._trackers: list[Tracker | None] = []
+        self._reference: Tracker | None = None
         self._follows_faces = False
         self._unjudged: list[Image] = []
 
@@ -34,10 +35,14 @@ class TargetStep:
         image = packet.frame.pixels
         if packet.follow is not None:
             packet.targets = self._start(packet.follow, image)
+            box = packet.follow.get("reference")
+            self._reference = tracker = tracker_on(image, box) if box else None
+            packet.reference = target_map(tracker.box, tracker.confidence) if tracker else None
         else:
             if len(self._unjudged) == 2:
                 self._obey_verdicts()
             packet.targets = [self._update(tracker, image) for tracker in self._trackers]
+            packet.reference = self._update(self._reference, image) if self._reference else None
         if self._follows_faces:
             self._unjudged.append(image)
 

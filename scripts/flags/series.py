@@ -1,12 +1,13 @@
 """The dynamics stage alone, on series of known kind."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from statsmodels.tsa.api import VAR  # type: ignore[import-untyped]
 from tables import Table
 
-from mien.stages.lds import Estimate, SlidingLDS
+from mien.stages.lds import Estimate, SlidingLDS, fit
 
 WINDOW = 120
 
@@ -16,34 +17,23 @@ def follow(series: np.ndarray) -> list[Estimate]:
     return [lds.update(y) for y in series]
 
 
-def exactness(seed: int) -> Table:
-    yield "Last window of", "Largest difference from statsmodels' F"
-    rng = np.random.default_rng(seed)
-    spiked = rng.normal(size=(400, 2))
-    spiked[-WINDOW - 1] = 1e8
-    cases = {
-        "A million steps at an offset of 1e6": 1e6 + rng.normal(size=(1_000_000, 2)),
-        "A spike of 1e8 that has just left": spiked,
-    }
-    for name, series in cases.items():
-        lds = SlidingLDS(2)
-        for y in series:
-            lds.update(y)
-        assert lds.model
-        window, lags = series[-WINDOW:] - series[-1], lds.model.lags
-        states = np.hstack([window[lags[-1] - lag : WINDOW - lag] for lag in lags])
-        yield name, f"{np.abs(lds.model.system.F - VAR(states).fit(1).coefs[0]).max():.0e}"
-
-
 def false_alarms(exam: dict[str, Any], runs: int, seed: int) -> Table:
-    yield "Not growing", "`unstable`", "`stable`", "`marginal`", "Flips in 100 frames"
+    yield "Not growing", "`unstable`", "`stable`", "`marginal`", "Flips in 100 frames", "`gershgorin` under 1"
     rng = np.random.default_rng(seed)
     for kind in exam["NOT_GROWING"]:
         series = (exam["not_growing"](kind, rng) for _ in range(runs))
-        flags = np.array([[estimate.flag for estimate in follow(each)[WINDOW // 2 :]] for each in series])
+        scored = [(e.flag, e.gershgorin, e.radius) for each in series for e in follow(each)[WINDOW // 2 :]]
+        flags, bounds, radii = (np.reshape(column, (runs, -1)) for column in zip(*scored, strict=True))
+        assert (bounds >= radii).all()
         shares = [np.mean(flags == flag) for flag in ("unstable", "stable", "marginal")]
         flips = 100 * np.mean(flags[:, 1:] != flags[:, :-1])
-        yield kind, f"{shares[0]:.3%}", f"{shares[1]:.1%}", f"{shares[2]:.1%}", f"{flips:.2f}"
+        yield (
+            kind,
+            f"{shares[0]:.3%}",
+            *(f"{x:.1%}" for x in shares[1:]),
+            f"{flips:.2f}",
+            f"{np.mean(bounds < 1):.1%}",
+        )
 
 
 def delays(exam: dict[str, Any], runs: int, seed: int, onset: int = 124) -> Table:
@@ -58,6 +48,71 @@ def delays(exam: dict[str, Any], runs: int, seed: int, onset: int = 124) -> Tabl
         found = np.array([[delay(kind, rate) for _ in range(runs // 2)] for kind in exam["GROWING"]])
         medians = [*np.median(found, axis=1), np.median(found)]
         yield f"{rate - 1:.0%} a frame", *(f"{each:g}" if each < np.inf else "missed" for each in medians)
+
+
+def modal(exam: dict[str, Any], runs: int, seed: int) -> Table:
+    """The last column fits F to lagged samples in place of internal states, as a control."""
+    yield "Modes", "Right flag", "Every mode within 1% and 0.15/s", "The same from lagged samples"
+    rng = np.random.default_rng(seed)
+
+    def holds(eigenvalues: np.ndarray, modes: list[tuple[float, float, float]]) -> bool:
+        rates = 30 * np.log(eigenvalues[eigenvalues != 0])
+        near = (
+            (abs(rates.imag / (2 * np.pi * hz) - 1) < 0.01) & (abs(rates.real + d) < 0.15)
+            for _, hz, d in modes
+        )
+        return all(map(np.any, near))
+
+    for name, (modes, flag) in exam["MODAL"].items():
+        rows = []
+        for _ in range(runs):
+            series, lds = exam["modal"](modes, rng), SlidingLDS(2)
+            last = [lds.update(y) for y in series][-1]
+            assert lds.model
+            lagged = np.hstack([series[-110 - lag : len(series) - lag] for lag in (0, 1, 3, 10)])
+            found = (holds(each.eigenvalues, modes) for each in (lds.model.system, fit(lagged)))
+            rows.append([last.flag == flag, *found])
+        yield name, *(f"{share:.1%}" for share in np.mean(rows, axis=0))
+
+
+def _seconds_until(right: list[bool], onset: int) -> float:
+    """From `onset` until it is right for good."""
+    return (max([onset - 1, *np.flatnonzero(np.logical_not(right))]) + 1 - onset) / 30
+
+
+def changes(exam: dict[str, Any], runs: int, seed: int) -> Table:
+    """A step is right when `stable`, with frequency within 3% and decay within 15%, while in the window."""
+    yield "Seconds until right after", "Median", "95th percentile", "Runs with `unstable`"
+    rng, t = np.random.default_rng(seed), np.arange(270) / 30
+    moving, ramp = np.minimum(t, 5), np.clip(t - 4, 0, 1)
+
+    def step(ratio: float) -> tuple[float, bool]:
+        series, hz, decay = exam["step_response"](ratio, rng, onset=WINDOW)
+        estimates = follow(series)
+        right = [
+            bool(e.stable)
+            and abs((e.frequency_hz or 0) / hz - 1) < 0.03
+            and abs((e.decay_per_s or 0) / decay - 1) < 0.15
+            for e in estimates[: 2 * WINDOW]
+        ]
+        return _seconds_until(right, WINDOW), any(e.unstable for e in estimates)
+
+    def stop(path: Callable[[], np.ndarray]) -> tuple[float, bool]:
+        estimates = follow(np.outer(path(), [0.8, 0.6]) + rng.normal(size=(len(t), 2)))
+        return _seconds_until([bool(e.stable) for e in estimates], 150), any(e.unstable for e in estimates)
+
+    stops = {
+        "A swing of 30 stops": lambda: 30 * np.sin(rng.uniform(5, 15) * moving),
+        "A swing of 6 stops": lambda: 6 * np.sin(rng.uniform(5, 15) * moving),
+        "A drift stops": lambda: 10 * moving,
+        "A steady move ends": lambda: 80 * ramp,
+        "A smooth reach ends": lambda: 80 * (10 * ramp**3 - 15 * ramp**4 + 6 * ramp**5),
+        "A random walk stops": lambda: (3 * rng.normal(size=len(t)) * (t < 5)).cumsum(),
+    }
+    trials = {f"A step, damping ratio {ratio}": partial(step, ratio) for ratio in (0.05, 0.1, 0.2, 0.3)}
+    for name, trial in (trials | {name: partial(stop, path) for name, path in stops.items()}).items():
+        seconds, alarms = np.transpose([trial() for _ in range(runs // 5)])
+        yield name, *(f"{each:.2f}" for each in np.percentile(seconds, [50, 95])), f"{alarms.mean():.0%}"
 
 
 def clocks(seed: int) -> Table:

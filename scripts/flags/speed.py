@@ -1,14 +1,15 @@
-"""Processor time of the dynamics stage, beside NumPy, odmd and MediaPipe."""
+"""Processor time of the dynamics stage, beside PyDMD and MediaPipe."""
 
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from faces.data import frames
-from odmd import WindowDMD  # type: ignore[import-untyped]
 from peers.mediapipe_client import face_mesh
+from pydmd import HankelDMD  # type: ignore[import-untyped]
 from tables import Table
 
 from flags.series import WINDOW
@@ -17,94 +18,49 @@ from mien.pipeline import track
 from mien.pipeline.steps.signals import Dynamics
 from mien.stages.lds import SlidingLDS
 
-LAGS = (0, 1, 3, 10)
 ROUNDS = 7
 
 
-def _microseconds(work: Callable[[Any], object], items: Sequence[Any]) -> float:
-    """The mean time of an item once the window is full."""
-    for item in items[:WINDOW]:
+def _microseconds(work: Callable[[Any], object], items: Sequence[Any], unseen: int) -> float:
+    """The mean time of an item after the `unseen` first ones."""
+    for item in items[:unseen]:
         work(item)
     start = time.thread_time()
-    for item in items[WINDOW:]:
+    for item in items[unseen:]:
         work(item)
-    return 1e6 * (time.thread_time() - start) / (len(items) - WINDOW)
+    return 1e6 * (time.thread_time() - start) / (len(items) - unseen)
 
 
-def _embed(series: np.ndarray) -> np.ndarray:
-    return np.hstack([series[LAGS[-1] - lag : len(series) - lag] for lag in LAGS])
+def _hankel_dmd(window: np.ndarray) -> object:
+    return HankelDMD(svd_rank=10, d=WINDOW // 3).fit(window.T).eigs
 
 
-def numpy_spectrum(window: np.ndarray) -> tuple[object, ...]:
-    """F, g, the radius with its standard error, and Gershgorin's bound."""
-    x = _embed(window)
-    mean0, mean1 = x[:-1].mean(axis=0), x[1:].mean(axis=0)
-    x0, x1 = x[:-1] - mean0, x[1:] - mean1
-    inverse = np.linalg.pinv(x0, rcond=1e-10)
-    transition = (inverse @ x1).T
-    values, right = np.linalg.eig(transition)
-    top = np.abs(values).argmax()
-    noise = np.linalg.norm((x1 - x0 @ transition.T) @ np.linalg.inv(right)[top])
-    error = noise * np.linalg.norm(right[:, top] @ inverse) / np.sqrt(len(x0) - x.shape[1] - 1)
-    return transition, mean1 - transition @ mean0, abs(values[top]), error, np.abs(transition).sum(1).max()
-
-
-def _numpy_numbers(window: np.ndarray) -> tuple[object, ...]:
-    """Also frequency, decay, amplitude and prediction, though none of the tests behind the flag."""
-    t = np.arange(1 - len(window), 1) / 30
-    trend = np.column_stack([t**0, t])
-    flat = window - trend @ np.linalg.lstsq(trend, window)[0]
-    rate = 2j * np.pi * (3 + (np.abs(np.fft.rfft(flat, 256, axis=0)[3:]) ** 2).sum(1).argmax()) * 30 / 256
-    for _ in range(2):
-        turn = np.exp(rate * t)
-        basis = np.linalg.qr(np.column_stack([trend, turn.real, turn.imag]))
-        weights = np.linalg.solve(basis.R, basis.Q.T @ window)
-        slope = np.outer(t * turn, weights[2] - 1j * weights[3])
-        columns = np.stack([slope.real, -slope.imag, window])
-        columns = (columns - basis.Q @ (basis.Q.T @ columns)).reshape(3, -1)
-        rate += complex(*np.clip(np.linalg.lstsq(columns[:2].T, columns[2])[0], -0.5, 0.5))
-    moves = -np.diff([window[6 - lag : len(window) - lag] for lag in (0, 1, 2, 3, 6)], axis=0)
-    past, ahead = moves[:, :-3].reshape(4, -1), (window[9:] - window[6:-3]).ravel()
-    variance = np.linalg.lstsq(past.T, ahead)[1].sum() / len(ahead)
-    gains = np.linalg.solve(past @ past.T + 8 * variance * np.diag([1, 1, 1, 3]), past @ ahead)
-    return *numpy_spectrum(window), rate, np.linalg.norm(weights[2:], 2), window[-1] + gains @ moves[:, -1]
-
-
-def _odmd(states: np.ndarray) -> Callable[[int], object]:
-    pairs = WINDOW - LAGS[-1] - 1
-    dmd = WindowDMD(states.shape[1], pairs, weighting=1.0)
-    dmd.initialize(states[:pairs].T, states[1 : pairs + 1].T)
-
-    def update(k: int) -> object:
-        dmd.update(states[pairs + k], states[pairs + k + 1])
-        return np.linalg.eigvals(dmd.A)
-
-    return update
+def _paths(samples: int) -> list[np.ndarray]:
+    """Rest, an oscillation and a random walk."""
+    rng, t = np.random.default_rng(0), np.arange(samples)[:, None]
+    paths = [0 * t, 20 * np.sin(0.4 * t + np.array([0, 1])), 2 * rng.normal(size=(samples, 2)).cumsum(axis=0)]
+    return [path + rng.normal(size=(samples, 2)) for path in paths]
 
 
 def one_update() -> Table:
-    yield "One update of 2 channels, 8 states", "Microseconds", "Times mien's"
-    rng, t = np.random.default_rng(0), np.arange(600)[:, None]
-    paths = [0 * t, 20 * np.sin(0.4 * t + np.array([0, 1])), 2 * rng.normal(size=(600, 2)).cumsum(axis=0)]
+    yield "One update of 2 channels", "Microseconds", "Times mien's"
+    warnings.filterwarnings("ignore", module="pydmd")
     rounds = []
-    for path in paths * ROUNDS:
-        series = path + rng.normal(size=(600, 2))
-        windows = [series[k : k + WINDOW] for k in range(len(series) - WINDOW)]
+    for series in _paths(20 * WINDOW) * ROUNDS:
+        windows = [series[k : k + WINDOW] for k in range(0, 10 * WINDOW, WINDOW // 4)]
         rounds.append(
             [
-                _microseconds(SlidingLDS(2).update, list(series)),
-                _microseconds(_odmd(_embed(series)), range(len(windows))),
-                _microseconds(numpy_spectrum, windows),
-                _microseconds(_numpy_numbers, windows),
+                _microseconds(SlidingLDS(2).update, list(series), WINDOW),
+                _microseconds(SlidingLDS(2, window_s=40).update, list(series), 10 * WINDOW),
+                _microseconds(_hankel_dmd, windows, 1),
             ]
         )
-    times = np.median(np.reshape(rounds, (ROUNDS, len(paths), -1)), axis=0).mean(axis=0)
-    names = [
+    times = np.median(np.reshape(rounds, (ROUNDS, -1, len(rounds[0]))), axis=0).mean(axis=0)
+    names = (
         "mien: every number and the flag",
-        "odmd: F and eigenvalues",
-        "NumPy: F, g, radius, its error and bound",
-        "NumPy: every number, but no flag",
-    ]
+        "The same with ten times the window",
+        "PyDMD: Hankel DMD's eigenvalues",
+    )
     for name, each in zip(names, times, strict=True):
         yield name, f"{each:.1f}", f"{each / times[0]:.1f}"
 
@@ -124,7 +80,7 @@ def all_signals(data: Path, mediapipe: Path | None) -> Table:
     ours, theirs = [], []
     for _ in range(ROUNDS):
         dynamics = Dynamics(config.dynamics, config.signals, len(face["points"]), len(face["appearance"]))
-        ours.append(_microseconds(dynamics.update, states))
+        ours.append(_microseconds(dynamics.update, states, WINDOW))
         if mediapipe:
             theirs.append(_mediapipe_microseconds(mediapipe, data / "faces/clips/sorry.mp4"))
     yield "All default signals, from state map to `dynamics` map", f"{np.median(ours):.0f}"

@@ -141,20 +141,25 @@ def real(data: Path) -> Table:
         "Prediction",
         "Constant velocity",
         "Beats holding",
+        "Flagged when found",
     )
     runs = defaultdict(list)
     for group, name, states in real_runs(data):
         for signal in states[0]["dynamics"]:
             flags = np.array([state["dynamics"][signal]["flag"] for state in states])
-            for label in [group, name] if name == "David" else [group]:
-                runs[label, signal].append((flags, _prediction_errors(states, signal)))
+            seen = (state["dynamics"][signal] for state in states if state["t"] >= 2)
+            flagged = [each["flag"] != "undetermined" for each in seen if each["state"]]
+            apart = name == "David" or (signal == "head" and name in ("face of David", "face of Jumping"))
+            for label in [group, name] if apart else [group]:
+                runs[label, signal].append((flags, _prediction_errors(states, signal), flagged))
     for (label, signal), results in runs.items():
-        flags = np.concatenate([each for each, _ in results])
-        known = [each[each != "undetermined"] for each, _ in results]
+        flags = np.concatenate([each for each, _, _ in results])
+        known = [each[each != "undetermined"] for each, _, _ in results]
         flips = 100 * np.concatenate([each[1:] != each[:-1] for each in known]).mean()
-        errors = [each for _, each in results if len(each)]
+        errors = [each for _, each, _ in results if len(each)]
         predicted, held, onward = np.concatenate(errors).mean(axis=0)
         wins = sum(each[:, 0].mean() < each[:, 1].mean() for each in errors)
+        covered = np.concatenate([each for _, _, each in results]).mean()
         shares = [f"{np.mean(flags == flag):.1%}" for flag in FLAGS]
         ratios = f"{predicted / held:.2f}", f"{onward / held:.2f}"
-        yield label, signal, *shares, f"{flips:.2f}", *ratios, f"{wins} of {len(errors)}"
+        yield label, signal, *shares, f"{flips:.2f}", *ratios, f"{wins} of {len(errors)}", f"{covered:.1%}"

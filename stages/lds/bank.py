@@ -1,31 +1,25 @@
 """Several signals that share a clock, and the memory that their kernel works in."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from mien.stages.errors import InputError
-from mien.stages.estimate import FLAGS, Estimate
-from mien.stages.lds.history import PREDICTION, STATE, VALUES, VECTORS
-from mien.stages.lds.motion import STABLE, UNDETERMINED, UNSTABLE
-from mien.stages.lds.step import SETTINGS, SIGNAL, step
-from mien.stages.lds.system import System
-from mien.stages.lds.window_fit import EXTRA_ROWS, IMAGINARY, MAX_LAGS, REAL, G, X, lag_count
+from mien.stages.estimate import FLAGS, LOST, REASONS, STABLE, UNDETERMINED, UNSTABLE, Estimate, Mode
+from mien.stages.lds.history import VALUES
+from mien.stages.lds.layout import GUESSES, MAX_MODES, Result, Settings, Signal
+from mien.stages.lds.model import WindowModel, window_model
+from mien.stages.lds.step import STATE, STEPS, refit, report, take
+from mien.stages.records import new_records
 
-
-class WindowModel(NamedTuple):
-    """The system fitted to a window. `x` stacks the channels at each of `lags` steps of `dt_s` ago."""
-
-    system: System
-    x: np.ndarray
-    lags: list[int]
-    dt_s: float
-    eigenvalues: np.ndarray
+_NO_MODE: dict[str, float | None] = dict.fromkeys(Mode._fields)
+_REST = _NO_MODE | {"amplitude": 0.0}
 
 
 class Bank:
-    """`settings` holds, for each signal, its number of `channels` and every key of SETTINGS."""
+    """`settings` holds, for each signal, its number of `channels` and every field of Settings."""
 
     def __init__(self, settings: Sequence[dict[str, Any]]) -> None:
         for signal in settings:
@@ -33,54 +27,59 @@ class Bank:
                 raise InputError(
                     "horizon_s of {horizon_s:g} must not exceed window_s of {window_s:g}".format_map(signal)
                 )
-        self._signals = np.zeros(len(settings), SIGNAL)
-        for key in ["channels", *SETTINGS]:
-            self._signals[key] = [signal[key] for signal in settings]
-        self._channels = [signal["channels"] for signal in settings]
-        self._signals["lag_count"] = [lag_count(channels) for channels in self._channels]
+        count, self._channels = len(settings), [signal["channels"] for signal in settings]
+        #: What the kernel keeps of each signal.
+        self.signals = new_records(Signal, count)
+        self.signals["channels"] = self._channels
+        self.signals["started"] = self.signals["called"] = math.nan
+        for key in Settings.__annotations__:
+            self.signals["settings"][key] = [signal[key] for signal in settings]
         widest = max(self._channels, default=1)
-        largest = max((channels * lag_count(channels) for channels in self._channels), default=1)
-        self._histories = np.zeros((len(settings), VALUES + widest, 128))
-        self._vectors = np.zeros((len(settings), VECTORS, widest))
-        self._lags = np.zeros((len(settings), MAX_LAGS), np.int64)
-        self._models = np.zeros((len(settings), largest + EXTRA_ROWS, largest))
-        self._outputs = self._vectors[:, : PREDICTION + 1]
+        self._histories = np.zeros((count, VALUES + widest * (1 + GUESSES), 256))
+        self._vectors = np.zeros((count, 2, widest))
+        self._results = new_records(Result, count)
+        self._listed = np.zeros((count, MAX_MODES, len(Mode._fields)))
         #: For each signal, the array to write its next sample to. NaN marks it as missing.
         self.inputs = [self._vectors[s, STATE, :channels] for s, channels in enumerate(self._channels)]
 
     def restart(self, signal: int) -> None:
-        self._signals["count"][signal] = 0
+        """Forget the past, as for a new track."""
+        record = self.signals[signal]
+        record.oldest = record.first = record.end = 0
+        record.started = math.nan
+
+    def advance(self, frame: int, t: float) -> None:
+        """Take in `inputs` as the samples at time `t`, which must be later than the last."""
+        if take(self.signals, self._histories, self._vectors, frame, t):
+            refit(self.signals, self._histories, STEPS)
+        if report(self.signals, self._histories, self._vectors, self._results, self._listed):
+            self._histories = np.concatenate([self._histories, np.zeros_like(self._histories)], axis=2)
 
     def update(self, frame: int, t: float) -> list[dict[str, Any]]:
-        """Take in `inputs` as the samples at time `t`, which must be later than the last.
-
-        Returns the fields of each signal's Estimate, in order.
-        """
-        if step(self._signals, self._histories, self._vectors, self._lags, self._models, frame, t):
-            self._histories = np.concatenate([self._histories, np.zeros_like(self._histories)], axis=2)
-        return list(map(_fields, self._signals.tolist(), self._outputs.tolist()))
+        """`advance`, and return the fields of each signal's Estimate, in order and as plain data."""
+        self.advance(frame, t)
+        return list(
+            map(_fields, self._channels, self._results.tolist(), self._vectors.tolist(), self._listed)
+        )
 
     def model(self, signal: int) -> WindowModel | None:
-        record = self._signals[signal]
-        if record["flag"] == UNDETERMINED:
+        if self._results["flag"][signal] == UNDETERMINED:
             return None
-        lags = self._lags[signal, : record["lag_count"]].tolist()
-        n = self._channels[signal] * len(lags)
-        rows = self._models[signal, :, :n].copy()
-        system = System(rows[:n], rows[G])
-        # The solver's order turns on rounding, and so would differ between processors.
-        eigenvalues = np.sort(rows[REAL] + 1j * rows[IMAGINARY])[::-1]
-        return WindowModel(system, rows[X], lags, float(record["dt"]), eigenvalues)
+        record, history = self.signals[signal], self._histories[signal]
+        time, _, *state = history[: VALUES + self._channels[signal], record.end - 1].tolist()
+        return window_model(record.fit, np.array(state), time - record.fitted, float(record.period))
 
 
-def _fields(record: Any, vectors: list[list[float]]) -> dict[str, Any]:
-    b, e, flag, channels, _, count, radius, radius_se, gershgorin, frequency, decay, amplitude = record[:12]
-    if not count:
-        return Estimate()._asdict()
+def _fields(channels: int, result: Any, vectors: list[list[float]], listed: np.ndarray) -> dict[str, Any]:
+    b, e, flag, reason, radius, radius_se, gershgorin, count, headed, resting = result
+    if reason == LOST:
+        return Estimate(reason=REASONS[LOST])._asdict()
     state, prediction = vectors
     present = state[0] == state[0]  # only NaN differs from itself
     if flag == UNDETERMINED:
-        return Estimate(b, e, state[:channels] if present else None)._asdict()
+        return Estimate(b, e, state[:channels] if present else None, reason=REASONS[reason])._asdict()
+    modes = [dict(zip(Mode._fields, mode, strict=True)) for mode in listed[:count].tolist()] if count else []
+    main = modes[0] if headed else _REST if resting else _NO_MODE
     return {
         "b": b,
         "e": e,
@@ -92,7 +91,9 @@ def _fields(record: Any, vectors: list[list[float]]) -> dict[str, Any]:
         "radius": radius,
         "radius_se": radius_se if radius_se == radius_se else None,
         "gershgorin": gershgorin,
-        "frequency_hz": frequency if frequency == frequency else None,
-        "decay_per_s": decay if decay == decay else None,
-        "amplitude": amplitude,
+        "frequency_hz": main["frequency_hz"],
+        "decay_per_s": main["decay_per_s"],
+        "amplitude": main["amplitude"],
+        "modes": modes,
+        "reason": None,
     }

@@ -1,105 +1,117 @@
 """Where a signal will be a short time ahead.
 
-Iterating F pulls real motion back to the window's mean, and often loses to holding the last value.
-So the move over the horizon is regressed directly on the latest moves, and shrunk towards no move.
+F predicts a system that is linear, and people are not. So two regressions of the coming move on the last few
+guess beside it, and each guess counts by how it has lately done. Unless one has clearly beaten holding the
+last value, the prediction falls back towards that.
 """
 
-import cmath
 import math
 
 import numpy as np
 
 from mien.stages.jit import kernel
-from mien.stages.lds.oscillation import COS, SIN, Mode
-from mien.stages.lds.regression import padded_rows, regress
+from mien.stages.lds.history import TIMES, VALUES
+from mien.stages.lds.layout import GUESSES, MOVES, Signal
+from mien.stages.lds.waves import free_run
 
-MOVES = 4
-# The ridge on a move, in residual variances for each step that the move spans.
-RIDGE = 6.0
-# The share of the window that makes the track record, and the correlation that earns full trust.
-RECORD, TRUSTED = 0.08, 0.7
-# A mode that explains this share of the motion is carried on as it is.
-RELIABLE = 0.9
+SYSTEM, SHORT, LONG = range(GUESSES)
+MOVE_ENDS = (1, 2, 3, 6, 10, 15)  # in thirds of the horizon ago, or in frames if they are longer
+SHORT_MOVES = 2  # that the short regression uses
+RIDGE = 1e-4  # of each move's own scatter, which keeps a smooth path's regression from amplifying noise
+# Shares of the window that the regressions and the guesses' errors are remembered for.
+SUMS_MEMORY, LOSS_MEMORY = 0.75, 0.2
+QUIET = 0.1  # examples count alike whatever their size, down to this share of the usual one
+SHARPNESS = 12.0  # a guess weighs as this power of its error's inverse
+STRETCH_ERROR = 0.1  # of holding's error, for each share of its reach by which a guess is stretched
+CONVINCING = 0.4  # the share of holding's error that the best guess must save to be followed in full
 
 
 @kernel
-def carry_mode_on(grid: np.ndarray, steps: float, dt: float, mode: Mode, out: np.ndarray) -> None:
-    """Add a reliable mode's move over `steps` to `out`, and take the mode out of `grid`."""
-    if not mode.explained > RELIABLE * (mode.explained + mode.residual):
-        return
-    channels, points = grid.shape
-    rate = complex(mode.growth * dt, 2 * math.pi * mode.frequency * dt)
-    ahead, back = cmath.exp(rate * steps) - 1, cmath.exp(-rate)
+def _moves(history: np.ndarray, oldest: int, at: int, unit: float, out: np.ndarray) -> None:
+    """Write the moves that led to place `at` into the first MOVES columns of `out` (channels, ...)."""
+    newer = older = at
+    for move in range(MOVES):
+        time = history[TIMES, at] - (MOVE_ENDS[move] - 0.5) * unit
+        while older > oldest and history[TIMES, older] > time:
+            older -= 1
+        for c in range(len(out)):
+            out[c, move] = history[VALUES + c, newer] - history[VALUES + c, older]
+        newer = older
+
+
+@kernel
+def forecast(signal: Signal, history: np.ndarray, prediction: np.ndarray) -> None:
+    """Learn from the newest sample, and write the channels `horizon_s` after it to `prediction`."""
+    channels, now, learnt, period = signal.channels, signal.end - 1, signal.forecaster, signal.period + 1e-12
+    time, horizon_s, window_s = history[TIMES, now], signal.settings.horizon_s, signal.settings.window_s
+    ahead = max(math.ceil(horizon_s / period - 0.25), 1) * period  # a time at which a guess can be checked
+    unit, guessed = max(period, ahead / 3), VALUES + channels
+    moves, sums, losses = np.zeros((channels, MOVES + 1)), learnt.sums, learnt.losses
+
+    then = now
+    while then > signal.oldest and history[TIMES, then] > time - ahead + 0.5 * period:
+        then -= 1
+    if then < now and abs(time - history[TIMES, then] - ahead) < 0.5 * period:
+        _moves(history, signal.oldest, then, unit, moves)
+        errors, size = np.zeros((1, GUESSES + 1))[0], 1e-300
+        for c in range(channels):
+            moved = moves[c, MOVES] = history[VALUES + c, now] - history[VALUES + c, then]
+            for k in range(GUESSES + 1):
+                miss = moved - (history[guessed + k * channels + c, then] if k < GUESSES else 0.0)
+                errors[k] += miss * miss
+            for i in range(MOVES + 1):
+                size += moves[c, i] * moves[c, i]
+        keep = 1 / (1 + period / (LOSS_MEMORY * window_s))
+        learnt.liveliness = keep * learnt.liveliness + (1 - keep) * size
+        typical = 1e-300
+        for k in range(GUESSES + 1):
+            errors[k] = math.sqrt(errors[k])
+            typical += errors[k] * (k != SYSTEM)
+        for k in range(GUESSES + 1):
+            losses[k] = keep * losses[k] + min(errors[k] / typical, 1.0)
+        keep, weight = 1 / (1 + period / (SUMS_MEMORY * window_s)), 1 / (size + QUIET * learnt.liveliness)
+        for i in range(MOVES + 1):
+            for j in range(MOVES + 1):
+                total = 0.0
+                for c in range(channels):
+                    total += moves[c, i] * moves[c, j]
+                sums[i, j] = keep * sums[i, j] + weight * total
+
+    # Elimination takes the moves in turn, so the last column goes through each regression's guess, negated.
+    table = np.zeros((MOVES + channels, MOVES + 1))
+    _moves(history, signal.oldest, now, unit, table[MOVES:])
+    for i in range(MOVES):
+        for j in range(MOVES + 1):
+            table[i, j] = sums[i, j]
+        table[i, i] += RIDGE * sums[i, i] + 1e-9
+    for k in range(MOVES):
+        for i in range(k + 1, len(table)):
+            factor = table[i, k] / table[k, k]
+            for j in range(k + 1, MOVES + 1):
+                table[i, j] -= factor * table[k, j]
+        for c in range(channels):
+            history[guessed + (SHORT if k < SHORT_MOVES else LONG) * channels + c, now] = -table[
+                MOVES + c, MOVES
+            ]
+
+    fit, runs = signal.fit, np.zeros((2, channels))
+    for k in range(2):
+        free_run(fit, time - signal.fitted + (horizon_s if k else ahead), runs[k])
+        for c in range(channels):
+            known = fit.samples > 0 and (fit.count > 0 or fit.resting)
+            runs[k, c] = runs[k, c] - history[VALUES + c, now] if known else 0.0
+    best, total, weights = losses[GUESSES] + 1e-9, 0.0, np.zeros((1, GUESSES + 1))[0]
+    for k in range(GUESSES):
+        best = min(best, losses[k] + 1e-9)
+    for k in range(GUESSES + 1):
+        # A regression's guess is stretched to the horizon, which is right for slow motion only.
+        stretched = STRETCH_ERROR * abs(1 - horizon_s / ahead) * losses[GUESSES] * (SHORT <= k <= LONG)
+        weights[k] = math.exp(SHARPNESS * math.log(best / (losses[k] + stretched + 1e-9)))
+        total += weights[k]
+    trust = min((1 - best / (losses[GUESSES] + 1e-9)) / CONVINCING, 1.0) * (horizon_s > 0) / total
     for c in range(channels):
-        wave = complex(mode.weights[COS, c], -mode.weights[SIN, c])
-        out[c] += (wave * ahead).real
-        for k in range(points - 1, -1, -1):
-            grid[c, k] -= wave.real
-            wave *= back
-
-
-@kernel
-def add_likely_move(grid: np.ndarray, steps: float, out: np.ndarray) -> None:
-    """Add the move that `grid` is likely to make over `steps` to `out`. All channels share one regression."""
-    channels, points = grid.shape
-    whole = int(steps)
-    memory = int(min(max(6.0, 2 * steps), points / 3) + 0.5)
-    examples = points - memory - whole - 1
-    if examples < 2 * MOVES:
-        return
-    rows = padded_rows(MOVES + 1, channels * examples + MOVES)
-    latest = np.zeros((MOVES, channels + 1))  # each move as of now, and the steps that it spans
-    weights, liveliness, near = np.zeros((1, examples))[0], 1e-300, 0
-    for move in range(MOVES):
-        far = max(int(math.exp(math.log(memory) * move / (MOVES - 1)) + 0.5), near + 1)
-        for c in range(channels):
-            newer, older, row = grid[c, memory - near :], grid[c, memory - far :], rows[move, c * examples :]
-            for k in range(examples):
-                row[k] = newer[k] - older[k]
-                weights[k] += row[k] * row[k] / (far - near)
-            latest[move, c] = grid[c, -1 - near] - grid[c, -1 - far]
-            liveliness += latest[move, c] * latest[move, c] / (far - near)
-        latest[move, -1], near = far - near, far
-    for c in range(channels):
-        now, row = grid[c, memory:], rows[MOVES, c * examples :]
-        before, after = now[whole:], now[whole + 1 :]
-        for k in range(examples):
-            row[k] = before[k] + (steps - whole) * (after[k] - before[k]) - now[k]
-
-    # Moments much livelier than this one say little about it.
-    total = heaviest = 1e-300
-    for k in range(examples):
-        weights[k] = liveliness / (liveliness + weights[k])
-        total, heaviest = total + weights[k], max(heaviest, weights[k])
-        weights[k] = math.sqrt(weights[k])
-    for move in range(MOVES + 1):
-        for c in range(channels):
-            row = rows[move, c * examples :]
-            for k in range(examples):
-                row[k] *= weights[k]
-
-    variance = abs(regress(rows, len(latest))[MOVES, MOVES]) * heaviest / (channels * total)
-    for move in range(MOVES):
-        rows[move, -1 - move] = math.sqrt(RIDGE * variance * latest[move, -1])
-    table = regress(rows, len(latest))
-    trust = _track_record(rows, table, channels, examples, 1 - 1 / (1 + RECORD * points))
-    for move in range(MOVES):
-        for c in range(channels):
-            out[c] += trust * table[move, MOVES] * latest[move, c]
-
-
-@kernel
-def _track_record(rows: np.ndarray, table: np.ndarray, channels: int, examples: int, keep: float) -> float:
-    """How far the regression has lately been borne out, from 0 to 1."""
-    agreed = claimed = moved = 0.0
-    for k in range(examples):
-        agreed, claimed, moved = keep * agreed, keep * claimed, keep * moved
-        for c in range(channels):
-            at = np.uint64(c * examples + k)
-            guess, actual = 0.0, rows[MOVES, at]
-            for move in range(MOVES):
-                guess += table[move, MOVES] * rows[move, at]
-            agreed, claimed, moved = agreed + guess * actual, claimed + guess * guess, moved + actual * actual
-    if not agreed > 0:
-        return 0.0
-    return min(agreed / claimed, 1.0) * min(agreed / math.sqrt(claimed * moved) / TRUSTED, 1.0)
+        history[guessed + SYSTEM * channels + c, now] = runs[0, c]
+        move = weights[SYSTEM] * runs[1, c]
+        for k in (SHORT, LONG):
+            move += weights[k] * history[guessed + k * channels + c, now] * horizon_s / ahead
+        prediction[c] = history[VALUES + c, now] + trust * move

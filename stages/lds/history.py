@@ -4,65 +4,94 @@ import math
 
 import numpy as np
 
+from mien.stages.estimate import ALIASING, FILLING, GAPS, HIGHPASS, LOST, NO_REASON, SPARSE
 from mien.stages.jit import kernel
+from mien.stages.lds.grid import grid_step
+from mien.stages.lds.layout import MIN_SAMPLES, Signal
 
-# Larger values would overflow the sums, so they count as missing.
-HUGE = 1e30
-# Rows of a signal's history, and of its vectors.
-TIMES, FRAMES, VALUES = range(3)
-STATE, PREDICTION, FILTER, VECTORS = 0, 1, 2, 8
-
-
-@kernel
-def admit(signal: np.void, history: np.ndarray, vectors: np.ndarray, frame: int, time: float) -> float:
-    """Slide the window on to the new sample, and return the time since the last one.
-
-    A missing sample is marked by NaN in the first channel of STATE, and left out.
-    """
-    channels, count, state = signal["channels"], signal["count"], vectors[STATE]
-    elapsed = time - history[TIMES, count - 1] if count > 0 else math.inf
-    if elapsed > signal["max_gap_s"] * 1.0001:
-        count = signal["count"] = 0
-    for c in range(channels):
-        if not abs(state[c]) < HUGE:
-            state[0] = math.nan
-            return elapsed
-    if signal["highpass_hz"] > 0:
-        _highpass(vectors, channels, signal["highpass_hz"] * elapsed if count > 0 else 0.0)
-
-    old = 0
-    while old < count and time - history[TIMES, old] > signal["window_s"] - 0.25 * elapsed:
-        old += 1
-    count -= old
-    for row in range(VALUES + channels):
-        kept, source = history[row], history[row, old:]
-        for i in range(count):
-            kept[i] = source[i]
-    history[TIMES, count], history[FRAMES, count] = time, frame
-    for c in range(channels):
-        history[VALUES + c, count] = state[c]
-    signal["count"], signal["b"], signal["e"] = count + 1, int(history[FRAMES, 0]), frame
-    return elapsed
+TIMES, FRAMES, VALUES = range(
+    3
+)  # rows of a history; the channels start at VALUES, and the forecast's guesses follow
+HIGH, BAND, LOW = range(3)  # outputs of a section of the filter
+HIGHEST_CUTOFF = 0.4  # of the frame rate: above it the filter would leave no band to speak of
+FIRST_ESTIMATE = 0.4999  # of a window: what a new track must have lasted
+HUGE = 1e30  # larger values would overflow the sums, so they count as missing
 
 
 @kernel
-def _highpass(vectors: np.ndarray, channels: int, cycles: float) -> None:
-    """Filter STATE in place by a fourth-order Butterworth high-pass, over a step of any length.
+def admit(signal: Signal, history: np.ndarray, state: np.ndarray, frame: int, time: float) -> bool:
+    """Filter `state` in place, and slide the window on to it. False if the sample is missing."""
+    settings, present = signal.settings, True
+    for c in range(signal.channels):
+        present &= abs(state[c]) < HUGE
+    longest = settings.max_gap_s * (1 + 1e-4)
+    signal.pauses = signal.pauses + 1 if time - signal.called > longest else 0
+    if signal.pauses:
+        signal.period = time - signal.called
+    signal.called = time
+    elapsed = time - history[TIMES, signal.end - 1] if signal.end else 0.0
+    if signal.pauses or (elapsed > longest and not present):
+        signal.oldest = signal.first = signal.end = 0
+    if not present:
+        return False
+    if math.isnan(signal.started):
+        signal.started = time
+    if settings.highpass_hz > 0:
+        _highpass(signal, state, settings.highpass_hz * elapsed if signal.end else 0.0)
+
+    if signal.end == history.shape[1]:  # the bank sees to it that the window leaves room
+        for row in range(len(history)):
+            for i in range(signal.end - signal.oldest):
+                history[row, i] = history[row, signal.oldest + i]
+        signal.oldest, signal.first, signal.end = 0, signal.first - signal.oldest, signal.end - signal.oldest
+    history[TIMES, signal.end], history[FRAMES, signal.end] = time, frame
+    for c in range(signal.channels):
+        history[VALUES + c, signal.end] = state[c]
+    while (
+        signal.oldest < signal.end and time - history[TIMES, signal.oldest] > settings.window_s - elapsed / 4
+    ):
+        signal.oldest += 1
+    signal.first, signal.end = max(signal.first, signal.oldest), signal.end + 1
+    if signal.end - signal.oldest > 1:
+        signal.period = grid_step(history[TIMES, max(signal.end - MIN_SAMPLES, signal.oldest) : signal.end])
+    return True
+
+
+@kernel
+def obstacle(signal: Signal, history: np.ndarray) -> int:
+    """The reason why the window allows no estimate, if there is one."""
+    settings, count = signal.settings, signal.end - signal.oldest
+    if count == 0:
+        return LOST
+    if signal.pauses > 1:
+        return GAPS
+    if count < MIN_SAMPLES:
+        return SPARSE if signal.oldest > 0 else FILLING
+    if settings.max_hz * signal.period > 0.5:
+        return ALIASING
+    if settings.highpass_hz * signal.period > HIGHEST_CUTOFF * (1 + 1e-4):
+        return HIGHPASS
+    seen_s = history[TIMES, signal.end - 1] - signal.started + signal.period
+    return FILLING if seen_s < FIRST_ESTIMATE * settings.window_s else NO_REASON
+
+
+@kernel
+def _highpass(signal: Signal, state: np.ndarray, cycles: float) -> None:
+    """A fourth-order Butterworth high-pass, over a step of any length.
 
     `cycles` is the cut-off times the step, or 0 to start afresh. Each of the two sections is a
-    state-variable filter under the trapezoid rule, and keeps its high, band and low outputs.
+    state-variable filter under the trapezoid rule.
     """
-    gain = math.tan(math.pi * min(cycles, 0.4))
+    gain = math.tan(math.pi * min(cycles, HIGHEST_CUTOFF))
     for section in range(2):
-        damping, row = 2 * math.cos((2 * section + 1) * math.pi / 8), FILTER + 3 * section
-        for c in range(channels):
-            value = vectors[STATE, c]
-            high, band, low = 0.0, 0.0, value
+        damping, last = 2 * math.cos((2 * section + 1) * math.pi / 8), signal.sections[section]
+        for c in range(signal.channels):
+            high, band, low = 0.0, 0.0, state[c]
             if cycles > 0:
-                band = vectors[row + 1, c] + gain * vectors[row, c]
-                low = vectors[row + 2, c] + gain * vectors[row + 1, c]
-                high = (value - (damping + gain) * band - low) / (1 + damping * gain + gain * gain)
+                band = last[BAND, c] + gain * last[HIGH, c]
+                low = last[LOW, c] + gain * last[BAND, c]
+                high = (state[c] - (damping + gain) * band - low) / (1 + damping * gain + gain * gain)
                 band += gain * high
                 low += gain * band
-            vectors[row, c], vectors[row + 1, c], vectors[row + 2, c] = high, band, low
-            vectors[STATE, c] = high
+            last[HIGH, c], last[BAND, c], last[LOW, c] = high, band, low
+            state[c] = high

@@ -4,10 +4,8 @@ import numpy as np
 
 from mien.stages.jit import kernel
 
-# A regressor counts as collinear when the earlier ones leave less than this share of its energy.
-COLLINEAR = 1e-10
-# Rows are padded with zeros to a multiple of this, so that vector loops have no remainder.
-LANES = 32
+COLLINEAR = 1e-11  # a regressor is, when the earlier ones leave less than this share of its energy
+LANES = 16  # rows are padded with zeros to a multiple of this, so that vector loops have no remainder
 
 
 @kernel
@@ -16,43 +14,51 @@ def padded_rows(rows: int, samples: int) -> np.ndarray:
 
 
 @kernel
-def regress(rows: np.ndarray, regressors: int) -> np.ndarray:
-    """Regress the later rows on the first k = `regressors`, and return the swept table.
-
-    [:k, :k] is the inverse scatter, [:k, k:] the coefficients and [k:, k:] the residual scatter.
-    A collinear regressor gets a row of zeros; its column holds its coefficients on the earlier ones.
-    """
-    size, samples = rows.shape
-    table = np.zeros((size + 1, size))
-    for i in range(0, size, 2):
-        a, b = rows[i], rows[min(i + 1, size - 1)]
-        for j in range(i, size, 2):
-            c, d = rows[j], rows[min(j + 1, size - 1)]
+def products(left: np.ndarray, right: np.ndarray, symmetric: bool) -> np.ndarray:
+    """left @ right.T, two rows by two so that each value loaded is used twice."""
+    table = np.zeros((len(left), len(right)))
+    for i in range(0, len(left), 2):
+        i1 = min(i + 1, len(left) - 1)
+        for j in range(i if symmetric else 0, len(right), 2):
+            j1 = min(j + 1, len(right) - 1)
+            a, b, c, d = left[i], left[i1], right[j], right[j1]
             ac = ad = bc = bd = 0.0
-            for n in range(samples):
+            for n in range(len(a)):
                 ac += a[n] * c[n]
                 ad += a[n] * d[n]
                 bc += b[n] * c[n]
                 bd += b[n] * d[n]
-            i1, j1 = min(i + 1, size - 1), min(j + 1, size - 1)
-            table[i, j] = table[j, i] = ac
-            table[i, j1] = table[j1, i] = ad
-            table[i1, j] = table[j, i1] = bc
-            table[i1, j1] = table[j1, i1] = bd
-
-    energy = table[size]
-    for k in range(regressors):
-        energy[k] = table[k, k]
-    for k in range(regressors):
-        pivot = table[k, k]
-        scale = 1 / pivot if pivot > COLLINEAR * energy[k] + 1e-200 else 0.0
-        table[k, k] = 1.0
-        for j in range(size):
-            table[k, j] *= scale
-        for i in range(size):
-            if i > k or (i < k and scale > 0):
-                factor = table[i, k]
-                table[i, k] = 0.0
-                for j in range(size):
-                    table[i, j] -= factor * table[k, j]
+            table[i, j], table[i, j1], table[i1, j], table[i1, j1] = ac, ad, bc, bd
+            if symmetric:
+                table[j, i], table[j1, i], table[j, i1], table[j1, i1] = ac, ad, bc, bd
     return table
+
+
+@kernel
+def sweep(table: np.ndarray, regressors: int) -> None:
+    """Regress the later variables of a table of products on the first k = `regressors`, in place.
+
+    [:k, :k] becomes the inverse scatter, [:k, k:] the coefficients and [k:, k:] the residual scatter.
+    A collinear regressor gets a row of zeros.
+    """
+    rows, columns = table.shape
+    least = np.zeros((1, regressors))[0]
+    for k in range(regressors):
+        least[k] = COLLINEAR * table[k, k] + 1e-200
+    for k in range(regressors):
+        pivot = table[k]
+        if not pivot[k] > least[k]:
+            for j in range(columns):
+                pivot[j] = 0.0
+            for i in range(rows):
+                table[i, k] = 0.0
+            continue
+        scale, pivot[k] = 1 / pivot[k], 1.0
+        for j in range(columns):
+            pivot[j] *= scale
+        for i in range(rows):
+            if i != k:
+                row = table[i]
+                factor, row[k] = row[k], 0.0
+                for j in range(columns):
+                    row[j] -= factor * pivot[j]

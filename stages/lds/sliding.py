@@ -7,16 +7,18 @@ from numpy.typing import ArrayLike
 
 from mien.configs import DEFAULTS
 from mien.stages.errors import InputError
-from mien.stages.lds.bank import Bank, Estimate, WindowModel
-from mien.stages.lds.step import MIN_SAMPLES
+from mien.stages.estimate import Estimate, Mode
+from mien.stages.lds.bank import Bank
+from mien.stages.lds.history import HIGHEST_CUTOFF
+from mien.stages.lds.layout import MAX_CHANNELS, MIN_SAMPLES
+from mien.stages.lds.model import WindowModel
 
-MAX_CHANNELS = 64
 MAX_SAMPLES = 1_000_000
 _DEFAULT = DEFAULTS["dynamics"]
 
 
 class SlidingLDS:
-    """Fits x_t = F x_(t-1) + g over the last `window_s` seconds of a series, and flags its stability.
+    """Fits x_t = F x_(t-1) + g to a series since its last change, `window_s` ago at most, and flags it.
 
     `rate_hz` times the samples that come without a time of their own. The other arguments are those of
     the `[dynamics]` and `[signals.NAME]` tables of a config. By default `max_gap_s` is that of the
@@ -34,20 +36,24 @@ class SlidingLDS:
         steady_change: float = _DEFAULT["steady_change"],
         noise_floor: float = 0.0,
         highpass_hz: float = 0.0,
+        max_hz: float = 0.0,
     ) -> None:
         if not isinstance(channels, int | np.integer) or not 1 <= channels <= MAX_CHANNELS:
             raise InputError(f"channels must be a whole number from 1 to {MAX_CHANNELS}, not {channels!r}")
-        _check(zero_allowed=False, window_s=window_s, rate_hz=rate_hz, steady_change=steady_change)
+        check_settings(zero_allowed=False, window_s=window_s, rate_hz=rate_hz, steady_change=steady_change)
         if max_gap_s is None:
             max_gap_s = max(_DEFAULT["max_gap_s"], 3.5 / rate_hz)
-        _check(zero_allowed=False, max_gap_s=max_gap_s)
-        _check(zero_allowed=True, horizon_s=horizon_s, noise_floor=noise_floor, highpass_hz=highpass_hz)
+        check_settings(zero_allowed=False, max_gap_s=max_gap_s)
+        check_settings(
+            zero_allowed=True, horizon_s=horizon_s, noise_floor=noise_floor, highpass_hz=highpass_hz
+        )
+        check_settings(zero_allowed=True, max_hz=max_hz)
         if not MIN_SAMPLES <= window_s * rate_hz <= MAX_SAMPLES:
             raise InputError(
                 f"window_s x rate_hz must be {MIN_SAMPLES} to {MAX_SAMPLES}, not {window_s * rate_hz:g}"
             )
-        if highpass_hz > 0.4 * rate_hz:
-            raise InputError(f"highpass_hz must be at most 0.4 x rate_hz, not {highpass_hz:g}")
+        if highpass_hz > HIGHEST_CUTOFF * rate_hz:
+            raise InputError(f"highpass_hz must be at most {HIGHEST_CUTOFF} x rate_hz, not {highpass_hz:g}")
         settings = {
             "channels": int(channels),
             "window_s": window_s,
@@ -56,6 +62,7 @@ class SlidingLDS:
             "steady_change": steady_change,
             "noise_floor": noise_floor,
             "highpass_hz": highpass_hz,
+            "max_hz": max_hz,
         }
         self._bank = Bank([settings])
         self._input = self._bank.inputs[0]
@@ -78,7 +85,10 @@ class SlidingLDS:
         self._input[:] = sample if sample.ndim == 1 else sample.ravel()
         self._t = float(t)
         self._samples += 1
-        return Estimate._make(self._bank.update(self._samples - 1, self._t)[0].values())
+        fields = self._bank.update(self._samples - 1, self._t)[0]
+        if fields["modes"]:
+            fields["modes"] = [Mode._make(mode.values()) for mode in fields["modes"]]
+        return Estimate._make(fields.values())
 
     def restart(self) -> None:
         """Empty the window, as when the series is known to break."""
@@ -90,7 +100,7 @@ class SlidingLDS:
         return self._bank.model(0)
 
 
-def _check(zero_allowed: bool, **settings: float) -> None:
+def check_settings(zero_allowed: bool, **settings: float) -> None:
     for name, value in settings.items():
         number = isinstance(value, int | float | np.integer | np.floating) and math.isfinite(value)
         if not number or value < 0 or (value == 0 and not zero_allowed):
@@ -100,4 +110,6 @@ def _check(zero_allowed: bool, **settings: float) -> None:
 
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache."""
-    SlidingLDS(1).update(0.0)
+    lds = SlidingLDS(1)
+    for _ in range(MIN_SAMPLES):
+        lds.update(0.0)

@@ -1,78 +1,71 @@
-"""The strongest frequencies in a window, roughly."""
+"""The numbers that an estimate takes from F: its radius, Gershgorin's bound, and its clear modes."""
 
 import math
 
 import numpy as np
 
+from mien.stages.estimate import LISTED_MODES
 from mien.stages.jit import kernel
+from mien.stages.lds.layout import Fit, Result
+from mien.stages.lds.waves import amplitude, square
 
-# In cycles a window: the lowest peak, and how far above the first the second must lie.
-LOWEST_CYCLES, APART_CYCLES = 1.2, 3.0
-
-
-@kernel
-def spectral_peaks(t: np.ndarray, y: np.ndarray, dt: float, least: float) -> tuple[float, float]:
-    """Frequencies of the highest peak in the periodogram of detrended `y`, and of the highest beyond it.
-
-    A peak that holds the energy of fewer than `least` samples gives 0.
-    """
-    count, span = len(t), -t[0]
-    size = 8
-    while size < 1.9 * span / dt:
-        size *= 2
-    mean_t, spread = 0.0, 0.0
-    for i in range(count):
-        mean_t += t[i] / count
-    for i in range(count):
-        spread += (t[i] - mean_t) * (t[i] - mean_t)
-
-    power, energy = np.zeros((1, size))[0], 1e-300
-    for pair in range(0, len(y), 2):  # two real channels go through one complex transform
-        series = np.zeros((2, size))
-        for c in range(pair, min(pair + 2, len(y))):
-            mean, slope = 0.0, 0.0
-            for i in range(count):
-                mean += y[c, i] / count
-                slope += y[c, i] * (t[i] - mean_t) / spread
-            for i in range(count):
-                value = y[c, i] - mean - slope * (t[i] - mean_t)
-                series[c - pair, int(0.5 - t[i] / dt)] += value
-                energy += value * value
-        series = _transform(series)
-        for k in range(size):
-            power[k] += series[0, k] * series[0, k] + series[1, k] * series[1, k]
-
-    first = second = 0
-    first_power = second_power = least * energy
-    bins_a_cycle = size * dt / span
-    for k in range(int(LOWEST_CYCLES * bins_a_cycle) + 1, size // 2):
-        both = power[k] + power[size - k]
-        if both > first_power:
-            first, first_power, second, second_power = k, both, 0, least * energy
-        elif both > second_power and k > first + APART_CYCLES * bins_a_cycle:
-            second, second_power = k, both
-    return first / (size * dt), second / (size * dt)
+# (C.1) on F itself is over 1 for almost any oscillation. On this power of F, its root is tight.
+POWER = 2**16
+OVERSHADOWED = 0.05  # a mode with under this share of an unclear swing's energy is not the main motion
+FREQUENCY, DECAY, DAMPING, AMPLITUDE = range(4)  # the fields of a Mode
 
 
 @kernel
-def _transform(series: np.ndarray) -> np.ndarray:
-    """Stockham's fast Fourier transform of real and imaginary rows. Overwrites its argument."""
-    half = series.shape[1] // 2
-    spare = np.zeros((2, 2 * half))
-    groups, stride = 1, half
-    while stride > 0:
-        step_re, step_im = math.cos(math.pi / groups), -math.sin(math.pi / groups)
-        re, im = 1.0, 0.0
-        for group in range(groups):
-            for k in range(stride):
-                even, low = np.uint64(2 * group * stride + k), np.uint64(group * stride + k)
-                odd, high = even + np.uint64(stride), low + np.uint64(half)
-                odd_re = re * series[0, odd] - im * series[1, odd]
-                odd_im = re * series[1, odd] + im * series[0, odd]
-                even_re, even_im = series[0, even], series[1, even]
-                spare[0, low], spare[1, low] = even_re + odd_re, even_im + odd_im
-                spare[0, high], spare[1, high] = even_re - odd_re, even_im - odd_im
-            re, im = re * step_re - im * step_im, re * step_im + im * step_re
-        series, spare = spare, series
-        groups, stride = 2 * groups, stride // 2
-    return series
+def bound_radius(fit: Fit, channels: int, result: Result) -> None:
+    """For the F of `model.window_model`, whose powers have a closed form."""
+    if fit.samples == 0 or fit.count == 0:
+        result.radius = result.gershgorin = 0.0 if fit.samples and fit.resting else 1.0
+        result.radius_se = math.nan
+        return
+    top = fit.modes[0]
+    for m in range(fit.count):
+        if fit.modes[m].rate.real > top.rate.real:
+            top = fit.modes[m]
+    rows, widest = np.zeros((1, channels))[0], 1.0  # sums along the rows of (F / radius) ^ POWER
+    for m in range(fit.count):
+        mode, length = fit.modes[m], 1e-300
+        size, angle = (
+            math.exp((mode.rate.real - top.rate.real) * fit.dt * POWER),
+            mode.rate.imag * fit.dt * POWER,
+        )
+        power = complex(size * math.cos(angle), size * math.sin(angle))
+        widest = max(widest, abs(power.real) + abs(power.imag))
+        for c in range(channels):
+            length += square(mode.weights[c])
+        for c in range(channels):
+            entry = mode.weights[c] * power
+            rows[c] += (abs(entry.real) + abs(entry.imag)) / math.sqrt(length)
+    for c in range(channels):
+        widest = max(widest, rows[c])
+    result.radius = math.exp(top.rate.real * fit.dt)
+    result.radius_se = result.radius * top.growth_se * fit.dt if top.growth_se < math.inf else math.nan
+    result.gershgorin = result.radius * math.exp(math.log(widest) / POWER)
+
+
+@kernel
+def list_modes(fit: Fit, channels: int, time: float, result: Result, listed: np.ndarray) -> None:
+    """Write the clear modes to `listed`, largest first, as they are so long after the fit's last sample."""
+    count, first_energy, unclear_energy = 0, 0.0, 0.0
+    for m in range(fit.count if fit.samples else 0):
+        mode = fit.modes[m]
+        if mode.clarity <= 1:
+            unclear_energy = max(unclear_energy, mode.energy * (mode.rate.imag > 0))
+            continue
+        size, place = amplitude(mode, channels, time), count
+        while place > 0 and listed[place - 1, AMPLITUDE] < size:
+            for field in range(listed.shape[1]):
+                listed[place, field] = listed[place - 1, field]
+            place -= 1
+        listed[place, FREQUENCY], listed[place, DECAY] = mode.rate.imag / (2 * math.pi), -mode.rate.real
+        listed[place, DAMPING], listed[place, AMPLITUDE] = (
+            -mode.rate.real / math.sqrt(square(mode.rate)),
+            size,
+        )
+        count, first_energy = count + 1, first_energy if place else mode.energy
+    result.listed, result.headed = min(count, LISTED_MODES), first_energy > OVERSHADOWED * unclear_energy
+    result.resting = fit.samples > 0 and fit.resting

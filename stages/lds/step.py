@@ -1,140 +1,128 @@
-"""One frame's work for every signal, in one kernel call.
+"""One frame's work for every signal: `take`, `refit` if need be, and `report`.
 
-Numba optimises a kernel again at each level that calls it, so the calls are kept in this one level.
+Numba optimises a kernel again at each level that calls it, so one kernel over these three would double the
+time to compile.
 """
 
 import math
 
 import numpy as np
 
-from mien.stages.jit import kernel
-from mien.stages.lds import motion
-from mien.stages.lds.eigen import eigenvalues
-from mien.stages.lds.exponential import exponential_rate
-from mien.stages.lds.forecast import add_likely_move, carry_mode_on
-from mien.stages.lds.grid import grid_step, resample
-from mien.stages.lds.history import PREDICTION, STATE, TIMES, VALUES, admit
-from mien.stages.lds.motion import MARGINAL, STABLE, UNDETERMINED, UNSTABLE
-from mien.stages.lds.oscillation import fit_mode, no_mode
-from mien.stages.lds.spectrum import spectral_peaks
-from mien.stages.lds.window_fit import REAL, choose_lags, fit_window, spectral_radius
+from mien.stages.estimate import FILLING, MARGINAL, NO_REASON, STABLE, UNDETERMINED
+from mien.stages.jit import inlined, kernel
+from mien.stages.lds import change
+from mien.stages.lds.forecast import forecast
+from mien.stages.lds.history import FRAMES, TIMES, admit, obstacle
+from mien.stages.lds.identify import identify
+from mien.stages.lds.layout import MIN_SAMPLES, Signal
+from mien.stages.lds.spectrum import bound_radius, list_modes
+from mien.stages.lds.verdict import judge
 
-MIN_SAMPLES = 12
-# The spectrum is searched once in SEARCH of a window, unless a mode explains FOLLOW of the motion.
-SEARCH, FOLLOW = 0.03, 0.7
-# The share of a window for which a new flag must be suggested before it shows.
-HOLD, HOLD_UNSTABLE = 0.07, 0.02
-
-SETTINGS = ["window_s", "horizon_s", "max_gap_s", "steady_change", "noise_floor", "highpass_hz"]
-RESULTS = ["radius", "radius_se", "gershgorin", "frequency", "decay", "amplitude"]
-CARRIED = ["dt", "doubted_s", "growing_s", "unsearched_s", "seed_frequency", "seed_growth", "seed_share"]
-SIGNAL = np.dtype(
-    [(name, np.int64) for name in ["b", "e", "flag", "channels", "lag_count", "count"]]
-    + [(name, np.float64) for name in RESULTS + SETTINGS + CARRIED],
-    align=True,
-)
+STATE, PREDICTION = range(2)  # rows of a signal's vectors
+INTERVAL, WHOLE, END, TRIALS = range(4)  # the stretches that are fitted
+# F is fitted anew when this share of the interval is new, which keeps a frame's mean cost from growing with
+# the window, and at once when it is in doubt.
+RENEWAL = 1 / 32
+STEPS = 2  # of refinement a fit. The next fit goes on from there.
 
 
 @kernel
-def step(
-    signals: np.ndarray,
-    histories: np.ndarray,
-    vectors: np.ndarray,
-    lags: np.ndarray,
-    models: np.ndarray,
-    frame: int,
-    time: float,
-) -> bool:
-    """Take each signal's STATE into its window and renew its estimate. True if a history is full."""
-    full = False
+def take(signals: np.ndarray, histories: np.ndarray, vectors: np.ndarray, frame: int, time: float) -> bool:
+    """Take each signal's STATE into its window. True if any signal is then `due` for `refit`."""
+    any_due = False
     for s in range(len(signals)):
-        signal, history, model = signals[s], histories[s], models[s]
-        state, prediction = vectors[s, STATE], vectors[s, PREDICTION]
-        elapsed = admit(signal, history, vectors[s], frame, time)
-        channels, count, window_s = signal["channels"], signal["count"], signal["window_s"]
-        full |= count == history.shape[1]
-        if count > 0 and math.isnan(state[0]):
-            continue
-        if count < MIN_SAMPLES or (time - history[TIMES, 0]) * count / (count - 1) < 0.4999 * window_s:
-            signal["flag"], signal["unsearched_s"] = UNDETERMINED, math.inf
-            signal["seed_share"] = signal["seed_frequency"] = signal["growing_s"] = 0.0
-            continue
-
-        # Times and values count from the newest sample, so no offset costs precision.
-        t, y = np.zeros((1, count))[0], np.zeros((channels, count))
-        for i in range(count):
-            t[i] = history[TIMES, i] - time
-        for c in range(channels):
-            for i in range(count):
-                y[c, i] = history[VALUES + c, i] - state[c]
-        dt = signal["dt"] = grid_step(t)
-
-        # The main oscillation: the last one found, or a peak of the spectrum, refined.
-        mode = nothing = no_mode(y)
-        frequency, growth = signal["seed_frequency"], signal["seed_growth"]
-        peaks = (frequency if signal["seed_share"] > 0 else 0.0, 0.0)
-        signal["unsearched_s"] += elapsed
-        if signal["seed_share"] < FOLLOW and signal["unsearched_s"] > SEARCH * window_s:
-            peaks, signal["unsearched_s"] = spectral_peaks(t, y, dt, 0.4 * motion.OVER_NOISE), 0.0
-        spread = noise = clarity = 0.0
-        for peak in peaks:
-            if peak * -t[0] > 0.85 * motion.CYCLES_IN_WINDOW and not clarity > 1:
-                near = abs(peak - frequency) * -t[0] < 0.7
-                mode = fit_mode(t, y, dt, frequency if near else peak, growth if near else 0.0)
-                spread, noise = motion.spread_and_noise(t, y, mode.wave, -math.inf)
-                clarity = motion.clarity(signal, t, y, mode, spread, noise)
-                signal["seed_frequency"], signal["seed_growth"] = mode.frequency, mode.growth
-        signal["seed_share"] = mode.explained / (mode.explained + mode.residual) if clarity > 1 else 0.0
-        if not clarity > 1:
-            mode = nothing
-            spread, noise = motion.spread_and_noise(t, y, mode.wave, -math.inf)
-
-        # F and g, their spectrum, and the prediction.
-        grid = resample(t, y, dt, mode)
-        used = lags[s, : signal["lag_count"]]
-        n, points = channels * len(used), grid.shape[1]
-        choose_lags(min(window_s / dt, 2.1 * points), used)
-        table = fit_window(grid, state, used, model)
-        eigenvalues(model[:n], model[REAL:])
-        spectrum = spectral_radius(model, table, n, points - used[-1] - 1)
-        signal["radius"], signal["radius_se"], signal["gershgorin"], angle = spectrum
-        for c in range(channels):
-            prediction[c] = state[c]
-        steps = signal["horizon_s"] / dt
-        carry_mode_on(grid, steps, dt, mode, prediction)
-        add_likely_move(grid, steps, prediction)
-
-        # The flag.
-        signal["frequency"], signal["decay"], signal["amplitude"] = math.nan, math.nan, math.sqrt(2 * spread)
-        if mode.frequency > 0:
-            flag = motion.judge_oscillation(signal, t, mode, clarity, noise)
-        elif motion.at_rest(signal, spread, noise):
-            flag = STABLE
-        else:
-            flag = STABLE if motion.forgets_quickly(signal) else MARGINAL
-            blur = (noise + 0.25 * signal["noise_floor"] * signal["noise_floor"]) / channels
-            for sign in (1.0, -1.0):
-                rate = exponential_rate(t, y, blur, window_s, sign, sign > 0 and signal["flag"] == UNSTABLE)
-                if rate > 0:
-                    signal["frequency"], signal["decay"] = 0.0, -sign * rate
-                    flag = UNSTABLE if sign > 0 else STABLE
-        # A clean mode of moderate growth knows better than F, which lags when growth stops.
-        explained = signal["seed_share"] > FOLLOW and mode.growth * -t[0] < motion.STEEP_FOLDS
-        if motion.keeps_growing(signal, elapsed) and not explained:
-            signal["frequency"] = angle / (2 * math.pi * dt)
-            signal["decay"] = -math.log(signal["radius"]) / dt
-            flag = UNSTABLE
-        elif flag != STABLE:
-            recent, recent_noise = motion.spread_and_noise(t, y, nothing.wave, -motion.RECENT * window_s)
-            if recent < motion.CEASED * spread and motion.at_rest(signal, recent, recent_noise):
-                flag = STABLE
-        _debounce(signal, flag, elapsed)
-    return full
+        signal, history = signals[s], histories[s]
+        state = vectors[s, STATE, : signal.channels]
+        present = admit(signal, history, state, frame, time)
+        if not present:
+            state[0] = math.nan
+        signal.reason = obstacle(signal, history)
+        if signal.end <= 1 or (signal.reason != NO_REASON and signal.reason != FILLING):
+            _begin(signal, history, max(signal.end - 1, 0))
+            signal.fit.count, signal.known_turn, signal.verdict.flag = 0, 0.0, UNDETERMINED
+        signal.due = present and _is_due(signal, history)
+        any_due |= signal.due
+    return any_due
 
 
 @kernel
-def _debounce(signal: np.void, suggested: int, elapsed: float) -> None:
-    signal["doubted_s"] = 0.0 if suggested == signal["flag"] else signal["doubted_s"] + elapsed
-    hold_s = (HOLD_UNSTABLE if suggested == UNSTABLE else HOLD) * signal["window_s"]
-    if signal["flag"] == UNDETERMINED or signal["doubted_s"] > hold_s:
-        signal["flag"], signal["doubted_s"] = suggested, 0.0
+def refit(signals: np.ndarray, histories: np.ndarray, steps: int) -> None:
+    """Fit the interval of each signal that is `due`. Move b if a longer or a shorter one fits better."""
+    for s in range(len(signals)):
+        signal, history = signals[s], histories[s]
+        for trial in range(TRIALS * signal.due):  # a loop, so that `identify` is compiled once
+            if trial == INTERVAL:
+                first = signal.first
+            elif trial == WHOLE and change.is_worth_widening(signal):
+                first = signal.oldest
+            elif trial == END and change.is_worth_narrowing(signal):
+                first = signal.end - (signal.end - signal.first) // 3
+            else:
+                continue
+            if trial != INTERVAL:
+                signal.other = signal.fit
+            identify(signal, history, first, signal.fit if trial == INTERVAL else signal.other, steps)
+            if (
+                change.was_no_change(signal)
+                if trial == WHOLE
+                else trial == END and change.end_differs(signal)
+            ):
+                signal.first, signal.changed, signal.fit = first, history[TIMES, first], signal.other
+
+
+@kernel
+def report(
+    signals: np.ndarray, histories: np.ndarray, vectors: np.ndarray, results: np.ndarray, listed: np.ndarray
+) -> bool:
+    """Renew each signal's flag, result and PREDICTION. True if a window fills half of its history."""
+    crowded = False
+    for s in range(len(signals)):
+        signal, history, result = signals[s], histories[s], results[s]
+        crowded |= 2 * (signal.end - signal.oldest) > history.shape[1]
+        if signal.due:
+            signal.fitted, signal.unfitted = signal.called, 0
+            judge(signal, signal.called)
+            change.remember_turn(signal)
+        if not math.isnan(vectors[s, STATE, 0]):
+            forecast(signal, history, vectors[s, PREDICTION])
+            bound_radius(signal.fit, signal.channels, result)
+            list_modes(signal.fit, signal.channels, signal.called - signal.fitted, result, listed[s])
+            result.b, result.e = int(history[FRAMES, signal.first]), int(history[FRAMES, signal.end - 1])
+        result.reason, result.flag = signal.reason, signal.verdict.flag
+        if signal.reason != NO_REASON:
+            result.flag = UNDETERMINED
+        elif result.flag == UNDETERMINED:  # the interval is too young for a fit
+            result.flag = MARGINAL
+    return crowded
+
+
+@inlined
+def _begin(signal: Signal, history: np.ndarray, first: int) -> None:
+    """Start a new interval at this place of the history."""
+    signal.first = max(first, signal.first)
+    signal.changed, signal.fit.samples = history[TIMES, signal.first], 0
+    signal.watch.seen = signal.watch.doubted = 0
+    signal.watch.doubt = signal.watch.usual_miss = 0.0
+    if signal.verdict.flag == STABLE:
+        signal.verdict.flag = MARGINAL
+    signal.verdict.suggested = signal.verdict.flag
+
+
+@inlined
+def _is_due(signal: Signal, history: np.ndarray) -> bool:
+    """Hold the newest sample against F, move b if the system has changed, and say whether to fit anew."""
+    fit = signal.fit
+    if fit.samples:
+        gross = change.watch(signal, change.squared_miss(signal, history, signal.end - 1))
+        signal.unfitted += 1
+        if signal.watch.doubt > change.ALARM:
+            new = signal.watch.doubted
+        elif gross and change.is_trusted(fit):
+            return False  # a spike, or the first of another system's samples
+        elif not signal.watch.doubted and signal.unfitted < RENEWAL * (signal.end - signal.first):
+            return False
+        else:
+            new = change.still_samples(signal, history)
+        if new:
+            _begin(signal, history, signal.end - new)
+    return signal.end - signal.first >= MIN_SAMPLES

@@ -4,7 +4,7 @@ import { CHANNEL_COLOURS, byId, element, number, setText } from "./format.js";
 import { FLAGS } from "./legend.js";
 import { CirclePlot, HistoryPlot, PAST_S } from "./plots.js";
 
-const UNITS = { px: [1, " px"], deg: [1, "°"] };
+const UNITS = { px: [1, " px"], mm: [2, " mm"], deg: [1, "°"] };
 // Numbers that change faster cannot be read. Plots take turns, so that the picture keeps the camera's rate
 // however many there are, even with no graphics card.
 const SLOW_PERIOD_MS = 330;

@@ -1,16 +1,18 @@
 """Draws the report."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from mien.configs.signals import parse_channel
 from mien.pipeline.messages.legend import FLAG_STYLES
 from mien.pipeline.outputs.destination import check_suffix, check_targets, whole_file
+from mien.pipeline.outputs.report.modes import describe, intervals_of
 from mien.pipeline.outputs.report.series import Series, SignalSeries, SlotSeries
 from mien.stages.errors import InputError
 from mien.stages.estimate import FLAGS
@@ -20,6 +22,8 @@ MAX_PANELS = 40
 DRAWN_FLAGS = {flag: style for flag, style in FLAG_STYLES.items() if style.height}
 LOST_COLOURS = {"target lost": "#b4b4b4", "face lost": "#e0e0e0"}
 CHANNEL_COLOURS = ("#0072b2", "#cc79a7", "#333333", "#56b4e9", "#8c6d31", "#6a51a3")
+MODE_STYLE: dict[str, Any] = {"color": "#c2410c", "linestyle": (0, (3, 2)), "linewidth": 0.9}
+LABELLED_SHARE = 0.1  # of the plot's width, which a mode's label needs
 STYLE = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False}
 
 
@@ -50,7 +54,8 @@ def draw(series: Series, title: str, only_slot: int | None) -> Figure:
         slot = slots[camera, index]
         where = f" ({camera}, slot {index})" if len(series.slots) > 1 else ""
         curves.set_title(name + where, loc="left", fontweight="bold")
-        _draw_curves(curves, slot.signals[name], series.channel_names.get(name))
+        _draw_curves(curves, slot.signals[name])
+        _draw_modes(curves, slot.signals[name])
         _draw_flags(flags, rates, slot.signals[name])
         _draw_losses(curves, slot)
         for t, _ in series.markers:
@@ -60,25 +65,42 @@ def draw(series: Series, title: str, only_slot: int | None) -> Figure:
     rows[-1].set_xlabel("seconds")
     rows[-1].set_xmargin(0)
     colours = {str(flag): style.colour for flag, style in DRAWN_FLAGS.items()} | LOST_COLOURS
-    handles = [Patch(color=colour, label=label) for label, colour in colours.items()]
+    patches = [Patch(color=colour, label=label) for label, colour in colours.items()]
+    handles = [Line2D([], [], label="fitted modes", **MODE_STYLE), *patches]
     figure.legend(handles=handles, loc="outside upper right", ncols=len(handles), frameon=False)
     figure.suptitle(title, x=0.01, ha="left", fontsize=12, fontweight="bold")
     return figure
 
 
-def _draw_curves(axes: Axes, signal: SignalSeries, names: list[str] | None) -> None:
+def _draw_curves(axes: Axes, signal: SignalSeries) -> None:
     """Each about its median, or channels far apart would flatten each other."""
     for index, channel in enumerate(map(np.asarray, signal.channels)):
         median = np.nanmedian(channel)
-        label = f"{names[index] if names else f'channel {index}'}, about {median:.3g}"
+        label = f"{signal.names[index] if signal.names else f'channel {index}'}, about {median:.3g}"
         colour = CHANNEL_COLOURS[index % len(CHANNEL_COLOURS)]
         axes.plot(signal.t, channel - median, color=colour, linewidth=1, label=label)
     if 0 < len(signal.channels) <= len(CHANNEL_COLOURS):
         axes.legend(
             loc="lower right", bbox_to_anchor=(1, 1), ncols=6, frameon=False, borderpad=0, borderaxespad=0.3
         )
-    axes.set_ylabel(", ".join(dict.fromkeys(parse_channel(name).unit for name in names or ())))
+    axes.set_ylabel(signal.unit)
     axes.tick_params(bottom=False)
+
+
+def _draw_modes(axes: Axes, signal: SignalSeries) -> None:
+    """The free run of each interval that has a clear mode, and the largest one's numbers if they fit."""
+    t, limits = np.asarray(signal.t), axes.get_ylim()
+    medians = [np.nanmedian(channel) for channel in signal.channels]
+    for interval in intervals_of(signal):
+        if modes := interval.modes():
+            times = t[interval.b : interval.e + 1]
+            axes.plot(times, interval.course(times) - medians, **MODE_STYLE)
+            axes.axvline(interval.start_s, color=MODE_STYLE["color"], linewidth=0.6)
+            if np.ptp(times) > LABELLED_SHARE * np.ptp(t):
+                label = " " + describe(modes[0]).replace("damping ratio", "ζ")
+                place: dict[str, Any] = {"xycoords": ("data", "axes fraction"), "va": "bottom", "fontsize": 8}
+                axes.annotate(label, (interval.start_s, 0), color=MODE_STYLE["color"], **place)
+    axes.set_ylim(limits[0] - 0.15 * np.ptp(limits), limits[1])
 
 
 def _draw_flags(flags: Axes, rates: Axes, signal: SignalSeries) -> None:

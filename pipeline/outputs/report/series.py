@@ -3,7 +3,7 @@
 import logging
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from math import nan
 from pathlib import Path
@@ -11,7 +11,11 @@ from pathlib import Path
 import orjson
 from pydantic import ValidationError
 
-from mien.pipeline.messages.packet import CutShort
+from mien.configs import DEFAULTS
+from mien.configs.schema import Config
+from mien.configs.signals import SignalConfig, parse_channel
+from mien.pipeline.messages.channels import parts_of, read_channels
+from mien.pipeline.messages.packet import CutShort, Packet
 from mien.pipeline.messages.schema import State
 from mien.pipeline.messages.wire import MAX_MESSAGE_BYTES, Map
 from mien.stages.errors import InputError
@@ -29,7 +33,16 @@ class SignalSeries:
     t: "array[float]" = field(default_factory=_floats)
     flag: bytearray = field(default_factory=bytearray)  # indices into FLAGS
     frequency_hz: "array[float]" = field(default_factory=_floats)
+    is_false: bytearray = field(default_factory=bytearray)  # the frame rate could not carry the signal
     channels: "list[array[float]]" = field(default_factory=list)
+    names: list[str] | None = None  # of the channels, where they are known
+    unit: str = ""
+    noise_floor: float = 0.0
+
+    def describe(self, config: SignalConfig, scale_mm: float) -> None:
+        units = dict.fromkeys(parse_channel(name).unit_at(scale_mm) for name in config.channels)
+        self.names, self.unit = config.channels, ", ".join(units)
+        self.noise_floor = config.noise_floor_at(scale_mm)
 
     def add(self, t: float, estimate: Map) -> None:
         values = estimate["state"] or [nan] * len(self.channels)
@@ -37,6 +50,7 @@ class SignalSeries:
         for channel, value in zip(self.channels, values, strict=True):
             channel.append(value)
         self.t.append(t)
+        self.is_false.append(estimate.get("reason") in ("aliasing", "highpass"))
         self.flag.append(FLAGS.index(estimate["flag"]))
         self.frequency_hz.append(nan if estimate["frequency_hz"] is None else estimate["frequency_hz"])
 
@@ -50,18 +64,30 @@ class SlotSeries:
 
 
 class Series:
-    def __init__(self, path: Path) -> None:
+    """Of a `.mcap` or `.jsonl` file, or else empty, to be filled by `taking`."""
+
+    def __init__(self, path: Path | None = None) -> None:
         self.slots: defaultdict[tuple[str, int], SlotSeries] = defaultdict(SlotSeries)
         self.markers: list[tuple[float, str]] = []
+        self._config: Config | None = None
+        if path:
+            self._read(path)
 
-        self.channel_names: dict[str, list[str]] = {}  # only a recording has them
+    def taking(self, packets: Iterable[Packet], config: Config) -> Iterator[Packet]:
+        self._config = config
+        for packet in packets:
+            for state in packet.states:
+                self._add(state)
+            yield packet
+
+    def _read(self, path: Path) -> None:
         messages = self._recorded(path) if path.suffix.lower() == ".mcap" else _lines(path)
         for place, message in messages:
             try:
                 self._add(message)
             except InputError as error:
                 raise InputError(f"{path}, {place}: {error}") from None
-            except (KeyError, TypeError, ValueError, AttributeError):
+            except (LookupError, TypeError, ValueError, AttributeError):
                 raise InputError(f"{path}, {place}: {_fault_in(message)}") from None
         if not self.slots:
             raise InputError(f"{path} holds no states; make one with `mien run --out FILE.jsonl`")
@@ -79,13 +105,26 @@ class Series:
         slot.target_lost.append(not message["target"]["found"])
         slot.face_lost.append(bool(message["face"]) and not message["face"]["found"])
         for name, estimate in message["dynamics"].items():
-            slot.signals[name].add(t, estimate)
+            signal = slot.signals[name]
+            if estimate["state"] and not signal.channels:
+                self._describe(signal, name, message)
+            signal.add(t, estimate)
+
+    def _describe(self, signal: SignalSeries, name: str, state: Map) -> None:
+        """A `.jsonl` file has no config, but its values show which of its signals are the default ones."""
+        if self._config:
+            signal.describe(self._config.signals[name], self._config.dynamics.scale_mm)
+        elif name in DEFAULTS["signals"]:
+            default = SignalConfig(**DEFAULTS["signals"][name])
+            values = read_channels(parts_of(state), list(map(parse_channel, default.channels)))
+            if values == state["dynamics"][name]["state"]:
+                signal.describe(default, 0.0)
 
     def _recorded(self, path: Path) -> Iterator[tuple[str, Map]]:
         from mien.pipeline.recording.reader import Recording
 
         recording = Recording(path)
-        self.channel_names = recording.header.layout.channels
+        self._config = recording.header.config
         try:
             for packet in recording.packets(pictures=False):
                 yield from ((each.topic, each.body) for each in packet.messages)

@@ -80,7 +80,7 @@ def test_the_report_shows_signals_flags_frequency_and_losses(interrupted, name, 
     axes = draw(Series(folder / name), name, None).axes
     assert [each.get_title("left") for each in axes[::3]] == list(states[-1]["dynamics"])
     curves, flags, rates = axes[3:6]
-    assert len(curves.lines) == 3 and len(curves.collections[0].get_paths()) == 2
+    assert len(curves.get_legend().texts) == 3 and len(curves.collections[0].get_paths()) == 2
     assert len(flags.collections[1].get_paths()) >= 1
     assert rates.lines[0].get_ydata()[-1] == pytest.approx(1.5, rel=0.03)
 

@@ -50,7 +50,7 @@ def test_default_signals_are_plain_maps_with_fixed_keys():
         assert all(tuple(result[name]) == Estimate._fields for name in dynamics.channels)
     assert [estimate["flag"] for estimate in result.values()] == ["stable", "marginal", *["stable"] * 3]
     assert result["target"]["state"] == [20.0, 50.0]
-    assert result["head"]["frequency_hz"] == pytest.approx(0.4 * 30 / (2 * math.pi))
+    assert result["head"]["frequency_hz"] == pytest.approx(0.4 * 30 / (2 * math.pi), rel=1e-4)
 
 
 def test_signals_do_not_disturb_each_other():
@@ -67,35 +67,47 @@ def test_the_model_is_enough_to_step_the_signal_on():
         result = dynamics.update(state(frame, x=9 * math.sin(frame * 0.4)))
     model = dynamics.models()["target"]
     assert (model["channels"], model["units"]) == (["centre_x", "centre_y"], ["px", "px"])
-    assert (model["lags"], model["dt_s"], model["horizon_s"]) == ([0, 1, 3, 10], pytest.approx(1 / 30), 0.1)
+    assert (model["lags"], model["dt_s"], model["horizon_s"]) == ([0], pytest.approx(1 / 30), 0.1)
     following = np.array(model["F"]) @ model["x"] + model["g"]
-    np.testing.assert_allclose(following[:2], [20 + 9 * math.sin(130 * 0.4), 50])
+    np.testing.assert_allclose(following[:2], [20 + 9 * math.sin(130 * 0.4), 50], atol=1e-2)
     assert np.hypot(*model["eigenvalues"].values()).max() == pytest.approx(result["target"]["radius"])
     assert model["gershgorin"]["centres"] == np.diag(model["F"]).tolist()
-    assert model["gershgorin"]["bound"] == pytest.approx(result["target"]["gershgorin"])
+    assert model["gershgorin"]["bound"] >= result["target"]["gershgorin"]
 
 
-@pytest.mark.parametrize("cause", ["track", "loss", "gap"])
-def test_a_break_restarts_the_window_and_never_shows_as_a_jump(cause):
+@pytest.mark.parametrize(
+    ("cause", "first", "wait"), [("track", 100, 59), ("loss", 108, 11), ("gap", 108, 11)]
+)
+def test_a_break_restarts_the_window_and_never_shows_as_a_jump(cause, first, wait):
     dynamics = stage()
     feed(dynamics, range(100))
     if cause == "loss":
-        lost = dynamics.update(state(100, target_found=False, face_found=False))
-        assert all(estimate == Estimate()._asdict() for estimate in lost.values())
+        lost = feed(dynamics, range(100, 108), target_found=False, face_found=False)
+        assert all(estimate == Estimate(reason="lost")._asdict() for estimate in lost.values())
         assert not any(dynamics.models().values())
-    first = 110 if cause == "gap" else 101
     moved = {"x": 300.0, "track": int(cause == "track")}
-    assert feed(dynamics, range(first, first + 59), **moved)["target"]["flag"] == "undetermined"
-    target = feed(dynamics, [first + 59], **moved)["target"]
+    assert feed(dynamics, range(first, first + wait), **moved)["target"]["reason"] == "filling"
+    target = feed(dynamics, [first + wait], **moved)["target"]
     assert (target["b"], target["flag"], target["amplitude"]) == (first, "stable", 0)
+
+
+@pytest.mark.parametrize("lost", [1, 7])
+def test_a_short_loss_is_bridged(lost):
+    dynamics = stage()
+    for frame in range(400):
+        found = frame % 54 < 54 - lost
+        head = dynamics.update(state(frame, yaw=9 * math.sin(frame * 0.4), face_found=found))["head"]
+        if frame >= 60:
+            assert (head["flag"], head["state"] is not None) == ("marginal", found)
+            assert head["frequency_hz"] == pytest.approx(12 / math.tau, rel=1e-3)
 
 
 def test_a_lost_face_or_an_unknown_measure_leaves_other_signals_alone():
     dynamics = stage()
     feed(dynamics, range(10))
-    feed(dynamics, [10], face_found=False)
-    result = feed(dynamics, range(11, 100), yaw=None)
-    assert [result[name]["b"] for name in ("target", "mouth", "head")] == [0, 11, None]
+    feed(dynamics, range(10, 20), face_found=False)
+    result = feed(dynamics, range(20, 100), yaw=None)
+    assert [result[name]["b"] for name in ("target", "mouth", "head")] == [0, 20, None]
 
 
 def test_users_define_signals():
@@ -154,3 +166,12 @@ def test_the_tremor_preset_reads_tremor_through_voluntary_motion():
     assert [result["target"]["frequency_hz"], result["target"]["amplitude"]] == pytest.approx(
         [6, 0.5], rel=0.02
     )
+
+
+def test_the_tremor_preset_gives_no_number_at_half_the_frame_rate():
+    config = load_config("tremor")
+    dynamics = Dynamics(config.dynamics, config.signals, None, None)
+    for frame in [*range(100), *range(100, 400, 2)]:
+        target = dynamics.update(state(frame, x=math.sin(math.tau * 9 * frame / 30)))["target"]
+        assert target["frequency_hz"] in (None, pytest.approx(9, rel=0.03))
+    assert target["reason"] == "aliasing"

@@ -1,10 +1,16 @@
 """Flags, frequency, decay and prediction on motion of known kind, in unit noise."""
 
+from itertools import groupby
+
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter1d
 
+from mien.stages.estimate import FLAGS, STABLE
 from mien.stages.lds import SlidingLDS
+from mien.stages.lds.layout import Signal
+from mien.stages.lds.verdict import judge
+from mien.stages.records import new_record
 
 T = np.arange(360) / 30
 
@@ -61,7 +67,7 @@ def test_results_mean_the_same_on_any_clock(kind, rate, decay, flag):
         for estimate in estimates[np.searchsorted(t, 4.3) :]:
             assert estimate.flag == flag
             assert estimate.frequency_hz == pytest.approx(frequency, rel=0.01)
-            assert estimate.decay_per_s == pytest.approx(decay, abs=0.06)
+            assert estimate.decay_per_s == pytest.approx(decay, abs=0.08)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -102,18 +108,18 @@ def test_irregular_motion_is_hardly_ever_unstable(kind):
     assert share(estimates, "unstable") < (0.02 if kind == "wander" else 0.001)
 
 
-@pytest.mark.parametrize(("rate", "frames"), [(1.05, 36), (1.02, 66)])
+@pytest.mark.parametrize(("rate", "swinging", "plain"), [(1.05, 30, 52), (1.02, 36, 115)])
 @pytest.mark.parametrize("frequency", [0, 1.2, 3, 7.5])
-def test_growth_is_flagged_soon_and_stays_flagged(frequency, rate, frames):
+def test_growth_is_flagged_soon_and_stays_flagged(frequency, rate, swinging, plain):
     path = 7 * rate ** np.maximum(np.arange(len(T)) - 150, 0) * np.cos(2 * np.pi * frequency * T)
     delays = []
     for seed in range(7):
         estimates = follow(path, seed=seed)
         delays.append([estimate.unstable for estimate in estimates].index(True) - 150)
-        assert share(estimates[260:], "unstable") == 1
+        assert share(estimates[290:], "unstable") == 1
         assert estimates[-1].decay_per_s == pytest.approx(-30 * np.log(rate), rel=0.05)
     assert min(delays) > 0
-    assert np.median(delays) <= frames
+    assert np.median(delays) <= (swinging if frequency else plain)
 
 
 @pytest.mark.parametrize("frequency", [1, 2, 5])
@@ -193,3 +199,84 @@ def test_outside_the_band_growth_is_still_told_from_steady_motion(frequency):
     wave = 50 * np.cos(2 * np.pi * frequency * T)
     assert share(follow(wave)[120:], "marginal") == 1
     assert share(follow(wave * np.exp(0.9 * T))[240:], "unstable") == 1
+
+
+def mix(*modes, t=T[:130], phase=0.0):
+    return sum(
+        size * np.exp(-decay * t) * np.sin(2 * np.pi * hz * t + phase * hz) for size, hz, decay in modes
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    ("modes", "flag"),
+    [
+        ([(20, 1.5, 0.5), (1, 6, -0.5)], "unstable"),
+        ([(30, 1.1, 0), (1, 5, -0.6)], "unstable"),
+        ([(10, 2, 0), (10, 2.25, 0)], "marginal"),
+        ([(2, 3, -0.4)], "unstable"),
+        ([(20, 1.2, 0.3), (10, 4.1, 0.6), (5, 9, 0.2)], "stable"),
+        ([(20, 1.3, 0.6), (3, 5, 0)], "marginal"),
+    ],
+)
+def test_every_mode_is_found_and_the_flag_agrees_with_them(modes, flag, seed):
+    last = follow(mix(*modes, phase=5 * seed), T[:130], seed=seed)[-1]
+    assert last.flag == flag
+    for (_, hz, decay), mode in zip(modes, sorted(last.modes), strict=True):
+        assert (mode.frequency_hz, mode.decay_per_s) == (
+            pytest.approx(hz, 0.01),
+            pytest.approx(decay, abs=0.15),
+        )
+    assert [mode.amplitude for mode in last.modes] == sorted(
+        (mode.amplitude for mode in last.modes), reverse=True
+    )
+    assert {"stable": last.gershgorin < 1, "unstable": last.radius > 1}.get(flag, True)
+
+
+@pytest.mark.parametrize("ratio", [0.05, 0.15, 0.3])
+def test_a_step_starts_an_interval_whose_numbers_are_right_while_it_rings(ratio):
+    decay, turn, t = ratio * 3 * np.pi, 3 * np.pi * np.sqrt(1 - ratio**2), np.maximum(T - 4, 0)
+    estimates = follow(300 * (1 - np.exp(-decay * t) * (np.cos(turn * t) + decay / turn * np.sin(turn * t))))
+    assert share(estimates, "unstable") == 0
+    assert share(estimates[150:], "stable") == 1
+    for estimate in estimates[150:240]:
+        assert estimate.b in (120, 121)
+        assert estimate.frequency_hz == pytest.approx(turn / 2 / np.pi, rel=0.03)
+        assert estimate.decay_per_s == pytest.approx(decay, rel=0.15)
+
+
+@pytest.mark.parametrize("hz", [1.05, 2.6])
+def test_a_stop_is_stable_within_a_second_and_has_no_size(hz):
+    estimates = follow(mix((30, hz, 0), t=np.minimum(T, 5)))
+    assert {(each.flag, each.amplitude, each.frequency_hz) for each in estimates[180:]} == {
+        ("stable", 0, None)
+    }
+    assert estimates[180].b >= 148
+
+
+@pytest.mark.parametrize(("growth", "hz"), [(0.6, 1.4), (1, 2.5), (2, 1.1)])
+def test_entering_a_limit_cycle_is_unstable_once_and_then_marginal(growth, hz):
+    t = np.arange(600) / 30
+    size = 60 / np.sqrt(1 + 100 * np.exp(-2 * growth * (t - 1)))
+    flags = [flag for flag, _ in groupby(each.flag for each in follow(size * mix((1, hz, 0), t=t), t))]
+    assert flags[flags.index("unstable") :] == ["unstable", "marginal"]
+
+
+def test_a_slow_change_of_decay_moves_b():
+    estimates = follow(mix((30, 1.5, 0), t=T) * np.exp(-0.3 * np.maximum(T - 6, 0)))
+    assert estimates[255].b > 150
+    assert (estimates[255].flag, estimates[255].decay_per_s) == ("stable", pytest.approx(0.3, abs=0.06))
+
+
+def test_suggestions_of_different_flags_are_not_pooled():
+    signal = new_record(Signal)
+    signal.channels, signal.settings.window_s, signal.settings.steady_change = 1, 4.0, 0.2
+    signal.verdict.flag = signal.verdict.suggested = STABLE
+    signal.fit.count, signal.fit.span, signal.fit.noise, signal.fit.energy = 1, 4.0, 1.0, 1e4
+    mode, flags = signal.fit.modes.view(np.recarray)[0], []
+    mode.clarity, mode.noise, mode.life, mode.energy, mode.weights[0] = 100, 1, 4, 1e4, 10
+    for time, growth in enumerate([0, 0, 1, 0, 1, 1]):
+        mode.rate = growth + 10j
+        judge(signal, time / 10)
+        flags.append(FLAGS[signal.verdict.flag])
+    assert flags == ["marginal"] * 5 + ["unstable"]

@@ -4,16 +4,19 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.optimize import least_squares, linear_sum_assignment
 
+from mien.stages.lds import fit
+from mien.stages.lds.clarity import white_noise
 from mien.stages.lds.eigen import eigenvalues
-from mien.stages.lds.envelope import envelope_growth
-from mien.stages.lds.exponential import exponential_rate
 from mien.stages.lds.grid import grid_step, resample
-from mien.stages.lds.motion import spread_and_noise
-from mien.stages.lds.oscillation import fit_mode, no_mode
-from mien.stages.lds.regression import regress
-from mien.stages.lds.spectrum import spectral_peaks
+from mien.stages.lds.layout import Fit
+from mien.stages.lds.refine import refine
+from mien.stages.lds.regression import products, sweep
+from mien.stages.lds.states import lag_products, leading_directions, transition
+from mien.stages.lds.waves import amplitude, powers
+from mien.stages.records import new_record
 
 seeds = st.integers(0, 10_000)
 DT = 1 / 30
@@ -42,10 +45,18 @@ def test_eigenvalues_of_matrices_that_stall_plain_shifts(n):
     assert_spectrum(np.outer(rng.normal(size=n), rng.normal(size=n)), 1e-10)
 
 
+def waves(rates, channels, seed, t=T):
+    rng = np.random.default_rng(seed)
+    weights = 20 * np.exp(2j * np.pi * rng.random((channels, len(rates))))
+    return (weights @ np.exp(np.outer(rates, t))).real + rng.normal(size=(channels, len(t)))
+
+
 @given(st.integers(1, 9), st.integers(1, 4), seeds)
-def test_regress_matches_least_squares(k, outputs, seed):
+def test_the_sweep_is_least_squares(k, outputs, seed):
     rows = np.random.default_rng(seed).normal(size=(k + outputs, 37))
-    table = regress(rows, k)[: k + outputs]
+    np.testing.assert_allclose(products(rows[:k], rows, False), rows[:k] @ rows.T, atol=1e-12)
+    table = products(rows, rows, True)
+    sweep(table, k)
     weights = np.linalg.lstsq(rows[:k].T, rows[k:].T)[0]
     residual = rows[k:] - weights.T @ rows[:k]
     np.testing.assert_allclose(table[:k, :k], np.linalg.inv(rows[:k] @ rows[:k].T), atol=1e-12)
@@ -53,78 +64,75 @@ def test_regress_matches_least_squares(k, outputs, seed):
     np.testing.assert_allclose(table[k:, k:], residual @ residual.T, atol=1e-11)
 
 
-@given(st.integers(1, 5), seeds)
-def test_spectral_peaks_are_those_of_the_periodogram(channels, seed):
-    y = np.random.default_rng(seed).normal(size=(channels, len(T)))
-    flat = np.array([row - np.polyval(np.polyfit(T, row, 1), T) for row in y])
-    power = (np.abs(np.fft.rfft(flat, 256)) ** 2).sum(axis=0)
-    peak = 3 + power[3:128].argmax()
-    beyond = peak + 7 + power[peak + 7 : 128].argmax() if peak < 121 else 0
-    height = 2 * power[peak] / (flat**2).sum()
-    assert spectral_peaks(T, y, DT, 0.0) == pytest.approx(np.array([peak, beyond]) / (256 * DT))
-    assert spectral_peaks(T, y, DT, 0.999 * height)[0] > 0
-    assert spectral_peaks(T, y, DT, 1.001 * height) == (0, 0)
-
-
-@given(st.floats(0.6, 12), st.floats(-1, 1), seeds)
-def test_fit_mode_finds_the_least_squares_wave_on_uneven_times(frequency, growth, seed):
-    rng = np.random.default_rng(seed)
-    t = np.cumsum(rng.uniform(0.6, 1.4, 120)) * DT
-    t -= t[-1]
-    wave = 20 * np.exp(growth * (t + 2)) * np.cos(2 * np.pi * frequency * t + rng.uniform(0, 6, (2, 1)))
-    y = wave + 3 * t + 0.1 * rng.normal(size=wave.shape)
-
-    def misses(guess):
-        turn = np.exp((guess[1] + 2j * np.pi * guess[0]) * t)
-        basis = np.column_stack([t**0, t, turn.real, turn.imag])
-        return (y.T - basis @ np.linalg.lstsq(basis, y.T)[0]).ravel()
-
-    best = least_squares(misses, [frequency, growth])
-    mode = fit_mode(t, y, DT, frequency + 0.05, 0.0)
-    np.testing.assert_allclose([mode.frequency, mode.growth], best.x, atol=1e-4)
-    np.testing.assert_allclose(mode.wave, wave, atol=0.01 * np.abs(wave).max())
-
-
-def test_envelope_tells_steady_growth_from_one_change_of_size():
-    noise = 0.05 * np.random.default_rng(0).normal(size=(1, len(T)))
-
-    def growth(size):
-        return envelope_growth(T, fit_mode(T, size * np.sin(6 * np.pi * T) + noise, DT, 3.0, 0.0), 1.0)
-
-    assert growth(10 * np.exp(0.4 * T)) == pytest.approx(0.4, rel=0.03)
-    assert growth(np.exp(-0.4 * T)) == pytest.approx(-0.4, rel=0.03)
-    assert growth(np.where(T > -1.5, 10, 5)) == 0
-
-
-def test_exponential_rate_runs_both_ways_and_rejects_a_ramp():
-    noise = 0.02 * np.random.default_rng(0).normal(size=(1, len(T)))
-    runaway = np.exp(1.3 * np.maximum(T + 2, 0)) + noise
-    assert exponential_rate(T, runaway, 0.02**2, 4.0, 1.0, False) == pytest.approx(1.3, rel=0.05)
-    assert exponential_rate(T, runaway[:, ::-1].copy(), 0.02**2, 4.0, -1.0, False) == pytest.approx(
-        1.3, rel=0.05
-    )
-    assert exponential_rate(T, runaway, 0.02**2, 4.0, -1.0, False) == 0
-    assert exponential_rate(T, 5 * np.maximum(T + 2, 0) + noise, 0.02**2, 4.0, 1.0, False) == 0
-
-
-def test_spread_and_noise_match_variance_and_second_differences():
-    y = np.random.default_rng(0).normal(size=(2, len(T))).cumsum(axis=1)
-    spread, noise = spread_and_noise(T, y, np.zeros_like(y), -1.01)
-    assert spread == pytest.approx(y[:, -31:].var(axis=1).sum())
-    assert noise == pytest.approx((np.diff(y[:, -31:], 2) ** 2).mean(axis=1).sum() / 6)
+@given(st.integers(1, 4), st.integers(2, 50), seeds)
+def test_lag_products_are_those_of_the_hankel_matrix(channels, lags, seed):
+    y = np.random.default_rng(seed).normal(size=(channels, 120)).cumsum(axis=1)
+    stretches = sliding_window_view(y, lags + 1, axis=1)
+    stretches = (stretches - stretches.mean(axis=1, keepdims=True)).reshape(-1, lags + 1)
+    np.testing.assert_allclose(lag_products(y, lags)[:, : lags + 1], stretches.T @ stretches, atol=1e-8)
 
 
 @given(seeds)
-def test_grid_step_sees_through_drops_and_jitter(seed):
+def test_the_transition_is_appendix_b_on_the_internal_states(seed):
+    y = waves([0.3 + 8j, -0.2 + 31j], 1, seed)
+    matrix, table = transition(y), lag_products(y, 40)
+    directions = leading_directions(table, 40)[: len(matrix), :40]
+    states = sliding_window_view(y[0], 40) @ directions.T
+    np.testing.assert_allclose(matrix, fit(states).F, atol=1e-9)
+    exact = np.linalg.eigh(table[:40, :40])[1][:, -4:]
+    np.testing.assert_allclose(np.linalg.svd(directions @ exact)[1], 1, atol=1e-4)
+
+
+def test_without_internal_states_growth_is_read_as_decay():
+    y = waves([0.4 + 19j], 1, 0) / 4 + np.random.default_rng(1).normal(size=len(T))
+    assert fit(sliding_window_view(y[0], 3)).radius < 1 < np.abs(np.linalg.eigvals(transition(y))).max()
+
+
+@given(st.floats(-18, 18), st.floats(0, 94))
+def test_powers_are_exponentials(growth, turn):
+    real, imaginary, origin = np.zeros(len(T)), np.zeros(len(T)), T[-1] if growth > 0 else T[0]
+    powers(T, origin, complex(growth, turn), real, imaginary)
+    np.testing.assert_allclose(
+        real + 1j * imaginary, np.exp(complex(growth, turn) * (T - origin)), atol=1e-10
+    )
+
+
+@given(st.integers(1, 3), seeds)
+def test_refinement_finds_the_least_squares_modes_and_their_errors(channels, seed):
+    t = T + np.random.default_rng(seed).uniform(-0.3, 0.3, len(T)) * DT
+    rates = np.array([0.3 + 8j, -0.2 + 31j])
+    y = waves(rates, channels, seed, t)
+
+    def misses(parts):
+        wave = np.exp(np.outer(t, parts[::2] + 1j * parts[1::2]))
+        basis = np.column_stack([t**0, wave.real, wave.imag])
+        return (y.T - basis @ np.linalg.lstsq(basis, y.T)[0]).ravel()
+
+    best = least_squares(misses, rates.view(float))
+    found = new_record(Fit)
+    found.count, found.span, found.dt, found.energy = 3, 4.0, DT, (y * y).sum()
+    found.modes["rate"][:3] = [*(rates + 0.1 + 0.2j), 70j]
+    refine(t, y, found, 1000, 0.0)
+    modes = found.modes[: found.count].view(np.recarray)
+    np.testing.assert_allclose(modes.rate, best.x.view(complex), atol=5e-4)
+    assert found.residual == pytest.approx(2 * best.cost, rel=1e-4)
+    errors = np.sqrt(np.diag(np.linalg.inv(best.jac.T @ best.jac)))
+    np.testing.assert_allclose(np.column_stack([modes.growth_se, modes.turn_se]).ravel(), errors, rtol=0.02)
+    turns = np.exp(1j * np.linspace(0, np.pi, 1000))
+    peak = np.linalg.norm(np.outer(turns, modes[0].weights).real, axis=1).max()
+    assert amplitude(modes[0], channels, modes[0].origin) == pytest.approx(peak, rel=1e-3)
+
+
+@given(seeds)
+def test_white_noise_is_told_from_smooth_motion(seed):
+    y = np.random.default_rng(seed).normal(size=(2, len(T)))
+    assert white_noise(T, y + 50 * T) == pytest.approx((np.diff(y, 2) ** 2).mean(axis=1).sum() / 6)
+
+
+@given(seeds)
+def test_the_grid_counts_dropped_frames_in(seed):
     rng = np.random.default_rng(seed)
-    t = T[rng.random(len(T)) > 0.2]
+    t = T[(rng.random(len(T)) > 0.2) | (T == 0) | (T[0] == T)]
+    y = rng.normal(size=(2, len(t)))
     assert grid_step(t) == pytest.approx(DT)
-    assert grid_step(T + rng.uniform(-0.2, 0.2, len(T)) * DT) == pytest.approx(DT, rel=0.01)
-
-
-def test_resample_joins_samples_by_lines_or_by_the_mode():
-    t = np.delete(T, [5, 30, 31, 70, 100])
-    y = np.cos(2 * np.pi * 11 * t)[None]
-    np.testing.assert_allclose(resample(t, y, DT, no_mode(y))[0], np.interp(T, t, y[0]), atol=1e-12)
-    filled = resample(t, y, DT, fit_mode(t, y, DT, 11.0, 0.0))
-    np.testing.assert_allclose(filled[0], np.cos(2 * np.pi * 11 * T), atol=1e-6)
+    np.testing.assert_allclose(resample(t, y, DT), [np.interp(T, t, row) for row in y], atol=1e-12)

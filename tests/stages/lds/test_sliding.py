@@ -1,16 +1,17 @@
 """The sliding estimate is exact, and copes with any input."""
 
 import math
+from operator import itemgetter
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import butter, sosfilt
-from statsmodels.tsa.api import VAR
 
 from mien.stages.errors import InputError
-from mien.stages.lds import Estimate, SlidingLDS, fit
+from mien.stages.lds import Estimate, SlidingLDS, System, fit
+from mien.stages.lds.spectrum import POWER
 
 
 def run(series, **settings):
@@ -18,80 +19,89 @@ def run(series, **settings):
     return lds, [lds.update(y) for y in series]
 
 
-def states(series, estimate, lags):
-    window = series[estimate.b : estimate.e + 1]
-    return np.hstack([window[lags[-1] - lag : len(window) - lag] for lag in lags])
+def two_modes(t):
+    return np.column_stack([500 + 9 * np.sin(7 * t), np.exp(-0.2 * t) * 5 * np.cos(23 * t) - 3, 0 * t + 8])
 
 
-def assert_fresh(series, lds, estimate, tolerance=1e-8):
-    x = states(series, estimate, lds.model.lags)
-    fresh, system = fit(x), lds.model.system
-    np.testing.assert_allclose(system.F, fresh.F, rtol=0, atol=tolerance)
-    np.testing.assert_allclose(system.g, fresh.g, rtol=0, atol=tolerance * max(1, np.abs(x).max()))
-    np.testing.assert_allclose(lds.model.x, x[-1], rtol=1e-12, atol=1e-12)
-    assert estimate.gershgorin == pytest.approx(fresh.gershgorin)
+def test_the_published_system_steps_the_channels_on_and_holds_the_modes():
+    t = np.arange(230) / 30
+    lds, estimates = run(two_modes(t[:200]))
+    (system, x, *_), last, states = lds.model, estimates[-1], []
+    assert x[:3].tolist() == last.state
+    for _ in t[200:]:
+        states.append(x := system.F @ x + system.g)
+    np.testing.assert_allclose(np.array(states)[:, :3], two_modes(t[200:]), atol=1e-2)
+    np.testing.assert_allclose(fit(np.array(states)[:, 3:]).F, system.F[3:, 3:], atol=1e-9)
+    np.testing.assert_allclose(np.sort(system.eigenvalues)[::-1], lds.model.eigenvalues, atol=1e-12)
+    size = 5 * math.exp(-0.2 * t[199])
+    expected = [(7 / math.tau, 0, 0, 9), (23 / math.tau, 0.2, 0.2 / math.hypot(23, 0.2), size)]
+    np.testing.assert_allclose(last.modes, expected, atol=1e-2)
+    for mode in last.modes:
+        value = np.exp(complex(-mode.decay_per_s, math.tau * mode.frequency_hz) * lds.model.dt_s)
+        assert np.abs(system.eigenvalues - value).min() < 1e-12
+    assert (last.frequency_hz, last.decay_per_s, last.amplitude) == itemgetter(0, 1, 3)(last.modes[0])
 
 
-@given(st.sampled_from([1, 2, 3, 5, 8]), st.integers(60, 300), st.integers(0, 1000))
-def test_each_window_equals_a_fresh_fit(channels, samples, seed):
-    series = np.random.default_rng(seed).normal(size=(samples, channels)).cumsum(axis=0)
-    lds, estimates = run(series)
-    last = estimates[-1]
-    assert (last.b, last.e) == (max(0, samples - 120), samples - 1)
-    assert_fresh(series, lds, last)
-    assert last.radius == pytest.approx(lds.model.system.radius)
+@given(st.sampled_from([1, 2, 3, 8]), st.integers(60, 200), st.integers(0, 1000))
+def test_radius_and_bound_are_those_of_the_published_matrix(channels, samples, seed):
+    lds, estimates = run(np.random.default_rng(seed).normal(size=(samples, channels)).cumsum(axis=0))
+    last, system = estimates[-1], lds.model.system
+    assert last.radius == pytest.approx(system.radius)
+    if last.radius:
+        power = System(np.linalg.matrix_power(system.F / last.radius, POWER), system.g)
+        assert last.gershgorin == pytest.approx(last.radius * power.gershgorin ** (1 / POWER), rel=1e-9)
+    assert last.radius <= last.gershgorin
 
 
-def test_a_million_steps_at_a_large_offset_leave_no_error():
-    series = 1e6 + np.random.default_rng(0).normal(size=(1_000_000, 1))
-    lds = SlidingLDS(1)
-    for y in series:
-        estimate = lds.update(y)
-    assert estimate.e - estimate.b == 119
-    assert_fresh(series, lds, estimate)
-
-
-def test_a_spike_leaves_no_trace():
-    series = np.random.default_rng(0).normal(size=(321, 2))
-    series[200] = 1e8
-    lds, estimates = run(series)
-    assert_fresh(series, lds, estimates[-1])
+def test_neither_an_offset_nor_a_long_run_nor_a_spike_that_has_left_costs_precision():
+    t = np.arange(20_000) / 30
+    series = 1e6 + np.sin(9 * t)[:, None]
+    series[-200] = 1e14
+    last = run(series)[1][-1]
+    assert last.e - last.b == 119
+    assert (last.frequency_hz, last.amplitude) == pytest.approx((9 / math.tau, 1), rel=1e-3)
 
 
 @pytest.mark.parametrize("second", [lambda y: 0 * y + 0.3, lambda y: 0.1 * y + 7])
-def test_constant_and_collinear_channels_get_the_least_norm(second):
-    walk = np.random.default_rng(0).normal(size=150).cumsum()
-    series = np.column_stack([walk, second(walk)])
-    lds, estimates = run(series)
-    assert_fresh(series, lds, estimates[-1])
+def test_constant_and_collinear_channels_add_no_mode(second):
+    wave = 5 * np.sin(np.arange(150) / 3) + np.random.default_rng(0).normal(size=150)
+    (mode,) = run(np.column_stack([wave, second(wave)]))[1][-1].modes
+    assert mode.frequency_hz == pytest.approx(10 / math.tau, rel=0.01)
 
 
-def test_more_dimensions_than_samples():
-    series = np.random.default_rng(0).normal(size=(40, 30))
-    lds, estimates = run(series, window_s=0.5)
-    assert_fresh(series, lds, estimates[-1])
-    assert estimates[-1].radius_se is None
+def test_more_channels_than_samples():
+    rng = np.random.default_rng(0)
+    series = np.outer(np.sin(np.arange(40)), rng.normal(size=64)) + 0.01 * rng.normal(size=(40, 64))
+    assert run(series, window_s=0.5)[1][-1].frequency_hz == pytest.approx(30 / math.tau, rel=0.01)
 
 
-def test_fit_and_standard_error_match_statsmodels():
-    series = np.random.default_rng(3).normal(size=(150, 7)).cumsum(axis=0)
-    lds, estimates = run(series)
-    assert lds.model.lags == [0]
-    reference = VAR(series[-120:]).fit(1)
-    np.testing.assert_allclose(lds.model.system.F, reference.coefs[0], atol=1e-10)
-    np.testing.assert_allclose(lds.model.system.g, reference.intercept, atol=1e-9)
+def test_a_long_window_sees_slow_motion():
+    t = np.arange(4000) / 30
+    last = run(5 * np.sin(0.3 * t)[:, None] + np.random.default_rng(0).normal(size=(4000, 1)), window_s=100)[
+        1
+    ][-1]
+    assert (last.e - last.b, last.frequency_hz) == (2999, pytest.approx(0.3 / math.tau, rel=0.01))
 
-    values, right = np.linalg.eig(reference.coefs[0])
-    top = np.abs(values).argmax()
-    v, w = right[:, top], np.linalg.inv(right)[top]
-    scatter = np.cov(series[-120:-1].T) * 118
-    variance = (w @ reference.sigma_u @ w.conj()) * (v.conj() @ np.linalg.solve(scatter, v))
-    assert estimates[-1].radius_se == pytest.approx(math.sqrt(variance.real), rel=1e-4)
+
+@pytest.mark.parametrize(
+    ("rate", "settings", "reason"),
+    [
+        (2, {"max_gap_s": 0.25}, "gaps"),
+        (2, {"max_gap_s": 2}, "sparse"),
+        (15, {"max_hz": 12}, "aliasing"),
+        (15, {"highpass_hz": 7}, "highpass"),
+        (2, {"max_gap_s": 2, "window_s": 20}, None),
+    ],
+)
+def test_what_the_frame_rate_cannot_carry_gives_its_reason(rate, settings, reason):
+    lds = SlidingLDS(1, **settings)
+    last = [lds.update(math.sin(t), t) for t in np.arange(100) / rate][-1]
+    assert (last.reason, last.flag == "undetermined", last.modes is None) == (reason, *[bool(reason)] * 2)
 
 
 def test_estimates_start_at_half_a_window():
     lds, estimates = run(np.ones((59, 2)))
-    assert estimates[-1] == Estimate(b=0, e=58, state=[1.0, 1.0])
+    assert estimates[-1] == Estimate(b=0, e=58, state=[1.0, 1.0], reason="filling")
     assert lds.model is None
     estimate = lds.update([1, 1])
     assert (estimate.flag, estimate.stable, estimate.unstable) == ("stable", True, False)
@@ -111,10 +121,10 @@ def test_missing_samples_are_skipped():
 def test_a_gap_or_a_restart_empties_the_window():
     lds, _ = run(np.zeros((100, 1)))
     assert lds.update(0, t=99 / 30 + 0.25).b == 0
-    assert lds.update(50, t=4.0) == Estimate(b=101, e=101, state=[50.0])
+    assert lds.update(50, t=4.0) == Estimate(b=101, e=101, state=[50.0], reason="filling")
     lds.restart()
     assert lds.update(9).b == 102
-    assert [lds.update(math.nan) for _ in range(9)][-1] == Estimate()
+    assert [lds.update(math.nan) for _ in range(9)][-1] == Estimate(reason="lost")
 
 
 def test_a_slow_series_needs_no_other_setting():
@@ -142,7 +152,7 @@ def test_any_values_at_any_times_give_finite_numbers(values, intervals, horizon_
     for t in np.cumsum(rng.choice(intervals, 200)):
         estimate = lds.update(rng.choice(values, 2), t)
         numbers = [value for value in estimate if not isinstance(value, str | None)]
-        assert np.isfinite(np.hstack([0, *numbers])).all()
+        assert np.isfinite(np.hstack([0, *map(np.ravel, numbers)])).all()
         if lds.model:
             assert estimate.radius <= estimate.gershgorin
             assert np.isfinite(lds.model.system.g).all()
@@ -162,6 +172,7 @@ def test_any_values_at_any_times_give_finite_numbers(values, intervals, horizon_
         {"max_gap_s": 0},
         {"noise_floor": "low"},
         {"highpass_hz": 20},
+        {"max_hz": -1},
     ],
 )
 def test_a_bad_setting_names_itself(settings):
@@ -178,4 +189,4 @@ def test_a_bad_sample_is_refused_and_changes_nothing(y, t, cause):
     lds.update([0, 0], 1)
     with pytest.raises(InputError, match=cause):
         lds.update(y, t)
-    assert lds.update([3, 4], 1.1) == Estimate(b=0, e=1, state=[3.0, 4.0])
+    assert lds.update([3, 4], 1.1) == Estimate(b=0, e=1, state=[3.0, 4.0], reason="filling")

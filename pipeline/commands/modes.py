@@ -1,0 +1,64 @@
+"""`mien modes`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mien.pipeline.commands import options
+from mien.pipeline.commands.console import INTERRUPTED, show_progress, stopping_on_signals
+from mien.pipeline.messages.notices import log
+from mien.pipeline.options import Options, declarations
+
+
+@click.command(short_help="List the modes of a video, a recording or a .jsonl file.")
+@click.argument("source")
+@options.of(Options, but="out")
+@click.option("--out", type=options.FILE, help="Write the table to a .csv file too.")
+def modes(source: str, out: Path | None, **keywords: Any) -> int:
+    """Split each signal of SOURCE into intervals, and list the modes of each with their standard errors.
+
+    SOURCE is whatever `mien run` takes, or a .jsonl file of states. A recording is tracked again only if an
+    option asks for something else than it holds. A camera is watched until Ctrl-C.
+
+    \b
+    Examples:
+      mien modes pendulum.mp4 --box 495,222,60,56 --scale 0.8
+      mien modes trial.mcap --out modes.csv
+    """
+    from mien.pipeline.outputs.destination import check_suffix, check_targets, whole_file
+    from mien.pipeline.outputs.report.series import Series
+
+    settings, path = Options(**keywords), Path(source)
+    if out:
+        check_suffix(out, (".csv",))
+        check_targets([out], settings.force, [path])
+    given = [each.flag for name, each in declarations(Options) if name != "force" and keywords.get(name)]
+    if path.suffix.lower() == ".jsonl" and given:
+        raise click.UsageError(f"{given[0]} needs frames, and {path} holds only states")
+    if path.suffix.lower() in (".jsonl", ".mcap") and not given:
+        series = Series(path)
+    else:
+        from mien.pipeline.run import Run
+
+        run, series = Run(source, settings, unattended=True), Series()
+        with stopping_on_signals(run.stop), closing(run), closing(iter(run)) as packets:
+            log.info("%s", show_progress(series.taking(packets, run.config), run.total))
+        if run.is_unfinished:
+            return INTERRUPTED
+
+    from mien.pipeline.graph.compiling import warm_up
+    from mien.pipeline.outputs.report.modes import as_table, modes_by_signal, write_csv
+    from mien.stages import lds
+
+    warm_up([lds])
+    found = [mode for each in modes_by_signal(series) for mode in each]
+    click.echo(as_table(found))
+    if not found:
+        log.info("no mode stands clear of the noise and of irregular motion")
+    if out:
+        with whole_file(out, settings.force) as file:
+            write_csv(found, file)
+        log.info("wrote %s", out)
+    return 0

@@ -1,0 +1,34 @@
+"""Reads the channels of a signal off a state."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mien.configs.signals import Channel
+
+
+def parts_of(state: Mapping[str, Any]) -> dict[str, Any]:
+    """The maps that hold channels, each None while it is lost."""
+    target, face = state["target"], state["face"]
+    return {
+        "target": box_channels(target) if target["found"] else None,
+        "face": face if face and face["found"] else None,
+        "extra": state.get("extra"),
+    }
+
+
+def box_channels(box: Mapping[str, float]) -> dict[str, float]:
+    x, y, w, h = box["x"], box["y"], box["w"], box["h"]
+    return {"centre_x": x + w / 2, "centre_y": y + h / 2, "width": w, "height": h}
+
+
+def read_channels(parts: Mapping[str, Any], sources: list[Channel]) -> list[float] | None:
+    """A signal's values, or None if any is unknown."""
+    values = []
+    for part, path, _ in sources:
+        value = parts[part]
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else value and value[key]
+        if value is None:
+            return None
+        values.append(value)
+    return values

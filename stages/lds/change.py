@@ -1,0 +1,159 @@
+"""Where an interval begins: b moves when the system changes at once, changes slowly, or stops."""
+
+import math
+
+import numpy as np
+
+from mien.stages.estimate import STABLE
+from mien.stages.jit import kernel
+from mien.stages.lds.clarity import DECISIVE, SURE_CYCLES
+from mien.stages.lds.history import TIMES, VALUES
+from mien.stages.lds.layout import MIN_SAMPLES, Fit, Signal
+from mien.stages.lds.waves import free_run, square
+
+# F's squared prediction errors, in usual ones, are summed less ALLOWANCE each. Over ALARM is a change.
+# None counts for more than GROSS, so that a change takes three samples and a spike is none.
+ALLOWANCE, GROSS, ALARM = 4.0, 22.0, 45.0
+TOLERANCE = 3e-3  # of the motion's variance is added to the usual error, since no real system is linear
+LEARNING, MEMORY = 4, 24  # samples: the least that give the usual error, and the most
+
+# An interval of this share of the window is compared with its last third, if it holds so many cycles.
+# A rate that differs by so many standard errors is a change.
+COMPARED, COMPARED_CYCLES, DIFFERENT = 0.55, 3.5, 6.0
+AS_WELL = 1.3  # a fit that leaves up to so many times another's noise explains its samples as well
+
+# Motion has stopped when this share of the window is within so many variances of its own white noise, and the
+# interval has so many times that.
+STILL_SHARE, STILL, CEASED = 0.16, 1.5, 6.0
+BEATEN = 12.0  # variances of the noise by which rest must explain those samples better than F does
+
+
+@kernel
+def squared_miss(signal: Signal, history: np.ndarray, place: int) -> float:
+    run, total = np.zeros((1, signal.channels))[0], 0.0
+    free_run(signal.fit, history[TIMES, place] - signal.fitted, run)
+    for c in range(signal.channels):
+        total += (history[VALUES + c, place] - run[c]) * (history[VALUES + c, place] - run[c])
+    return total
+
+
+@kernel
+def watch(signal: Signal, miss: float) -> bool:
+    """Count in F's squared error on the newest sample. True if that was gross."""
+    fit, past, floor = signal.fit, signal.watch, signal.settings.noise_floor
+    usual = max(past.usual_miss, signal.channels * fit.noise) + TOLERANCE * fit.energy / fit.samples
+    usual += floor * floor
+    past.seen += 1
+    gross = past.seen > LEARNING and miss > GROSS * usual
+    if past.seen > LEARNING:
+        miss = min(miss, GROSS * usual)
+        past.doubt = max(past.doubt + miss / usual - ALLOWANCE, 0.0)
+    past.doubted = past.doubted + 1 if past.doubt > 0 else 0
+    # Irregular motion is often missed by far, which is then usual. A real system's misses are news.
+    if not (past.doubted and is_trusted(fit)):
+        past.usual_miss += (miss - past.usual_miss) / min(past.seen, MEMORY)
+    return gross
+
+
+@kernel
+def steady_rate(signal: Signal) -> float:
+    """The growth or decay that changes a mode by `steady_change` over the interval."""
+    return math.log(1 + signal.settings.steady_change) / signal.fit.span
+
+
+@kernel
+def is_trusted(fit: Fit) -> bool:
+    return fit.resting or strongest(fit) < fit.count
+
+
+@kernel
+def strongest(fit: Fit) -> int:
+    """The clear mode of most energy, or `fit.count` if none is clear."""
+    best, most = fit.count, 0.0
+    for m in range(fit.count):
+        if fit.modes[m].clarity > 1 and fit.modes[m].energy > most:
+            best, most = m, fit.modes[m].energy
+    return best
+
+
+@kernel
+def remember_turn(signal: Signal) -> None:
+    """Keep the main oscillation's frequency until a new interval is long enough to show its own."""
+    fit, main = signal.fit, strongest(signal.fit)
+    mode = fit.modes[main if main < fit.count else 0]
+    if main < fit.count and mode.clarity > DECISIVE and mode.rate.imag * mode.life > 2 * np.pi * SURE_CYCLES:
+        signal.known_turn = mode.rate.imag
+    elif fit.resting or 2 * fit.span > signal.settings.window_s:
+        signal.known_turn = 0.0
+
+
+@kernel
+def still_samples(signal: Signal, history: np.ndarray) -> int:
+    """How many of the latest samples are rest after motion, or 0."""
+    fit, floor = signal.fit, signal.settings.noise_floor
+    count = max(int(STILL_SHARE * signal.settings.window_s / fit.dt), MIN_SAMPLES)
+    if fit.resting or count >= signal.end - signal.first:
+        return 0
+    spread = white = 0.0
+    for c in range(signal.channels):
+        y, total = history[VALUES + c, signal.end - count : signal.end], 0.0
+        for i in range(count):
+            total += y[i] - y[0]
+            spread += (y[i] - y[0]) * (y[i] - y[0]) / (count - 1)
+        spread -= total * total / (count * (count - 1))
+        for i in range(count - 2):
+            bend = y[i] - 2 * y[i + 1] + y[i + 2]
+            white += bend * bend / (6 * (count - 2))
+    limit = max(floor * floor, STILL * white)
+    ceased = fit.energy > CEASED * limit * fit.samples
+    if spread > limit or not (ceased or strongest(fit) < fit.count):
+        return 0
+    # F may expect this calm, at a ring-down's end or the turn of a slow swing. Rest must then beat it.
+    swings = fit.count == 1 and fit.modes[0].rate.real * fit.span > -1
+    if ceased and not swings and signal.verdict.flag != STABLE:
+        return count
+    missed = 0.0
+    for i in range(signal.end - count, signal.end):
+        missed += squared_miss(signal, history, i)
+    return count if missed > (count - 1) * spread + BEATEN * fit.white else 0
+
+
+@kernel
+def is_worth_narrowing(signal: Signal) -> bool:
+    fit, main = signal.fit, strongest(signal.fit)
+    if main == fit.count or fit.span < COMPARED * signal.settings.window_s or fit.samples < 3 * MIN_SAMPLES:
+        return False
+    turn = fit.modes[main].rate.imag
+    turn = min(turn, np.pi / fit.dt - turn)  # near half the frame rate, a mode beats with its own alias
+    return fit.modes[main].life == fit.span and turn * fit.span > 2 * np.pi * COMPARED_CYCLES
+
+
+@kernel
+def is_worth_widening(signal: Signal) -> bool:
+    fit, main = signal.fit, strongest(signal.fit)
+    return signal.first > signal.oldest and main < fit.count and fit.modes[main].rate.imag > 0
+
+
+@kernel
+def was_no_change(signal: Signal) -> bool:
+    """Whether the whole window is one system after all, with modes that beat too slowly to show in less."""
+    fit, whole = signal.fit, signal.other
+    clear = True
+    for m in range(whole.count):
+        clear &= whole.modes[m].clarity > 1
+    return clear and whole.count > fit.count and whole.noise < AS_WELL * fit.noise
+
+
+@kernel
+def end_differs(signal: Signal) -> bool:
+    """Whether the main mode differs in the last third, beyond its error and by over `steady_change`."""
+    fit, end = signal.fit, signal.other
+    if end.count < fit.count:  # it is too short to tell the modes apart
+        return False
+    rate, nearest = fit.modes[strongest(fit)].rate, 0
+    for m in range(end.count):
+        if square(end.modes[m].rate - rate) < square(end.modes[nearest].rate - rate):
+            nearest = m
+    mode = end.modes[nearest]
+    least = max(DIFFERENT * mode.growth_se, steady_rate(signal))
+    return mode.clarity > 1 and square(mode.rate - rate) > least * least

@@ -1,0 +1,119 @@
+"""Which of F's modes are modes of the motion. Any stretch of irregular motion is a sum of a few waves too."""
+
+import math
+
+import numpy as np
+
+from mien.stages.jit import kernel
+from mien.stages.lds.layout import Fit
+from mien.stages.lds.waves import powers, square
+
+DECISIVE = 5.0  # the clarity that a mode needs to decide a flag
+BLOCKS = 8  # parts of a mode's life, whose scatter gives the noise at its frequency
+OVER_NOISE = 40.0  # variances of that noise that an oscillation must explain; a random walk's peaks seldom do
+# An oscillation needs one cycle. With fewer than SURE_CYCLES it must be ever cleaner, and outweigh the modes
+# within as many cycles of it. One that goes on from the last interval, within SAME_TURN, is credited some.
+SURE_CYCLES, CREDITED_CYCLES, SAME_TURN = 2.5, 2.0, 0.15
+# A plain exponential has no cycles to show, and any bend looks like one. So it needs so many e-foldings,
+# a rate of so many standard errors, and so many times the energy of the modes near it and of the noise.
+FOLDS, RATE_ERRORS, ALONE, FAR_OVER_NOISE = 1.2, 7.0, 30.0, 600.0
+
+
+@kernel
+def weigh_modes(t: np.ndarray, y: np.ndarray, fit: Fit) -> None:
+    """Give each mode its energy and its own noise, and scale its standard errors by that.
+
+    Irregular motion leaves a residual that is far from white, so a mode is held against the residual at its
+    own frequency: the scatter of the weights that parts of its life would add.
+    """
+    channels, samples = y.shape
+    waves, left = np.zeros((2 * fit.count, samples)), np.zeros((channels, samples))
+    for c in range(channels):
+        for i in range(samples):
+            left[c, i] = y[c, i] - fit.centre[c]
+    for m in range(fit.count):
+        mode, cos, sin = fit.modes[m], waves[2 * m], waves[2 * m + 1]
+        powers(t, mode.origin, mode.rate, cos, sin)
+        mode.energy = 0.0
+        for c in range(channels):
+            a, b, row = mode.weights[c].real, mode.weights[c].imag, left[c]
+            first, total, squares = a * cos[0] - b * sin[0], 0.0, 0.0
+            for i in range(samples):
+                value = a * cos[i] - b * sin[i]
+                row[i] -= value
+                total, squares = total + value - first, squares + (value - first) * (value - first)
+            mode.energy += squares - total * total / samples
+    for m in range(fit.count):
+        mode, cos, sin = fit.modes[m], waves[2 * m], waves[2 * m + 1]
+        length = max(int(samples * mode.life / fit.span), BLOCKS)
+        start = samples - length if mode.rate.real > 0 else 0
+        scatter, weight = 0.0, 1e-300
+        for c in range(channels):
+            share, row = square(mode.weights[c]), left[c]
+            for block in range(BLOCKS):
+                along = across = size = 0.0
+                for i in range(
+                    np.uint64(start + block * length // BLOCKS),
+                    np.uint64(start + (block + 1) * length // BLOCKS),
+                ):
+                    along, across = along + row[i] * cos[i], across + row[i] * sin[i]
+                    size += cos[i] * cos[i] + sin[i] * sin[i]
+                scatter, weight = scatter + share * (along * along + across * across), weight + share * size
+        mode.noise = max(fit.noise, scatter / weight * BLOCKS / (BLOCKS - 2))  # weight and rate took two
+        mode.growth_se *= math.sqrt(mode.noise)
+        mode.turn_se *= math.sqrt(mode.noise)
+
+
+@kernel
+def white_noise(t: np.ndarray, y: np.ndarray) -> float:
+    """Its variance, summed over channels, by each sample's miss of its neighbours."""
+    total = 0.0
+    for c in range(len(y)):
+        values = y[c]
+        for i in range(len(t) - 2):
+            before, after = t[i + 1] - t[i], t[i + 2] - t[i + 1]
+            miss = after * (values[i] - values[i + 1]) + before * (values[i + 2] - values[i + 1])
+            total += miss * miss / (2 * (before * before + before * after + after * after))
+    return total / (len(t) - 2)
+
+
+@kernel
+def is_known(turn: float, known_turn: float) -> bool:
+    return abs(turn - known_turn) < SAME_TURN * known_turn
+
+
+@kernel
+def rate_clarity(fit: Fit, channels: int, known_turn: float) -> None:
+    """Set each mode's `clarity`. One that is not clear counts as noise for the rest, so this goes round."""
+    irregular = max(fit.residual - channels * fit.samples * fit.white, 0.0)
+    for m in range(fit.count):
+        fit.modes[m].clarity = math.inf
+    for visit in range(fit.count * fit.count):
+        m = visit % fit.count
+        mode = fit.modes[m]
+        turn, growth = mode.rate.imag, abs(mode.rate.real)
+        seen_s = min(
+            max(0.5 * math.log(mode.own_energy / mode.noise) / growth, mode.life), fit.span
+        )  # over noise
+        cycles, near, noise = turn * seen_s / (2 * math.pi), irregular, mode.noise
+        for k in range(fit.count):
+            if k == m:
+                continue
+            other = fit.modes[k]
+            apart = (other.rate.imag - turn) * mode.life / (2 * math.pi * SURE_CYCLES)
+            near += other.energy / ((1 + apart * apart) * (1 + apart * apart))
+            if cycles > 0 and other.clarity <= 1 and square(other.rate) * fit.span * fit.span > 1:  # no drift
+                # Slower motion counts by its speed, and is spread over the frequencies up to this one.
+                speed = other.rate.imag * other.rate.imag + 12 / (other.life * other.life)
+                share = min(speed / (turn * turn), 1.0) / (2 * channels * max(cycles, 1.0))
+                noise += share * min(other.energy, fit.energy)
+        if turn > 0:
+            cycles += CREDITED_CYCLES * is_known(turn, known_turn)
+            doubt = SURE_CYCLES * SURE_CYCLES / (cycles * cycles)
+            doubt *= doubt
+            needed = OVER_NOISE * noise * (1 + doubt) + near * doubt
+            mode.clarity = mode.own_energy / needed if cycles > 1 else 0.0
+        elif growth * fit.span > FOLDS and growth > RATE_ERRORS * mode.growth_se:
+            mode.clarity = mode.own_energy / (ALONE * near + FAR_OVER_NOISE * noise)
+        else:
+            mode.clarity = 0.0

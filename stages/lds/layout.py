@@ -1,0 +1,124 @@
+"""What the kernels keep of a signal and of its fitted system."""
+
+import numpy as np
+
+from mien.stages.estimate import LISTED_MODES
+from mien.stages.records import Record, array, doubles
+
+MAX_CHANNELS = 64
+MAX_MODES = LISTED_MODES + 1  # one more for a drift
+MIN_SAMPLES = 12  # the fewest in which lags and pairs of states can tell an oscillation from noise
+MOVES = 6  # that the forecast regresses on
+GUESSES = 3  # that it blends with holding
+
+
+class Component(Record):
+    """One mode of F: a real eigenvalue or a conjugate pair, exp(rate x dt).
+
+    It moves each channel by the real part of weight x exp(rate x (t - origin)).
+    """
+
+    rate: complex  # growth a second + 2 pi i x frequency
+    origin: float  # the end of the interval at which it is largest, so that no power overflows
+    growth_se: float
+    turn_se: float  # of the rate's imaginary part
+    energy: float  # the sum of its squares over the interval
+    own_energy: float  # the part of that which no other mode could take over
+    noise: float  # the variance of what the fit leaves, near this mode's frequency
+    life: float  # seconds of the interval in which it is more than a trace of itself
+    clarity: (
+        float  # how many times it exceeds what irregular motion could pass off as a mode; over 1 is clear
+    )
+    weights: np.ndarray = array(np.complex128, MAX_CHANNELS)
+
+
+class Fit(Record):
+    """The system of one interval in modal form. Its times count from the interval's last sample."""
+
+    count: int  # of modes
+    samples: int  # 0 while the interval is too short to fit, when the modes are those of the last one
+    span: float
+    dt: float
+    energy: float  # the sum of squares about the mean
+    residual: float  # and what the modes leave of it
+    noise: float  # the variance of a channel's residual
+    white: float  # and that of the white noise in a channel
+    resting: bool
+    centre: np.ndarray = doubles(MAX_CHANNELS)
+    modes: np.ndarray = array(Component, MAX_MODES)
+
+
+class Settings(Record):
+    window_s: float
+    horizon_s: float
+    max_gap_s: float
+    steady_change: float
+    noise_floor: float
+    highpass_hz: float
+    max_hz: float
+
+
+class Watch(Record):
+    """How well F has been predicting, since the interval began."""
+
+    seen: int  # samples predicted
+    usual_miss: float  # the running mean of the squared error
+    doubt: float  # the cumulative sum that detects a change
+    doubted: int  # samples since it left zero
+
+
+class Verdict(Record):
+    flag: int
+    suggested: int  # by the last fit
+    since: float  # the time from which the fits have suggested that
+    growth: float  # the fastest that they have shown in that time
+
+
+class Forecaster(Record):
+    sums: np.ndarray = doubles(MOVES + 1, MOVES + 1)  # products of past moves and of the move that followed
+    liveliness: float  # the usual size of such an example
+    losses: np.ndarray = doubles(GUESSES + 1)  # recent errors of each guess, and then of holding
+
+
+class Signal(Record):
+    channels: int
+    settings: Settings
+
+    # Places in the history: the window is [oldest, end), and the interval [b, e] is [first, end).
+    oldest: int
+    first: int
+    end: int
+    started: float  # the time of the track's first sample, or NaN before it
+    called: float  # the time of the last frame, with a sample or without
+    pauses: int  # frames in a row that came more than max_gap_s after the one before
+    period: float  # of the latest frames
+    reason: int  # why there is no estimate
+    due: bool  # for a new fit
+    sections: np.ndarray = doubles(2, 3, MAX_CHANNELS)  # the high-pass filter's outputs
+
+    fit: Fit
+    fitted: float  # the time of its last sample
+    unfitted: int  # samples since then
+    changed: float  # the time at which the system last changed
+    known_turn: float  # that of the main oscillation lately, which a new interval need not prove again
+    other: Fit  # of the interval's last third, or of the whole window
+    rival: Fit  # working space
+
+    watch: Watch
+    verdict: Verdict
+    forecaster: Forecaster
+
+
+class Result(Record):
+    """The numbers of an Estimate. NaN is nil."""
+
+    b: int
+    e: int
+    flag: int
+    reason: int
+    radius: float
+    radius_se: float
+    gershgorin: float
+    listed: int  # modes
+    headed: bool  # whether the first of them is the main motion
+    resting: bool
