@@ -8,9 +8,12 @@ import time
 
 
 def on_loopback(folder, port):
-    """The environment for both ends. `port` is the first of the few that they use and ask."""
+    """The environment for both ends. `port` is the first of the few that they use and ask.
+
+    An inlet that has searched for some seconds holds seven of them, and each outlet needs one more.
+    """
     (folder / "lsl.cfg").write_text(
-        f"[ports]\nIPv6 = disable\nMulticastPort = {port}\nBasePort = {port + 1}\nPortRange = 8\n"
+        f"[ports]\nIPv6 = disable\nMulticastPort = {port}\nBasePort = {port + 1}\nPortRange = 16\n"
         "AllowRandomPorts = 0\n"
         "[multicast]\nResolveScope = machine\nMachineAddresses = {127.0.0.1}\nListenAddress = 127.0.0.1\n"
         "Interfaces = {127.0.0.1}\n"
