@@ -14,6 +14,7 @@ from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.schema import Event
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.outputs.table import Table
+from mien.stages.errors import InputError
 
 EVENT_COLUMNS = tuple(name for name in Event.model_fields if name != "v")
 
@@ -103,7 +104,11 @@ class StatesCsvFile(_CsvFile):
 
     def _widen(self, added: int) -> None:
         """By way of a copy, so that the file is whole at every moment. No cell holds a line end."""
-        self._file.close()
+        if not self._path.is_file():
+            raise InputError(
+                f"{self._path} is a pipe, so it cannot take a column for a step's new name; "
+                "return every name from the first frame on, with None for no value"
+            )
         with tempfile.TemporaryDirectory(prefix=".mien-", dir=self._path.parent) as folder:
             copy = Path(folder, self._path.name)
             with self._path.open("rb") as old, copy.open("wb") as new:
@@ -111,5 +116,8 @@ class StatesCsvFile(_CsvFile):
                 new.write(",".join(column.name for column in self._table.columns()).encode() + b"\r\n")
                 new.writelines(row[:-2] + b"," * added + b"\r\n" for row in old)
             shutil.copymode(self._path, copy)
-            copy.replace(self._path)
-        super().__init__(self._path, "a")
+            self._file.close()  # or Windows would not replace it
+            try:
+                copy.replace(self._path)
+            finally:
+                super().__init__(self._path, "a")

@@ -1,5 +1,6 @@
 """No file is lost or mixed, however a run ends."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -130,3 +131,25 @@ def test_the_thinnest_frames_make_a_video(shape, tmp_path):
     image = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
     list(track([(0, image), (0.1, image)], boxes=[(2, 2, 12, 12)], out=tmp_path / "s.mp4"))
     assert pictures_in(tmp_path / "s.mp4") == 2
+
+
+def late(frame, state):
+    return {"n": 1} if state["frame"] >= 20 else None
+
+
+def test_a_table_with_no_room_for_a_new_column_ends_whole(tmp_path, monkeypatch):
+    def full(**_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("tempfile.TemporaryDirectory", full)
+    with pytest.raises(InputError, match="No space left"):
+        list(track(scenes.object_pairs(25), boxes=[BOX], steps=[late], out=tmp_path / "s.csv"))
+    assert len((tmp_path / "s.csv").read_text().splitlines()) == 21
+
+
+@posix
+def test_a_pipe_refuses_a_new_column(tmp_path):
+    os.mkfifo(pipe := tmp_path / "s.csv")
+    threading.Thread(target=pipe.read_bytes, daemon=True).start()
+    with pytest.raises(InputError, match="is a pipe"):
+        list(track(scenes.object_pairs(25), boxes=[BOX], steps=[late], out=pipe, force=True))
