@@ -43,7 +43,8 @@ def new_message(kind: str, camera: str, t: float, fields: Map, slot: int | None 
 
 
 def pack(body: Map) -> bytes:
-    return msgpack.packb(body)
+    # A file's name, and so an error's text, may hold bytes that are not UTF-8.
+    return msgpack.packb(body, unicode_errors="backslashreplace")
 
 
 def unpack(payload: bytes, limit: int = MAX_MESSAGE_BYTES) -> Map:

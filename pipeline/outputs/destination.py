@@ -19,7 +19,7 @@ def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
 def check_targets(paths: Sequence[Path], force: bool, inputs: Sequence[Path] = ()) -> None:
     """Refuse, before any work is done, files that cannot or must not be written."""
     for index, path in enumerate(paths):
-        if path.resolve() in [each.resolve() for each in paths[:index]]:
+        if os.path.realpath(path) in map(os.path.realpath, paths[:index]):
             raise InputError(f"{path} is named twice")
         if path.is_dir():
             raise InputError(f"{path} is a folder; name a file")
@@ -48,7 +48,7 @@ class Destination:
     def __init__(self, path: Path, force: bool = False) -> None:
         self.path, self._force = path, force
         self.is_written = False
-        self._final = path.resolve()  # so that a link stays one
+        self._final = Path(os.path.realpath(path))  # so that a link stays one. `resolve` raises for a loop
         self._working: Path | None = None
         self._replaced: tuple[int, int] | None = None
 

@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import subprocess
+import sys
 import threading
 from itertools import chain
 
@@ -153,3 +154,18 @@ def test_a_pipe_refuses_a_new_column(tmp_path):
     threading.Thread(target=pipe.read_bytes, daemon=True).start()
     with pytest.raises(InputError, match="is a pipe"):
         list(track(scenes.object_pairs(25), boxes=[BOX], steps=[late], out=pipe, force=True))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8_can_be_recorded_to(tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9.mcap")
+    list(track(scenes.object_pairs(2), boxes=[BOX], record=path))
+    assert list(replay(path))[-1][1]["recording"].startswith("caf")
+
+
+@posix
+@pytest.mark.parametrize("force", [False, True])
+def test_a_link_to_itself_is_refused(force, tmp_path):
+    (tmp_path / "s.csv").symlink_to("s.csv")
+    with pytest.raises(InputError, match=r"s\.csv"):
+        list(track(scenes.object_pairs(2), boxes=[BOX], out=tmp_path / "s.csv", force=force))
