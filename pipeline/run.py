@@ -64,7 +64,7 @@ class Run:
     def __iter__(self) -> Generator[Packet, None, None]:
         self.audience.gather(self._state_topics)
         self._capture.wants_systems = self.audience.wants("lds/")
-        sought = found = False
+        sought = found = is_left = False
         try:
             with closing(self._graph):
                 for packet in self._graph:
@@ -72,13 +72,17 @@ class Run:
                         sought, found = True, any(face and face["found"] for face in packet.faces)
                     self.audience.write(packet)
                     receipt = self._caller_paces and packet.frame and self._publish.receipt(packet)
-                    yield packet
+                    try:
+                        yield packet
+                    except GeneratorExit:  # the caller chose where to end, unless it was interrupted
+                        is_left = not self.is_unfinished
+                        raise
                     if receipt:
                         with suppress(LinkClosed):  # the last frames, after the steps have ended
                             self._receipts.put(receipt)
         except BaseException as error:
             self.stop.set()
-            self.audience.is_whole = isinstance(error, GeneratorExit)  # the caller chose where to end
+            self.audience.is_whole = is_left
             with suppress(InputError):  # the first error is the one to report
                 self._finish(str(error) if isinstance(error, Exception) else None)
             raise

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from itertools import chain
 
 import av
@@ -16,6 +17,8 @@ from support.processes import MIEN, mien, read_jsonl, until
 from support.scenes import BOX, BOX_OPTION
 
 from mien.pipeline import replay, track
+from mien.pipeline.options import Options
+from mien.pipeline.run import Run
 from mien.stages.errors import InputError
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals, limits or modes")
@@ -169,3 +172,14 @@ def test_a_link_to_itself_is_refused(force, tmp_path):
     (tmp_path / "s.csv").symlink_to("s.csv")
     with pytest.raises(InputError, match=r"s\.csv"):
         list(track(scenes.object_pairs(2), boxes=[BOX], out=tmp_path / "s.csv", force=force))
+
+
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_leaving_a_run_replaces_the_old_file_unless_it_was_interrupted(is_interrupted, tmp_path):
+    (path := tmp_path / "s.jsonl").write_text("precious")
+    run = Run(scenes.object_pairs(20), Options(boxes=[BOX], out=path, force=True))
+    with closing(run), closing(iter(run)) as packets:
+        next(packets)
+        if is_interrupted:  # by one Ctrl-C, and a second falls outside the generator
+            run.stop.set()
+    assert (path.read_text() == "precious") == is_interrupted
