@@ -40,7 +40,7 @@ class _Nonsense(Exception):
 @contextmanager
 def loaded(specs: Sequence[StepSpec]) -> Iterator[list[NamedStep]]:
     """Modules are looked for in the working folder first, as `python -m` does, for as long as steps run."""
-    folders = [str(Path.cwd())] if any(isinstance(spec, str) for spec in specs) else []
+    folders = [str(Path.cwd())] if any(isinstance(spec, str) and "://" not in spec for spec in specs) else []
     sys.path[:0] = folders
     try:
         yield [_load(spec) for spec in specs]
@@ -107,7 +107,9 @@ def _answer(function: Function, question: object) -> Map:
         }
     except _Nonsense as nonsense:
         return {"error": f"returned {nonsense}"}
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # such as SystemExit, asyncio's CancelledError, or a Rust library's panic
         return {"error": f"raised {_describe(error)}", "traceback": traceback.format_exc()}
 
 

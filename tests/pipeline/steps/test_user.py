@@ -26,7 +26,7 @@ from mien.stages.errors import InputError
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "brightness.py"
 LIGHT = {"signals": {"light": {"channels": ["extra.brightness"]}}}
-FAULTY = """import sys, time
+FAULTY = """import asyncio, sys, time
 
 def raises(frame, state):
     return {"share": 1 / (10 - state["frame"])}
@@ -34,6 +34,10 @@ def raises(frame, state):
 def exits(frame, state):
     if state["frame"] == 10:
         sys.exit(0)
+
+def cancels(frame, state):
+    if state["frame"] == 10:
+        raise asyncio.CancelledError
 
 def babbles(frame, state):
     return "ten\\nwords" if state["frame"] == 10 else None
@@ -190,6 +194,7 @@ def test_names_belong_to_one_step_and_cannot_grow_without_end():
         ("raises", r"raised ZeroDivisionError: division by zero \(faulty.py, line 4\)", False),
         ("raises", "raised ZeroDivisionError", True),
         ("exits", "raised SystemExit", False),
+        ("cancels", "raised CancelledError", False),
         ("babbles", r"returned 'ten\\nwords'", False),
         ("hangs", "gave no answer in 2 s", False),
         ("hangs", "gave no answer in 2 s", True),
