@@ -1,10 +1,8 @@
 """What a batch's outputs are called, which are already done, and putting new ones in place."""
 
 import hashlib
-import inspect
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from itertools import chain, count
@@ -102,9 +100,7 @@ def _settings(options: Options) -> list[object]:
     assert isinstance(config, Config)
     files = [path for path in config.face.model_dump().values() if path]
     with functions.loaded(options.steps) as steps:
-        for _, function in steps:
-            with suppress(AttributeError):  # an endpoint, or built in
-                files.append(inspect.getmodule(function).__file__)  # type: ignore[union-attr]
+        files += chain.from_iterable(map(functions.files_of, steps))
     given = {name: getattr(options, name) for name, _ in declarations(Tracking)}
     given["config"] = config.model_dump_json(exclude={"face", "publish", "record", "steps"})
     return [version("mien"), given, [_stamps(Path(path)) for path in files]]

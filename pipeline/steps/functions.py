@@ -1,5 +1,6 @@
 """A user's own function: finding it, calling it, and checking what it returns."""
 
+import inspect
 import math
 import sys
 import traceback
@@ -50,13 +51,23 @@ def loaded(specs: Sequence[StepSpec]) -> Iterator[list[NamedStep]]:
                 sys.path.remove(folder)
 
 
+def files_of(step: NamedStep) -> list[str]:
+    """The file that names a step, and the one that defines it, which differ for a `partial` or an import."""
+    modules = [sys.modules.get(_split(step.name)[0]), inspect.getmodule(step.function)]
+    return [path for module in modules if (path := getattr(module, "__file__", None))]
+
+
+def _split(spec: str) -> tuple[str, str]:
+    module, _, name = spec.rpartition(":")
+    return module.removesuffix(".py").replace("\\", "/").removeprefix("./").replace("/", "."), name
+
+
 def _load(spec: StepSpec) -> NamedStep:
     if callable(spec):
         return NamedStep(getattr(spec, "__name__", type(spec).__name__), spec)
     if isinstance(spec, str) and "://" in spec:
         return NamedStep(spec, None)
-    module, _, name = spec.rpartition(":") if isinstance(spec, str) else ("", "", "")
-    module = module.removesuffix(".py").replace("\\", "/").removeprefix("./").replace("/", ".")
+    module, name = _split(spec) if isinstance(spec, str) else ("", "")
     if not all(part.isidentifier() for part in name.split(".")) or not all(module.split(".")):
         raise InputError(
             f"{spec!r:.80} is not a step; give MODULE:FUNCTION, as in detector:find for a detector.py in "

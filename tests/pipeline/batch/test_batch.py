@@ -171,6 +171,15 @@ def test_an_image_rewritten_in_place_or_an_edited_step_is_noticed(tmp_path):
     assert read_jsonl(tmp_path / "trial" / "trial.jsonl")[0]["extra"] == {"n": 1}
 
 
+def test_an_edit_is_noticed_where_a_step_is_named_but_not_defined(object_video, tmp_path):
+    code = "import functools\nstep = functools.partial(lambda *_, n: {'n': n}, n=%d)"
+    command = ["batch", object_video, "--out", "out", "--step", "own:step", *BRIEFLY]
+    (tmp_path / "own.py").write_text(code % 1)
+    mien(*command, cwd=tmp_path)
+    (tmp_path / "own.py").write_text(code % 22)
+    assert "other settings or input" in mien(*command, expect=1, cwd=tmp_path).stderr
+
+
 def test_every_tracking_option_is_in_the_journals_fingerprint():
     from mien.pipeline.batch.planning import _for_workers, _settings
     from mien.pipeline.options import Options
