@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mien.pipeline.messages.notices import log
 from mien.pipeline.sources.folder import images_in
+from mien.pipeline.sources.stack import STACK_SUFFIXES, open_stack
 from mien.pipeline.sources.suffixes import VIDEO_SUFFIXES
 from mien.stages.errors import InputError
 
@@ -34,7 +35,7 @@ def find_sources(patterns: Sequence[str], outputs: Container[Path]) -> tuple[lis
 
 
 def _sources_in(path: Path, outputs: Container[Path], complaints: list[str]) -> list[Path]:
-    """A folder gives its videos at any depth or, having none, the folders in it that hold images."""
+    """A folder gives its videos at any depth or, having none, its TIFF stacks and its folders of images."""
     inside = _files_in(path, complaints) if path.is_dir() else [path]
     files = sorted(each for each in inside if Path(os.path.realpath(each)) not in outputs)
     if not path.is_dir():
@@ -43,12 +44,22 @@ def _sources_in(path: Path, outputs: Container[Path], complaints: list[str]) -> 
     taken = set(sources)
     if not sources:
         images = {folder: images_in(folder) for folder in sorted({each.parent for each in files})}
-        sources = [folder for folder in images if images[folder]]
-        taken = {each for folder in sources for each in images[folder]}
+        for folder, inside_it in images.items():
+            if inside_it:
+                sources += inside_it if _is_stack(inside_it[0]) else [folder]
+                taken.update(inside_it)
     if others := Counter(each.suffix.lower() or "with no suffix" for each in files if each not in taken):
         kinds = ", ".join(f"{count} {suffix}" for suffix, count in others.most_common())
         log.info("passed over in %s: %s; name any that you want read", path, kinds)
     return sources
+
+
+def _is_stack(path: Path) -> bool:
+    try:
+        with open_stack(path) as stack:
+            return stack is not None
+    except (InputError, OSError):  # its own run will say why
+        return path.suffix.lower() in STACK_SUFFIXES
 
 
 def _files_in(top: Path, complaints: list[str]) -> Iterator[Path]:

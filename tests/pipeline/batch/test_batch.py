@@ -4,6 +4,7 @@ import shutil
 import signal
 import sys
 
+import cv2
 import psutil
 import pytest
 from support import scenes
@@ -12,6 +13,7 @@ from support.scenes import BOX, BOX_OPTION
 
 from mien.pipeline import track
 from mien.pipeline.batch import working
+from mien.pipeline.batch.finding import find_sources
 from mien.pipeline.options import Tracking, declarations
 
 
@@ -80,6 +82,15 @@ def test_a_folder_of_images_is_one_source(tmp_path):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
+def test_each_stack_in_a_folder_is_a_source(tmp_path):
+    images = [image for _, image in scenes.object_pairs(2)]
+    for name, pages in (("stacks/a", 2), ("stacks/b", 2), ("stills/1", 1), ("stills/2", 1)):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        cv2.imwritemulti(str(tmp_path / f"{name}.tif"), images[:pages])
+    expected = [tmp_path / name for name in ("stacks/a.tif", "stacks/b.tif", "stills")]
+    assert find_sources([str(tmp_path)], ()) == (expected, [])
+
+
 def test_a_stopped_batch_leaves_only_whole_files_and_a_crashed_worker_costs_none(long_video, start, tmp_path):
     copies(long_video, tmp_path, [f"in/{number}.mp4" for number in range(4)])
     command = ["batch", "in", "--out", "out", "--box", BOX_OPTION, "--jobs", 2]
