@@ -10,6 +10,7 @@ from mien.pipeline.messages.packet import CutShort, Frame, Packet
 from mien.pipeline.messages.wire import Map, new_message
 from mien.pipeline.sources.base import Source
 from mien.pipeline.steps.director import Director
+from mien.pipeline.steps.markers import sent_before
 from mien.pipeline.steps.ports import Port
 from mien.stages.errors import InputError
 
@@ -66,6 +67,12 @@ class Capture:
                     log.warning("%s is lost; trying again", self._source.name)
                 yield packet
                 continue
+            if last and (events := sent_before(frame, last.number)):
+                packet = self._director.idle()
+                packet.messages[:0] = [
+                    new_message("event", self._config.camera, each["t"], each) for each in events
+                ]
+                yield packet
             for receipt in self._receipts.waiting():
                 self._note(receipt)
             packet = self._director.direct(frame)

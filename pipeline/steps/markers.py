@@ -16,6 +16,11 @@ def marker_event(command: Map) -> Map:
     return {"kind": "marker", **{key: command[key] for key in ("name", "unix_time", "t") if key in command}}
 
 
+def sent_before(frame: Frame, last: int) -> list[Map]:
+    """Of a recorded frame: the events of the markers that came in the stall since the frame `last`."""
+    return [{"frame": last, **marker_event(each)} for each in frame.commands if "is_sent" in each]
+
+
 @dataclass
 class _Waiting:
     command: Map  # as a frame carries it

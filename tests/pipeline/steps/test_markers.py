@@ -109,6 +109,21 @@ def test_in_a_stall_a_marker_is_on_time_and_a_recording_stops(steered, camera):
     assert run.said.count(Path(file).name) == 2
 
 
+def test_a_marker_in_a_stall_is_an_event_when_its_recording_is_tracked_again(steered, camera, tmp_path):
+    run, watcher, control = steered("--record", "r.mcap")
+    camera.stalled = True
+    watcher.wait_for("event", kind="source_lost")
+    control.send("marker", name="dark")
+    camera.stalled = False
+    watcher.wait_for("state", markers=["dark"])
+    run.terminate()
+    run.wait()
+    list(track(tmp_path / "r.mcap", events=tmp_path / "e.jsonl", record=tmp_path / "again.mcap"))
+    markers = [each for each in read_jsonl(tmp_path / "e.jsonl") if each["kind"] == "marker"]
+    assert markers == watcher.of("event", name="dark")
+    assert "exactly" in mien("replay", tmp_path / "again.mcap", "--verify").stderr
+
+
 def test_a_refused_recording_restarts_nothing(steered, tmp_path):
     (tmp_path / "c.toml").write_text("[record]\nfolder = 'missing'")
     _, watcher, control = steered("--config", "c.toml")
