@@ -158,6 +158,14 @@ def test_without_pictures_there_are_messages_and_nothing_else(face_video, tmp_pa
     assert not (tmp_path / "v.mp4").exists()
 
 
+def test_a_replay_without_pictures_serves_its_dashboard(watched, tmp_path):
+    list(track(scenes.object_pairs(30), boxes=[BOX], record=tmp_path / "r.mcap", pictures=False))
+    run, watcher = watched("replay", "r.mcap", "--dashboard")
+    assert "Traceback" not in run.finish()
+    watcher.join()
+    assert len(watcher.of("state")) == 30
+
+
 def test_a_killed_run_of_a_file_verifies_and_is_entered(object_video, watched, tmp_path):
     run, watcher = watched("run", object_video, "--box", BOX_OPTION, "--realtime", "--record", "r.mcap")
     watcher.wait_for("state", 70)

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,6 +12,7 @@ from support.films import assert_true_to, read
 from support.processes import mien, read_jsonl
 from support.scenes import BOX_OPTION
 
+from mien.pipeline.codec.decoder import Decoder
 from mien.stages.errors import InputError
 
 
@@ -99,3 +101,15 @@ def test_any_damage_gives_rising_frames_or_one_clear_error(sound_files, suffix, 
 def sound_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sound")
     return {suffix: films.write(folder / f"a.{suffix}", 60) for suffix in ("mp4", "mkv", "ts", "avi", "h264")}
+
+
+def test_a_slice_that_a_stream_loses_is_concealed_and_noticed(tmp_path):
+    path = films.write(tmp_path / "v.h264", 12, b_frames=0, encoder={"x264-params": "slices=3"})
+    with av.open(str(path)) as container:
+        decoder = Decoder.of(container.streams.video[0], prompt=True)
+        packets = [(serial, bytes(each)) for serial, each in enumerate(container.demux()) if each.size]
+        packets[10] = 10, packets[10][1].rpartition(b"\0\0\1")[0]
+        images, coded = zip(*map(decoder.show, decoder.play(packets)), strict=True)
+    assert [each is None for each in coded] == [False] * 10 + [True] * 2
+    errors = [np.abs(images[number] - films.picture(number).astype(int)).mean() for number in (9, 10)]
+    assert errors[1] < 1.25 * errors[0]
