@@ -123,7 +123,11 @@ def _prediction_errors(states: States, signal: str, horizon_s: float = 0.1) -> n
     rows = []
     for k, now in enumerate(estimates):
         later = int(np.searchsorted(t, t[k] + horizon_s - 1e-6))
-        if not now["prediction"] or later == len(t) or any(not e["state"] for e in estimates[k : later + 1]):
+        if (
+            not now["prediction"]
+            or later == len(t)
+            or any(not e["state"] for e in estimates[k - 1 : later + 1])
+        ):
             continue
         values = np.array([estimate["state"] for estimate in estimates[k - 1 : later + 1]])
         truth = [np.interp(t[k] + horizon_s, t[k - 1 : later + 1], channel) for channel in values.T]
