@@ -1,0 +1,67 @@
+"""A blink is both eyes closing quickly, and soon opening again."""
+
+from collections import deque
+
+from mien.stages.behaviour.resting import Resting
+
+# Closure is the share of an eye's opening that has gone.
+SHUT = 1 / 3  # the lid then reaches the pupil
+STIRRED = 0.1  # a blink begins and ends here
+CLOSING_S = 0.25  # lids that take longer are following the gaze down, or drooping
+SETTLED_S = 0.06  # lids that have opened no further for this long are as open as they will get
+LONGEST_S = 0.8  # a longer closure is rest, or a look at the keyboard
+
+
+class Blinks:
+    def __init__(self) -> None:
+        self._rests = Resting(0.6), Resting(0.6)
+        self._recent: deque[tuple[float, float]] = deque()  # times, and openness as a share of rest
+        self._begin: float | None = None
+        self._from = self._lowest = self._highest = self._highest_t = 0.0  # the last two since the lowest
+
+    def update(self, t: float, left: float | None, right: float | None) -> tuple[float, float] | None:
+        """The beginning and end of a blink that has just ended. An eye that is not seen has no say."""
+        shares = []
+        for rest, eye in zip(self._rests, (left, right), strict=True):
+            if eye is not None:
+                rest.add(t, eye)
+                shares.append(eye / rest.level if rest.level > 0 else 1.0)
+        if not shares:
+            return None
+        openness = max(shares)  # so that a wink is none
+        blink = self._watch_opening(t, openness) if self._begin is not None else None
+        self._recent.append((t, min(openness, 1.0)))  # wide eyes that relax have not closed
+        while self._recent[0][0] < t - CLOSING_S and len(self._recent) > 2:
+            self._recent.popleft()
+        if self._begin is None and openness < 1 - SHUT:
+            self._watch_closing(t, openness)
+        return blink
+
+    def finish(self) -> tuple[float, float] | None:
+        """A blink that is going on counts if the eyes are well on their way open."""
+        begin, self._begin = self._begin, None
+        return (begin, self._highest_t) if begin is not None and self._has_reopened else None
+
+    @property
+    def _has_reopened(self) -> bool:
+        return self._highest > (self._from + self._lowest) / 2
+
+    def _watch_closing(self, t: float, openness: float) -> None:
+        if openness < (1 - SHUT) * (widest := max(each for _, each in self._recent)):
+            self._begin = next(
+                then for then, each in reversed(self._recent) if each >= (1 - STIRRED) * widest
+            )
+            self._from, self._lowest, self._highest = widest, openness, openness
+            self._recent.clear()
+
+    def _watch_opening(self, t: float, openness: float) -> tuple[float, float] | None:
+        assert self._begin is not None
+        if openness < self._lowest and not self._has_reopened:
+            self._lowest = self._highest = openness
+        elif openness > self._highest:
+            self._highest, self._highest_t = openness, t
+        if self._has_reopened:
+            is_over = openness >= (1 - STIRRED) * self._from or t - self._highest_t >= SETTLED_S
+        else:
+            is_over = t - self._begin > LONGEST_S
+        return self.finish() if is_over else None

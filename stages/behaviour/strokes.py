@@ -1,0 +1,96 @@
+"""Finds bouts in which a measure goes to and fro: the lips in speech, and the head in a nod or a shake."""
+
+from collections import deque
+from itertools import pairwise
+from operator import itemgetter
+from statistics import median
+from typing import NamedTuple
+
+from mien.stages.behaviour.resting import Resting
+
+# Jitter is the lower quartile of fourth differences, which real motion hardly shows in.
+OVER_JITTER = 3.0  # makes about 8 deviations of the noise
+KNOWN = 48  # samples of it. After those it is measured only between bouts
+
+
+class Turn(NamedTuple):
+    t: float
+    value: float
+
+
+_VALUE = itemgetter(1)
+
+
+class Strokes:
+    """A stroke is a move of at least `least`, and of more than the measure's own jitter at rest.
+
+    A bout is the turns between strokes that follow each other within `pause_s`, and one at each end.
+    """
+
+    def __init__(self, least: float, pause_s: float) -> None:
+        self._least, self._pause_s = least, pause_s
+        self._jitter = Resting(0.25)
+        self._recent: deque[Turn] = deque()  # since the last bout
+        self._turns: list[Turn] = []  # the last is how far the present stroke has got
+        self._last: deque[float] = deque(maxlen=5)
+        self._sign = self._turned = 0.0
+
+    def update(self, t: float, value: float) -> list[Turn]:
+        """The bout that has just ended, if one has."""
+        turns = self._turns
+        self._last.append(value)
+        if len(self._last) == 5 and (not turns or len(self._jitter) < KNOWN):
+            a, b, c, d, e = self._last
+            self._jitter.add(t, abs(a - 4 * b + 6 * c - 4 * d + e))
+        if not turns:
+            self._await_stroke(t, value)
+        elif self._is_stroke(-(move := (value - turns[-1].value) * self._sign)):
+            turns.append(Turn(t, value))
+            self._sign, self._turned = -self._sign, t
+        elif t - self._turned > self._pause_s:
+            return self.finish()
+        elif move > 0:
+            turns[-1] = Turn(t, value)
+        return []
+
+    def began(self, t: float) -> float:
+        """When the present bout did, or else `t`."""
+        return self._turns[0].t if self._turns else t
+
+    def finish(self) -> list[Turn]:
+        turns, self._turns = self._turns, []
+        self._recent.clear()
+        # A track's first bout may have begun before the jitter was known.
+        moves = [abs(b.value - a.value) for a, b in pairwise(turns)]
+        return turns if moves and self._is_stroke(median(moves)) else []
+
+    def _is_stroke(self, move: float) -> bool:
+        return move > self._least and move > OVER_JITTER * self._jitter.level
+
+    def _await_stroke(self, t: float, value: float) -> None:
+        recent = self._recent
+        recent.append(Turn(t, value))
+        while recent[0].t < t - self._pause_s:
+            recent.popleft()
+        start = max(
+            min(recent, key=_VALUE), max(recent, key=_VALUE), key=lambda each: abs(value - each.value)
+        )
+        if self._is_stroke(abs(value - start.value)):
+            self._turns, self._turned = [start, recent[-1]], t
+            self._sign = 1.0 if value > start.value else -1.0
+
+
+def span(turns: list[Turn]) -> tuple[float, float]:
+    """When a bout of three strokes or more begins and ends.
+
+    Its outer turns may lie anywhere in the stillness round it, so the outer strokes are taken to be as
+    quick as the inner ones.
+    """
+    inner = list(pairwise(turns[1:-1]))
+    duration = median(b.t - a.t for a, b in inner)
+
+    def outer(edge: Turn, turn: Turn, next_turn: Turn) -> float:
+        share = min(abs(edge.value - turn.value) / abs(next_turn.value - turn.value), 1)
+        return min(share * duration, abs(edge.t - turn.t))
+
+    return turns[1].t - outer(*turns[:3]), turns[-2].t + outer(*turns[:-4:-1])
