@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cv2
 from faces.accuracy import conditions, landmarks, measures
+from faces.events import events
 from faces.speed import beside_mediapipe, speed
 from faces.video import absence, clips, steadiness
 from tables import show
@@ -19,13 +20,14 @@ from mien.stages.aam import DEFAULT_MODEL, Model, warm_up
 
 STILL = {part.__name__: part for part in (landmarks, conditions, measures, speed)}
 VIDEO = {part.__name__: part for part in (steadiness, clips, absence)}
+PARTS = [*STILL, *VIDEO, "events"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", type=Path, default=DEFAULT_MODEL, help="a model of 68 points")
-    parser.add_argument("--only", nargs="*", choices=[*STILL, *VIDEO], default=[*STILL, *VIDEO])
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=PARTS)
     parser.add_argument("--pipeline", action="store_true", help="run videos through the whole pipeline")
     parser.add_argument("--mediapipe", type=Path, metavar="PYTHON", help="an interpreter that has MediaPipe")
     arguments = parser.parse_args()
@@ -34,6 +36,9 @@ def main() -> None:
     model, data = Model.load(arguments.model), arguments.data
     follower = arguments.model if arguments.pipeline else model
     for name in arguments.only:
+        if name == "events":
+            show(events(data))
+            continue
         rows = STILL[name](model, data) if name in STILL else VIDEO[name](follower, data)
         show([(name.capitalize(), "Result"), *rows])
     if arguments.mediapipe:

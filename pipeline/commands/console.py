@@ -101,9 +101,11 @@ def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
     frames = dropped = states = 0
     found: Counter[str] = Counter()
     flags: Counter[str] = Counter()
+    done: Counter[str] = Counter()
     began, bar, dropped_before = 0.0, None, 0
     try:
         for packet in packets:
+            done.update(each.body["kind"] for each in packet.messages if "begin_t" in each.body)
             if packet.frame is None:
                 continue
             if bar is None:  # not sooner, or the wait for subscribers would count
@@ -141,4 +143,6 @@ def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
         parts.append(
             "flags " + ", ".join(f"{n / flags.total():.0%} {flag}" for flag, n in flags.most_common())
         )
+    if done:
+        parts.append("events " + ", ".join(f"{count} {kind}" for kind, count in sorted(done.items())))
     return "; ".join(parts)

@@ -45,7 +45,7 @@ def run(source: str, **keywords: Any) -> int:
 def demo(loop: bool | None, **keywords: Any) -> int:
     """Run the whole pipeline on a synthesised face, with no camera.
 
-    The face rests, nods, settles, then shakes ever harder. Open the printed address to watch its flags.
+    The face blinks, nods, settles, shakes ever harder, and speaks. Open the printed address to watch.
     """
     from mien.pipeline.sources.demo import DemoSource
     from mien.pipeline.sources.reading import Reading

@@ -54,13 +54,24 @@ class Verification:
             run = Run(RecordedSource(recording.path), Options(config=config))
             with closing(run), closing(iter(run)) as recomputed:
                 steps: list[Step] = [DynamicsStep(run.algorithms.new_dynamics), EventsStep()]
+                closing_events: list[Map] = []
                 # The run goes first, so that it is the one to report a cut.
-                for ours, theirs in zip(_with_frames(recomputed), _with_frames(packets), strict=True):
+                for ours, theirs in zip(
+                    _with_frames(recomputed), _with_frames(packets, closing_events), strict=True
+                ):
                     if difference := self._in_tracking(theirs, ours) or self._in_dynamics(
                         theirs, ours, steps
                     ):
                         raise self._failure(f"frame {ours.states[0]['frame']}, {difference}")
                     yield ours
+        # A recording that was stopped or killed has none, since its run went on.
+        if closing_events:
+            steps[-1](last := Packet(is_last=True))
+            recomputed_events = [each.body for each in messages_of(last, config.camera)]
+            if difference := first_difference(
+                closing_events, recomputed_events, DYNAMICS_SHARE * self.tolerance
+            ):
+                raise self._failure(f"its end, events{difference}")
 
     def _failure(self, where: str) -> Exception:
         path, header = self._recording.path, self._recording.header
@@ -120,9 +131,14 @@ def first_difference(recorded: Any, recomputed: Any, tolerance: float) -> str | 
     return None
 
 
-def _with_frames(packets: Iterable[Packet]) -> Iterator[Packet]:
+def _with_frames(packets: Iterable[Packet], closing_events: list[Map] | None = None) -> Iterator[Packet]:
+    """`closing_events` is given what faces were doing when the run ended."""
     with suppress(CutShort):
-        yield from (packet for packet in packets if packet.frame)
+        for packet in packets:
+            if packet.frame:
+                yield packet
+            elif closing_events is not None:
+                closing_events += (each.body for each in packet.messages if "begin_t" in each.body)
 
 
 def _computed(messages: list[Message]) -> dict[str, list[Map]]:

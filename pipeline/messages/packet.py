@@ -66,6 +66,7 @@ class Packet:
     recording: str | None = None  # the file that it goes into
     wants_systems: bool = False  # whether anyone takes the `lds` topic
     source: Map = field(default_factory=dict)  # how the source is, for `status`
+    is_last: bool = False  # of the run, and without a frame
     # target; like most lists here it has an item for each slot
     targets: list[Map] = field(default_factory=list)
     reference: Map | None = None  # the box of `--reference`, for all slots

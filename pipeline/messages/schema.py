@@ -114,6 +114,10 @@ class Event(_Message):
         "source_back",
         "source_resized",
         "marker",
+        "blink",
+        "nod",
+        "shake",
+        "speech",
     ]
     frame: int
     slot: int | None = None
@@ -125,6 +129,11 @@ class Event(_Message):
     height: int | None = None
     name: str | None = None
     unix_time: float | None = None
+    begin_t: float | None = None
+    end_t: float | None = None
+    count: int | None = None
+    frequency_hz: float | None = None
+    amplitude: float | None = None
 
 
 class SourceStatus(_Map):

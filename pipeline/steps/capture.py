@@ -52,7 +52,9 @@ class Capture:
         except CutShort as cut:
             self._source.state, self._source.damage = "cut_short", str(cut)
             log.warning("%s", cut)
-        yield self._director.idle()  # says how the source ended
+        last = self._director.idle()  # says how the source ended
+        last.is_last = True
+        yield last
 
     def _packets(self) -> Iterator[Packet]:
         count, last, lost = 0, None, False

@@ -1,18 +1,32 @@
-"""The events step: says what has changed since the last frame."""
+"""The events step: says what has changed since the last frame, and what a face has just done."""
 
 from collections.abc import Iterator
 
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.markers import marker_event
+from mien.stages.behaviour import Behaviour
 
 
 class _Slot:
     def __init__(self) -> None:
         self._found = {"target": False, "face": False}
         self._flags: dict[str, str] = {}
+        self._behaviour = Behaviour()
+        self._who: Map = {}
 
-    def changes(self, state: Map) -> Iterator[Map]:
+    def events(self, state: Map) -> list[Map]:
+        events = []
+        if state["track"] != self._who.get("track"):
+            events, self._behaviour = self.finish(), Behaviour()
+            self._who = {"slot": state["slot"], "track": state["track"]}
+        done = self._behaviour.update(state["t"], state["face"]) if state["face"] else []
+        return events + [event | self._who for event in (*done, *self._changes(state))]
+
+    def finish(self) -> list[Map]:
+        return [event | self._who for event in self._behaviour.finish()]
+
+    def _changes(self, state: Map) -> Iterator[Map]:
         for part, was_found in self._found.items():
             found = state[part] is not None and state[part]["found"]
             if found != was_found:
@@ -28,11 +42,15 @@ class _Slot:
 class EventsStep:
     def __init__(self) -> None:
         self._slots: list[_Slot] = []
+        self._when: Map = {}
 
     def __call__(self, packet: Packet) -> None:
         frame = packet.frame
+        if packet.is_last:
+            packet.events = [self._when | event for slot in self._slots for event in slot.finish()]
         if frame is None:
             return
+        self._when = {"t": frame.t, "frame": frame.number}
         if packet.follow is not None:
             self._slots = [_Slot() for _ in packet.states]
         events = [
@@ -44,6 +62,5 @@ class EventsStep:
             height, width, _ = frame.pixels.shape
             events.append({"kind": "source_resized", "width": width, "height": height})
         for slot, state in zip(self._slots, packet.states, strict=True):
-            for change in slot.changes(state):
-                events.append({**change, "slot": state["slot"], "track": state["track"]})
-        packet.events = events
+            events += slot.events(state)
+        packet.events = [self._when | event for event in events]

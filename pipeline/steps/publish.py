@@ -14,17 +14,15 @@ PERIOD_S = 1.0
 
 
 def messages_of(packet: Packet, camera: str) -> list[Message]:
-    """The `state`, `lds` and `event` messages of a packet's frame."""
-    if (frame := packet.frame) is None:
-        return []
+    """The `state`, `lds` and `event` messages of a packet."""
     messages = []
     for slot, state in enumerate(packet.states):
         messages.append(Message(topic_of("state", camera, slot), state))
         if packet.systems:
             fields = {"slot": slot, "track": state["track"], "signals": packet.systems[slot]}
-            messages.append(new_message("lds", camera, frame.t, {"frame": frame.number, **fields}, slot))
+            messages.append(new_message("lds", camera, state["t"], {"frame": state["frame"], **fields}, slot))
     for event in packet.events:
-        messages.append(new_message("event", camera, frame.t, {"frame": frame.number, **event}))
+        messages.append(new_message("event", camera, event["t"], event))
     return messages
 
 
@@ -57,13 +55,13 @@ class PublishStep:
             }
             for state in packet.states:
                 state["timing"] = timing
-            packet.messages += messages_of(packet, self._camera)
             self._t, self._frame, self._dropped = frame.t, frame.number, frame.dropped
             self._size = frame.pixels.shape[:2]
             self._frames += 1
             self._counted += 1
             for stage, ms in (*packet.stage_ms.items(), ("publish", self._send_ms), ("total", latency_ms)):
                 self._spent_ms[stage] += ms
+        packet.messages += messages_of(packet, self._camera)
         # Also wherever the steps start afresh, which is how a recording begins.
         if self._since is None or now - self._since >= PERIOD_S or packet.follow:
             packet.messages.append(self._status(now))

@@ -47,6 +47,9 @@ def test_each_room_uses_only_those_above_it():
 def test_no_stage_uses_another():
     """Each stage's kernels are cached on its own source and the shared files."""
     for module in (each for each in FILES if each.startswith("mien.stages.")):
+        if module.startswith("mien.stages.behaviour."):  # which has no kernels of its own
+            assert "mien.stages.jit" not in imports_of(module)
+            continue
         others = {f"mien.stages.{name}" for name in {"aam", "lds", "tgpr"} - {module.split(".")[2]}}
         assert not [each for each in imports_of(module) if each.startswith((*others, "mien.pipeline"))], (
             module

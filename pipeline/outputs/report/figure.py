@@ -23,6 +23,12 @@ DRAWN_FLAGS = {flag: style for flag, style in FLAG_STYLES.items() if style.heigh
 LOST_COLOURS = {"target lost": "#b4b4b4", "face lost": "#e0e0e0"}
 CHANNEL_COLOURS = ("#0072b2", "#cc79a7", "#333333", "#56b4e9", "#8c6d31", "#6a51a3")
 MODE_STYLE: dict[str, Any] = {"color": "#c2410c", "linestyle": (0, (3, 2)), "linewidth": 0.9}
+# A row of the score for each part of the face, with the colour of each kind of event in it.
+SCORE = {
+    "eyes": {"blink": "#0072b2"},
+    "head": {"nod": "#6a51a3", "shake": "#cc79a7"},
+    "mouth": {"speech": "#8c6d31"},
+}
 LABELLED_SHARE = 0.1  # of the plot's width, which a mode's label needs
 STYLE = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False}
 
@@ -45,15 +51,23 @@ def draw(series: Series, title: str, only_slot: int | None) -> Figure:
         raise InputError(
             f"{title} has {len(panels)} signals, over the {MAX_PANELS} that fit; choose a --slot"
         )
-    figure = Figure(figsize=(12, 1 + 1.9 * len(panels)), layout="constrained")
+    scored = [key for key, slot in slots.items() if slot.done]
+    heights = [3.0] * len(scored) + [6, 1, 2.5] * len(panels)
+    figure = Figure(figsize=(12, 1 + 0.4 * len(scored) + 0.2 * sum(heights)), layout="constrained")
     figure.get_layout_engine().set(h_pad=0.02, hspace=0)  # type: ignore[union-attr, call-arg]
-    rows = figure.subplots(3 * len(panels), sharex=True, height_ratios=[6, 1, 2.5] * len(panels))
+    rows = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+
+    def where(camera: str, index: int) -> str:
+        return f" ({camera}, slot {index})" if len(series.slots) > 1 else ""
+
+    for key, axes in zip(scored, rows, strict=False):
+        axes.set_title("events" + where(*key), loc="left", fontweight="bold")
+        _draw_score(axes, slots[key])
     for ((camera, index), name), (curves, flags, rates) in zip(
-        panels, np.reshape(rows, (-1, 3)), strict=True
+        panels, np.reshape(rows[len(scored) :], (-1, 3)), strict=True
     ):
         slot = slots[camera, index]
-        where = f" ({camera}, slot {index})" if len(series.slots) > 1 else ""
-        curves.set_title(name + where, loc="left", fontweight="bold")
+        curves.set_title(name + where(camera, index), loc="left", fontweight="bold")
         _draw_curves(curves, slot.signals[name])
         _draw_modes(curves, slot.signals[name])
         _draw_flags(flags, rates, slot.signals[name])
@@ -61,7 +75,9 @@ def draw(series: Series, title: str, only_slot: int | None) -> Figure:
         for t, _ in series.markers:
             curves.axvline(t, color="black", linestyle=":", linewidth=0.8)
     for t, name in series.markers:
-        rows[0].annotate(f" {name:.30}", (t, 1), xycoords=("data", "axes fraction"), va="top", fontsize=8)
+        rows[len(scored)].annotate(
+            f" {name:.30}", (t, 1), xycoords=("data", "axes fraction"), va="top", fontsize=8
+        )
     rows[-1].set_xlabel("seconds")
     rows[-1].set_xmargin(0)
     colours = {str(flag): style.colour for flag, style in DRAWN_FLAGS.items()} | LOST_COLOURS
@@ -72,6 +88,28 @@ def draw(series: Series, title: str, only_slot: int | None) -> Figure:
     return figure
 
 
+def _draw_score(axes: Axes, slot: SlotSeries) -> None:
+    for row, kinds in enumerate(SCORE.values()):
+        for kind, colour in kinds.items():
+            spans = [
+                (each["begin_t"], each["end_t"] - each["begin_t"])
+                for each in slot.done
+                if each["kind"] == kind
+            ]
+            axes.broken_barh(
+                spans, (row - 0.35, 0.7), color=colour, linewidth=0.5, label=f"{kind} ({len(spans)})"
+            )
+    axes.set(ylim=(len(SCORE) - 0.5, -0.5), yticks=range(len(SCORE)), yticklabels=list(SCORE))
+    axes.tick_params(left=False, bottom=False)
+    _legend_above(axes)
+
+
+def _legend_above(axes: Axes) -> None:
+    axes.legend(
+        loc="lower right", bbox_to_anchor=(1, 1), ncols=6, frameon=False, borderpad=0, borderaxespad=0.3
+    )
+
+
 def _draw_curves(axes: Axes, signal: SignalSeries) -> None:
     """Each about its median, or channels far apart would flatten each other."""
     for index, channel in enumerate(map(np.asarray, signal.channels)):
@@ -80,9 +118,7 @@ def _draw_curves(axes: Axes, signal: SignalSeries) -> None:
         colour = CHANNEL_COLOURS[index % len(CHANNEL_COLOURS)]
         axes.plot(signal.t, channel - median, color=colour, linewidth=1, label=label)
     if 0 < len(signal.channels) <= len(CHANNEL_COLOURS):
-        axes.legend(
-            loc="lower right", bbox_to_anchor=(1, 1), ncols=6, frameon=False, borderpad=0, borderaxespad=0.3
-        )
+        _legend_above(axes)
     axes.set_ylabel(signal.unit)
     axes.tick_params(bottom=False)
 

@@ -16,8 +16,9 @@ from mien.configs.schema import Config
 from mien.configs.signals import SignalConfig, parse_channel
 from mien.pipeline.messages.channels import parts_of, read_channels
 from mien.pipeline.messages.packet import CutShort, Packet
-from mien.pipeline.messages.schema import State
+from mien.pipeline.messages.schema import Event, State
 from mien.pipeline.messages.wire import MAX_MESSAGE_BYTES, Map
+from mien.stages.behaviour import Behaviour
 from mien.stages.errors import InputError
 from mien.stages.estimate import FLAGS
 
@@ -61,6 +62,35 @@ class SlotSeries:
     target_lost: bytearray = field(default_factory=bytearray)
     face_lost: bytearray = field(default_factory=bytearray)
     signals: defaultdict[str, SignalSeries] = field(default_factory=lambda: defaultdict(SignalSeries))
+    done: list[Map] = field(default_factory=list)  # blinks, nods, shakes and speech
+
+
+class _EventsOfStates:
+    """`--out FILE.jsonl` holds states alone, but they are all that markers and a face's events come from."""
+
+    def __init__(self) -> None:
+        self._events: list[Map] = []
+        self._tracks: dict[tuple[str, int], tuple[Map, Behaviour]] = {}  # each slot's, with its first state
+
+    def add(self, state: Map) -> None:
+        key = state["camera"], state["slot"]
+        if state["slot"] == 0:
+            self._events += (state | {"kind": "marker", "name": name} for name in state.get("markers", ()))
+        if key in self._tracks and self._tracks[key][0]["track"] != state["track"]:
+            self._end(key)
+        if state["face"]:
+            if key not in self._tracks:
+                self._tracks[key] = state, Behaviour()
+            self._events += (state | each for each in self._tracks[key][1].update(state["t"], state["face"]))
+
+    def finish(self) -> list[Map]:
+        for key in list(self._tracks):
+            self._end(key)
+        return [{key: each[key] for key in each.keys() & Event.model_fields} for each in self._events]
+
+    def _end(self, key: tuple[str, int]) -> None:
+        state, behaviour = self._tracks.pop(key)
+        self._events += (state | each for each in behaviour.finish())
 
 
 class Series:
@@ -70,6 +100,7 @@ class Series:
         self.slots: defaultdict[tuple[str, int], SlotSeries] = defaultdict(SlotSeries)
         self.markers: list[tuple[float, str]] = []
         self._config: Config | None = None
+        self._stand_in: _EventsOfStates | None = None  # for as long as a file has shown no events
         if path:
             self._read(path)
 
@@ -82,6 +113,7 @@ class Series:
 
     def _read(self, path: Path) -> None:
         messages = self._recorded(path) if path.suffix.lower() == ".mcap" else _lines(path)
+        self._stand_in = None if path.suffix.lower() == ".mcap" else _EventsOfStates()
         for place, message in messages:
             try:
                 self._add(message)
@@ -89,19 +121,27 @@ class Series:
                 raise InputError(f"{path}, {place}: {error}") from None
             except (LookupError, TypeError, ValueError, AttributeError):
                 raise InputError(f"{path}, {place}: {_fault_in(message)}") from None
+        for event in self._stand_in.finish() if self._stand_in else ():
+            self._add(event)
         if not self.slots:
             raise InputError(f"{path} holds no states; make one with `mien run --out FILE.jsonl`")
 
     def _add(self, message: Map) -> None:
         t = message["t"]
+        if "kind" in message:
+            self._stand_in = None
         if message.get("kind") == "marker":
             self.markers.append((t, message["name"]))
+        if "begin_t" in message:
+            self.slots[message["camera"], message["slot"]].done.append(message)
         if "dynamics" not in message and message["v"] and not message.keys() & {"target", "face"}:
             return  # `mien listen` writes the other topics too
         slot = self.slots[message["camera"], message["slot"]]
         if slot.t and t <= slot.t[-1]:
             raise InputError("time goes backwards; a file must hold one run, in order")
         slot.t.append(t)
+        if self._stand_in:
+            self._stand_in.add(message)
         slot.target_lost.append(not message["target"]["found"])
         slot.face_lost.append(bool(message["face"]) and not message["face"]["found"])
         for name, estimate in message["dynamics"].items():
