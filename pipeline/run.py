@@ -133,7 +133,7 @@ class Run:
         if algorithms.model:
             steps["face"] = FaceStep(algorithms.new_face_slots, verdicts)
         if own_steps:
-            steps["user"] = graph.user_steps(own_steps, config.steps, audience.key)
+            steps["user"] = graph.user_steps(own_steps, config, audience.key)
         graph.join(self._capture, steps)
 
     def _finish(self, error: str | None) -> Packet:

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,7 +51,9 @@ class Playback:
             audience.bind(load_config().publish, is_live=False, publishes=publishes)
             self._needs_pictures = draws or audience.shows_pictures
             header, model = self._recording.header, self._load_model() if audience.shows_pictures else None
-            audience.open(Stream(header.config, header.layout, model), takes_commands=False)
+            audience.open(
+                Stream(header.config, header.layout, model, self._count_slots()), takes_commands=False
+            )
             on_failure.pop_all()
 
     def close(self) -> None:
@@ -126,6 +128,11 @@ class Playback:
         self.audience.publish(packet)
         self.audience.write(packet)
         return packet
+
+    def _count_slots(self) -> int:
+        with suppress(CutShort), closing(self._recording.packets(pictures=False)) as packets:
+            return next((len(packet.states) for packet in packets if packet.states), 0)
+        return 0
 
     def _load_model(self) -> "Model | None":
         """The model to synthesise faces with, unless it was another release's built-in one."""

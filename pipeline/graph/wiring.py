@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
-from mien.configs.schema import StepsConfig
+from mien.configs.schema import Config
 from mien.pipeline.graph.links import Link
 from mien.pipeline.graph.loop import StepThread
 from mien.pipeline.graph.remote import connect_to_step
@@ -36,7 +36,7 @@ class Graph:
         self._links.append((edge, link))
         return link
 
-    def user_steps(self, steps: Sequence[NamedStep], settings: StepsConfig, key: Key | None) -> UserSteps:
+    def user_steps(self, steps: Sequence[NamedStep], config: Config, key: Key | None) -> UserSteps:
         contacts = []
         for name, function in steps:
             if function is None:
@@ -46,7 +46,7 @@ class Graph:
             work = partial(answer_all, function, questions, answers, lambda: False)
             self._answering.append(threading.Thread(target=work, name="mien-step", daemon=True))
             contacts.append(Contact(name, questions, answers))
-        return UserSteps(contacts, settings, self._stop)
+        return UserSteps(contacts, config, self._stop)
 
     def join(self, capture: Iterable[Packet], steps: Mapping[str, Step]) -> None:
         """A thread that ends closes its inbox and the other links that it sends on, and so ends the rest."""

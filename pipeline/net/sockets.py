@@ -56,7 +56,7 @@ def bind(socket: zmq.Socket, endpoint: str) -> int:
         if error.errno == zmq.EADDRINUSE:
             raise InputError(
                 f"port {port} is in use; stop the program that holds it, or choose another, "
-                f"as in --publish {join_endpoint(host, port % 65535 + 1)}"
+                f"as in --publish {join_endpoint(host, (port + 10) % 65535)}"
             ) from None
         raise InputError(f"cannot bind {endpoint}: {error.strerror}; give an address of this host") from None
     return split_endpoint(socket.get_string(zmq.LAST_ENDPOINT))[1]

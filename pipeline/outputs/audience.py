@@ -17,6 +17,7 @@ from mien.pipeline.options import Sharing, declarations, paths_in
 from mien.pipeline.outputs.base import OptionalSink, Sink, Stream
 from mien.pipeline.outputs.destination import Destination, check_suffix, check_targets
 from mien.pipeline.outputs.recordings import Recordings
+from mien.stages.errors import InputError
 
 if TYPE_CHECKING:
     from mien.pipeline.net.control import ControlService
@@ -106,8 +107,13 @@ class Audience:
             self._publisher.write(packet)
 
     def write(self, packet: Packet) -> None:
+        """A sink that fails takes no more, so that the others still get the last status."""
         for sink in self._sinks:
-            sink.write(packet)
+            try:
+                sink.write(packet)
+            except InputError:
+                self._sinks.remove(sink)
+                raise
 
     def close(self) -> None:
         with ExitStack() as settling:

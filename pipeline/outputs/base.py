@@ -28,7 +28,7 @@ class Stream:
     config: Config
     layout: Layout
     model: "Model | None"
-    slots: int = 1  # at the start, where that is known
+    slots: int  # at the start
 
 
 class OptionalSink(Sink, Protocol):

@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from mien.configs.schema import StepsConfig
+from mien.configs.schema import Config
 from mien.configs.signals import EXTRA_NAME
+from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.wire import MAX_EXTRAS, Map
 from mien.pipeline.steps.ports import LinkClosed, Port
@@ -25,12 +26,17 @@ class Contact(NamedTuple):
 
 
 class UserSteps:
-    def __init__(self, contacts: Sequence[Contact], settings: StepsConfig, stop: threading.Event) -> None:
-        self._contacts, self._settings, self._stop = contacts, settings, stop
+    def __init__(self, contacts: Sequence[Contact], config: Config, stop: threading.Event) -> None:
+        self._contacts, self._settings, self._stop = contacts, config.steps, stop
+        self._channels = [
+            each for signal in config.signals.values() if signal.enabled for each in signal.channels
+        ]
         self._owners: dict[str, Contact] = {}  # of each name so far
         self._is_first = True
 
     def __call__(self, packet: Packet) -> None:
+        if packet.is_last:
+            self._name_missing()
         if packet.frame is None:
             return
         frame = Frame(packet.frame.number, packet.frame.t, packet.frame.pixels)
@@ -43,6 +49,12 @@ class UserSteps:
             for state, extra in zip(packet.states, extras, strict=True):
                 state["extra"].update(extra)
         self._is_first = False
+
+    def _name_missing(self) -> None:
+        for kind, _, name in (channel.partition(".") for channel in self._channels):
+            if kind == "extra" and name not in self._owners:
+                given = ", ".join(self._owners) or "nothing"
+                log.warning("a signal uses extra.%s, which no step returned; they gave %.200s", name, given)
 
     def _ask(self, contact: Contact, question: Packet) -> list[Map]:
         try:

@@ -82,7 +82,7 @@ def hop(scenes: Scenes) -> Table:
             contact = connect_to_step(context, endpoint, key)
             if not is_shared:  # as to another host, or on another system
                 contact.questions.shelf = None  # type: ignore[attr-defined]
-            step = UserSteps([contact], load_config().steps, threading.Event())
+            step = UserSteps([contact], load_config(), threading.Event())
             ways.append((lambda image, step=step: step(Packet(Frame(0, 0.0, image), states=[state])), server))
         for width, height in ((320, 240), VGA, (1920, 1080)):
             images = scenes.loop((width, height), 1)[:8]

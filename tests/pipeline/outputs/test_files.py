@@ -77,7 +77,8 @@ def test_the_report_shows_signals_flags_frequency_and_losses(interrupted, name, 
     mien("report", folder / name, "--out", tmp_path / "report.png")
     assert (tmp_path / "report.png").read_bytes().startswith(b"\x89PNG")
     assert "--force" in refusal("report", folder / name, "--out", tmp_path / "report.png")
-    axes = draw(Series(folder / name), name, None).axes
+    score, *axes = draw(Series(folder / name), name, None).axes
+    assert score.get_title("left") == "events"
     assert [each.get_title("left") for each in axes[::3]] == list(states[-1]["dynamics"])
     curves, flags, rates = axes[3:6]
     assert len(curves.get_legend().texts) == 3 and len(curves.collections[0].get_paths()) == 2

@@ -275,3 +275,8 @@ def test_an_endpoint_where_nothing_answers_is_named(object_video):
 def test_a_config_cannot_name_a_step(object_video, folder):
     (folder / "steps.toml").write_text('steps = ["brightness:measure"]')
     assert "steps = " in refusal("run", object_video, "--config", "steps.toml")
+
+
+def test_a_channel_that_no_step_returns_is_named(caplog):
+    list(track(scenes.object_pairs(3), boxes=[BOX], steps=[lambda *_: {"brigthness": 1}], config=LIGHT))
+    assert "extra.brightness, which no step returned; they gave brigthness" in caplog.text
