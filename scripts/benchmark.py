@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its network camera and process helpers
 
-from speed import hop, live, reading, recording, starting, throughput
+from speed import hop, live, reading, recording, seeking, starting, throughput
 from speed.scenes import Scenes
 from tables import show
 
@@ -30,6 +30,7 @@ PARTS = (
     "recovery",
     "memory",
     "dashboard",
+    "seeking",
 )
 
 
@@ -54,6 +55,7 @@ def main() -> None:
             "recovery": lambda: [live.recovery(scenes)],
             "memory": lambda: [live.memory(scenes)],
             "dashboard": lambda: [live.dashboard(scenes)],
+            "seeking": lambda: [seeking.seeking(scenes)],
         }
         for part in given.only:
             for table in tables[part]():

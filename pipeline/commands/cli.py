@@ -7,7 +7,18 @@ import threading
 
 import click
 
-from mien.pipeline.commands import arguments, batch, capture, export, models, modes, run, step, subscribers
+from mien.pipeline.commands import (
+    arguments,
+    batch,
+    capture,
+    export,
+    models,
+    modes,
+    run,
+    step,
+    subscribers,
+    view,
+)
 from mien.pipeline.commands.console import INTERRUPTED, configure_logging, interrupt_on_signals, interrupted
 from mien.stages.errors import InputError
 
@@ -36,6 +47,7 @@ for command in (
     run.demo,
     run.run,
     run.replay,
+    view.view,
     subscribers.listen,
     subscribers.dashboard,
     subscribers.report,

@@ -12,6 +12,9 @@ from mien.pipeline.options import Options, declarations
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+PORT = click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="The page's port.  [default: a free one]"
+)
 DEFAULT_ENDPOINT = DEFAULTS["publish"]["endpoint"]
 
 

@@ -2,13 +2,11 @@
 
 import math
 import secrets
-import tempfile
 import threading
 import time
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mien.configs.loading import load_config
 from mien.pipeline.messages.notices import log
@@ -17,13 +15,9 @@ from mien.pipeline.messages.wire import Message
 from mien.pipeline.options import Sharing
 from mien.pipeline.outputs.audience import Audience
 from mien.pipeline.outputs.base import Stream
-from mien.pipeline.recording.header import model_sha256
 from mien.pipeline.recording.reader import Recording
 from mien.pipeline.sources.pacing import Pacer
 from mien.stages.errors import InputError
-
-if TYPE_CHECKING:
-    from mien.stages.aam import Model
 
 # A file run records one status for each second of its own, faster, time. The last is repeated in between.
 STATUS_GAP_S = 1.25
@@ -50,7 +44,8 @@ class Playback:
             # Where to publish is this host's business, not the recording's.
             audience.bind(load_config().publish, is_live=False, publishes=publishes)
             self._needs_pictures = draws or audience.shows_pictures
-            header, model = self._recording.header, self._load_model() if audience.shows_pictures else None
+            header = self._recording.header
+            model = header.face_model() if audience.shows_pictures else None
             audience.open(
                 Stream(header.config, header.layout, model, self._count_slots()), takes_commands=False
             )
@@ -96,6 +91,9 @@ class Playback:
                     packet.messages = [new for each in packet.messages if (new := self._adapt(each, run))]
                     yield self._send(self._kept_alive(packet))
         except CutShort as cut:
+            if status := self._status:
+                source = status.body["source"] | {"state": "cut_short"}
+                self._status = Message(status.topic, status.body | {"source": source})
             if run is None:
                 log.warning("%s", cut)
 
@@ -103,6 +101,7 @@ class Playback:
         body = message.body
         if message.kind == "status":
             changes = {"run": run or body["run"], **self.audience.ports}
+            changes |= {"signals": self.audience.signals, "replay": True}
             self._status = Message(message.topic, body | changes)
             self._status_at = time.monotonic()
             return None if body["ended"] else self._status
@@ -133,13 +132,3 @@ class Playback:
         with suppress(CutShort), closing(self._recording.packets(pictures=False)) as packets:
             return next((len(packet.states) for packet in packets if packet.states), 0)
         return 0
-
-    def _load_model(self) -> "Model | None":
-        """The model to synthesise faces with, unless it was another release's built-in one."""
-        from mien.stages.aam import DEFAULT_MODEL, Model
-
-        header = self._recording.header
-        if header.model_sha256 != model_sha256(header.files):
-            return None
-        with tempfile.TemporaryDirectory() as folder:
-            return Model.load(Path(header.unpacked_config(Path(folder)).face.model or DEFAULT_MODEL))

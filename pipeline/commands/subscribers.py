@@ -41,22 +41,21 @@ def listen(endpoints: tuple[str, ...], topics: tuple[str, ...], timeout: float |
 @click.command(short_help="Serve the web page for a run or a replay.")
 @click.argument("endpoint", default=DEFAULT_ENDPOINT)
 @options.named("key")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=0, help="The page's port.  [default: a free one]"
-)
+@options.PORT
 def dashboard(endpoint: str, key: Path | None, port: int) -> None:
     """Serve the web page for a run or replay at ENDPOINT, and keep it across restarts.
 
     Plots need no key. The picture and the controls need the --key that the run was given.
     """
     from mien.pipeline.dashboard.server import serve
+    from mien.pipeline.dashboard.watching import Watch
     from mien.pipeline.net.keys import Key
     from mien.pipeline.net.sockets import host_to_reach
     from mien.pipeline.outputs.page import announce
 
     stop = threading.Event()
     with stopping_on_signals(stop):
-        serve(endpoint, host_to_reach(endpoint), Key.load(key) if key else None, port, stop, announce)
+        serve(Watch(endpoint, host_to_reach(endpoint), Key.load(key) if key else None), port, stop, announce)
 
 
 @click.command(short_help="Draw a recording or a .jsonl file as one figure.")

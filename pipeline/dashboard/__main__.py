@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from functools import partial
 
 from mien.pipeline.net.keys import Key
@@ -12,15 +13,21 @@ from mien.pipeline.net.keys import Key
 def _main(endpoint: str, keyed_host: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run gets it too, and has a last status to show
     from mien.pipeline.dashboard.server import serve
+    from mien.pipeline.dashboard.watching import Watch
+    from mien.pipeline.messages import wire
 
     key, stop = Key(sys.stdin.buffer.readline().strip()), threading.Event()
+    watch = Watch(endpoint, keyed_host, key, is_own=True)
 
     def wait_for_parent() -> None:
-        sys.stdin.buffer.read()
+        data, last = sys.stdin.buffer.read(), []
+        with suppress(ValueError):  # a run that is killed says nothing
+            last = wire.unpack(data, len(data))["last"]
+        watch.finish(last)
         stop.set()
 
     threading.Thread(target=wait_for_parent, daemon=True).start()
-    serve(endpoint, keyed_host, key, port=0, stop=stop, announce=partial(print, flush=True))
+    serve(watch, port=0, stop=stop, announce=partial(print, flush=True))
     os._exit(0)
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mien.stages.estimate import Flag
+from mien.stages.estimate import Flag, Reason
 
 
 class FlagStyle(NamedTuple):
@@ -19,4 +19,13 @@ FLAG_STYLES: dict[Flag, FlagStyle] = {
     "marginal": FlagStyle("sustained, or drifting", "#e6bf2e", "◆", 0.6),
     "unstable": FlagStyle("growing", "#ff7040", "▲", 1.0),
     "undetermined": FlagStyle("too little to tell", "#a0a9b6", "○", 0.0),
+}
+
+REASON_MEANINGS: dict[Reason, str] = {
+    "lost": "nothing to measure now",
+    "filling": "the window is still filling",
+    "gaps": "frames are further apart than max_gap_s",
+    "sparse": "too few frames in a window",
+    "aliasing": "too few frames a second for max_hz",
+    "highpass": "too few frames a second for highpass_hz",
 }

@@ -144,6 +144,14 @@ class SourceStatus(_Map):
     height: int | None
 
 
+class Signal(_Map):
+    channels: list[str]
+    units: list[str]
+    window_s: float
+    horizon_s: float
+    highpass_hz: float
+
+
 class Status(_Message):
     run: str
     frame: int | None
@@ -153,6 +161,8 @@ class Status(_Message):
     fps: float | None
     latency_ms: dict[str, float] | None
     source: SourceStatus
+    signals: dict[str, Signal] = {}
+    replay: bool = False
     recording: str | None
     preview_port: int | None
     control_port: int | None

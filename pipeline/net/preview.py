@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from mien.pipeline.messages import wire
 from mien.pipeline.messages.packet import Frame, Packet, encode_jpeg
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.newest import NewestService
+from mien.pipeline.net.service import Answer
 
 if TYPE_CHECKING:
     from mien.stages.aam import Model
@@ -24,33 +26,47 @@ BACKDROP = 24
 
 class PreviewService(NewestService):
     def __init__(self, endpoint: str, key: Key, model: "Model | None") -> None:
+        self._model, self._has_pictures = model, True
         super().__init__(endpoint, key)
-        self._model = model
 
     def write(self, packet: Packet) -> None:
-        if packet.frame and packet.frame.has_picture:
-            self.offer(partial(self._picture, packet.frame, packet.states))
+        if frame := packet.frame:
+            self._has_pictures = frame.has_picture
+            if frame.has_picture:
+                self.offer(partial(picture_of, frame, packet.states, self._model))
 
-    def _picture(self, frame: Frame, states: list[Map]) -> Map:
-        height, width = frame.pixels.shape[:2]
-        if width > MAX_WIDTH and not frame.is_jpeg:
-            zoom = 1 / -(-width // MAX_WIDTH)
-            jpeg = encode_jpeg(cv2.resize(frame.pixels, None, fx=zoom, fy=zoom), QUALITY)  # type: ignore[arg-type]
-        else:
-            jpeg = frame.as_jpeg(QUALITY)
-        return {
-            "frame": frame.number,
-            "t": frame.t,
-            "width": width,
-            "height": height,
-            "jpeg": jpeg,
-            "states": states,
-            "faces": [self._synthesise(state["face"]) for state in states],
-        }
+    def _answer(self, request: Map) -> Answer:
+        if request.get("ping"):
+            return lambda: wire.pack({"ok": True, "pictures": self._has_pictures})
+        return super()._answer(request)
 
-    def _synthesise(self, face: Map | None) -> bytes | None:
-        if not (self._model and face and face["found"]):
-            return None
-        canvas = np.full((FACE_SIDE, FACE_SIDE, 3), BACKDROP, np.uint8)
-        self._model.render(np.array(face["appearance"]), canvas, FACE_CENTRE, FACE_WIDTH, face["roll"] or 0)
-        return encode_jpeg(canvas, QUALITY)
+
+def picture_of(frame: Frame, states: list[Map], model: "Model | None") -> Map:
+    height, width = frame.pixels.shape[:2]
+    if width > MAX_WIDTH and not frame.is_jpeg:
+        zoom = 1 / -(-width // MAX_WIDTH)
+        jpeg = encode_jpeg(cv2.resize(frame.pixels, None, fx=zoom, fy=zoom), QUALITY)  # type: ignore[arg-type]
+    else:
+        jpeg = frame.as_jpeg(QUALITY)
+    return {
+        "frame": frame.number,
+        "t": frame.t,
+        "width": width,
+        "height": height,
+        "jpeg": jpeg,
+        "states": states,
+        "faces": [_synthesise(state["face"], model) for state in states],
+    }
+
+
+def prepare_synthesis(model: "Model") -> None:
+    """Loads its kernel, which may have to be compiled."""
+    _synthesise({"found": True, "appearance": model.appearance_at(), "roll": 0}, model)
+
+
+def _synthesise(face: Map | None, model: "Model | None") -> bytes | None:
+    if not (model and face and face["found"]):
+        return None
+    canvas = np.full((FACE_SIDE, FACE_SIDE, 3), BACKDROP, np.uint8)
+    model.render(np.array(face["appearance"]), canvas, FACE_CENTRE, FACE_WIDTH, face["roll"] or 0)
+    return encode_jpeg(canvas, QUALITY)

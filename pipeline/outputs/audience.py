@@ -34,6 +34,7 @@ class Audience:
         self._options, self._stop = options, stop
         self.key = Key.load(options.key) if options.key else None
         self.ports: Map = {"preview_port": None, "control_port": None}
+        self.signals: Map = {}  # for `status`, as `ports` is
         self.control: ControlService | None = None
         self.files: list[Destination] = []
         self.is_whole = True  # set to false, it keeps the files that `force` would replace
@@ -67,6 +68,7 @@ class Audience:
         return bool(self._publisher and (self.key or self._has_dashboard))
 
     def open(self, stream: Stream, takes_commands: bool) -> None:
+        self.signals = stream.layout.signals(stream.config)
         if self._publisher and self.shows_pictures:
             from mien.pipeline.net.control import ControlService
             from mien.pipeline.net.preview import PreviewService
@@ -90,14 +92,12 @@ class Audience:
         if self._publisher and self._options.wait_for:
             self._publisher.wait_for(self._options.wait_for, state_topics)
         if self._publisher and self._has_dashboard:
-            from mien.pipeline.outputs.page import page_process
+            from mien.pipeline.outputs.page import PageProcess
 
             host, port = split_endpoint(self._publisher.endpoint)
             reachable = {"*": LOOPBACK, "0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
             keyed_host = reachable if self.key else LOOPBACK
-            self._stack.enter_context(
-                page_process(join_endpoint(reachable, port), keyed_host, self._page_key)
-            )
+            self._add(PageProcess(join_endpoint(reachable, port), keyed_host, self._page_key))
 
     def wants(self, topic: str) -> bool:
         return self._publisher is not None and self._publisher.is_wanted(topic)

@@ -3,15 +3,19 @@
 import hashlib
 import json
 import platform
+import tempfile
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from mien.configs.loading import stored_config
 from mien.configs.schema import Config
 from mien.pipeline.messages.layout import Layout
 from mien.stages.errors import InputError
+
+if TYPE_CHECKING:
+    from mien.stages.aam import Model
 
 FORMAT = 2
 FORMAT_1_IMPLIES = {"release": "0.1.0", "pictures": "true"}
@@ -56,6 +60,15 @@ class Header:
         metadata = FORMAT_1_IMPLIES | metadata
         facts = metadata["release"], json.loads(metadata["pictures"]), int(metadata["format"])
         return cls(config, layout, metadata["model_sha256"], metadata["machine"], files, *facts)
+
+    def face_model(self) -> "Model | None":
+        """The model to synthesise faces with, unless it was another release's built-in one."""
+        from mien.stages.aam import DEFAULT_MODEL, Model
+
+        if self.model_sha256 != model_sha256(self.files):
+            return None
+        with tempfile.TemporaryDirectory() as folder:
+            return Model.load(Path(self.unpacked_config(Path(folder)).face.model or DEFAULT_MODEL))
 
     def unpacked_config(self, folder: Path) -> Config:
         """The config, with its files written into `folder`."""

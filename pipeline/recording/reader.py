@@ -3,11 +3,13 @@
 import struct
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
+from functools import cached_property
 from itertools import dropwhile, groupby, tee
 from pathlib import Path
 
 from mcap import records
 from mcap.exceptions import InvalidMagic, McapError
+from mcap.reader import SeekingReader
 from mcap.stream_reader import CRCValidationError, StreamReader
 from zstandard import ZstdError
 
@@ -29,6 +31,20 @@ class Recording:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.header = self._read_header()
+
+    @property
+    def can_seek(self) -> bool:
+        """If not, `packets` reads all that comes before its `start`."""
+        return self.header.format > 1 or bool(self._indexed_topics)
+
+    @cached_property
+    def _indexed_topics(self) -> dict[int, str]:
+        """Format 1 names each channel only once, and again in the index of a file that was finished."""
+        if self.header.format == 1:
+            with suppress(*UNREADABLE, OSError), self.path.open("rb") as file:
+                if summary := SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary():
+                    return {number: channel.topic for number, channel in summary.channels.items()}
+        return {}
 
     def require_pictures(self, otherwise: str) -> None:
         if not self.header.has_pictures:
@@ -91,7 +107,7 @@ class Recording:
 
     def _byte_for(self, start: float, pictures: bool) -> int:
         """Where to begin reading for the frame at `start`, and for the key frame that its picture needs."""
-        if start <= 0 or self.header.format == 1:  # which names each channel only once
+        if start <= 0 or not self.can_seek:
             return 0
         byte = 0
         with suppress(CutShort, StopIteration):
@@ -105,7 +121,7 @@ class Recording:
         return byte
 
     def _entries(self, byte: int) -> Generator[Entry, None, None]:
-        topics: dict[int, str] = {}
+        topics = dict(self._indexed_topics) if byte else {}
         entry, sequence = Entry(Packet()), None
         try:
             for record in self._records(byte):

@@ -90,6 +90,8 @@ class PublishStep:
             "rejected": source.pop("rejected"),
             "recording": self._recording and Path(self._recording).name,
             **self._audience.ports,
+            "signals": self._audience.signals,
+            "replay": False,
             "run": self._run,
             "frame": self._frame,
             "frames": self._frames,

@@ -54,7 +54,7 @@ def _time_added(video: Path, path: Path) -> Table:
 
 
 def _entering(short: Path, hour: Path) -> Table:
-    lead = _repeat_for_an_hour(short, hour)
+    lead = repeat_for_an_hour(short, hour)
     yield (
         "An hour at 1920 x 1080, ms to a frame: wall / processor",
         "Its last second",
@@ -72,7 +72,7 @@ def _entering(short: Path, hour: Path) -> Table:
             os.truncate(hour, index - 1000)
 
 
-def _repeat_for_an_hour(short: Path, hour: Path) -> int:
+def repeat_for_an_hour(short: Path, hour: Path) -> int:
     """Returns the most frames that follow a key frame."""
     source, packets, lead = Recording(short), [], 0
     for packet in source.packets():

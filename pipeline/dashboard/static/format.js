@@ -1,13 +1,6 @@
-// Words, colours and numbers as the page shows them. Text only ever goes in as text.
+// Words and numbers as the page shows them. Text only ever goes in as text.
 
-import { FLAGS } from "./legend.js";
-
-for (const [flag, { colour }] of Object.entries(FLAGS)) document.documentElement.style.setProperty(`--${flag}`, colour);
-
-const style = getComputedStyle(document.documentElement);
-export const colour = (name) => style.getPropertyValue(`--${name}`).trim();
-
-export const CHANNEL_COLOURS = ["#6cb8ff", "#e89be0", "#e8ecf1", "#7fdcd4", "#c7b37a", "#a99bff"];
+const UNITS = { px: [1, " px"], mm: [2, " mm"], deg: [1, "°"], d: [2, " sd"], ratio: [2, ""] };
 
 export const byId = (id) => document.getElementById(id);
 
@@ -15,6 +8,20 @@ export function number(value, digits, unit = "") {
   if (value == null) return "–";
   const text = Math.abs(value).toFixed(digits);
   return (value < 0 && Number(text) ? "−" : "") + text + unit;
+}
+
+export const suffix = (unit) => UNITS[unit]?.[1] ?? "";
+
+// A number of no known unit may be of any size, so it keeps four figures.
+export function quantity(value, unit) {
+  if (value == null || unit in UNITS) return number(value, ...(UNITS[unit] ?? []));
+  return String(Number(value.toPrecision(4))).replace("-", "−");
+}
+
+export function clock(t, digits = 2) {
+  const whole = Number(t.toFixed(digits));
+  if (whole < 60) return number(whole, digits, " s");
+  return `${Math.floor(whole / 60)}:${(whole % 60).toFixed(digits).padStart(digits ? digits + 3 : 2, "0")}`;
 }
 
 export function setText(node, text) {
@@ -27,12 +34,24 @@ export function element(tag, ...children) {
   return node;
 }
 
+// Gives `parent` a child for each row, and writes the row's texts into that child's own. Nodes are kept, so that
+// a selection, a focus or a click outlasts the change.
+export function fill(parent, rows, [tag, ...cellTags]) {
+  while (parent.children.length > rows.length) parent.lastChild.remove();
+  rows.forEach((cells, index) => {
+    const row = parent.children[index] ?? parent.appendChild(element(tag, ...cellTags.map((cell) => element(cell))));
+    cells.forEach((text, column) => setText(row.children[column], text));
+  });
+}
+
 export function describeEvent(event, severalSlots) {
+  const lasted = event.end_t == null ? "" : `, ${number(event.end_t - event.begin_t, 2, " s")}`;
+  const swings = event.count == null ? "" : ` × ${event.count} at ${number(event.frequency_hz, 1, " Hz")}`;
   const words = {
     flag_changed: `${event.signal}: ${event.flag}`,
-    marker: `marker: ${event.name}`,
+    marker: event.name,
     source_resized: `size is now ${event.width} × ${event.height}`,
   };
   const slot = severalSlots && event.slot != null ? `slot ${event.slot}, ` : "";
-  return slot + (words[event.kind] ?? String(event.kind).replace("_", " "));
+  return slot + (words[event.kind] ?? String(event.kind).replace("_", " ") + swings + lasted);
 }

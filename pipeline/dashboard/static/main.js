@@ -1,82 +1,107 @@
-// Keeps the socket to the server open, and hands each piece of news to the parts of the page.
+// Keeps the socket open, gathers the news into one model, and draws the whole page from that model alone.
 
+import { theme } from "./canvas.js";
 import { Controls } from "./controls.js";
 import { byId } from "./format.js";
+import { Model } from "./model.js";
 import * as panels from "./panels.js";
+import { Picking } from "./picking.js";
 import { Picture } from "./picture.js";
+import { Player } from "./player.js";
+import { Pointer } from "./pointer.js";
 import { Signals } from "./signals.js";
+import { standing } from "./standing.js";
 
 const RETRY_MS = 1000;
-const MEASURES_PERIOD_MS = 200;
+// While they move, numbers change no faster than they can be read, and plots leave time for the picture.
+const NUMBERS_PERIOD_MS = 250;
+const PLOTS_PERIOD_MS = 80;
 
 let socket;
-let run;
-let ended = false;
-let slot = 0;
-let measuresAt = 0;
+const drawnAt = { numbers: 0, plots: 0 };
+let catchUp;
 
-const send = (command) => socket.send(JSON.stringify(command));
-const controls = new Controls(send);
-const picture = new Picture((box) => send({ command: "follow", boxes: [box] }));
+const send = (command) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(command));
+const model = new Model();
+const controls = new Controls(send, render);
+const player = new Player(model, send, render);
+const picking = new Picking(send, render);
+const picture = new Picture();
 const signals = new Signals();
+const pointer = new Pointer(picture, {
+  onChange: render,
+  onBox: (box) => (model.news.review ? picking.addBox(box) : send({ command: "follow", boxes: [box] })),
+  onPoint: (point) => model.news.review && picking.addPoint(point),
+});
+
+function choose(slot) {
+  model.slot = slot;
+  render();
+}
+
+// Only news of a moving source may be put off, and then not for long.
+function render({ mayWait = false } = {}) {
+  player.show();
+  const told = standing(model, player.isPlaying);
+  const isDue = (part, period) => {
+    const due = !(mayWait && told.moving) || performance.now() - drawnAt[part] >= period;
+    if (due) drawnAt[part] = performance.now();
+    return due;
+  };
+  clearTimeout(catchUp);
+  panels.showStanding(told);
+  controls.show(model, told);
+  picking.show(model, told);
+  pointer.enabled = told.steer || told.pick;
+  if (!model.news) return;
+  if (isDue("numbers", NUMBERS_PERIOD_MS)) {
+    panels.showNumbers(model, told);
+    panels.showSlots(model, choose);
+    panels.showFace(model.state);
+    panels.showLogs(model, (t) => player.seek(t, true));
+    signals.describe(model);
+  } else catchUp = setTimeout(render, NUMBERS_PERIOD_MS);
+  if (isDue("plots", PLOTS_PERIOD_MS)) signals.plot(model);
+  picture.draw(model, { ...picking.choice, boxes: [...picking.choice.boxes, pointer.box].filter(Boolean) });
+}
+
+async function take(news, blobs, from) {
+  if (news.reply) return model.news.review ? picking.takeReply(news.reply) : controls.takeReply(news.request, news.reply);
+  try {
+    await model.take(news, blobs);
+    render({ mayWait: true });
+  } finally {
+    if (news.final) from.close();
+    else requestAnimationFrame(() => from.readyState === WebSocket.OPEN && from.send("next"));
+  }
+}
 
 function connect() {
-  let blobs = [];
+  const blobs = [];
+  // Pictures decode in their own time, and nothing may overtake them: least of all the socket's closing.
+  let turn = Promise.resolve();
+  const inTurn = (work) => (turn = turn.then(work).catch(reportError));
   socket = new WebSocket(`ws://${location.host}/feed${location.search}`);
+  socket.binaryType = "arraybuffer";
   socket.onopen = () => {
-    run = undefined;
+    model.expectAll();
     socket.send("next");
   };
-  socket.onmessage = async ({ data, target }) => {
-    if (data instanceof Blob) return blobs.push(data);
+  socket.onmessage = ({ data, target }) => {
+    if (typeof data !== "string") return blobs.push(new Blob([data]));
     const news = JSON.parse(data);
-    if (news.reply) return controls.showReply(news.reply);
-    const pictures = blobs;
-    blobs = [];
-    try {
-      await show(news, pictures);
-    } finally {
-      requestAnimationFrame(() => target.readyState === WebSocket.OPEN && target.send("next"));
-    }
+    const own = news.reply ? [] : blobs.splice(0);
+    inTurn(() => take(news, own, target));
   };
-  socket.onclose = () => {
-    if (!ended) {
-      panels.showConnection("gone");
-      panels.showNotice(["Pipeline gone", "Trying to reconnect. A new run prints a new address."]);
-    }
-    controls.show((picture.steerable = false));
-    setTimeout(connect, RETRY_MS);
-  };
+  socket.onclose = () =>
+    inTurn(() => {
+      model.isConnected = false;
+      if (!model.news?.final) setTimeout(connect, RETRY_MS);
+      render();
+    });
 }
 
-async function show(news, blobs) {
-  const { connection, status, states } = news;
-  if (news.run !== run) {
-    run = news.run;
-    signals.clear();
-    picture.clear();
-    byId("events").replaceChildren();
-  }
-  ended = connection === "ended";
-  const live = connection === "live";
-  panels.showConnection(connection, live && status.source?.state === "lost");
-  panels.showNumbers(status);
-  panels.addEvents(news.events, states.length > 1);
-  controls.show((picture.steerable = live && news.has_key && Boolean(status.control_port)), status.recording);
-  signals.add(news.samples);
-  if (slot >= states.length) slot = 0;
-  panels.showSlots(states.length, slot, (chosen) => (slot = chosen));
-  const state = states[slot];
-  if (state) {
-    signals.show(state, news.systems.find((each) => each.slot === slot)?.signals, !live);
-    if (performance.now() - measuresAt > MEASURES_PERIOD_MS) {
-      measuresAt = performance.now();
-      panels.showFace(state.face);
-    }
-  }
-  if (news.picture) await picture.show(news.picture, blobs, slot);
-  else if (state && status.source?.width && !picture.hasPixels) picture.draw({ ...status.source, ...state, states });
-  if (socket.readyState === WebSocket.OPEN) panels.showNotice(panels.noticeFor(news, picture.hasPixels));
-}
-
+theme.addEventListener("change", () => render());
+const resizing = new ResizeObserver(() => requestAnimationFrame(() => render()));
+for (const id of ["video", "signals"]) resizing.observe(byId(id));
 connect();

@@ -1,71 +1,73 @@
-// The page's text: the header, the notice over the picture, the face's measures and the events.
+// The page's text, apart from the signals' cards.
 
-import { byId, describeEvent, element, number, setText } from "./format.js";
+import { byId, clock, describeEvent, fill, number, quantity, setText } from "./format.js";
 import { MEASURE_UNITS } from "./legend.js";
+import { isFound } from "./standing.js";
+import { isHidden } from "./overlays.js";
 
-const CONNECTIONS = { waiting: "Waiting", live: "Live", ended: "Ended", gone: "Pipeline gone" };
-const MEASURES = { ...MEASURE_UNITS, confidence: "" };
-const MAX_EVENTS = 50;
+const TERMS = ["div", "dt", "dd"];
 
-export function showConnection(connection, sourceLost = false) {
-  const state = sourceLost ? "lost" : connection;
-  if (document.body.dataset.connection !== state) document.body.dataset.connection = state;
-  setText(byId("connection"), sourceLost ? "Source lost" : CONNECTIONS[connection]);
+export function showStanding({ label, tone, notices }) {
+  setText(byId("connection"), label);
+  if (byId("connection").dataset.tone !== tone) byId("connection").dataset.tone = tone;
+  fill(byId("notice"), notices, ["p", "strong", "span"]);
 }
 
-export function showNumbers(status) {
-  setText(byId("camera"), status.camera ?? "–");
-  setText(byId("fps"), number(status.fps, 1));
-  setText(byId("latency"), number(status.latency_ms?.total, 1, " ms"));
-  setText(byId("dropped"), number(status.dropped, 0));
+// Rates are of the present, so they go when it stops; and a replay's would be those of the recorded run.
+export function showNumbers({ news: { status, review }, state }, { moving }) {
+  const isTimed = moving && !status.replay;
+  if (review) return fill(byId("numbers"), [["file", review.name], ["frame", number(review.frame, 0)]], TERMS);
+  const rows = [
+    ["camera", status.camera ?? state?.camera ?? "–"],
+    ["frame", number(state?.frame, 0)],
+    isTimed && ["frames/s", number(status.fps, 1)],
+    isTimed && status.source?.live && ["latency", number(status.latency_ms?.total, 1, " ms")],
+    ["dropped", number(state?.timing.dropped, 0)],
+  ];
+  fill(byId("numbers"), rows.filter(Boolean), TERMS);
 }
 
-export function showNotice([title, detail] = []) {
-  const notice = byId("notice");
-  notice.hidden = !title;
-  setText(notice.firstChild, title ?? "");
-  setText(notice.lastChild, detail ?? "");
-}
-
-export function noticeFor({ connection, status, states, endpoint, has_key }, hasPixels) {
-  if (connection === "waiting") return ["Waiting for a pipeline", `Nothing has been published at ${endpoint} yet.`];
-  if (connection === "gone") return ["Pipeline gone", `Listening at ${endpoint} for it to return.`];
-  if (connection === "ended") return status.error ? ["The run failed", status.error] : ["The run has ended", ""];
-  if (status.source?.state === "lost") return ["Source lost", "The pipeline is trying to reconnect."];
-  if (!states.length) return ["Waiting for the first frame", ""];
-  if (states.every((state) => state.face && !state.face.found)) return ["No face", "Searching the picture for one."];
-  if (states.every((state) => !state.target.found && !state.face)) return ["Target lost", "Searching for it."];
-  if (!has_key) return ["No picture without the key", "Give the pipeline and the dashboard the same --key FILE."];
-  if (!hasPixels) return ["Waiting for the picture", "The pipeline needs the same --key FILE as the dashboard."];
-}
-
-const measures = Object.keys(MEASURES).map((name) => {
-  const value = element("dd");
-  byId("measures").append(element("div", element("dt", name.replace("_", " ")), value));
-  return value;
-});
-
-export function showFace(face) {
-  byId("face").hidden = !face;
-  Object.entries(MEASURES).forEach(([name, unit], index) => {
-    setText(measures[index], number(face?.[name], ...(unit === "deg" ? [1, "°"] : [2])));
+export function showSlots({ news: { states }, slot: chosen }, onChoose) {
+  const tabs = byId("slots");
+  tabs.hidden = states.length < 2;
+  fill(tabs, states.map((state) => [`Slot ${state.slot}`, isFound(state) ? "" : " · lost"]), ["button", "span", "span"]);
+  [...tabs.children].forEach((tab, slot) => {
+    tab.ariaPressed = String(slot === chosen);
+    tab.onclick = () => onChoose(slot);
   });
 }
 
-export function addEvents(events, severalSlots) {
-  const list = byId("events");
-  for (const event of events) {
-    list.prepend(element("li", element("time", number(event.t, 1, " s")), describeEvent(event, severalSlots)));
-  }
-  while (list.children.length > MAX_EVENTS) list.lastChild.remove();
+// A field that the state lacks, as in an old recording, has no row. One that is nil has a dash.
+export function showFace(state) {
+  const face = state?.face ?? {};
+  byId("face").hidden = !state?.face;
+  const measures = Object.entries({ ...MEASURE_UNITS, confidence: "ratio" })
+    .filter(([name]) => name in face)
+    .map(([name, unit]) => [name.replace("_", " "), quantity(face[name], unit)]);
+  if ("visible" in face) measures.push(["hidden points", number(face.visible?.filter(isHidden).length, 0)]);
+  fill(byId("measures"), measures, TERMS);
+  const others = [
+    ...Object.entries(face.expression ?? {}).map(([name, value]) => [name, quantity(value, "ratio")]),
+    ...(face.position_mm ?? []).map((value, axis) => [`position ${"xyz"[axis]}`, number(value, 0, " mm")]),
+    ...(state && "angle" in state.target ? [["box angle", quantity(state.target.angle, "deg")]] : []),
+    ...Object.entries(state?.extra ?? {}).map(([name, value]) => [`extra.${name}`, quantity(value)]),
+  ];
+  byId("more").hidden = !others.length && !("expression" in face);
+  fill(byId("others"), others, TERMS);
 }
 
-export function showSlots(count, chosen, onChoose) {
-  const tabs = byId("slots");
-  tabs.hidden = count < 2;
-  if (tabs.children.length !== count) {
-    const button = (_, slot) => Object.assign(element("button", `Slot ${slot}`), { onclick: () => onChoose(slot) });
-    tabs.replaceChildren(...Array.from({ length: count }, button));
+const logged = {};
+
+// A run's newest entry comes first. A file's markers keep their order, and each leads to its frame.
+export function showLogs(model, onSeek) {
+  const { review, states } = model.news;
+  for (const id of ["markers", "events"]) {
+    if (logged[id] === model[id]) continue;
+    logged[id] = model[id];
+    const leads = review && id === "markers";
+    const entries = leads ? model[id] : model[id].toReversed();
+    const rows = entries.map((each) => [clock(each.t), describeEvent(each, states.length > 1)]);
+    fill(byId(id), rows, ["li", "time", leads ? "button" : "span"]);
+    if (leads) entries.forEach(({ frame_t }, index) => (byId(id).children[index].onclick = () => onSeek(frame_t)));
   }
-  [...tabs.children].forEach((tab, slot) => (tab.ariaPressed = String(slot === chosen)));
 }

@@ -1,149 +1,134 @@
-// A signal's two Bokeh plots. Their ranges move rarely, since a change of range costs a new layout.
+// A signal's two plots. Each channel has a lane with an axis of its own, in its true values.
 
-import { CHANNEL_COLOURS, colour } from "./format.js";
+import { begin, channelColour, circle, colour, label, line, roundStep } from "./canvas.js";
+import { number, suffix } from "./format.js";
 import { FLAGS } from "./legend.js";
 
-const STRIP_SHARE = 0.1; // of a plot's height, for the tallest flag
-export const PAST_S = 10;
-const AHEAD_S = 0.6;
-const REACH = 1.6;
-// Half the height of a plot at rest, so that noise is not blown up to look like motion.
-const LEAST_REACH = { px: 2, deg: 2, ratio: 0.05, d: 0.5 };
+// The least range of a lane, so that noise is not blown up to look like motion.
+const LEAST_RANGE = { px: 4, deg: 4, ratio: 0.1, d: 1 };
+const HOLE = 8; // times the usual step between samples, beyond which no line joins them
+const CIRCLE_REACH = 1.4;
+// In rem. The style sheet leaves the last two free under the channels' names.
+const AXIS_WIDTH = 4.4;
+const STRIP_HEIGHT = 0.65;
+const TIMES_HEIGHT = 0.95;
 
-Bokeh.set_log_level("warn");
+// `samples` are {t, frame, track, flag, values}, oldest first.
+export function drawHistory(canvas, { now, span, samples, markers, estimate, signal }) {
+  const { context, width, height, rem } = begin(canvas);
+  const horizon = signal.horizon_s ?? 0;
+  const right = width - AXIS_WIDTH * rem;
+  const bottom = height - (STRIP_HEIGHT + TIMES_HEIGHT) * rem;
+  const x = (t) => ((t - now + span) / (span + horizon)) * (right - 0.4 * rem);
+  const plot = { context, rem, x, right, bottom };
+  const steps = samples.slice(1, 32).map((sample, index) => sample.t - samples[index].t);
+  const longest = HOLE * steps.sort((a, b) => a - b)[steps.length >> 1];
+  const joins = samples.map(({ t, track }, i) => i > 0 && track === samples[i - 1].track && t - samples[i - 1].t <= longest);
 
-const field = (name) => ({ field: name });
-
-class Plot {
-  constructor(options) {
-    this.figure = Bokeh.Plotting.figure({
-      tools: [],
-      toolbar_location: null,
-      sizing_mode: "stretch_both",
-      background_fill_color: colour("panel"),
-      border_fill_color: colour("panel"),
-      outline_line_color: null,
-      min_border: 0,
-      context_menu: null,
-      ...options,
-    });
-    this.figure.grid.grid_line_color = null;
-  }
-
-  // Adds a glyph whose named properties are columns, and returns the function that sets them.
-  layer(glyph, columns, style) {
-    const source = new Bokeh.ColumnDataSource({ data: Object.fromEntries(columns.map((name) => [name, []])) });
-    this.figure[glyph]({ ...Object.fromEntries(columns.map((name) => [name, field(name)])), source, ...style });
-    return (data) => source.setv({ data }, { check_eq: false });
-  }
-
-  mount(node) {
-    this.view = Bokeh.Plotting.show(this.figure, node);
-  }
-
-  async remove() {
-    (await this.view).remove();
-    this.figure.document?.clear();
-    Bokeh.documents.splice(0, Infinity, ...Bokeh.documents.filter((each) => each.roots().length));
+  drawInterval(plot, samples, estimate);
+  const laneHeight = bottom / signal.channels.length;
+  signal.channels.forEach((_, channel) => {
+    const values = samples.map((sample) => sample.values?.[channel] ?? null);
+    const ahead = { t: now + horizon, value: estimate.prediction?.[channel] ?? null };
+    const lane = { top: channel * laneHeight, height: laneHeight, unit: signal.units[channel], ink: channelColour(channel) };
+    drawLane(plot, lane, samples, values, joins, ahead);
+  });
+  drawStrip(plot, samples, joins);
+  drawMarkers(plot, markers.filter(({ t }) => t >= now - span && t <= now));
+  const step = roundStep((span * 4 * rem) / Math.max(right, rem));
+  for (let ago = 0; x(now - ago) > rem; ago += step) {
+    label(context, ago ? `−${Number(ago.toFixed(1))} s` : "0", x(now - ago), height - 0.4 * rem, "center");
   }
 }
 
-export class HistoryPlot extends Plot {
-  #reach = 0;
-
-  constructor(node) {
-    super({ x_range: [-PAST_S, AHEAD_S], y_range: [-1, 1], min_border_left: 34, min_border_top: 2 });
-    const { axis, xaxis, yaxis } = this.figure;
-    axis.axis_line_color = axis.major_tick_line_color = axis.minor_tick_line_color = null;
-    axis.major_label_text_color = colour("quiet");
-    axis.major_label_text_font_size = "10px";
-    axis.major_label_standoff = axis.major_tick_out = 1;
-    xaxis.ticker = new Bokeh.FixedTicker({ ticks: [-8, -6, -4, -2, 0] });
-    xaxis.major_label_overrides = new Map([[0, "now"], ...[2, 4, 6, 8].map((s) => [-s, `−${s} s`])]);
-    this.ticker = yaxis.ticker = new Bokeh.FixedTicker({ ticks: [] });
-    this.quads = this.layer("quad", ["left", "right", "bottom", "top", "fill_color"], { line_color: null });
-    this.lines = this.layer("multi_line", ["xs", "ys", "line_color"], { line_width: 1.5 });
-    this.rings = this.layer("scatter", ["x", "y", "line_color"], { size: 7, fill_color: null, line_width: 1.5 });
-    const small = { text_font_size: "10px", text_font_style: "italic", text_color: colour("quiet") };
-    this.ends = this.layer("text", ["x", "y", "text", "x_offset"], { ...small, text_baseline: "top" });
-    this.mount(node);
-  }
-
-  // `samples` are {t, frame, flag, state}, oldest first. Each channel is drawn about the middle of its range.
-  update(samples, estimate, system) {
-    const now = samples.at(-1).t;
-    const known = samples.filter((sample) => sample.state);
-    const channels = known.at(-1)?.state.map((_, channel) => channel) ?? [];
-    const spans = channels.map((channel) => {
-      const values = known.map((sample) => sample.state[channel]);
-      return [Math.min(...values), Math.max(...values)];
-    });
-    const middles = spans.map(([low, high]) => (low + high) / 2);
-    this.#fit(Math.max(LEAST_REACH[system?.units[0]] ?? 0.05, ...spans.map(([low, high]) => (high - low) / 2)));
-    const xs = Float64Array.from(samples, (sample) => sample.t - now);
-    const colours = channels.map((channel) => CHANNEL_COLOURS[channel % CHANNEL_COLOURS.length]);
-    this.lines({
-      xs: channels.map(() => xs),
-      ys: middles.map((middle, channel) => Float64Array.from(samples, (each) => (each.state?.[channel] ?? NaN) - middle)),
-      line_color: colours,
-    });
-    const ahead = system && estimate.prediction ? channels : [];
-    this.rings({
-      x: ahead.map(() => Math.min(system.horizon_s, AHEAD_S)),
-      y: ahead.map((channel) => estimate.prediction[channel] - middles[channel]),
-      line_color: colours.slice(0, ahead.length),
-    });
-    this.#shade(samples, xs, estimate);
-  }
-
-  #fit(needed) {
-    if (needed <= this.#reach && needed > this.#reach / 3) return;
-    const decade = 10 ** Math.floor(Math.log10(needed));
-    const reach = Number(([1, 2, 3, 5, 10].find((step) => step * decade >= needed) * decade).toPrecision(1));
-    this.#reach = reach;
-    this.figure.y_range.setv({ start: -1.35 * reach, end: 1.2 * reach });
-    this.ticker.ticks = [-reach, 0, reach];
-  }
-
-  // The window, and under the curves a strip of the flags as they were.
-  #shade(samples, xs, estimate) {
-    const { start, end } = this.figure.y_range;
-    const quads = [];
-    if (estimate.b != null) quads.push([xs[samples.findIndex((each) => each.frame >= estimate.b)], 0, end, "#232c3a"]);
-    const x = quads.length ? [quads[0][0], 0] : [];
-    this.ends({ x, y: x.map(() => end), text: ["b", "e"].slice(0, x.length), x_offset: [3, -9].slice(0, x.length) });
-    let from = 0;
-    samples.forEach(({ flag }, index) => {
-      if (samples[index + 1]?.flag === flag) return;
-      quads.push([xs[from], xs[index + 1] ?? 0, start + STRIP_SHARE * FLAGS[flag].height * (end - start), colour(flag)]);
-      from = index + 1;
-    });
-    const [left, right, top, fill_color] = [0, 1, 2, 3].map((column) => quads.map((quad) => quad[column]));
-    this.quads({ left, right, top, fill_color, bottom: quads.map(() => start) });
-  }
+// Round limits that hold all the values.
+export function limits(values, unit) {
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const range = Math.max(most - least, LEAST_RANGE[unit] ?? (1e-3 * Math.abs(most) || 1e-3));
+  const step = roundStep(range / 5);
+  const middle = (least + most) / 2;
+  const [low, high] = [Math.floor((middle - range / 2) / step) * step, Math.ceil((middle + range / 2) / step) * step];
+  return { low, high, digits: Math.min(Math.max(Math.ceil(-Math.log10(step) - 1e-9), 0), 20) };
 }
 
-export class CirclePlot extends Plot {
-  constructor(node) {
-    super({ x_range: [-REACH, REACH], y_range: [-REACH, REACH], x_axis_type: null, y_axis_type: null });
-    const blue = CHANNEL_COLOURS[0];
-    const discs = { y: 0, fill_color: blue, fill_alpha: 0.025, line_color: blue, line_alpha: 0.28 };
-    this.discs = this.layer("circle", ["x", "radius"], discs);
-    this.figure.circle({ x: [0], y: [0], radius: 1, fill_color: null, line_color: colour("text"), line_alpha: 0.8 });
-    this.points = this.layer("scatter", ["x", "y", "size", "fill_color"], { line_color: colour("panel") });
-    this.mount(node);
+function drawLane({ context, rem, x, right }, { top, height, unit, ink }, samples, values, joins, ahead) {
+  const known = [...values, ahead.value].filter((value) => value !== null);
+  if (!known.length) return;
+  const { low, high, digits } = limits(known, unit);
+  const margin = 0.42 * rem;
+  const y = (value) => top + margin + ((high - value) / (high - low)) * (height - 2 * margin);
+  Object.assign(context, { strokeStyle: colour("line"), lineWidth: 1, lineJoin: "round" });
+  for (const value of [low, high]) {
+    line(context, 0, y(value), right, y(value));
+    Object.assign(context, { fillStyle: ink, textAlign: "left" });
+    context.fillText(number(value, digits, suffix(unit)), right + 3, y(value), AXIS_WIDTH * rem - 3);
   }
+  Object.assign(context, { strokeStyle: ink, lineWidth: 1.5 });
+  context.beginPath();
+  values.forEach((value, index) => {
+    if (value === null) return;
+    context[joins[index] && values[index - 1] !== null ? "lineTo" : "moveTo"](x(samples[index].t), y(value));
+  });
+  context.stroke();
+  if (ahead.value === null) return;
+  circle(context, x(ahead.t), y(ahead.value), 0.22 * rem);
+  context.stroke();
+}
 
-  update(system, flag) {
-    const { re, im } = system?.eigenvalues ?? { re: [], im: [] };
-    const sizes = re.map((_, index) => Math.hypot(re[index], im[index]));
-    const leads = sizes.map((size) => size > Math.max(...sizes) - 1e-9);
-    this.discs({ x: system?.gershgorin.centres ?? [], radius: system?.gershgorin.radii ?? [] });
-    this.points({
-      x: re,
-      y: im,
-      size: leads.map((lead) => (lead ? 9 : 5)),
-      fill_color: leads.map((lead) => colour(lead ? flag : "quiet")),
-    });
+// An interval that began before the first sample is shaded from there, and its b is not marked.
+function drawInterval({ context, rem, x, bottom }, samples, { b, e }) {
+  const first = b == null ? null : samples.find(({ frame }) => frame >= b);
+  const last = samples.findLast(({ frame }) => frame <= e);
+  if (!first || !last) return;
+  context.fillStyle = colour("shade");
+  context.fillRect(x(first.t), 0, x(last.t) - x(first.t), bottom);
+  if (samples[0].frame <= b) label(context, "b", x(first.t) - 2, bottom - 0.9 * rem, "right");
+}
+
+function drawStrip({ context, rem, x, bottom }, samples, joins) {
+  let from = 0;
+  samples.forEach(({ flag, t }, index) => {
+    const next = joins[index + 1] ? samples[index + 1] : null;
+    if (next?.flag === flag) return;
+    const height = Math.max(FLAGS[flag].height * STRIP_HEIGHT * rem, 1);
+    const left = x(samples[from].t);
+    context.fillStyle = colour(flag);
+    context.fillRect(left, bottom + STRIP_HEIGHT * rem - height, Math.max(x(next?.t ?? t) - left, 1), height);
+    from = index + 1;
+  });
+}
+
+function drawMarkers({ context, rem, x, bottom }, markers) {
+  Object.assign(context, { strokeStyle: colour("text"), lineWidth: 1 });
+  context.setLineDash([3, 3]);
+  let free = 0; // where the last name's room ends
+  for (const { t, name } of markers) {
+    line(context, x(t), 0, x(t), bottom);
+    if (x(t) - context.measureText(name).width > free) label(context, name, x(t) - 3, 0.5 * rem, "right", colour("text"));
+    free = x(t);
   }
+  context.setLineDash([]);
+}
+
+export function drawCircle(canvas, system, flag) {
+  const { context, width, height, rem } = begin(canvas);
+  const unit = Math.min(width, height) / 2 / CIRCLE_REACH;
+  context.translate(width / 2, height / 2);
+  context.strokeStyle = channelColour(0);
+  context.globalAlpha = 0.25;
+  system?.gershgorin.centres.forEach((centre, index) => {
+    circle(context, centre * unit, 0, system.gershgorin.radii[index] * unit);
+    context.stroke();
+  });
+  Object.assign(context, { globalAlpha: 1, strokeStyle: colour("quiet") });
+  circle(context, 0, 0, unit);
+  context.stroke();
+  const { re, im } = system?.eigenvalues ?? { re: [], im: [] };
+  const sizes = re.map((_, index) => Math.hypot(re[index], im[index]));
+  sizes.forEach((size, index) => {
+    const leads = size > Math.max(...sizes) - 1e-9;
+    context.fillStyle = colour(leads ? flag : "quiet");
+    circle(context, re[index] * unit, -im[index] * unit, (leads ? 0.3 : 0.17) * rem);
+    context.fill();
+  });
 }

@@ -1,106 +1,94 @@
 // One card for each signal of the chosen slot.
 
-import { CHANNEL_COLOURS, byId, element, number, setText } from "./format.js";
-import { FLAGS } from "./legend.js";
-import { CirclePlot, HistoryPlot, PAST_S } from "./plots.js";
-
-const UNITS = { px: [1, " px"], mm: [2, " mm"], deg: [1, "°"] };
-// Numbers that change faster cannot be read. Plots take turns, so that the picture keeps the camera's rate
-// however many there are, even with no graphics card.
-const SLOW_PERIOD_MS = 330;
-const PLOTS_A_FRAME = 2;
+import { byId, element, fill, number, quantity, setText } from "./format.js";
+import { FLAGS, REASONS } from "./legend.js";
+import { drawCircle, drawHistory } from "./plots.js";
 
 class Card {
-  #system = null;
-  #slowAt = 0;
-  isVisible = true;
-  plottedAt = 0;
+  #signal = { channels: [], units: [] };
 
   constructor(name) {
+    this.name = name;
     this.node = byId("signal").content.firstElementChild.cloneNode(true);
     this.node.dataset.signal = name;
-    this.part("h2").textContent = name;
-    byId("signals").append(this.node);
-    this.history = new HistoryPlot(this.part(".plot"));
-    this.circle = new CirclePlot(this.part(".circle"));
-    this.watcher = new IntersectionObserver((entries) => (this.isVisible = entries.at(-1).isIntersecting));
-    this.watcher.observe(this.node);
+    this.#part(".unfold").onclick = ({ target }) => {
+      target.ariaExpanded = String(this.#part(".modes").hidden);
+      this.#part(".modes").hidden = !this.#part(".modes").hidden;
+    };
   }
 
-  part(selector) {
+  #part(selector) {
     return this.node.querySelector(selector);
   }
 
-  plot(samples, estimate) {
-    this.plottedAt = performance.now();
-    if (samples.length) this.history.update(samples, estimate, this.#system);
+  describe({ state, news, systems }) {
+    const estimate = state.dynamics[this.name];
+    // A run of 0.1.0 names its channels only while it has an estimate.
+    this.#signal = news.status.signals?.[this.name] ?? systems[this.name] ?? this.#signal;
+    const { channels, units, highpass_hz } = this.#signal;
+    const { flag, reason, frequency_hz, decay_per_s: decay, modes } = estimate;
+    this.node.style.setProperty("--flag", FLAGS[flag].colour);
+    this.node.style.setProperty("--channels", channels.length);
+    const texts = {
+      h2: news.states.length > 1 ? `${this.name} · slot ${state.slot}` : this.name,
+      ".flag": `${FLAGS[flag].mark} ${flag}`,
+      ".meaning": REASONS[reason] ?? reason ?? FLAGS[flag].meaning,
+      ".filter": highpass_hz ? `filtered: above ${highpass_hz} Hz only` : "",
+      ".frequency": frequency_hz == null ? "" : number(frequency_hz, 2, " Hz"),
+      ".decay": decay == null ? "" : `${decay < -0.005 ? "growth" : "decay"} ${number(Math.abs(decay), 2, "/s")}`,
+      ".unfold": modes?.length ? `${modes.length} mode${modes.length > 1 ? "s" : ""}` : "no mode",
+    };
+    for (const [selector, text] of Object.entries(texts)) setText(this.#part(selector), text);
+    this.#part(".unfold").hidden = !modes?.length && this.#part(".modes").hidden;
+    const values = channels.map((name, index) => [name, quantity(estimate.state?.[index], units[index])]);
+    fill(this.#part(".legend"), values, ["div", "dt", "dd"]);
+    const unit = new Set(units).size === 1 ? units[0] : "";
+    const rows = (modes ?? []).map((mode) => [
+      number(mode.frequency_hz, 2, " Hz"),
+      number(mode.decay_per_s, 2, "/s"),
+      number(mode.damping_ratio, 3),
+      quantity(mode.amplitude, unit),
+    ]);
+    fill(this.#part("tbody"), rows, ["tr", "td", "td", "td", "td"]);
+    drawCircle(this.#part(".circle canvas"), systems[this.name], flag);
   }
 
-  describe(estimate, system) {
-    this.#system = system ?? this.#system; // names and units outlast a lost target
-    if (this.node.dataset.flag === estimate.flag && performance.now() - this.#slowAt < SLOW_PERIOD_MS) return;
-    this.#slowAt = performance.now();
-    const { mark, meaning, colour } = FLAGS[estimate.flag];
-    const decay = estimate.decay_per_s;
-    this.node.dataset.flag = estimate.flag;
-    this.node.style.setProperty("--flag", colour);
-    setText(this.part(".flag"), `${mark} ${estimate.flag}`);
-    setText(this.part(".meaning"), meaning);
-    setText(this.part(".frequency"), number(estimate.frequency_hz, 2, " Hz"));
-    setText(this.part(".trend"), decay < -0.005 ? "growth" : "decay");
-    setText(this.part(".decay"), number(decay && Math.abs(decay), 2, " /s"));
-    if (!this.isVisible) return;
-    this.circle.update(system, estimate.flag);
-    const entries = (this.#system?.channels ?? []).map((name, index) => {
-      const value = number(estimate.state?.[index], ...(UNITS[this.#system.units[index]] ?? [2]));
-      const entry = element("li", `${name} ${value}`);
-      entry.style.color = CHANNEL_COLOURS[index % CHANNEL_COLOURS.length];
-      return entry;
+  plot({ state, news, markers }, samples) {
+    const estimate = state.dynamics[this.name];
+    if (!estimate) return;
+    const own = samples.map(({ t, frame, track, signals }) => {
+      const [flag, values] = signals[this.name] ?? ["undetermined", null];
+      return { t, frame, track, flag, values };
     });
-    this.part(".legend").replaceChildren(...entries);
-  }
-
-  remove() {
-    this.watcher.disconnect();
-    this.history.remove();
-    this.circle.remove();
-    this.node.remove();
+    const scene = { now: state.t, span: news.span_s, samples: own, markers, estimate, signal: this.#signal };
+    drawHistory(this.#part(".plot canvas"), scene);
   }
 }
 
 export class Signals {
   #cards = new Map();
-  #samples = [];
 
-  clear() {
-    this.#samples = [];
+  constructor() {
+    for (const [flag, { colour, height }] of Object.entries(FLAGS)) {
+      const swatch = element("i");
+      Object.assign(swatch.style, { background: colour, height: `max(${height}em, 1px)` });
+      byId("flags").append(element("span", swatch, flag));
+    }
   }
 
-  add(samples) {
-    const all = this.#samples.concat(samples);
-    this.#samples = all.filter((sample) => sample.t >= all.at(-1).t - PAST_S);
+  describe(model) {
+    const names = Object.keys(model.state?.dynamics ?? {});
+    if (names.join("\n") !== [...this.#cards.keys()].join("\n")) {
+      this.#cards = new Map(names.map((name) => [name, this.#cards.get(name) ?? new Card(name)]));
+      byId("signals").replaceChildren(...[...this.#cards.values()].map((card) => card.node));
+    }
+    byId("key").hidden = !names.length;
+    for (const card of this.#cards.values()) card.describe(model);
   }
 
-  show(state, systems, isFinal) {
-    for (const [name, card] of this.#cards) {
-      if (!(name in state.dynamics)) {
-        card.remove();
-        this.#cards.delete(name);
-      }
-    }
-    const own = this.#samples.filter((sample) => sample.slot === state.slot);
-    for (const [name, estimate] of Object.entries(state.dynamics)) {
-      if (!this.#cards.has(name)) this.#cards.set(name, new Card(name));
-      this.#cards.get(name).describe(estimate, systems?.[name]);
-    }
-    const due = [...this.#cards].filter(([, card]) => card.isVisible).sort((a, b) => a[1].plottedAt - b[1].plottedAt);
-    for (const [name, card] of isFinal ? due : due.slice(0, PLOTS_A_FRAME)) {
-      const samples = own.map(({ t, frame, signals }) => {
-        const [flag, state] = signals[name] ?? ["undetermined", null];
-        return { t, frame, flag, state };
-      });
-      card.plot(samples, state.dynamics[name]);
-    }
-    byId("signals").style.setProperty("--count", this.#cards.size);
+  plot(model) {
+    if (!model.state) return;
+    const samples = model.samples.filter((sample) => sample.slot === model.slot);
+    for (const card of this.#cards.values()) card.plot(model, samples);
   }
 }

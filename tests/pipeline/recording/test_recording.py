@@ -69,7 +69,7 @@ def test_replay_publishes_the_same_messages(face_recording, watched):
     assert [each for each in watcher.messages if each[0] != "status/cam0"] == [
         each for each in recorded if each[0] != "status/cam0"
     ]
-    assert watcher.messages[-1] == recorded[-1]
+    assert watcher.messages[-1] == (recorded[-1][0], recorded[-1][1] | {"replay": True})
 
 
 def test_a_loop_changes_run_when_time_starts_again(face_recording, watched):

@@ -1,0 +1,58 @@
+// All that the page knows.
+
+const MAX_SAMPLES = 20000;
+const MAX_EVENTS = 200;
+
+export class Model {
+  news = null; // the newest
+  isConnected = false;
+  slot = 0;
+  samples = [];
+  events = [];
+  markers = [];
+  timeline = {}; // of a file
+  picture = null; // with the states of its own frame, its `bitmap`, and a bitmap or null for each of `faces`
+  #run;
+
+  get state() {
+    return this.news?.states[this.slot];
+  }
+
+  // The fitted systems of the chosen slot, unless they are of an earlier target.
+  get systems() {
+    const { slot, track } = this.state ?? {};
+    return this.news.systems.find((each) => each.slot === slot && each.track === track)?.signals ?? {};
+  }
+
+  // A new connection is sent everything again.
+  expectAll() {
+    this.#run = undefined;
+  }
+
+  async take(news, blobs) {
+    const picture = news.picture && (await decoded(news.picture, blobs));
+    const isNewRun = news.run !== this.#run;
+    if (isNewRun) Object.assign(this, { samples: [], events: [], markers: [] });
+    if (isNewRun || picture || news.review?.has_picture === false) {
+      for (const bitmap of [this.picture?.bitmap, ...(this.picture?.faces ?? [])]) bitmap?.close();
+      this.picture = picture;
+    }
+    if (news.timeline) this.markers = [];
+    this.#run = news.run;
+    this.news = news;
+    this.isConnected = true;
+    const samples = this.samples.concat(news.samples).slice(-MAX_SAMPLES);
+    this.samples = samples.filter((sample) => sample.t >= samples.at(-1).t - news.span_s);
+    if (news.events.length) this.events = this.events.concat(news.events).slice(-MAX_EVENTS);
+    if (news.markers.length) this.markers = this.markers.concat(news.markers);
+    this.timeline = news.timeline ?? this.timeline;
+    this.markers = this.timeline.markers ?? this.markers;
+    if (news.states.length && this.slot >= news.states.length) this.slot = 0;
+  }
+}
+
+async function decoded(picture, blobs) {
+  const next = (isThere) => (isThere ? createImageBitmap(blobs.shift()) : null);
+  const [bitmap, ...faces] = await Promise.all([picture.jpeg, ...picture.faces].map(next));
+  return { ...picture, bitmap, faces };
+}

@@ -1,0 +1,83 @@
+// The one place that decides, from all that is known, what the page says of itself and what it allows.
+
+import { clock } from "./format.js";
+
+const SAME_KEY = "Give the run and the dashboard the same --key FILE.";
+const ACCESS = {
+  "no key": ["No picture or controls without the key", SAME_KEY],
+  "wrong key": ["The run does not answer to this key", `${SAME_KEY} Its preview port must be reachable too.`],
+  "no pictures": ["No picture", "This was recorded with --no-pictures."],
+  unshared: ["The run shares no picture or controls", SAME_KEY],
+};
+const CUT_SHORT = ["The file is cut short or damaged", "These results cover only what could be read."];
+
+export const isFound = (state) => (state.face ? state.face.found : state.target.found);
+
+// Returns the badge's `label` and `tone`, `notices` as [title, detail], whether numbers are `moving`, and whether
+// the user may `steer` a run or `pick` on a video.
+export function standing({ news, isConnected, slot, timeline }, isPlaying) {
+  const still = { tone: "quiet", notices: [], moving: false, steer: false, pick: false };
+  if (!isConnected && !news?.final) {
+    const notices = [["The dashboard has stopped", "Open the new address that it prints when it starts again."]];
+    return news ? { ...still, label: "Disconnected", tone: "bad", notices } : { ...still, label: "Connecting" };
+  }
+  const told = { ...still, ...(news.review ? ofReview(news, slot, timeline, isPlaying) : ofRun(news, slot)) };
+  return { ...told, notices: told.notices.filter(Boolean) };
+}
+
+function ofRun({ connection, status, states, access, endpoint, final }, slot) {
+  const isCut = status.source?.state === "cut_short";
+  const last = states.length ? `These are the numbers of frame ${states[0].frame}` : "No frame came";
+  if (connection === "waiting") {
+    return { label: "Waiting", notices: [["Waiting for a pipeline", `Nothing has been published at ${endpoint} yet.`]] };
+  }
+  if (connection === "gone") {
+    const next = final ? "A new run prints a new address." : `Listening at ${endpoint} for it to return.`;
+    return { label: "Pipeline gone", tone: "bad", notices: [["Pipeline gone", `${last}. ${next}`]] };
+  }
+  if (connection === "ended") {
+    if (status.error) return { label: "Failed", tone: "bad", notices: [["The run failed", status.error]] };
+    const ended = [`The ${status.replay ? "replay" : "run"} has ended`, `${last}.`];
+    return { label: isCut ? "Cut short" : "Ended", tone: isCut ? "bad" : "quiet", notices: [isCut && CUT_SHORT, ended] };
+  }
+  const isLost = status.source?.state === "lost";
+  const kind = status.replay ? "Replay" : status.source ? (status.source.live ? "Live" : "File") : "Connecting";
+  const lost = ["Source lost", status.replay ? "The recorded run had no frames here." : `Reconnecting. ${last}.`];
+  return {
+    label: isLost && !status.replay ? "Source lost" : kind,
+    tone: isLost ? "bad" : kind === "Live" ? "good" : "quiet",
+    notices: [ACCESS[access], isCut && CUT_SHORT, isLost ? lost : ofTracking(states, slot)],
+    moving: !isLost,
+    steer: access === "open" && Boolean(status.control_port),
+  };
+}
+
+function ofReview({ review, states }, slot, timeline, isPlaying) {
+  const { is_video, has_pictures, problem, trial } = review;
+  const untracked = trial?.is_running ? null : ["Not tracked", trial ? "Tracking did not cover this frame." : ""];
+  const isReading = !is_video && !timeline.is_done;
+  const reached = timeline.reached >= 0 ? `Done up to ${clock(timeline.reached, 0)}.` : "Starting.";
+  return {
+    label: `${is_video ? "Video" : "Recording"}, ${isPlaying ? "playing" : "paused"}`,
+    notices: [
+      problem && ["The file is not whole", problem],
+      trial?.error && ["Tracking failed", trial.error],
+      trial?.is_running && ["Tracking", reached],
+      isReading && ["Reading the timeline", reached],
+      timeline.unlisted && [`${timeline.unlisted} later markers are not listed`, "--events writes them all."],
+      !has_pictures && ACCESS["no pictures"],
+      states.length ? ofTracking(states, slot) : untracked,
+    ],
+    moving: isPlaying,
+    pick: is_video && !isPlaying,
+  };
+}
+
+function ofTracking(states, slot) {
+  const state = states[slot];
+  if (!state) return ["Waiting for the first frame", ""];
+  if (state.reference?.found === false) return ["Reference lost", "Signals of position are unknown without it."];
+  if (isFound(state)) return null;
+  const what = state.face ? "No face" : "Target lost";
+  return [states.length > 1 ? `${what} in slot ${slot}` : what, ""];
+}

@@ -1,0 +1,143 @@
+"""What can be reviewed: a recording, which has its results, and a video, which gets them from a trial."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mien.pipeline.dashboard.reel import Opener, Reel
+from mien.pipeline.dashboard.survey import Survey, first_time_from, near_end
+from mien.pipeline.dashboard.trial import Trial
+from mien.pipeline.messages.packet import CutShort, Packet
+from mien.pipeline.net.preview import prepare_synthesis
+from mien.pipeline.options import Tracking
+from mien.pipeline.recording.reader import Recording
+from mien.pipeline.sources.base import Source
+from mien.pipeline.sources.opening import open_source
+from mien.pipeline.sources.reading import Reading
+from mien.stages.errors import InputError
+
+if TYPE_CHECKING:
+    from mien.stages.aam import Model
+
+FRAMES_FOR_RATE = 8
+
+
+class Subject(ABC):
+    """Making one checks the file. `explore` does the rest, and takes a thread for as long as it needs."""
+
+    begin: float
+    end: float  # as far as is known
+    pictures: Opener | None = None
+    trial: Trial | None = None
+    problem: str | None = None
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.on_news: Callable[[], None] = lambda: None
+        self.is_idle = threading.Event()
+        self.is_idle.set()
+        self._models: dict[str, Model | None] = {}
+
+    @property
+    @abstractmethod
+    def survey(self) -> Survey | None: ...
+
+    @abstractmethod
+    def explore(self) -> None: ...
+
+    def model(self) -> "Model | None":
+        """The results' face model. It loads in the background, since Numba takes a second or more."""
+        if not (self.survey and (header := self.survey.recording.header).layout.points):
+            return None
+
+        def load() -> None:
+            if model := header.face_model():
+                prepare_synthesis(model)
+            self._models[header.model_sha256] = model
+            self.on_news()
+
+        if header.model_sha256 not in self._models:
+            self._models[header.model_sha256] = None
+            threading.Thread(target=load, daemon=True).start()
+        return self._models[header.model_sha256]
+
+    def close(self) -> None:
+        if self.trial:
+            self.trial.close()
+
+
+class Recorded(Subject):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        recording = Recording(path)
+        if (begin := first_time_from(recording, 0)) is None:
+            raise InputError(f"{path} holds no frame that can be read")
+        self.begin, self.end = begin, near_end(recording, begin) if recording.can_seek else begin
+        self.pictures = recording.packets if recording.header.has_pictures else None
+        self._survey = Survey(recording, self.is_idle, lambda: self.on_news())
+
+    @property
+    def survey(self) -> Survey:
+        return self._survey
+
+    def explore(self) -> None:
+        self._survey.read()
+
+
+class Video(Subject):
+    """`arguments` are `options` as they are typed after `mien run`."""
+
+    def __init__(self, path: Path, options: Tracking, arguments: Sequence[str]) -> None:
+        super().__init__(path)
+        self.arguments = [str(path.absolute()), *arguments]
+        self._settings, self._reading = options.load_config().capture, Reading.of(options)
+        self._starting = threading.Lock()
+        self.pictures = self._frames_from
+        with closing(self._open(0)) as source:
+            times = [packet.frame.t for packet in islice(self._read(source), FRAMES_FOR_RATE) if packet.frame]
+            period = (times[-1] - times[0]) / max(len(times) - 1, 1)
+            self.begin, self.end = times[0], times[0] + period * ((source.total or 1) - 1)
+
+    @property
+    def survey(self) -> Survey | None:
+        return self.trial.survey if self.trial else None
+
+    def explore(self) -> None:
+        """Finds the last frame, which the header only hints at."""
+        with closing(Reel(self._frames_from)) as reel:
+            reel.seek(self.end)
+            while self.is_idle.wait() and reel.current:
+                self.end = reel.current.frame.t
+                if not reel.next:
+                    break
+                reel.seek(reel.next.frame.t)
+        self.on_news()
+
+    def track(self, arguments: Sequence[str]) -> None:
+        with self._starting:
+            earlier, self.trial = self.trial, Trial(arguments, self.is_idle, lambda: self.on_news())
+            if earlier:
+                earlier.close()
+
+    def _open(self, start: float) -> Source:
+        return open_source(self.path, self._settings, None, replace(self._reading, start=start))
+
+    def _frames_from(self, start: float) -> Generator[Packet, None, None]:
+        try:
+            source = self._open(start)
+        except InputError:  # past the end
+            return
+        with closing(source):
+            yield from self._read(source)
+
+    def _read(self, source: Source) -> Generator[Packet, None, None]:
+        with suppress(CutShort):
+            for frame in source:
+                self.problem = self.problem or source.damage
+                yield Packet(frame)
+        self.problem = self.problem or source.damage

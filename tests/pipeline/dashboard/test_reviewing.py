@@ -1,0 +1,117 @@
+"""`mien view` in a real browser."""
+
+import re
+import shlex
+import signal
+from pathlib import Path
+
+from playwright.sync_api import expect
+from support import scenes
+from support.browsers import address_of
+from support.pages import drag, has_pixels, on_screen, words_on
+from support.processes import mien, read_jsonl, refusal, until
+
+from mien.pipeline import replay
+
+FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format1" / "recording.mcap"
+
+
+def expect_frame(page, number):
+    expect(page.locator("#numbers dd").last).to_have_text(str(number))
+    expect(page.locator("#video")).to_have_attribute("data-frame", str(number))
+
+
+def test_a_recording_is_stepped_played_and_searched(marked_recording, start, page):
+    states = [body for topic, body in replay(marked_recording) if topic.startswith("state")]
+    view = start("view", marked_recording)
+    page.goto(address_of(view))
+    expect(page.locator("#connection")).to_have_text("Recording, paused")
+    expect(page.locator("#markers button")).to_have_text(["go", "stop"])
+    expect_frame(page, 0)
+    page.click("#markers >> text=stop")
+    expect_frame(page, 80)
+    centre_x = states[80]["dynamics"]["target"]["state"][0]
+    expect(page.locator("[data-signal=target] dd").first).to_have_text(f"{centre_x:.1f} px")
+    expect(page.locator("[data-signal=head] .flag")).to_contain_text(states[80]["dynamics"]["head"]["flag"])
+    until(lambda: has_pixels(page, "#video") and has_pixels(page, "#synthesis"))
+    for key, number in (
+        ("ArrowLeft", 79),
+        ("[", 20),
+        ("ArrowRight", 21),
+        ("]", 80),
+        ("End", 99),
+        ("Home", 0),
+    ):
+        page.keyboard.press(key)
+        expect_frame(page, number)
+    timeline = page.locator("#timeline").bounding_box()
+    page.mouse.click(timeline["x"] + timeline["width"] - 3, timeline["y"] + 30)
+    expect_frame(page, 98)
+    page.get_by_text(re.compile("^. Marker")).click()
+    expect_frame(page, 80)
+    page.keyboard.press("+")
+    expect(page.locator("#speed")).to_have_value("2")
+    page.keyboard.press(" ")
+    expect_frame(page, 99)
+    expect(page.locator("#connection")).to_have_text("Recording, paused")
+    assert "go" in words_on(page, "[data-signal=head] .plot canvas")
+    view.send_signal(signal.SIGINT)
+    view.finish()
+    expect(page.locator("#connection")).to_have_text("Disconnected")
+    expect_frame(page, 99)
+
+
+def test_a_box_on_a_video_is_tracked_as_the_command_shown_would(object_video, start, page, tmp_path):
+    page.goto(address_of(start("view", object_video)))
+    expect(page.locator("#notice")).to_have_text("Not tracked")
+    for number in range(1, 11):
+        page.keyboard.press("ArrowRight")
+        expect_frame(page, number)
+    page.mouse.click(*on_screen(page, 150.5, 100.5))
+    expect(page.locator("#command")).to_contain_text("--start 0.333333 --face 150,100")
+    drag(page, *scenes.BOX)
+    expect(page.locator("#command")).to_contain_text(f"--start 0.333333 --box {scenes.BOX_OPTION}")
+    page.click("#track")
+    expect(page.locator("[data-signal=target] dd").first).to_have_text("152.0 px")
+    page.keyboard.press("End")
+    expect_frame(page, 119)
+    mien(*shlex.split(page.inner_text("#command"))[1:], "--out", tmp_path / "same.jsonl")
+    first, *_, last = read_jsonl(tmp_path / "same.jsonl")
+    assert first["frame"] == 10
+    centre_x = last["dynamics"]["target"]["state"][0]
+    expect(page.locator("[data-signal=target] dd").first).to_have_text(f"{centre_x:.1f} px")
+    page.keyboard.press("Home")
+    expect(page.locator("#notice")).to_contain_text("Tracking did not cover this frame")
+    expect(page.locator(".signal")).to_have_count(0)
+
+
+def test_old_cut_and_pictureless_recordings_open(object_video, start, page, tmp_path):
+    last = [body for topic, body in replay(FORMAT_1) if topic.startswith("state")][-1]
+    page.goto(address_of(start("view", FORMAT_1)))
+    expect(page.locator(".signal").first).to_be_visible()
+    page.keyboard.press("End")
+    expect_frame(page, last["frame"])
+    assert has_pixels(page, "#video")
+
+    mien(
+        "run",
+        object_video,
+        "--box",
+        scenes.BOX_OPTION,
+        "--record",
+        path := tmp_path / "r.mcap",
+        "--no-pictures",
+    )
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    page.goto(address_of(start("view", path)))
+    expect(page.locator("#notice strong")).to_have_text(["The file is not whole", "No picture"])
+    expect(page.locator("#notice")).to_contain_text("cut short")
+    page.keyboard.press("ArrowRight")
+    expect_frame(page, 1)
+
+
+def test_what_cannot_be_viewed_is_refused(face_recording, tmp_path):
+    (tmp_path / "notes.mp4").write_text("no video")
+    assert "not a video" in refusal("view", tmp_path / "notes.mp4")
+    assert "not a file" in refusal("view", tmp_path / "missing.mcap")
+    assert "--fps is for tracking a video" in refusal("view", face_recording, "--fps", 60)
