@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its network camera and process helpers
 
-from speed import hop, live, reading, recording, seeking, starting, throughput
+from speed import hop, live, lsl, reading, recording, seeking, starting, throughput
 from speed.scenes import Scenes
 from tables import show
 
@@ -26,6 +26,7 @@ PARTS = (
     "recording",
     "hop",
     "files",
+    "lsl",
     "latency",
     "recovery",
     "memory",
@@ -51,6 +52,7 @@ def main() -> None:
             "recording": lambda: recording.recording(scenes),
             "hop": lambda: [hop.hop(scenes)],
             "files": lambda: [starting.many_files(scenes)],
+            "lsl": lambda: [lsl.stamps(scenes)],
             "latency": lambda: [live.latency(scenes)],
             "recovery": lambda: [live.recovery(scenes)],
             "memory": lambda: [live.memory(scenes)],

@@ -14,8 +14,8 @@ from unittest.mock import patch
 import imagezmq
 import numpy as np
 from evaluate_tracker import nanotrack
-from flags.speed import numpy_spectrum
 from peers.mediapipe_client import face_mesh
+from peers.numpy_refit import numpy_spectrum
 from support.processes import MIEN, free_endpoint
 from tables import Table
 
