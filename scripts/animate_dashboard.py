@@ -4,8 +4,6 @@ python scripts/animate_dashboard.py docs/images/demo.webp
 """
 
 import io
-import re
-import shutil
 import sys
 import time
 from pathlib import Path
@@ -14,7 +12,8 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its process hel
 
 from PIL import Image
 from playwright.sync_api import sync_playwright
-from support.processes import BROWSER_FLAGS, MIEN, Process, free_endpoint, until
+from support.browsers import CHROMIUM, address_of
+from support.processes import BROWSER_FLAGS, MIEN, Process, free_endpoint
 
 FROM_S, TO_S = 9, 26  # of the demo: nodding, settling, then shaking ever harder
 WIDTH, STEP_S = 960, 0.1
@@ -23,10 +22,10 @@ WIDTH, STEP_S = 960, 0.1
 def main(out: Path) -> None:
     shots, times = [], []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS)
-        page = browser.new_page(viewport={"width": 1280, "height": 760})
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=BROWSER_FLAGS)
+        page = browser.new_page(viewport={"width": 1280, "height": 760}, color_scheme="dark")
         with Process([*MIEN, "demo", "--publish", free_endpoint()]) as demo:
-            page.goto(until(lambda: re.search(r"dashboard at (\S+)", demo.said))[1])
+            page.goto(address_of(demo))
             page.wait_for_function(f"() => document.getElementById('video').dataset.frame > {30 * FROM_S}")
             while not times or times[-1] - times[0] < TO_S - FROM_S:
                 times.append(time.perf_counter())

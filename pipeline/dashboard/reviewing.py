@@ -210,7 +210,7 @@ class _Page:
         if not isinstance(subject, Video):  # a trial's file is unfinished, and is no business of the user's
             problems += [reel.problem for reel in (self._results, self._pictures) if reel]
         return {
-            "name": subject.path.name,
+            "name": _printable(subject.path.name),
             "is_video": isinstance(subject, Video),
             "has_pictures": self._pictures is not None,
             "has_picture": self._on_this_frame(self._pictures) is not None,
@@ -219,6 +219,11 @@ class _Page:
             "t": t,
             "frame": here and here.frame.number,
             "is_last": self._leader.next is None,
-            "problem": next(filter(None, problems), None),
+            "problem": _printable(next(filter(None, problems), "")),
             "trial": trial and {"is_running": trial.is_running, "error": trial.error},
         }
+
+
+def _printable(text: str) -> str:
+    """A file's name need not be UTF-8, as JSON must."""
+    return text.encode(errors="replace").decode()

@@ -14,7 +14,7 @@ from mien.pipeline.sources.reading import WHOLE, Reading
 class DemoSource(Source):
     """Draws nothing until its first frame is asked for, so that the run's checks come first."""
 
-    name = "the demo"
+    name, mode = "the demo", "demo"
 
     def __init__(self, loop: bool, reading: Reading = WHOLE) -> None:
         self._loop, self._reading = loop, reading

@@ -44,7 +44,7 @@ class Firefox:
 
     @classmethod
     @asynccontextmanager
-    async def at(cls, address, profile):
+    async def started(cls, profile):
         lines = (f"user_pref({json.dumps(k)}, {json.dumps(v)});\n" for k, v in FIREFOX_PREFERENCES.items())
         (profile / "user.js").write_text("".join(lines))
         process = Process(
@@ -56,14 +56,18 @@ class Firefox:
                 tab = cls(socket)
                 await tab._call("session.new", capabilities={})
                 await tab._call("session.subscribe", events=["log.entryAdded"])
-                tab._context = (await tab._call("browsingContext.create", type="tab"))["context"]
-                await tab._call(
-                    "browsingContext.navigate", context=tab._context, url=address, wait="complete"
-                )
                 yield tab
         finally:
             process.terminate()
             process.wait()
+
+    async def open(self, address):
+        self._context = await self.open_another()
+        await self._call("browsingContext.navigate", context=self._context, url=address, wait="complete")
+
+    async def open_another(self):
+        """An empty tab, which hides this one."""
+        return (await self._call("browsingContext.create", type="tab"))["context"]
 
     async def until(self, expression):
         """Its first true value."""

@@ -37,11 +37,12 @@ function ofRun({ connection, status, states, access, endpoint, final }, slot) {
   }
   if (connection === "ended") {
     if (status.error) return { label: "Failed", tone: "bad", notices: [["The run failed", status.error]] };
-    const ended = [`The ${status.replay ? "replay" : "run"} has ended`, `${last}.`];
+    const again = status.source?.live && !status.replay ? "" : " To pause and seek, use mien view FILE.";
+    const ended = [`The ${status.replay ? "replay" : "run"} has ended`, `${last}.${again}`];
     return { label: isCut ? "Cut short" : "Ended", tone: isCut ? "bad" : "quiet", notices: [isCut && CUT_SHORT, ended] };
   }
   const isLost = status.source?.state === "lost";
-  const kind = status.replay ? "Replay" : status.source ? (status.source.live ? "Live" : "File") : "Connecting";
+  const kind = kindOf(status);
   const lost = ["Source lost", status.replay ? "The recorded run had no frames here." : `Reconnecting. ${last}.`];
   return {
     label: isLost && !status.replay ? "Source lost" : kind,
@@ -50,6 +51,13 @@ function ofRun({ connection, status, states, access, endpoint, final }, slot) {
     moving: !isLost,
     steer: access === "open" && Boolean(status.control_port),
   };
+}
+
+function kindOf({ replay, source }) {
+  if (!source) return "Connecting";
+  if (replay) return "Replay";
+  if (source.mode === "demo") return "Demo";
+  return source.live ? "Live" : "File";
 }
 
 function ofReview({ review, states }, slot, timeline, isPlaying) {

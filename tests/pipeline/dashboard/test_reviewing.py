@@ -1,5 +1,6 @@
 """`mien view` in a real browser."""
 
+import os
 import re
 import shlex
 import signal
@@ -62,7 +63,8 @@ def test_a_recording_is_stepped_played_and_searched(marked_recording, start, pag
 
 
 def test_a_box_on_a_video_is_tracked_as_the_command_shown_would(object_video, start, page, tmp_path):
-    page.goto(address_of(start("view", object_video)))
+    view = start("view", object_video, env=os.environ | {"TMPDIR": str(tmp_path)})
+    page.goto(address_of(view))
     expect(page.locator("#notice")).to_have_text("Not tracked")
     for number in range(1, 11):
         page.keyboard.press("ArrowRight")
@@ -83,6 +85,10 @@ def test_a_box_on_a_video_is_tracked_as_the_command_shown_would(object_video, st
     page.keyboard.press("Home")
     expect(page.locator("#notice")).to_contain_text("Tracking did not cover this frame")
     expect(page.locator(".signal")).to_have_count(0)
+    assert list(tmp_path.glob("mien-*"))
+    view.send_signal(signal.SIGINT)
+    view.finish()
+    assert not list(tmp_path.glob("mien-*"))
 
 
 def test_old_cut_and_pictureless_recordings_open(object_video, start, page, tmp_path):
