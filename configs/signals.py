@@ -12,7 +12,7 @@ MAX_CHANNELS = 32
 MAX_WINDOW_S, MAX_GAP_S = 120, 60
 
 CENTRE = ("centre_x", "centre_y")
-BOX_CHANNELS = (*CENTRE, "width", "height")
+BOX_CHANNELS = {**dict.fromkeys((*CENTRE, "width", "height"), "px"), "angle": "deg"}
 EXTRA_NAME = re.compile(r"\w[\w .-]{0,63}")
 
 Window = Annotated[float, Field(ge=0.25, le=MAX_WINDOW_S)]
@@ -31,19 +31,15 @@ class Channel(NamedTuple):
         """0 for a position across the picture and 1 for one down it."""
         if self.part == "face" and self.path[0] == "points":
             return int(self.path[-1])
-        return (
-            BOX_CHANNELS.index(str(self.path[0]))
-            if self.part == "target" and self.path[0] in CENTRE
-            else None
-        )
+        return CENTRE.index(str(self.path[0])) if self.part == "target" and self.path[0] in CENTRE else None
 
     def unit_at(self, scale_mm: float) -> str:
         return "mm" if scale_mm and self.unit == "px" else self.unit
 
 
 def parse_channel(name: str) -> Channel:
-    if name in BOX_CHANNELS:
-        return Channel("target", (name,), "px")
+    if (own := name.removeprefix("target.")) in BOX_CHANNELS:
+        return Channel("target", (own,), BOX_CHANNELS[own])
     if name in MEASURES:
         return Channel("face", (name,), MEASURES[name].unit)
     if name.startswith("extra.") and EXTRA_NAME.fullmatch(own := name.removeprefix("extra.")):

@@ -18,19 +18,27 @@ from tracker.absence import absence
 from tracker.accuracy import Trackers, by_sequence, one_pass, plot_success, summary
 from tracker.cost import cost
 from tracker.data import Sequence, read_sequences
+from tracker.rigs import rigs
 from tracker.steadiness import steadiness
+from tracker.turning import turning
 
 from mien.stages.errors import InputError
 from mien.stages.tgpr import Tracker, warm_up
 
-PARTS = ("accuracy", "absence", "steadiness", "cost")
+PARTS = ("accuracy", "rigs", "turning", "absence", "steadiness", "cost")
 NANOTRACK_FILES = ("nanotrack_backbone_sim.onnx", "nanotrack_head_sim.onnx")
 
 
 class WithoutProcess(Tracker):
     """The filter and colours alone: the Gaussian process has no say in the box, loss or learning."""
 
-    _gp_weight = 0.0
+    _regresses = False
+
+
+class WithoutReweighing(Tracker):
+    """The Gaussian process without Proposition 2: every old view keeps a latent value of 1."""
+
+    _reweighs = False
 
 
 def nanotrack(models: Path) -> Any:
@@ -41,19 +49,27 @@ def nanotrack(models: Path) -> Any:
 
 
 def evaluate(sequences: list[Sequence], options: argparse.Namespace) -> None:
-    ours: Trackers = {"mien": Tracker, "mien, GP off": WithoutProcess}
+    ours: Trackers = {
+        "mien": Tracker,
+        "mien, GP off": WithoutProcess,
+        "mien, Proposition 2 off": WithoutReweighing,
+    }
     if "accuracy" in options.only:
         makers = dict(ours)
         if options.nanotrack:
             makers["NanoTrack"] = lambda: nanotrack(options.nanotrack)
         if options.csrt:
             makers["CSRT"] = cv2.TrackerCSRT.create
-        passes = [one_pass(sequence, makers, options.skip) for sequence in sequences]
+        passes = [one_pass(sequence, makers, skip) for sequence in sequences for skip in options.skip]
         results = {name: [runs[name] for runs in passes] for name in makers}
         show(by_sequence(results))
         show(summary(results))
         if options.plot:
             plot_success(results, options.plot)
+    if "rigs" in options.only and options.rigs:
+        show(rigs(options.rigs))
+    if "turning" in options.only:
+        show(turning([(next(sequence.frames()), sequence.truth[0]) for sequence in sequences]))
     if "absence" in options.only:
         show(absence(ours, sequences))
     if "steadiness" in options.only:
@@ -72,7 +88,16 @@ def main() -> None:
     parser.add_argument(
         "--no-csrt", dest="csrt", action="store_false", help="CSRT is slow, and needs contrib"
     )
-    parser.add_argument("--skip", type=int, choices=range(10), default=0, help="start this many frames late")
+    parser.add_argument(
+        "--skip",
+        type=int,
+        choices=range(10),
+        nargs="+",
+        default=[0],
+        metavar="N",
+        help="a pass that starts N frames late, for each N",
+    )
+    parser.add_argument("--rigs", type=Path, help="a folder with rigs.csv, and a folder for each rig")
     parser.add_argument("--plot", type=Path, help="a .png for success plots, overall and by attribute")
     parser.add_argument("--force", action="store_true", help="overwrite the plot")
     options = parser.parse_args()

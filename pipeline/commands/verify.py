@@ -22,7 +22,7 @@ from mien.stages.errors import InputError
 
 ELSEWHERE_TOLERANCE = 1.0  # pixels and degrees
 TRACKED = ("target", "face", "reference")
-IN_PIXELS_OR_DEGREES = ("x", "y", "w", "h", "points", "yaw", "pitch", "roll")
+IN_PIXELS_OR_DEGREES = ("x", "y", "w", "h", "angle", "points", "yaw", "pitch", "roll")
 OTHERS_SHARE = 0.25  # of the tolerance, for confidences, ratios and d
 DYNAMICS_SHARE = 1e-4
 UNCOMPUTED_EVENTS = ("source_lost", "source_back")

@@ -16,9 +16,9 @@ def parts_of(state: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def box_channels(box: Mapping[str, float]) -> dict[str, float]:
+def box_channels(box: Mapping[str, Any]) -> dict[str, Any]:
     x, y, w, h = box["x"], box["y"], box["w"], box["h"]
-    return {"centre_x": x + w / 2, "centre_y": y + h / 2, "width": w, "height": h}
+    return {"centre_x": x + w / 2, "centre_y": y + h / 2, "width": w, "height": h, "angle": box.get("angle")}
 
 
 def read_channels(parts: Mapping[str, Any], sources: list[Channel]) -> list[float] | None:

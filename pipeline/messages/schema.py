@@ -31,6 +31,7 @@ class Target(_Map):
     y: float | None
     w: float | None
     h: float | None
+    angle: float | None = None  # recordings of 0.1.0 have none
     confidence: Confidence | None
 
 

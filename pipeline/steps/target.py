@@ -7,9 +7,17 @@ from mien.stages.image import Box, Image
 from mien.stages.tgpr import Tracker
 
 
-def target_map(box: Box | None, confidence: float | None) -> Map:
+def target_map(box: Box | None, confidence: float | None, angle: float | None = None) -> Map:
     x, y, w, h = box or (None, None, None, None)
-    return {"found": box is not None, "x": x, "y": y, "w": w, "h": h, "confidence": confidence}
+    return {
+        "found": box is not None,
+        "x": x,
+        "y": y,
+        "w": w,
+        "h": h,
+        "angle": angle,
+        "confidence": confidence,
+    }
 
 
 def box_of(target: Map) -> Box | None:
@@ -27,7 +35,8 @@ class TargetStep:
         self._trackers: list[Tracker | None] = []
         self._reference: Tracker | None = None
         self._follows_faces = False
-        self._unjudged: list[Image] = []
+        self._unjudged: list[tuple[Image, list[float | None]]] = []  # frames, and the angles in them
+        self._turned: dict[int, float] = {}  # by a slot's target, before its tracker was last started
 
     def __call__(self, packet: Packet) -> None:
         if packet.frame is None:
@@ -37,39 +46,46 @@ class TargetStep:
             packet.targets = self._start(packet.follow, image)
             box = packet.follow.get("reference")
             self._reference = tracker = tracker_on(image, box) if box else None
-            packet.reference = target_map(tracker.box, tracker.confidence) if tracker else None
+            packet.reference = target_map(tracker.box, tracker.confidence, tracker.angle) if tracker else None
         else:
             if len(self._unjudged) == 2:
                 self._obey_verdicts()
-            packet.targets = [self._update(tracker, image) for tracker in self._trackers]
+            packet.targets = [
+                self._update(tracker, image, self._turned.get(slot, 0.0))
+                for slot, tracker in enumerate(self._trackers)
+            ]
             packet.reference = self._update(self._reference, image) if self._reference else None
         if self._follows_faces:
-            self._unjudged.append(image)
+            self._unjudged.append((image, [target["angle"] for target in packet.targets]))
 
     def _start(self, follow: Map, image: Image) -> list[Map]:
         for _ in self._unjudged:
             self._verdicts.get()
         self._unjudged.clear()
+        self._turned.clear()
         self._follows_faces = follow["faces"] > 0
         self._trackers = [tracker_on(image, box) for box in follow["boxes"]] + [None] * follow["faces"]
         return [
-            target_map(each.box, each.confidence) if each else target_map(None, None)
+            target_map(each.box, each.confidence, each.angle) if each else target_map(None, None)
             for each in self._trackers
         ]
 
     def _obey_verdicts(self) -> None:
-        judged = self._unjudged.pop(0)
+        judged, angles = self._unjudged.pop(0)
         for slot, box in self._verdicts.get():
+            self._turned[slot] = angles[slot] or 0.0
             tracker = self._trackers[slot] = tracker_on(judged, box) if box else None
             if tracker:
-                tracker.update(self._unjudged[0])
+                tracker.update(self._unjudged[0][0])
 
     @staticmethod
-    def _update(tracker: Tracker | None, image: Image) -> Map:
+    def _update(tracker: Tracker | None, image: Image, turned: float = 0.0) -> Map:
         if tracker is None:
             return target_map(None, None)
-        found, _ = tracker.update(image)
-        return target_map(tracker.box if found else None, tracker.confidence)
+        if not tracker.update(image)[0]:
+            return target_map(None, tracker.confidence)
+        angle = None if tracker.angle is None else tracker.angle + turned
+        return target_map(tracker.box, tracker.confidence, angle)
 
 
 def tracker_on(image: Image, box: Box) -> Tracker:

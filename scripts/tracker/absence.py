@@ -12,7 +12,7 @@ from tracker.accuracy import Trackers
 from tracker.data import Sequence, overlap
 
 BEFORE, ABSENT, AFTER = 40, 30, 15  # frames
-LONG_ABSENT = 200
+LONG_ABSENT, FADING = 200, 100
 FRAMES_NEEDED = BEFORE + ABSENT + AFTER
 KINDS = ("black frames", "another scene", "opaque cover", "return elsewhere")
 COVER_MARGIN = 0.15  # on each side, in target sizes
@@ -101,6 +101,23 @@ def long_absence(new_tracker: Callable[[], Any], sequence: Sequence) -> float:
     return lost / LONG_ABSENT
 
 
+def slow_fade(new_tracker: Callable[[], Any], frames: list[np.ndarray], truth: np.ndarray) -> float:
+    """The share of frames called lost once the target has slowly faded into the background beside it."""
+    tracker, lost = new_tracker(), []
+    tracker.init(frames[0], truth[0])
+    for frame in frames[1:BEFORE]:
+        tracker.update(frame)
+    # The action goes to and fro, so that a short sequence will do.
+    last = len(frames) - 1
+    for step in range(FADING + ABSENT):
+        i = last - abs((BEFORE + step) % (2 * last) - last)
+        x, _, w, _ = truth[i]
+        beside = round((1 + 2 * COVER_MARGIN) * w) * (1 if 2 * x + w > frames[i].shape[1] else -1)
+        gone, share = covered(frames[i], truth[i], np.roll(frames[i], beside, axis=1)), min(step / FADING, 1)
+        lost.append(not tracker.update(cv2.addWeighted(gone, share, frames[i], 1 - share, 0))[0])
+    return float(np.mean(lost[FADING:]))
+
+
 def absence(makers: Trackers, sequences: list[Sequence]) -> Iterator[list[str]]:
     yield ["Absent frames called lost / trials back in time", "Trials", "All", *KINDS]
     for (name, make), paused in product(makers.items(), (True, False)):
@@ -120,3 +137,9 @@ def absence(makers: Trackers, sequences: list[Sequence]) -> Iterator[list[str]]:
                 f"{lost:.0%}",
                 *[""] * len(KINDS),
             ]
+    clips = [
+        (list(islice(each.frames(), FRAMES_NEEDED)), each.truth) for each in sequences if len(each.truth) > 1
+    ]
+    for name, make in makers.items():
+        lost = np.mean([slow_fade(make, frames, truth) for frames, truth in clips])
+        yield [f"{name}, faded over {FADING} frames", str(len(clips)), f"{lost:.0%}", *[""] * len(KINDS)]

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,11 @@ def wrongly_lost(runs: list[Run]) -> float:
     return float(np.mean(np.concatenate([~run.found[run.overlaps > 0.5] for run in runs])))
 
 
+def wrongly_found(runs: list[Run]) -> float:
+    """The share of the frames called found whose box overlaps the truth by under a tenth."""
+    return float(np.mean(np.concatenate([run.overlaps[run.found] < 0.1 for run in runs])))
+
+
 def summary(results: dict[str, list[Run]]) -> Iterator[list[str]]:
     splits = sorted({run.sequence.split for runs in results.values() for run in runs} - {""}, reverse=True)
     yield [
@@ -75,6 +80,7 @@ def summary(results: dict[str, list[Run]]) -> Iterator[list[str]]:
         "AUC",
         *splits,
         f"Within {PRECISE_PX} px",
+        "Wrongly found",
         "Wrongly lost",
         "Median ms",
         "99th percentile",
@@ -86,6 +92,7 @@ def summary(results: dict[str, list[Run]]) -> Iterator[list[str]]:
             f"{auc(runs):.3f}",
             *(f"{auc([run for run in runs if run.sequence.split == split]):.3f}" for split in splits),
             f"{np.mean([np.mean(run.distances <= PRECISE_PX) for run in runs]):.3f}",
+            f"{wrongly_found(runs):.1%}",
             f"{wrongly_lost(runs):.1%}",
             f"{median:.2f}",
             f"{worst:.2f}",
@@ -94,8 +101,11 @@ def summary(results: dict[str, list[Run]]) -> Iterator[list[str]]:
 
 def by_sequence(results: dict[str, list[Run]]) -> Iterator[list[str]]:
     yield ["AUC", *results]
-    for runs in zip(*results.values(), strict=True):
-        yield [runs[0].sequence.name, *(f"{auc([run]):.2f}" for run in runs)]
+    for name in dict.fromkeys(run.sequence.name for runs in results.values() for run in runs):
+        yield [
+            name,
+            *(f"{auc([run for run in runs if run.sequence.name == name]):.2f}" for runs in results.values()),
+        ]
 
 
 def plot_success(results: dict[str, list[Run]], path: Path) -> None:
@@ -110,10 +120,10 @@ def plot_success(results: dict[str, list[Run]], path: Path) -> None:
     for number, panel in enumerate(panels, 1):
         axes = figure.add_subplot(rows, columns, number, xlim=(0, 1), ylim=(0, 1))
         chosen = [i for i, sequence in enumerate(sequences) if panel in ("All", *sequence.attributes)]
-        for (name, runs), style in zip(results.items(), ["-", "--", "-.", ":"], strict=False):
+        for (name, runs), style in zip(results.items(), cycle(["-", "--", "-.", ":"])):
             curve = np.mean([runs[i].success for i in chosen], axis=0)
             axes.plot(THRESHOLDS, curve, style, label=f"{curve.mean():.3f} {name}")
-        axes.set_title(f"{panel} ({len(chosen)})")
+        axes.set_title(f"{panel} ({len({sequences[i].name for i in chosen})})")
         axes.legend(loc="lower left", fontsize=8, frameon=False)
         axes.grid(alpha=0.25)
     figure.supxlabel("Overlap threshold")

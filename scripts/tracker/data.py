@@ -29,7 +29,9 @@ class Sequence:
     def frames(self) -> Iterator[np.ndarray]:
         """One BGR frame for each row of the truth."""
         source = (
-            _video(self.folder / "video.mp4") if (self.folder / "video.mp4").exists() else self._pictures()
+            read_video(self.folder / "video.mp4")
+            if (self.folder / "video.mp4").exists()
+            else self._pictures()
         )
         count = 0
         for frame in islice(source, len(self.truth)):
@@ -50,7 +52,7 @@ class Sequence:
             yield image if image.shape[2] == 3 else image.repeat(3, axis=2)
 
 
-def _video(path: Path) -> Iterator[np.ndarray]:
+def read_video(path: Path) -> Iterator[np.ndarray]:
     capture = cv2.VideoCapture(str(path.resolve()))
     while (frame := capture.read()[1]) is not None:
         yield frame

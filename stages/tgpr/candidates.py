@@ -9,42 +9,41 @@ from mien.stages.jit import inlined
 from mien.stages.tgpr.colour import Colours
 from mien.stages.tgpr.correlation import Filter
 from mien.stages.tgpr.features import Features
-from mien.stages.tgpr.gaussian_process import FIRST_AUXILIARY, FIRST_CANDIDATE, FIRST_DECOY, decide
-from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, Region, doubles, floats
+from mien.stages.tgpr.gaussian_process import BY_OLD, DECISIONS, FIRST_CANDIDATE, decide
+from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, doubles, floats
 from mien.stages.tgpr.samples import BANDWIDTH, Samples, connect, describe
 
-COLOUR_WEIGHT = 0.27  # against the filter's response
+COLOUR_WEIGHT = 0.3  # against the filter's response: enough to choose, too little to lead
 
 
 class Peaks(Record):
-    prior: np.ndarray = floats(GRID)
+    regresses: bool  # without the Gaussian process, all odds are even
     surface: np.ndarray = floats(GRID, GRID)
     x: np.ndarray = doubles(CANDIDATES)  # in cells from the window's corner
     y: np.ndarray = doubles(CANDIDATES)
     height: np.ndarray = doubles(CANDIDATES)  # of the surface; highest first
-    odds: np.ndarray = doubles(2, CANDIDATES)  # log odds by each decision, in units of similarity
+    odds: np.ndarray = doubles(DECISIONS, CANDIDATES)  # log odds by each decision, in units of similarity
     background: np.ndarray = doubles(CANDIDATES)  # how much more like a decoy than an old view
 
 
 @inlined
-def find_peaks(peaks: Peaks, bank: Filter, colours: Colours, reach: float) -> None:
-    """The highest local maxima of filter and colour together, favouring those within `reach` cells."""
-    surface, prior = peaks.surface, peaks.prior
-    for i in range(GRID):
-        prior[i] = math.exp(-(((i + 0.5 - GRID / 2) / reach) ** 2) / 2)
+def find_peaks(peaks: Peaks, bank: Filter, colours: Colours) -> None:
+    """The highest local maxima of filter and colour together."""
+    surface = peaks.surface
     for y in range(GRID):
         for x in range(GRID):
-            both = bank.response[y, x] + float32(COLOUR_WEIGHT) * colours.response[y, x]
-            surface[y, x] = both * prior[y] * prior[x]
+            surface[y, x] = bank.response[y, x] + float32(COLOUR_WEIGHT) * colours.response[y, x]
     for k in range(CANDIDATES):  # a window with few peaks is filled up with places along its top edge
         peaks.x[k], peaks.y[k], peaks.height[k] = (k + 0.5) * GRID / CANDIDATES, 0, -1
     for y in range(1, GRID - 1):
         for x in range(1, GRID - 1):
             top = surface[y, x]
+            if top <= peaks.height[CANDIDATES - 1]:
+                continue
             left, right, up, down = surface[y, x - 1], surface[y, x + 1], surface[y - 1, x], surface[y + 1, x]
             before = max(left, up, surface[y - 1, x - 1], surface[y - 1, x + 1])
             after = max(right, down, surface[y + 1, x - 1], surface[y + 1, x + 1])
-            if top > before and top >= after and top > peaks.height[CANDIDATES - 1]:
+            if top > before and top >= after:
                 k = CANDIDATES - 1
                 while k > 0 and peaks.height[k - 1] < top:
                     peaks.x[k], peaks.y[k] = peaks.x[k - 1], peaks.y[k - 1]
@@ -59,21 +58,19 @@ def find_peaks(peaks: Peaks, bank: Filter, colours: Colours, reach: float) -> No
 def score_peaks(
     peaks: Peaks, samples: Samples, features: Features, colours: Colours, extent: np.ndarray
 ) -> None:
-    """The two decisions: each peak's odds by the recent samples, then by the old. Both count the decoys."""
+    """Each peak's odds by each decision of the Gaussian process."""
     graph = samples.graph
+    if not peaks.regresses:
+        return
     for k in range(CANDIDATES):
-        region = Region(peaks.x[k], peaks.y[k], extent[0], extent[1])
-        describe(samples, k, features, colours, region)
+        describe(samples, k, features, colours, peaks.x[k], peaks.y[k], extent)
     connect(samples)
-    for decision in range(2):
-        decide(graph, decision * FIRST_DECOY, FIRST_CANDIDATE if decision else FIRST_AUXILIARY)
+    for decision in range(DECISIONS):
+        decide(graph, decision)
         for k in range(CANDIDATES):
             z = graph.latents[FIRST_CANDIDATE + k]
             peaks.odds[decision, k] = BANDWIDTH * math.log(max(1 + z, 1e-12) / max(1 - z, 1e-12))
-    for k in range(CANDIDATES):
-        decoys = views = 1.0
-        for node in range(FIRST_DECOY, FIRST_AUXILIARY):
-            decoys += graph.weights[FIRST_CANDIDATE + k, node]
-        for node in range(FIRST_AUXILIARY, FIRST_CANDIDATE):
-            views += graph.weights[FIRST_CANDIDATE + k, node] * (graph.settling[node] <= 0)
-        peaks.background[k] = max(BANDWIDTH * math.log(decoys / views), 0.0)
+            if decision == BY_OLD:
+                support = graph.support[k]
+                views = min((support + 1) * (1 + z) / 2, support)
+                peaks.background[k] = max(BANDWIDTH * math.log((1 + support - views) / (1 + views)), 0.0)

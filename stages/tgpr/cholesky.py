@@ -7,7 +7,7 @@ import numpy as np
 from mien.stages.jit import kernel
 from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record, doubles
 
-LARGEST = KEPT + CANDIDATES
+LARGEST = KEPT - 1 + CANDIDATES
 
 
 class System(Record):

@@ -11,7 +11,7 @@ from numpy import float32, uintp
 from mien.stages.image import Image
 from mien.stages.jit import inlined, kernel
 from mien.stages.simd import multiply
-from mien.stages.tgpr.layout import GRID, Record, Region, array, floats
+from mien.stages.tgpr.layout import GRID, SIDE, Record, array, floats
 from mien.stages.tgpr.sampling import Patch
 
 LEVELS = 16  # of brightness, and of each of two colour differences
@@ -19,18 +19,20 @@ BINS = LEVELS**3
 CHROMA_STEP = 8  # grey levels to a bin
 POINTS = 2 * GRID  # the patch is read at every other pixel
 MARGIN = 0.5  # the band that counts as background, in target sizes
+FALL_OFF = 1.5  # squared half sizes from its middle at which a pixel stops counting: corners are background
 RARE = 1e-5  # a share too small to go by; a colour never seen has a likelihood of a third
 
 SURVEY_POINTS = 3  # along each side of a cell of the whole frame
-SURVEY_RARE = 3e-3
+SURVEY_RARE = 3e-3  # larger, since the whole frame holds many colours that were never seen
 HABIT = 0.7  # how much of a likelihood that lasts the survey comes to ignore
-HABIT_RATE = 0.15
+HABIT_RATE = 0.15  # at each survey
 
 
 class Colours(Record):
     bins: np.ndarray = array(np.uint16, POINTS, POINTS)
     shares: np.ndarray = floats(2, BINS)  # of the target's pixels, and of the background's
     noticed: np.ndarray = floats(GRID, GRID)  # over the whole frame: the likelihood that `survey` is used to
+    chance: np.ndarray = floats(BINS)  # that a pixel of each colour is the target's
     counts: np.ndarray = floats(2, BINS)
     likelihood: np.ndarray = floats(GRID, GRID)
     box_means: np.ndarray = floats(2, GRID, GRID)  # matrices that average over the target's width, and height
@@ -55,27 +57,26 @@ def _bin(blue: float32, green: float32, red: float32) -> np.int32:
 @inlined
 def match_colours(colours: Colours, patch: Patch) -> None:
     """Bin the patch's colours, and fill `colours.response` with their mean likelihood in each box."""
-    pixels, bins, shares = patch.pixels, colours.bins, colours.shares
+    pixels, bins = patch.pixels, colours.bins
     for y in range(POINTS):
         for x in range(POINTS):
-            bins[y, x] = _bin(pixels[0, 2 * y, 2 * x], pixels[1, 2 * y, 2 * x], pixels[2, 2 * y, 2 * x])
+            i = 2 * (y * SIDE + x)
+            bins[y, x] = _bin(pixels[0, i], pixels[1, i], pixels[2, i])
     for y in range(GRID):
         for x in range(GRID):
             total = float32(0)
             for i in range(4):
-                colour = bins[2 * y + (i >> 1), 2 * x + (i & 1)]
-                target, background = shares[0, colour], shares[1, colour]
-                total += (target + float32(RARE)) / (target + background + float32(3 * RARE))
+                total += colours.chance[bins[2 * y + (i >> 1), 2 * x + (i & 1)]]
             colours.likelihood[y, x] = total * float32(0.25)
     multiply(colours.likelihood, colours.box_means[0], colours.scratch, GRID, GRID, GRID, 1)
     multiply(colours.box_means[1], colours.scratch, colours.response, GRID, GRID, GRID, 1)
 
 
 @inlined
-def learn_colours(colours: Colours, region: Region, rate: float) -> None:
-    """Blend in the colours in and around `region`, in cells, its middle counting most."""
+def learn_colours(colours: Colours, x: float, y: float, extent: np.ndarray, rate: float) -> None:
+    """Blend in the colours in and around the target at (x, y), in cells, its middle counting most."""
     counts, shares = colours.counts, colours.shares
-    x, y, w, h = 2 * region.x, 2 * region.y, region.w, region.h  # centre and half size, in points
+    x, y, w, h = 2 * x, 2 * y, extent[0], extent[1]  # centre and half size, in points
     margin = 2 * MARGIN * math.sqrt(w * h)
     inside = outside = 1e-6
     for row in range(max(0, int(y - h - margin)), min(POINTS, int(y + h + margin) + 1)):
@@ -86,7 +87,7 @@ def learn_colours(colours: Colours, region: Region, rate: float) -> None:
                 counts[1, colour] += 1
                 outside += 1
             else:
-                weight = max(0.0, 1 - (u * u + v * v) / 1.5)
+                weight = max(0.0, 1 - (u * u + v * v) / FALL_OFF)
                 counts[0, colour] += weight
                 inside += weight
     for side in range(2):
@@ -94,6 +95,8 @@ def learn_colours(colours: Colours, region: Region, rate: float) -> None:
         for i in range(BINS):
             shares[side, i] += float32(rate) * (counts[side, i] * gain + float32(1e-12) - shares[side, i])
             counts[side, i] = 0
+    for i in range(BINS):
+        colours.chance[i] = (shares[0, i] + float32(RARE)) / (shares[0, i] + shares[1, i] + float32(3 * RARE))
 
 
 @kernel

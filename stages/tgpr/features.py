@@ -5,130 +5,146 @@ import math
 import numpy as np
 from numpy import float32, uintp
 
-from mien.stages.jit import inlined
-from mien.stages.tgpr.layout import CELL, GRID, SIDE, Record, floats
+from mien.stages.jit import inlined, kernel
+from mien.stages.simd import load, positive, store, total
+from mien.stages.tgpr.layout import CELL, CHANNELS, GRID, SIDE, Record, array, floats
 from mien.stages.tgpr.sampling import Patch
 
 DIRECTIONS = 12
-ORIENTATIONS = DIRECTIONS // 2  # opposite directions together
-GRADIENTS = DIRECTIONS + ORIENTATIONS
-CHANNELS = GRADIENTS + 3  # then brightness and two of hue
+LIKELIHOOD = CHANNELS - 1  # after the directions come brightness, two of hue, and this, for the ladders
+ANGLES = 16 * DIRECTIONS  # that a gradient's is rounded to
 
-NOISE_ENERGY = 5.0  # keeps flat regions from being normalised into texture
-CLIP = 0.3
-BRIGHTNESS_WEIGHT = 0.4
-HUE_WEIGHT = 0.35
+OPPOSITE = 0.27  # share of a vote that the opposite direction gets: an edge flips with the background
+NOISE_ENERGY = 15.0  # keeps flat regions from being normalised into texture
+CLIP = 0.45  # keeps one strong edge from ruling a cell
+BRIGHTNESS_WEIGHT = 0.45  # against the gradients
+HUE_WEIGHT = 0.4
+HALF_SATURATED = 0.3  # the colour difference, as a share of the brightness, that gives half a hue vector
+DARK = 0.2  # added to the brightness there, since the hue of dark pixels is noise
 
 
 class Features(Record):
-    cells: np.ndarray = floats(CHANNELS, GRID, GRID)
-    strength: np.ndarray = floats(SIDE)
-    direction: np.ndarray = floats(SIDE)
-    votes: np.ndarray = floats(
-        2, DIRECTIONS + 1, SIDE + CELL
-    )  # of the two cell rows that a pixel row lies between
-    energy: np.ndarray = floats(GRID, GRID + 2)
-    gain: np.ndarray = floats(GRID, GRID)
+    cells: np.ndarray = floats(GRID * GRID, CHANNELS)  # row by row
+    votes: np.ndarray = floats(ANGLES + 1, CHANNELS)  # of a unit gradient at each angle
+    strength: np.ndarray = floats(CELL * SIDE)
+    angle: np.ndarray = array(np.uint32, CELL * SIDE)  # as the flat position of its votes
+    energy: np.ndarray = floats(GRID * GRID + 2 * (GRID + 1))  # with a margin before and after
+    gain: np.ndarray = floats(GRID * GRID)
     column_sums: np.ndarray = floats(3, SIDE)
+    colour: np.ndarray = floats(3, GRID)
+
+
+def set_up_features(features: Features) -> None:
+    apart = np.subtract.outer(np.arange(ANGLES + 1) * DIRECTIONS / ANGLES, np.arange(DIRECTIONS))
+    own = np.maximum(np.abs(apart % DIRECTIONS - DIRECTIONS / 2) - (DIRECTIONS / 2 - 1), 0)
+    features.votes[:, :DIRECTIONS] = (own + OPPOSITE * np.roll(own, DIRECTIONS // 2, axis=1)) / CELL**2
 
 
 @inlined
-def histogram_gradients(features: Features, patch: Patch, rows: int) -> None:
-    """Fill the direction channels of the first `rows` cell rows, with votes linear in x, y and angle."""
-    pixels, strength, direction, votes = patch.pixels, features.strength, features.direction, features.votes
-    cells = features.cells
-    for y in range(CELL * rows + 2):
-        row, phase = (y + 2) // CELL, (y + 2) % CELL
-        lower, upper = row & 1, 1 - (row & 1)
-        if phase == 0 or y == 0:
-            for channel in range(DIRECTIONS + 1):
-                for x in range(SIDE + CELL):
-                    votes[lower, channel, x] = 0
-        if 0 < y < CELL * rows - 1:
-            for x in range(1, SIDE - 1):
-                best = gx = gy = float32(0)
-                for colour in range(3):
-                    dx = pixels[colour, y, x + 1] - pixels[colour, y, x - 1]
-                    dy = pixels[colour, y + 1, x] - pixels[colour, y - 1, x]
-                    if dx * dx + dy * dy > best:
-                        best, gx, gy = dx * dx + dy * dy, dx, dy
-                # atan2 in turns, to a third of a degree.
-                t = (abs(gy) - abs(gx)) / (abs(gx) + abs(gy) + float32(1e-6))
-                turn = float32(0.125) + t * (float32(0.1545) - float32(0.0295) * t * t)
-                turn = float32(0.5) - turn if gx < 0 else turn
-                turn = float32(1) - turn if gy < 0 else turn
-                strength[x] = math.sqrt(best)
-                direction[x] = turn * float32(DIRECTIONS - 1e-4)
-            share = float32((phase + 0.5) / CELL)
-            for x in range(1, SIDE - 1):
-                slot = np.uint32(np.int32(direction[x]))
-                after = (direction[x] - float32(slot)) * strength[x]
-                before = strength[x] - after
-                votes[lower, slot, x + 2] += share * before
-                votes[lower, slot + 1, x + 2] += share * after
-                votes[upper, slot, x + 2] += before - share * before
-                votes[upper, slot + 1, x + 2] += after - share * after
-        if phase == CELL - 1 and row:
-            for x in range(SIDE + CELL):
-                votes[upper, 0, x] += votes[upper, DIRECTIONS, x]
-            for channel in range(DIRECTIONS):
-                for x in range(GRID):
-                    total = float32(0)
-                    for i in range(2 * CELL):
-                        total += votes[upper, channel, CELL * x + i] * float32(CELL - abs(i + 0.5 - CELL))
-                    cells[channel, uintp(row - 1), x] = total * float32(1 / CELL**3)
-
-
-@inlined
-def normalise_gradients(features: Features, rows: int) -> None:
-    """Add the orientation channels, and divide all by the gradient energy around each cell."""
-    cells, energy, gain = features.cells, features.energy, features.gain
-    for y in range(rows):
-        for x in range(GRID):
-            total = float32(0)
-            for channel in range(ORIENTATIONS):
-                both = cells[channel, y, x] + cells[channel + ORIENTATIONS, y, x]
-                cells[DIRECTIONS + channel, y, x] = both
-                total += both * both
-            energy[y, x + 1] = total
-        energy[y, 0], energy[y, GRID + 1] = energy[y, 1], energy[y, GRID]
-    for y in range(rows):
-        above, below = uintp(max(y - 1, 0)), uintp(min(y + 1, rows - 1))
-        for x in range(GRID):
-            total = float32(NOISE_ENERGY)
-            for i in range(3):
-                column = energy[y, x + i] + float32(0.5) * (energy[above, x + i] + energy[below, x + i])
-                total += column if i == 1 else float32(0.5) * column
-            gain[y, x] = float32(1) / math.sqrt(total)
-    for channel in range(GRADIENTS):
-        for y in range(rows):
-            for x in range(GRID):
-                cells[channel, y, x] = min(cells[channel, y, x] * gain[y, x], float32(CLIP))
-
-
-@inlined
-def average_colours(features: Features, patch: Patch) -> None:
-    """Fill the last three channels: brightness, and a hue vector that saturates at strong colours."""
-    pixels, cells, sums = patch.pixels, features.cells, features.column_sums
-    for y in range(GRID):
+def _differentiate(features: Features, patch: Patch, first: int, side: int) -> None:
+    """The gradient of the steepest colour, at CELL rows of pixels from the flat position `first`."""
+    pixels = patch.pixels
+    left, right, above, below = uintp(first - 1), uintp(first + 1), uintp(first - side), uintp(first + side)
+    for i in range(uintp(CELL * side)):
+        best = gx = gy = float32(0)
         for colour in range(3):
+            dx = pixels[colour, right + i] - pixels[colour, left + i]
+            dy = pixels[colour, below + i] - pixels[colour, above + i]
+            if dx * dx + dy * dy > best:
+                best, gx, gy = dx * dx + dy * dy, dx, dy
+        # atan2 in turns, to a third of a degree.
+        t = (abs(gy) - abs(gx)) / (abs(gx) + abs(gy) + float32(1e-6))
+        turn = float32(0.125) + t * (float32(0.1545) - float32(0.0295) * t * t)
+        turn = float32(0.5) - turn if gx < 0 else turn
+        turn = float32(1) - turn if gy < 0 else turn
+        features.strength[i] = math.sqrt(best)
+        features.angle[i] = np.int32(turn * float32(ANGLES) + float32(0.5)) * CHANNELS
+
+
+@inlined
+def _add(cells: np.ndarray, cell: int, votes: np.ndarray) -> None:
+    store(cells, cell * CHANNELS, load(cells, cell * CHANNELS, CHANNELS) + votes)
+
+
+@inlined
+def _histogram(features: Features, patch: Patch, columns: int, rows: int) -> None:
+    """Each square of pixels between the centres of four cells votes in them, linearly in x, y and angle."""
+    cells, side = features.cells, CELL * columns
+    nothing = load(features.votes, 0, CHANNELS) * 0
+    for cell in range(rows * columns):
+        store(cells, cell * CHANNELS, nothing)
+    for row in range(rows - 1):
+        _differentiate(features, patch, (CELL * row + CELL // 2) * side, side)
+        for column in range(columns - 1):
+            whole = right = lower = lower_right = nothing
+            for y in range(CELL):
+                line = line_right = nothing
+                for x in range(CELL):
+                    i = uintp(y * side + CELL * column + CELL // 2 + x)
+                    vote = load(features.votes, features.angle[i], CHANNELS) * features.strength[i]
+                    line, line_right = line + vote, line_right + vote * ((x + 0.5) / CELL)
+                whole, right = whole + line, right + line_right
+                lower = lower + line * ((y + 0.5) / CELL)
+                lower_right = lower_right + line_right * ((y + 0.5) / CELL)
+            cell = row * columns + column
+            _add(cells, cell, whole - right - lower + lower_right)
+            _add(cells, cell + 1, right - lower_right)
+            _add(cells, cell + columns, lower - lower_right)
+            _add(cells, cell + columns + 1, lower_right)
+
+
+@inlined
+def _normalise(features: Features, columns: int, rows: int) -> None:
+    """Divide each cell by the gradient energy around it. Rows count as joined end to start."""
+    cells, energy, count, margin = features.cells, features.energy, rows * columns, columns + 1
+    for i in range(margin):
+        energy[i] = energy[uintp(margin + count + i)] = 0
+    for cell in range(count):
+        votes = load(cells, cell * CHANNELS, CHANNELS)
+        energy[uintp(margin + cell)] = total(votes * votes)
+    for cell in range(count):
+        around = float32(NOISE_ENERGY)
+        for y in range(3):
+            for x in range(3):
+                around += energy[uintp(cell + y * columns + x)] * float32((1 + y % 2) * (1 + x % 2) / 4)
+        features.gain[cell] = float32(1) / math.sqrt(around)
+    for cell in range(count):
+        votes = load(cells, cell * CHANNELS, CHANNELS) * features.gain[cell]
+        store(cells, cell * CHANNELS, votes - positive(votes - CLIP))
+
+
+@kernel
+def describe_gradients(
+    features: Features, patch: Patch, columns: int | np.int64, rows: int | np.int64
+) -> None:
+    """Fill the gradient channels, and zero the others, for a patch of so many cells."""
+    _histogram(features, patch, int(columns), int(rows))
+    _normalise(features, int(columns), int(rows))
+
+
+@inlined
+def describe_colours(features: Features, patch: Patch) -> None:
+    """Fill a window's colour channels: brightness, and a hue vector that saturates at strong colours."""
+    pixels, sums, colour = patch.pixels, features.column_sums, features.colour
+    for y in range(GRID):
+        for plane in range(3):
             for x in range(SIDE):
-                total = float32(0)
+                column = float32(0)
                 for i in range(CELL):
-                    total += pixels[colour, CELL * y + i, x]
-                sums[colour, x] = total * float32(1 / (255 * CELL * CELL))
+                    column += pixels[plane, (CELL * y + i) * SIDE + x]
+                sums[plane, x] = column * float32(1 / (255 * CELL * CELL))
         for x in range(GRID):
             blue = green = red = float32(0)
             for i in range(CELL):
                 blue += sums[0, CELL * x + i]
                 green += sums[1, CELL * x + i]
                 red += sums[2, CELL * x + i]
-            light, u, v = (
-                (blue + green + red) * float32(1 / 3),
-                red - green,
-                (red + green) * float32(0.5) - blue,
-            )
-            gain = float32(HUE_WEIGHT) / (math.sqrt(u * u + v * v) + float32(0.3) * light + float32(0.06))
-            cells[GRADIENTS, y, x] = float32(BRIGHTNESS_WEIGHT) * (light - float32(0.5))
-            cells[GRADIENTS + 1, y, x] = u * gain
-            cells[GRADIENTS + 2, y, x] = v * gain
+            light = (blue + green + red) * float32(1 / 3)
+            u, v = red - green, (red + green) * float32(0.5) - blue
+            half = float32(HALF_SATURATED) * (light + float32(DARK))
+            gain = float32(HUE_WEIGHT) / (math.sqrt(u * u + v * v) + half)
+            colour[0, x] = float32(BRIGHTNESS_WEIGHT) * (light - float32(0.5))
+            colour[1, x], colour[2, x] = u * gain, v * gain
+        for x in range(GRID):
+            for plane in range(3):
+                features.cells[y * GRID + x, DIRECTIONS + plane] = colour[plane, x]

@@ -1,57 +1,103 @@
-"""The 2-D Fourier transform of small real planes, as two matrix products.
+"""The 2-D Fourier transform of a window's cells, with all the channels of a cell in one vector.
 
-At 32 x 32 this is faster than an FFT, and a taper or a crop folds into the matrices for free. A spectrum
-is (2, FREQUENCIES): real parts, then imaginary, each (GRID, GRID / 2) without x's Nyquist frequency.
+A spectrum is (HALF, GRID, 2, CHANNELS): the frequency along y, below Nyquist's, since the rest mirror those;
+the frequency along x; the real and the imaginary part. Along y, two real columns go as one complex column.
 """
 
 import numpy as np
 
-from mien.stages.jit import inlined
-from mien.stages.simd import multiply
-from mien.stages.tgpr.layout import GRID, Record, floats
+from mien.stages.jit import inlined, kernel
+from mien.stages.simd import Vector, load, store
+from mien.stages.tgpr.layout import CHANNELS, GRID, Record, floats
 
 HALF = GRID // 2
-FREQUENCIES = GRID * HALF
+PASSES = GRID.bit_length() - 1
+
+_REVERSED = np.array([int(f"{i:0{PASSES}b}"[::-1], 2) for i in range(GRID)], np.uint8)
+_COSINES = np.cos(2 * np.pi * np.arange(HALF) / GRID).astype(np.float32)
+_SINES = np.sin(2 * np.pi * np.arange(HALF) / GRID).astype(np.float32)
 
 
 class Transform(Record):
-    along_x: np.ndarray = floats(GRID, GRID)
-    along_y: np.ndarray = floats(2 * GRID * 2 * GRID)
-    back_x: np.ndarray = floats(GRID, GRID)
-    back_y: np.ndarray = floats(2 * GRID * 2 * GRID)
-    rows: int
-
-
-_WAVES = np.exp(-2j * np.pi * np.outer(np.arange(GRID), np.arange(GRID)) / GRID)
-_ALONG_X = np.hstack([_WAVES.real[:, :HALF], _WAVES.imag[:, :HALF]])
-_BACK_X = (_ALONG_X * np.tile(np.where(np.arange(HALF), 2, 1), 2)).T / GRID
-# Multiplies by a complex matrix: (part, frequency) from (y, part).
-_ALONG_Y = np.stack([np.vstack([_WAVES.real, _WAVES.imag]), np.vstack([-_WAVES.imag, _WAVES.real])], axis=2)
-
-
-def plan(transform: Transform, weight_x: np.ndarray, weight_y: np.ndarray) -> None:
-    """Make `forward` weight its planes first. Rows of zero weight are left out of planes, both ways."""
-    count = -(-np.count_nonzero(weight_y) // 4) * 4  # whole blocks for `multiply`
-    rows = np.sort(np.argsort(-weight_y, kind="stable")[:count])
-    along_y = _ALONG_Y[:, rows]
-    transform.rows = int(count)
-    transform.along_x[:] = _ALONG_X * weight_x[:, None]
-    transform.along_y[: along_y.size] = (along_y * weight_y[rows, None]).ravel()
-    transform.back_x[:] = _BACK_X
-    transform.back_y[: along_y.size] = along_y.transpose(1, 2, 0).ravel() / GRID
+    weights: np.ndarray = floats(2, GRID)  # of each column and each row of cells
+    line: np.ndarray = floats(GRID, 2, CHANNELS)
 
 
 @inlined
-def forward(
-    transform: Transform, planes: np.ndarray, scratch: np.ndarray, spectra: np.ndarray, count: int
-) -> None:
-    multiply(planes, transform.along_x, scratch, count * transform.rows, GRID, GRID, 1)
-    multiply(transform.along_y, scratch, spectra, 2 * GRID, 2 * transform.rows, HALF, count)
+def load_complex(values: np.ndarray, index: int) -> tuple[Vector, Vector]:
+    return load(values, 2 * CHANNELS * index, CHANNELS), load(
+        values, 2 * CHANNELS * index + CHANNELS, CHANNELS
+    )
 
 
 @inlined
-def inverse(
-    transform: Transform, spectra: np.ndarray, scratch: np.ndarray, planes: np.ndarray, count: int
-) -> None:
-    multiply(transform.back_y, spectra, scratch, 2 * transform.rows, 2 * GRID, HALF, count)
-    multiply(scratch, transform.back_x, planes, count * transform.rows, GRID, GRID, 1)
+def store_complex(values: np.ndarray, index: int, real: Vector, imaginary: Vector) -> None:
+    store(values, 2 * CHANNELS * index, real)
+    store(values, 2 * CHANNELS * index + CHANNELS, imaginary)
+
+
+@kernel
+def _butterflies(transform: Transform, sign: float) -> None:
+    """Cooley and Tukey's transform of the line, which was filled in bit-reversed order."""
+    line = transform.line
+    for level in range(PASSES):
+        span = 1 << level
+        for pair in range(HALF):
+            within = pair & (span - 1)
+            first, turn = 2 * pair - within, np.uintp(within * HALF >> level)
+            cosine, sine = _COSINES[turn], _SINES[turn] * np.float32(sign)
+            a, b = load_complex(line, first)
+            c, d = load_complex(line, first + span)
+            real, imaginary = c * cosine - d * sine, d * cosine + c * sine
+            store_complex(line, first, a + real, b + imaginary)
+            store_complex(line, first + span, a - real, b - imaginary)
+
+
+@kernel
+def _along_x(transform: Transform, spectrum: np.ndarray, sign: float) -> None:
+    for row in range(0, HALF * GRID, GRID):
+        for x in range(GRID):
+            real, imaginary = load_complex(spectrum, row + x)
+            store_complex(transform.line, _REVERSED[x], real, imaginary)
+        _butterflies(transform, sign)
+        for x in range(GRID):
+            real, imaginary = load_complex(transform.line, x)
+            store_complex(spectrum, row + x, real, imaginary)
+
+
+@kernel
+def forward(transform: Transform, cells: np.ndarray, spectrum: np.ndarray) -> None:
+    """The spectrum of the weighted cells."""
+    line, weights = transform.line, transform.weights
+    for x in range(0, GRID, 2):
+        left, right = weights[0, x] / 2, weights[0, x + 1] / 2
+        for y in range(GRID):
+            a, b = load_complex(cells, (y * GRID + x) // 2)
+            store_complex(line, _REVERSED[y], a * weights[1, y], b * weights[1, y])
+        if left or right:
+            _butterflies(transform, -1.0)
+        for y in range(HALF):
+            a, b = load_complex(line, y)
+            c, d = load_complex(line, -y % GRID)
+            store_complex(spectrum, y * GRID + x, (a + c) * left, (b - d) * left)
+            store_complex(spectrum, y * GRID + x + 1, (b + d) * right, (c - a) * right)
+    _along_x(transform, spectrum, -1.0)
+
+
+@kernel
+def inverse(transform: Transform, spectrum: np.ndarray, cells: np.ndarray) -> None:
+    """GRID squared times the cells of a spectrum, which it spoils. Columns of zero weight are left out."""
+    line, weights = transform.line, transform.weights
+    _along_x(transform, spectrum, 1.0)
+    for x in range(0, GRID, 2):
+        if weights[0, x] or weights[0, x + 1]:
+            for y in range(HALF):
+                a, b = load_complex(spectrum, y * GRID + x)
+                c, d = load_complex(spectrum, y * GRID + x + 1)
+                store_complex(line, _REVERSED[-y % GRID], a + d, c - b)
+                store_complex(line, _REVERSED[y], a - d, c + b)
+            store_complex(line, _REVERSED[HALF], a * 0, a * 0)
+            _butterflies(transform, 1.0)
+            for y in range(GRID):
+                a, b = load_complex(line, y)
+                store_complex(cells, (y * GRID + x) // 2, a, b)

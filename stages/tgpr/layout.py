@@ -5,26 +5,18 @@ when it compiles, and allocates nothing.
 """
 
 from functools import cache
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 CELL = 4  # patch pixels along the side of a cell
 GRID = 32  # cells along the side of the search window
 SIDE = CELL * GRID
+CHANNELS = 16  # of a cell, which is one vector
 CANDIDATES = 8  # places in a window that the Gaussian process scores
 KEPT = 24  # old views of the target that the filter and the Gaussian process remember
 
 ALIGNMENT = 64  # a cache line, and the widest vector
-
-
-class Region(NamedTuple):
-    """A rectangle by its centre and size."""
-
-    x: float
-    y: float
-    w: float
-    h: float
 
 
 class Record:

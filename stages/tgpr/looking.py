@@ -1,86 +1,80 @@
 """Finds the best place for the target in one search window, and weighs the evidence that it is there."""
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from mien.stages.image import Image
 from mien.stages.jit import kernel
-from mien.stages.tgpr.anchor import align
 from mien.stages.tgpr.candidates import find_peaks, score_peaks
 from mien.stages.tgpr.colour import match_colours
 from mien.stages.tgpr.correlation import respond
-from mien.stages.tgpr.features import average_colours, histogram_gradients, normalise_gradients
-from mien.stages.tgpr.layout import CANDIDATES, CELL, GRID, SIDE, Region
+from mien.stages.tgpr.features import describe_colours, describe_gradients
+from mien.stages.tgpr.gaussian_process import BY_OLD, BY_RECENT, JUDGE
+from mien.stages.tgpr.layout import CANDIDATES, GRID, SIDE
 from mien.stages.tgpr.model import Model
+from mien.stages.tgpr.pose import Pose, moved, offset, reshaped
 from mien.stages.tgpr.sampling import sample
-from mien.stages.tgpr.size import RUNGS, TILE, rung_box
 
-NOWHERE = (-math.inf, -math.inf)
+# Scouting is for anything but the target. Told takes the window's middle, whatever the peaks.
+FOLLOWING, SEARCHING, SCOUTING, TOLD = range(4)
 
-NEAR = 14.0  # cells that a followed target is likely to have moved
-FAR = 40.0  # the same for one that is searched for
 CLEAR = 0.8  # target sizes between two places that are not the same thing
-LEAST_USUAL = 0.02
+ON_COURSE = 0.35  # sigma, in target sizes, of where a fast target turns up about its expected place
+LEAST_USUAL = 0.02  # height that counts as usual for a target that has no features at all
 
-# Weights of the Gaussian process's scores, against a peak's height.
-ODDS_WEIGHT = 1.9
-BACKGROUND_WEIGHT = 2.0
-SEARCH_AUXILIARY = 0.3  # share of the auxiliary decision in a search: the target may look as it did long ago
-SURE = 0.1  # auxiliary odds past which a peak gains nothing over its neighbours
+# The Gaussian process's odds, and surprise, are weighed against a peak's height.
+RECENT_WEIGHT = 1.9  # in the evidence: whether it looks as the target just did
+BACKGROUND_WEIGHT = 2.0  # whether it looks more like a decoy than like an old view
+TRUST_WEIGHT = 0.3  # the judge's odds, which say little from one frame to the next
+CHOICE_TRUST = 0.7  # in the choice among peaks, where they tell a look-alike from the target
+CHOICE_SURPRISE = 0.5
+SURE = 0.1  # old views' odds past which a peak gains nothing over its neighbours
 
 
-@kernel
-def cut(model: Model, image: Image, region: Region, ladders: bool) -> None:
-    """Sample the search window about `region`, or its size ladders, and take the gradients."""
-    window = Region(region.x, region.y, region.w * GRID / model.extent[0], region.h * GRID / model.extent[1])
-    side, rows = (CELL * TILE, 2 * TILE) if ladders else (SIDE, GRID)
-    for tile in range(2 * RUNGS if ladders else 1):
-        ladder, rung = tile // RUNGS, tile % RUNGS
-        part = rung_box(region, ladder, rung) if ladders else window
-        sample(model.patch, image, part, ladder * side, rung * side, side, False)
-    histogram_gradients(model.features, model.patch, rows)
-    normalise_gradients(model.features, rows)
+class Sighting(NamedTuple):
+    x: float
+    y: float
+    evidence: float  # about 1.5 for a target in plain view, and under 0.4 for most background
+    trust: float  # the judge's log odds, in units of similarity
+    surprise: float  # 0 where the target was expected, and towards 1 far from there
 
 
 @kernel
-def examine(
-    model: Model, region: Region, following: bool, avoid: tuple[float, float]
-) -> tuple[Region, float]:
-    """The best place, clear of the point `avoid`, in the window just cut about `region`, and its evidence.
-
-    Evidence is the peak's height as a share of the target's usual one, plus the weighted scores of the
-    Gaussian process. It is about 1.5 for a target in plain view, and under 0.4 for most background.
-    """
-    peaks = model.peaks
-    average_colours(model.features, model.patch)
+def look(
+    model: Model, image: Image, pose: Pose, x: float, y: float, reach: float, credit: float, task: int
+) -> Sighting:
+    """The best place in the window about `pose`, for a target expected at (x, y). `Motion` has the rest."""
+    peaks, extent = model.peaks, model.extent
+    window = reshaped(pose, GRID / extent[0], GRID / extent[1], 0.0)
+    sample(model.patch, image, window, np.int64(0), np.int64(SIDE))
+    describe_gradients(model.features, model.patch, np.int64(GRID), np.int64(GRID))
+    describe_colours(model.features, model.patch)
     respond(model.bank, model.features)
     match_colours(model.colours, model.patch)
-    find_peaks(peaks, model.bank, model.colours, NEAR if following else FAR)
-    if model.frames == 0:
+    find_peaks(peaks, model.bank, model.colours)
+    if task == TOLD:
         peaks.x[0] = peaks.y[0] = GRID / 2
-    score_peaks(peaks, model.samples, model.features, model.colours, model.extent)
+    score_peaks(peaks, model.samples, model.features, model.colours, extent)
 
-    best, place, evidence = -math.inf, region, -math.inf
-    for k in range(CANDIDATES if model.frames else 1):
-        x = region.x + (peaks.x[k] - GRID / 2) * region.w / model.extent[0]
-        y = region.y + (peaks.y[k] - GRID / 2) * region.h / model.extent[1]
-        height = peaks.height[k] / max(model.usual_height, LEAST_USUAL)
-        recent, old, background = peaks.odds[0, k], peaks.odds[1, k], peaks.background[k]
-        fused = recent if following else recent + SEARCH_AUXILIARY * (old - recent)
-        strength = min(height, 1.0) + model.gp_weight * (ODDS_WEIGHT * fused - BACKGROUND_WEIGHT * background)
-        # Among close peaks the recent samples would favour the last mistake, so the old ones choose.
-        merit = height + model.gp_weight * (min(old, SURE) - background) if following else strength
-        if merit > best and max(abs(x - avoid[0]) / region.w, abs(y - avoid[1]) / region.h) > CLEAR:
-            best, place, evidence, model.chosen = merit, Region(x, y, region.w, region.h), strength, k
-    return place, evidence
-
-
-def look(
-    model: Model, image: Image, region: Region, following: bool, avoid: tuple[float, float] = NOWHERE
-) -> tuple[Region, float]:
-    cut(model, image, region, False)
-    return examine(model, region, following, avoid)
-
-
-def confirmed(model: Model, image: Image, place: Region, surplus: float) -> float:
-    """The surplus of evidence, made just enough if the key matches: only light or colour has changed."""
-    return 0.05 if surplus <= 0 and align(model.anchor, model.patch, image, place) else surplus
+    best, sighting = -math.inf, Sighting(pose.x, pose.y, -math.inf, 0.0, 1.0)
+    for k in range(1 if task == TOLD else CANDIDATES):
+        place = moved(pose, (peaks.x[k] - GRID / 2) / extent[0], (peaks.y[k] - GRID / 2) / extent[1])
+        across, down = offset(place, x, y)
+        apart = ((place.x - x) ** 2 + (place.y - y) ** 2) / (pose.w * pose.h)
+        on_course, surprise = credit * math.exp(-apart / (2 * ON_COURSE**2)), apart / (apart + reach**2)
+        height, trust = peaks.height[k] / max(model.usual_height, LEAST_USUAL), peaks.odds[JUDGE, k]
+        odds = RECENT_WEIGHT * peaks.odds[BY_RECENT, k] - BACKGROUND_WEIGHT * peaks.background[k]
+        merit = evidence = min(height, 1.0) + odds + TRUST_WEIGHT * trust + on_course
+        if task == FOLLOWING:
+            # Among close peaks the recent samples would favour the last mistake, so the old ones choose.
+            odds = min(peaks.odds[BY_OLD, k], SURE) - peaks.background[k] + CHOICE_TRUST * trust
+            merit = height + odds + on_course
+        if task != SCOUTING:
+            merit -= CHOICE_SURPRISE * surprise
+        elif max(abs(across), abs(down)) <= CLEAR:
+            continue
+        if merit > best:
+            best, sighting, model.chosen = merit, Sighting(place.x, place.y, evidence, trust, surprise), k
+    return sighting

@@ -1,19 +1,24 @@
-"""All that the tracker knows of its target, in one record of fixed size."""
+"""All that the tracker knows of its target's look, in one record of fixed size."""
 
 import numpy as np
 
-from mien.stages.tgpr.anchor import Anchor
+from mien.stages.tgpr.anchor import Key
 from mien.stages.tgpr.candidates import Peaks
 from mien.stages.tgpr.colour import Colours, set_up_colours
 from mien.stages.tgpr.correlation import Filter, set_up_filter
-from mien.stages.tgpr.features import Features
+from mien.stages.tgpr.features import Features, set_up_features
+from mien.stages.tgpr.gaussian_process import set_up_graph
+from mien.stages.tgpr.ladders import Ladders
 from mien.stages.tgpr.layout import GRID, Record, doubles, new_record
 from mien.stages.tgpr.samples import Samples
 from mien.stages.tgpr.sampling import Patch
-from mien.stages.tgpr.size import Sizes
 
-WINDOW = 3.9  # the search window's side, in target sizes
-SQUARING = 0.3  # how far a long target is squeezed towards a square, from 0 to 1
+WINDOW = 3.9  # the search window's side, in target sizes; a wider one leaves the target too few cells
+SQUARING = (
+    0.3  # how far a long target is squeezed towards a square, from 0 to 1, to give its width more cells
+)
+EXTENTS = (3, 0.55 * GRID)  # cells that a target needs for a pattern, and that leave it room to move
+FIRST_LOOKS = 2  # at the first frame: one makes a filter, and one sees what that filter responds to
 
 
 class Model(Record):
@@ -23,25 +28,28 @@ class Model(Record):
     colours: Colours
     peaks: Peaks
     samples: Samples
-    sizes: Sizes
-    anchor: Anchor
+    ladders: Ladders
+    first_key: Key
+    latest_key: Key
+    key_doubts: int  # frames in which the latest key has matched only in part
     extent: np.ndarray = doubles(2)  # the target's width and height in cells
     aspect: float  # the first box's width over its height
-    gp_weight: float  # 1, or 0 to give the Gaussian process no say
+    reweighs: bool  # whether Proposition 2 sets the old views' latent values, or they stay 1
     chosen: int  # the best peak of the last window examined
     usual_height: float  # of the peaks that were the target
     frames: int  # learnt from so far
     rivals: int  # negatives put in T so far
-    decoys: int  # and among the decoys
 
 
-def new_model(width: float, height: float, gp_weight: float) -> Model:
+def new_model(width: float, height: float, regresses: bool, reweighs: bool) -> Model:
     model = new_record(Model)
     stretch = (width / height) ** ((1 - SQUARING) / 2)
-    model.extent[:] = np.clip(GRID / WINDOW * np.array([stretch, 1 / stretch]), 3, 0.55 * GRID)
+    model.extent[:] = np.clip(GRID / WINDOW * np.array([stretch, 1 / stretch]), *EXTENTS)
     model.aspect = width / height
-    model.gp_weight = gp_weight
+    model.peaks.regresses, model.reweighs = regresses, regresses and reweighs
     model.usual_height = 1
+    set_up_graph(model.samples.graph)
+    set_up_features(model.features)
     set_up_filter(model.bank, model.extent)
     set_up_colours(model.colours, model.extent)
     return model

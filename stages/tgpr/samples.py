@@ -6,26 +6,30 @@ import numpy as np
 from numpy import float32, uintp
 
 from mien.stages.jit import inlined, kernel
+from mien.stages.simd import load, store, total
 from mien.stages.tgpr.colour import LEVELS, POINTS, Colours
-from mien.stages.tgpr.features import CHANNELS, GRADIENTS, Features
-from mien.stages.tgpr.gaussian_process import FIRST_CANDIDATE, NODES, Graph
-from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, Region, floats
+from mien.stages.tgpr.features import DIRECTIONS, Features
+from mien.stages.tgpr.gaussian_process import DECOYS, FIRST_CANDIDATE, FIRST_DECOY, FIRST_VIEW, NODES, Graph
+from mien.stages.tgpr.layout import CHANNELS, GRID, Record, doubles, floats
 
 BLOCKS = 6  # along each side of a sample
-CONTEXT = 1.25  # a sample's side, in target sizes
-CORE = 0.95  # the part whose colours are counted
+CONTEXT = 1.15  # a sample's side, in target sizes: its outline, and little of what lies behind
+CORE = 0.85  # the part whose colours are counted
 HUES = 5  # levels of each colour difference
 STRUCTURE = CHANNELS * BLOCKS * BLOCKS
 LENGTH = STRUCTURE + LEVELS * HUES * HUES
-COLOUR_SHARE = 0.4  # of the similarity
+COLOUR_SHARE = 0.45  # of the similarity; colours outlast a change of pose
 
 FAMILIAR = 0.6  # the similarity at which an edge weighs as much as the prior
 BANDWIDTH = 0.062  # the similarity that multiplies an edge's weight by e
+DUPLICATE = 0.87  # the similarity at which two decoys are one thing
+FADING = 0.0005  # of a decoy's threat, for each new one, so that an old scene gives way
 
 
 class Samples(Record):
     graph: Graph
     descriptors: np.ndarray = floats(NODES, LENGTH)
+    threats: np.ndarray = doubles(DECOYS)  # how like the target each decoy was, fading with time
 
 
 _HUE = np.digitize(np.arange(LEVELS), [6, 8, 9, 11])  # finest about grey, which is level 8
@@ -34,40 +38,46 @@ _COARSE = (
     .astype(np.uint16)
     .ravel()
 )
+_MEAN_GRADIENTS = (np.arange(CHANNELS) < DIRECTIONS).astype(float32) / BLOCKS**2
 _BELL = np.sin(np.pi * np.arange(1, BLOCKS + 1) / (BLOCKS + 1))
 _TAPER = np.outer(_BELL, _BELL).astype(float32).ravel()
 
 
 @inlined
-def describe(samples: Samples, candidate: int, features: Features, colours: Colours, region: Region) -> None:
-    """Describe `region`, in cells, by a vector of at most unit length.
+def describe(
+    samples: Samples,
+    candidate: int,
+    features: Features,
+    colours: Colours,
+    x: float,
+    y: float,
+    extent: np.ndarray,
+) -> None:
+    """Describe the target's extent about (x, y), in cells, by a vector of at most unit length.
 
     The dot product of two mixes the correlation of their features with the Bhattacharyya coefficient
     of their colours.
     """
     cells, out = features.cells, samples.descriptors[FIRST_CANDIDATE + candidate]
-    x, y, w, h = region
+    w, h = extent[0], extent[1]
+    mean = energy = load(cells, 0, CHANNELS) * 0
     for block in range(BLOCKS * BLOCKS):
         row = min(max(y - 0.5 + ((block // BLOCKS + 0.5) / BLOCKS - 0.5) * CONTEXT * h, 0.0), GRID - 1.001)
         column = min(max(x - 0.5 + ((block % BLOCKS + 0.5) / BLOCKS - 0.5) * CONTEXT * w, 0.0), GRID - 1.001)
-        top, left = np.uint16(row), np.uint16(column)
-        down, right = float32(row - top), float32(column - left)
-        for c in range(CHANNELS):
-            upper = cells[c, top, left] + right * (cells[c, top, left + 1] - cells[c, top, left])
-            lower = cells[c, top + 1, left] + right * (cells[c, top + 1, left + 1] - cells[c, top + 1, left])
-            out[c * BLOCKS * BLOCKS + block] = upper + down * (lower - upper)
-    energy = float32(1e-6)
-    for c in range(CHANNELS):
-        mean = float32(0)
-        for block in range(BLOCKS * BLOCKS if c < GRADIENTS else 0):
-            mean += out[c * BLOCKS * BLOCKS + block] * float32(1 / BLOCKS**2)
-        for block in range(BLOCKS * BLOCKS):
-            value = out[c * BLOCKS * BLOCKS + block] = (out[c * BLOCKS * BLOCKS + block] - mean) * _TAPER[
-                block
-            ]
-            energy += value * value
+        at, down, right = (int(row) * GRID + int(column)) * CHANNELS, row - int(row), column - int(column)
+        upper = load(cells, at, CHANNELS) * (1 - right) + load(cells, at + CHANNELS, CHANNELS) * right
+        at += GRID * CHANNELS
+        lower = load(cells, at, CHANNELS) * (1 - right) + load(cells, at + CHANNELS, CHANNELS) * right
+        cell = upper + (lower - upper) * down
+        store(out, block * CHANNELS, cell)
+        mean = mean + cell * load(_MEAN_GRADIENTS, 0, CHANNELS)
+    for block in range(BLOCKS * BLOCKS):
+        cell = (load(out, block * CHANNELS, CHANNELS) - mean) * _TAPER[block]
+        store(out, block * CHANNELS, cell)
+        energy = energy + cell * cell
+    gain = math.sqrt(float32(1 - COLOUR_SHARE) / (total(energy) + float32(1e-6)))
     for i in range(LENGTH):
-        out[i] = out[i] * math.sqrt(float32(1 - COLOUR_SHARE) / energy) if i < STRUCTURE else float32(0)
+        out[i] = out[i] * gain if i < STRUCTURE else float32(0)
 
     count = 1e-6
     for point_y in range(max(0, int(2 * y - CORE * h + 0.5)), min(POINTS, int(2 * y + CORE * h + 0.5))):
@@ -83,15 +93,21 @@ def connect(samples: Samples) -> None:
     """Weigh the edges from each candidate to every other node in use."""
     descriptors, graph = samples.descriptors, samples.graph
     for other in range(NODES):
-        for node in range(FIRST_CANDIDATE, FIRST_CANDIDATE + CANDIDATES):
-            weight = 0.0
-            if graph.labels[other] != 0 or FIRST_CANDIDATE <= other < node:
-                similarity = float32(0)
-                for i in range(LENGTH):
-                    similarity += descriptors[node, i] * descriptors[other, i]
-                weight = math.exp((similarity - FAMILIAR) / BANDWIDTH)
-            if other < node:
-                graph.weights[node, other] = graph.weights[other, node] = weight
+        if graph.labels[other] == 0 and other < FIRST_CANDIDATE:
+            continue
+        for first in range(FIRST_CANDIDATE, NODES, 4):  # four sums at once keep the processor busy
+            a = b = c = d = load(descriptors, 0, CHANNELS) * 0
+            for i in range(0, LENGTH, CHANNELS):
+                known, at = load(descriptors, other * LENGTH + i, CHANNELS), first * LENGTH + i
+                a = a + known * load(descriptors, at, CHANNELS)
+                b = b + known * load(descriptors, at + LENGTH, CHANNELS)
+                c = c + known * load(descriptors, at + 2 * LENGTH, CHANNELS)
+                d = d + known * load(descriptors, at + 3 * LENGTH, CHANNELS)
+            for node, similarity in enumerate((total(a), total(b), total(c), total(d)), first):
+                weight = math.exp((similarity - float32(FAMILIAR)) * float32(1 / BANDWIDTH))
+                graph.weights[uintp(node), other] = graph.weights[other, uintp(node)] = weight * (
+                    node != other
+                )
 
 
 @kernel
@@ -105,3 +121,21 @@ def remember(samples: Samples, candidate: int, node: int, label: float) -> None:
     graph.weights[node, node] = 0
     graph.weights[node, source] = graph.weights[source, node] = math.exp((1 - FAMILIAR) / BANDWIDTH)
     graph.labels[node] = graph.latents[node] = label
+
+
+@kernel
+def remember_decoy(samples: Samples, candidate: int) -> None:
+    """Make a candidate a lasting negative, in place of its double or else of the least threat."""
+    weights, threats = samples.graph.weights[FIRST_CANDIDATE + candidate], samples.threats
+    double = weakest = 0
+    for decoy in range(DECOYS):
+        threats[decoy] -= FADING
+        double = decoy if weights[FIRST_DECOY + decoy] > weights[FIRST_DECOY + double] else double
+        weakest = decoy if threats[decoy] < threats[weakest] else weakest
+    likeness = 1e-9
+    for view in range(FIRST_VIEW, FIRST_CANDIDATE):
+        likeness = max(likeness, weights[view])
+    known = weights[FIRST_DECOY + double] > math.exp((DUPLICATE - FAMILIAR) / BANDWIDTH)
+    decoy = double if known else weakest
+    threats[decoy] = FAMILIAR + BANDWIDTH * math.log(likeness)
+    remember(samples, candidate, FIRST_DECOY + decoy, -1.0)

@@ -1,145 +1,154 @@
-"""Looks beyond the target's own window: for look-alikes while it is in view, and for it once it is lost."""
+"""Chooses the windows to look in: for the target, and while it is in view, for look-alikes."""
 
+import cmath
 import math
 from collections.abc import Iterator
-from itertools import cycle
-
-import numpy as np
+from itertools import count, islice, product
+from typing import NamedTuple
 
 from mien.stages.image import Image
+from mien.stages.tgpr.anchor import align
 from mien.stages.tgpr.colour import survey
-from mien.stages.tgpr.layout import GRID, Region
-from mien.stages.tgpr.learning import remember_decoy
-from mien.stages.tgpr.looking import confirmed, look
+from mien.stages.tgpr.layout import GRID
+from mien.stages.tgpr.looking import FOLLOWING, SCOUTING, SEARCHING, TOLD, look
 from mien.stages.tgpr.model import Model
+from mien.stages.tgpr.motion import Motion
+from mien.stages.tgpr.pose import Pose, placed
+from mien.stages.tgpr.samples import remember_decoy
+from mien.stages.tgpr.standard import Standard
 
-HOME_FRAMES = 8  # for this long the last place is looked at in every frame, and then in every other
-SCALES = (1.0, 0.82, 1.22)  # of the last size
-OVERLAP = 1.2  # of neighbouring windows of a sweep, in target sizes
+OVERLAP = 1.4  # of neighbouring windows of a sweep, in target sizes: a target on a window's rim is missed
+AROUND = 4  # windows in a sweep's first ring
+SWEPT = 2  # windows of the sweep in each frame of an absence, which bounds its time
+SCALES = (1.0, 0.82, 1.22)  # of the last size, which a lost target may have left
 
-# Levels of evidence (see `looking.examine`).
-HINT = 0.4  # earns a second look, centred on the place; or, while scouting, a place among the decoys
-BACK = 0.68  # is the target, at the place where it was lost
-ELSEWHERE = 0.87  # is the target, far from there
-CERTAIN = 1.35  # is the target, whatever look-alikes there are
-LEAD_BY = 0.1  # by which it must beat the best look-alike
+WINDOW_TRUST = 2.5  # weight of the judge's odds in a score; a twin differs in little else
+DROP = 0.8  # of the score under the usual one, at which the expected place may hold something else
+USUAL_SCORE_RATE = 0.2  # at which that follows the scores
+COASTS = 0.1  # credit with which a target that was missed for a frame or two still counts as followed
+CONVINCING = 1.0  # evidence under which a key that matches at the expected place overrules a lead
+JUST_ENOUGH = 0.05  # the surplus of a place that the key matches: only light or colour has changed
+FAR_AWAY = 0.7  # the surprise from which distance makes no more difference
 
-NEARBY = 2.0  # target sizes from the last place, beyond which is elsewhere
-SPREAD = 0.1  # and more for each frame lost
-NEARBY_MOST = 5.0
-TOO_FAR = 2.2  # target sizes that it is unlikely to have gone
-TOO_SOON = 8  # within this many frames
-
-# A target that was hidden for a second or so may have changed. Weaker evidence then counts, if it is new.
-CHANGED_FRAMES = range(21, 61)
-CHANGED = 0.38  # the least that does, where it was lost
-CHANGED_FAR = 0.1  # and more at NEARBY_MOST
-LEAVING, RETURNING = 3, 10  # first and latest frames of an absence, which may hold the target itself
-
-SCOUT_EVERY = 3  # frames
+SCOUT_EVERY = 4  # frames, which keeps it to a tenth of the time
 SCOUT_TURNS = 48  # before its sweep starts again from where the target now is
-FORGETTING = 0.01  # of the best look-alike's evidence, at each scouting
-LONG_LOST = 60  # frames after which it fades in each frame: it may have been the target, moving very fast
+HINT = 0.4  # evidence for which a scouted place is worth keeping as a decoy
 
 
-def sweep(region: Region, extent: np.ndarray, image: Image) -> Iterator[tuple[float, float]]:
-    """Centres of windows that cover the frame again and again, those nearest to `region` first."""
-    strides = (region.w, region.h) * (GRID / extent - OVERLAP)
-    sides = image.shape[1::-1]
-    xs, ys = (
-        (np.arange(n) + 0.5) * side / n for n, side in zip(np.ceil(sides / strides), sides, strict=True)
-    )
-    order = np.argsort(np.hypot(xs - region.x, ys[:, None] - region.y), axis=None, kind="stable")
-    return ((float(xs[tile % len(xs)]), float(ys[tile // len(xs)])) for tile in cycle(order))
+class Lead(NamedTuple):
+    """The best place in a window."""
+
+    place: Pose
+    surplus: float  # of its evidence over what is needed there
+    evidence: float
+    trust: float
+
+    @property
+    def score(self) -> float:
+        return self.surplus + WINDOW_TRUST * self.trust
+
+
+def sweep(pose: Pose, across: float, down: float, rows: int, columns: int) -> Iterator[Pose]:
+    """Windows in rings about `pose`, so many of its sizes apart, that cover the frame again and again."""
+    turn, margin = cmath.rect(1, pose.angle), math.hypot(across * pose.w, down * pose.h) / 2
+    start = complex(min(max(pose.x, 0), columns), min(max(pose.y, 0), rows))
+    while True:
+        for ring in count():
+            inside = False
+            for step, quarter in product(range(-ring, ring + 1), range(AROUND)):
+                spot = complex(ring + 0.5, step + 0.5) * 1j**quarter
+                centre = start + turn * complex(spot.real * across * pose.w, spot.imag * down * pose.h)
+                beyond = max(-centre.real, centre.real - columns, -centre.imag, centre.imag - rows)
+                if beyond < margin or not ring:
+                    inside = True
+                    yield placed(pose, centre.real, centre.imag)
+            if not inside:
+                break
 
 
 class Search:
     """The schedule depends on frame counts alone."""
 
     def __init__(self, model: Model) -> None:
-        self._model, self._colours, self._extent = model, model.colours, model.extent
-        self._look_alike = 0.0  # the evidence of the best thing known not to be the target
+        self._model, self._colours, self._samples = model, model.colours, model.samples
+        self._strides = (GRID / model.extent - OVERLAP).tolist()
+        self._standard = Standard()
+        self._usual = 2.0  # the score of a first view
         self._followed = 0
-        self._while_lost: list[float] = []  # the best evidence in each frame of this absence
-        self._sweep: Iterator[tuple[float, float]] | None = None
-        self._lead: Region | None = None
-        self.frames_lost = 0
+        self._scouting: Iterator[Pose] = iter(())
+        self._sweep: Iterator[Pose] = iter(())
 
-    def restart_sweep(self) -> None:
-        self._sweep = self._lead = None
+    def restart_scouting(self) -> None:
+        self._followed = 0
 
-    def scout(self, image: Image, target: Region) -> None:
+    def scout(self, image: Image, target: Pose) -> None:
         """Now and then, look somewhere else. Whatever resembles the target there is not the target."""
-        self._followed += 1
         turn, wait = divmod(self._followed, SCOUT_EVERY)
+        self._followed += 1
         if wait:
             return
         if turn % SCOUT_TURNS == 0:
-            self.restart_sweep()
-        centre = survey(self._colours, image) if turn % 2 else self._next_tile(image, target)
-        _, evidence = look(
-            self._model, image, Region(*centre, target.w, target.h), False, (target.x, target.y)
+            self._scouting = self._rings(image, target)
+        tile = placed(target, *survey(self._colours, image)) if turn % 2 else next(self._scouting)
+        seen = look(
+            self._model, image, placed(target, tile.x, tile.y), target.x, target.y, 1.0, 0.0, SCOUTING
         )
-        self._look_alike = max(self._look_alike - FORGETTING, evidence, 0)
-        if evidence > HINT:
-            remember_decoy(self._model, self._model.chosen)
+        self._standard.scouted(seen.evidence)
+        if seen.evidence > HINT:
+            remember_decoy(self._samples, self._model.chosen)
 
-    def find(self, image: Image, last: Region, lead: Region | None) -> tuple[Region | None, float]:
-        """The target's place if it is found, and by how much the best evidence passed what was needed.
+    def find(self, image: Image, motion: Motion, distrusted: bool) -> Lead:
+        """The best lead in this frame, with its window left as the last one examined.
 
-        `lead` is the place that following has just turned down, in the frame where the target is lost.
+        One window does, unless the target is lost, looks worse than usual there, or is `distrusted`.
         """
-        if lead:
-            self.restart_sweep()
-            self._lead = lead
-        if not self.frames_lost or self.frames_lost >= CHANGED_FRAMES.stop:
-            self._while_lost.clear()
-        self._while_lost.append(0.0)
-        self.frames_lost += 1
-        if self.frames_lost > LONG_LOST:
-            self._look_alike = max(self._look_alike - FORGETTING, 0)
-        turns = ["home", "survey", "sweep"]  # three windows a frame, which bounds the time
-        if lead:
-            del turns[0]
-        elif self.frames_lost > HOME_FRAMES and self.frames_lost % 2:
-            turns[0] = "sweep"
-        best = -math.inf
-        for turn in turns:
-            second_look = turn != "home" and self._lead
-            if turn == "home":
-                region = last
-            elif self._lead:
-                region, self._lead = self._lead, None
-            else:
-                centre = survey(self._colours, image) if turn == "survey" else self._next_tile(image, last)
-                region = Region(*centre, last.w, last.h)
-            place, evidence = look(self._model, image, region, False)
-            self._while_lost[-1] = max(self._while_lost[-1], evidence)
-            surplus = evidence - self._needed(place, last, evidence)
-            best = max(best, confirmed(self._model, image, place, surplus) if turn == "home" else surplus)
-            if best > 0:
-                self.restart_sweep()
-                return place, best
-            if evidence > HINT and not second_look:
-                scale = SCALES[self.frames_lost % len(SCALES)]
-                self._lead = Region(place.x, place.y, last.w * scale, last.h * scale)
-        return None, best
+        expected, credit, lost = motion.expected, motion.credit, motion.frames_lost
+        following = not lost or credit > COASTS
+        near, far = self._standard.needed(0 if following else lost)
 
-    def _needed(self, place: Region, last: Region, evidence: float) -> float:
-        apart = math.dist((place.x, place.y), (last.x, last.y)) / math.sqrt(last.w * last.h)
-        if self.frames_lost <= TOO_SOON and apart > TOO_FAR and evidence <= CERTAIN:
-            self._look_alike = max(self._look_alike, evidence)
-            return CERTAIN
-        elsewhere = min(max(ELSEWHERE, self._look_alike + LEAD_BY), CERTAIN)
-        nearby = min(NEARBY + SPREAD * self.frames_lost, NEARBY_MOST)
-        needed = BACK + (elsewhere - BACK) * min(apart / nearby, 1)
-        if self.frames_lost not in CHANGED_FRAMES:
-            return needed
-        earlier = sorted(self._while_lost[LEAVING:-RETURNING])
-        background = earlier[round(0.9 * (len(earlier) - 1))]
-        least = CHANGED + CHANGED_FAR * min(apart / NEARBY_MOST, 1)
-        return min(needed, max(least, background + LEAD_BY, self._look_alike))
+        def examine(window: Pose, task: int = FOLLOWING if following else SEARCHING) -> Lead:
+            seen = look(self._model, image, window, expected.x, expected.y, motion.reach, credit, task)
+            surplus = seen.evidence - near - (far - near) * min(seen.surprise / FAR_AWAY, 1.0)
+            return Lead(placed(window, seen.x, seen.y), surplus, seen.evidence, seen.trust)
 
-    def _next_tile(self, image: Image, region: Region) -> tuple[float, float]:
-        self._sweep = self._sweep or sweep(region, self._extent, image)
-        return next(self._sweep)
+        lead = home = examine(expected)
+        if lost or distrusted or home.surplus <= 0 or home.score < self._usual - DROP:
+            leads = [home, *map(examine, self._windows(image, motion, lost > 0 or distrusted))]
+            lead = max(leads, key=lambda each: each.score if following else each.surplus)
+            x, y, w, h, angle = expected if following and lead is home else lead.place
+            scale = 1.0 if following else SCALES[lost % len(SCALES)]
+            lead = examine(Pose(x, y, w * scale, h * scale, angle))  # a peak is truest in a window's middle
+            is_weak = lead.surplus <= 0 or lead.evidence < CONVINCING
+            if is_weak and (matched := self._key_match(image, expected)):
+                lead = examine(placed(expected, matched.x, matched.y), TOLD)
+                lead = lead._replace(surplus=max(lead.surplus, JUST_ENOUGH))
+            elif lead.surplus <= 0 < home.surplus:
+                lead = examine(expected)
+            elif lead.surplus <= 0 and not lost:
+                self._standard.scouted(lead.evidence)  # too far away to be the target so soon
+        if lead.surplus > 0:
+            self._usual += USUAL_SCORE_RATE * (lead.score - self._usual)
+        else:
+            self._standard.refused(lead.surplus + near, lost)
+        return lead
+
+    def _windows(self, image: Image, motion: Motion, afar: bool) -> list[Pose]:
+        """Where else to look: all around the last place, or a little of that and of the whole frame."""
+        expected, last = motion.expected, motion.last
+        if afar:
+            nearby = next(islice(self._rings(image, expected), motion.frames_lost % AROUND, None))
+            windows = [placed(expected, *survey(self._colours, image)), nearby, *islice(self._sweep, SWEPT)]
+        else:
+            self._sweep = self._rings(image, last)
+            windows = list(islice(self._sweep, AROUND))
+        stopped_short = math.hypot(expected.x - last.x, expected.y - last.y) > min(last.w, last.h) / 2
+        return [*windows, last] if stopped_short else windows
+
+    def _key_match(self, image: Image, place: Pose) -> Pose | None:
+        key = self._model.latest_key
+        aligned = align(key, self._model.patch, image, place)
+        return aligned if key.unmistakable else None
+
+    def _rings(self, image: Image, pose: Pose) -> Iterator[Pose]:
+        across, down = self._strides
+        return sweep(pose, across, down, image.shape[0], image.shape[1])

@@ -1,4 +1,4 @@
-"""The tracker as users hold it: checks input, and decides between following and searching."""
+"""The tracker as users hold it: checks input, follows the best lead, and has it judged."""
 
 import math
 
@@ -7,15 +7,20 @@ from numpy.typing import ArrayLike
 
 from mien.stages.errors import InputError
 from mien.stages.image import MIN_BOX_SIDE, Box, as_image, clip_box
+from mien.stages.tgpr.anchor import shows_turns
 from mien.stages.tgpr.colour import survey
-from mien.stages.tgpr.layout import Region
-from mien.stages.tgpr.learning import accept, remember_decoy
-from mien.stages.tgpr.looking import confirmed, look
-from mien.stages.tgpr.model import Model, new_model
+from mien.stages.tgpr.learning import accept
+from mien.stages.tgpr.looking import TOLD, look
+from mien.stages.tgpr.model import FIRST_LOOKS, Model, new_model
+from mien.stages.tgpr.motion import Motion
+from mien.stages.tgpr.pose import Pose, upright
 from mien.stages.tgpr.search import Search
 
-KEEP = 0.44  # the evidence under which a followed target is lost
-CONFIDENCE_SLOPE = 3.0
+TRUST_RATE = (
+    0.3  # at which trust follows the judge's odds: a slide lasts, and a blur or a passing pole does not
+)
+VETO = 8.0  # evidence that negative trust takes away; a plain view's is gone at about -0.13
+CONFIDENCE_SLOPE = 3.0  # log odds for a unit of evidence, which puts a plain view at 0.95
 
 
 class Tracker:
@@ -24,30 +29,41 @@ class Tracker:
     `confidence` runs from 0 to 1, and is over one half exactly when the target is found.
     """
 
-    _gp_weight = 1.0  # the evaluation sets it to 0, to measure what the Gaussian process adds
+    # The evaluation switches these off, to measure what the Gaussian process and its Proposition 2 add.
+    _regresses = _reweighs = True
 
     def __init__(self) -> None:
         self._model: Model | None = None
-        self._region = Region(0.0, 0.0, 0.0, 0.0)
+        self._pose = Pose(0.0, 0.0, 0.0, 0.0, 0.0)  # where it was last found
+        self._shows_turns = False
         self.confidence = 0.0
 
     @property
     def box(self) -> Box:
-        """x, y, w, h in fractions of a pixel; the last box while the target is lost."""
-        x, y, w, h = self._region
-        return x - w / 2, y - h / 2, w, h
+        """x, y, w, h in fractions of a pixel, and upright; the last box while the target is lost."""
+        x, y, w, h = upright(self._pose)
+        rows, columns = self._frame_shape if self._model is not None else (0, 0)
+        wider, taller = max(w - columns, 0.0), max(h - rows, 0.0)  # a long target that has turned
+        return x + wider / 2, y + taller / 2, w - wider, h - taller
+
+    @property
+    def angle(self) -> float | None:
+        """Degrees turned since the first box, clockwise and not wrapped; None if no turn would show."""
+        return math.degrees(self._pose.angle) if self._shows_turns else None
 
     def init(self, frame: np.ndarray, box: ArrayLike) -> None:
         """Forget everything, and start on the part of `box` (x, y, w, h) that lies in the frame."""
         image = as_image(frame)
-        x, y, w, h = clip_box(box, image)
-        self._frame_shape = image.shape[:2]
-        self._region = Region(x + w / 2, y + h / 2, w, h)
-        self._model = new_model(w, h, self._gp_weight)
-        self._search = Search(self._model)
-        for _ in range(2):  # once to make a filter, and once to see what that filter responds to
-            place, _ = look(self._model, image, self._region, True)
-            accept(self._model, image, place)
+        x, y, w, h = map(float, clip_box(box, image))
+        pose = self._pose = Pose(x + w / 2, y + h / 2, w, h, 0.0)
+        model = self._model = new_model(w, h, self._regresses, self._reweighs)
+        self._frame_shape: tuple[int, ...] = image.shape[:2]
+        self._motion, self._search = Motion(pose), Search(model)
+        for _ in range(FIRST_LOOKS):
+            self._trust = look(model, image, pose, pose.x, pose.y, 1.0, 0.0, TOLD).trust
+            accept(model, image, pose)
+        self._shows_turns = shows_turns(model.first_key)
+        self._distrusted = False
         self.confidence = 1.0
 
     def update(self, frame: np.ndarray) -> tuple[bool, tuple[int, int, int, int]]:
@@ -57,36 +73,35 @@ class Tracker:
         image = as_image(frame)
         if image.shape[:2] != self._frame_shape:
             self._rescale(*image.shape[:2])
-        place, surplus = None, -math.inf
-        if not self._search.frames_lost:
-            place, evidence = look(self._model, image, self._region, True)
-            surplus = confirmed(self._model, image, place, evidence - KEEP)
-        followed = surplus > 0
-        if not followed:
-            place, surplus = self._search.find(image, self._region, place)
-        if place:
-            self._region = accept(self._model, image, place)
-            self._search.frames_lost = 0
-        if followed:
-            self._search.scout(image, self._region)
-        self.confidence = (1 + math.tanh(CONFIDENCE_SLOPE * surplus / 2)) / 2
+        lead = self._search.find(image, self._motion, self._distrusted)
+        verdict = lead.surplus
+        if lead.surplus > 0:
+            # What the judge turns down is followed all the same, in case it is the target in a new light.
+            self._motion.found(accept(self._model, image, lead.place))
+            self._trust += TRUST_RATE * (lead.trust - self._trust)
+            verdict += VETO * min(self._trust, 0.0)
+        else:
+            self._motion.lost()
+        self._distrusted = verdict <= 0 < lead.surplus
+        if verdict > 0:
+            self._pose = self._motion.last
+            self._search.scout(image, self._pose)
+        self.confidence = (1 + math.tanh(CONFIDENCE_SLOPE * verdict / 2)) / 2
         x, y, w, h = self.box
-        return place is not None, (round(x), round(y), round(w), round(h))
+        return verdict > 0, (round(x), round(y), round(w), round(h))
 
     def _rescale(self, rows: int, columns: int) -> None:
         wider, taller = columns / self._frame_shape[1], rows / self._frame_shape[0]
-        x, y, w, h = self._region
-        self._region = Region(
-            x * wider, y * taller, max(w * wider, MIN_BOX_SIDE), max(h * taller, MIN_BOX_SIDE)
-        )
+        x, y, w, h, angle = self._pose
+        w, h = max(w * wider, MIN_BOX_SIDE), max(h * taller, MIN_BOX_SIDE)
+        self._pose = Pose(x * wider, y * taller, w, h, angle)
         self._frame_shape = (rows, columns)
-        self._search.restart_sweep()
+        self._motion = Motion(self._pose)
+        self._search.restart_scouting()
 
 
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache."""
-    image, tracker = np.zeros((32, 32, 1), np.uint8), Tracker()
-    tracker.init(image, (8, 8, 16, 16))
-    model = new_model(16, 16, 1.0)
-    survey(model.colours, image)
-    remember_decoy(model, 0)
+    image = np.zeros((32, 32, 1), np.uint8)
+    Tracker().init(image, (8, 8, 16, 16))
+    survey(new_model(16, 16, True, True).colours, image)

@@ -19,9 +19,12 @@ class Scene:
         self.target = np.clip((100, 130, 160) + 45 * _texture(2, 120, 120, 6), 0, 255).astype(np.uint8)
         self.stranger = np.clip((100, 130, 160) + 45 * _texture(3, 120, 120, 6), 0, 255).astype(np.uint8)
 
-    def frame(self, box=box, target=None, background=None):
+    def frame(self, box=box, target=None, background=None, angle=0):
         x, y, w, h = box
         place = np.array([[w / 120, 0, x + w / 240 - 0.5], [0, h / 120, y + h / 240 - 0.5]])
+        place = (
+            cv2.getRotationMatrix2D((x + w / 2 - 0.5, y + h / 2 - 0.5), -angle, 1) @ np.r_[place, [(0, 0, 1)]]
+        )
         picture = cv2.warpAffine(self.target if target is None else target, place, (320, 240))
         cover = cv2.warpAffine(np.ones((120, 120)), place, (320, 240))[..., None]
         return (

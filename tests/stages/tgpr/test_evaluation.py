@@ -1,12 +1,15 @@
 """The evaluation's own reading and scoring, and the tracker's floors on real video."""
 
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
-from evaluate_tracker import WithoutProcess
-from tracker.absence import all_trials
-from tracker.accuracy import auc, one_pass, wrongly_lost
+from evaluate_tracker import WithoutProcess, WithoutReweighing
+from tracker.absence import FRAMES_NEEDED, all_trials, slow_fade
+from tracker.accuracy import auc, one_pass, wrongly_found, wrongly_lost
 from tracker.data import read_sequences
+from tracker.rigs import holds
 
 from mien.stages.errors import InputError
 from mien.stages.tgpr import Tracker
@@ -75,6 +78,7 @@ def test_scores_hold_the_last_box_while_lost(tmp_path):
 def test_accuracy_on_real_sequences(data):
     runs = [one_pass(sequence, {"": Tracker})[""] for sequence in read_sequences(data / "tracking")]
     assert auc(runs) > 0.61
+    assert wrongly_found(runs) < 0.02
     assert wrongly_lost(runs) < 0.02
 
 
@@ -95,3 +99,31 @@ def test_a_target_that_changed_while_hidden_is_mostly_found_again(data):
     trials = all_trials(Tracker, read_sequences(data / "tracking"), paused=False)
     assert np.mean([trial.called_lost for trial in trials]) > 0.9
     assert np.mean([trial.back for trial in trials]) > 0.75
+
+
+def test_the_process_catches_a_slow_fade(data):
+    clips = [
+        (list(islice(each.frames(), FRAMES_NEEDED)), each.truth)
+        for each in read_sequences(data / "tracking")[::2]
+    ]
+    lost, lost_without = (
+        np.mean([slow_fade(make, *clip) for clip in clips]) for make in (Tracker, WithoutProcess)
+    )
+    assert lost > 0.75
+    assert lost > lost_without + 0.1
+
+
+def test_proposition_2_keeps_a_box_that_has_slid_off_from_being_found(data):
+    hard = [each for each in read_sequences(data / "tracking") if each.name in ("Bolt2", "Panda", "Soccer")]
+    passes = [
+        one_pass(each, {"on": Tracker, "off": WithoutReweighing}, skip) for each in hard for skip in (0, 3, 7)
+    ]
+    on, off = (wrongly_found([runs[name] for runs in passes]) for name in ("on", "off"))
+    assert on < off / 3
+
+
+def test_every_rig_is_held_at_its_size(data):
+    results = dict(holds(data / "rigs"))
+    assert len(results) == 10
+    for name, (held, astray, width) in results.items():
+        assert held >= 0.95 and astray <= 0.01 and abs(width - 1) <= 0.15, name

@@ -4,18 +4,39 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from mien.stages.tgpr import candidates, correlation, size
+from mien.stages.tgpr import anchor, candidates, correlation, fourier, ladders
 from mien.stages.tgpr.colour import Colours
 from mien.stages.tgpr.features import Features
 from mien.stages.tgpr.layout import new_record
+from mien.stages.tgpr.model import new_model
+from mien.stages.tgpr.pose import Pose
 
 
 def spectrum(packed):
-    return (packed[:, 0] + 1j * packed[:, 1]).reshape(-1, 32, 16)
+    """As channel, y frequency, x frequency."""
+    return (packed.reshape(16, 32, 2, 16).transpose(3, 0, 1, 2)) @ (1, 1j)
+
+
+def transform(planes):
+    return np.fft.rfft2(planes, axes=(-1, -2))[..., :16, :]
 
 
 def planes(half_spectrum):
-    return np.fft.irfft2(half_spectrum, (32, 32))
+    return np.fft.irfft2(half_spectrum, (32, 32), axes=(-1, -2))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_fourier_transform_is_numpys(seed):
+    random, record = np.random.default_rng(seed), new_record(fourier.Transform)
+    record.weights[:] = random.uniform(size=(2, 32))
+    (cells, packed), weights = random.normal(size=(2, 32 * 32 * 16)).astype(np.float32), record.weights
+    fourier.forward(record, cells, packed)
+    expected = transform(cells.reshape(32, 32, 16).transpose(2, 0, 1) * np.outer(weights[1], weights[0]))
+    np.testing.assert_allclose(spectrum(packed), expected, atol=1e-4)
+    fourier.inverse(record, packed, cells)
+    np.testing.assert_allclose(
+        cells.reshape(32, 32, 16).transpose(2, 0, 1) / 1024, planes(expected), atol=1e-5
+    )
 
 
 @pytest.fixture
@@ -23,18 +44,18 @@ def bank():
     """A random filter that has just looked at random features, and those features."""
     random, record, features = np.random.default_rng(0), new_record(correlation.Filter), new_record(Features)
     correlation.set_up_filter(record, np.array([7.3, 11.0]))
-    weights = np.fft.rfft2(random.normal(size=(21, 32, 32)) / 100)[..., :16].reshape(21, -1)
-    record.weights[:] = np.stack([weights.real, weights.imag], axis=1)
+    weights = transform(random.normal(size=(16, 32, 32)) / 100)
+    record.weights[:] = np.stack([weights.real, weights.imag]).transpose(2, 3, 0, 1).ravel()
     features.cells[:] = random.uniform(0, 0.3, features.cells.shape)
     correlation.respond(record, features)
-    return record, features.cells
+    return record, features.cells.T.reshape(16, 32, 32)
 
 
 def test_response_is_the_circular_correlation_with_tapered_features(bank):
     record, cells = bank
     taper = np.sin(np.pi * (np.arange(32) + 0.5) / 32) ** correlation.TAPER
     tapered = (cells - cells.mean((1, 2), keepdims=True)) * np.outer(taper, taper) / 32
-    np.testing.assert_allclose(spectrum(record.views[-1]), np.fft.rfft2(tapered)[..., :16], atol=1e-5)
+    np.testing.assert_allclose(spectrum(record.views[-1]), transform(tapered), atol=1e-5)
     weights = planes(spectrum(record.weights))
     expected = [[(np.roll(weights, (y, x), (1, 2)) * tapered).sum() for x in range(32)] for y in range(32)]
     np.testing.assert_allclose(record.response, expected, atol=1e-6)
@@ -46,11 +67,18 @@ def test_a_full_step_solves_the_damped_least_squares_problem(bank):
     correlation.label(record, 12.3, 20.0)
     correlation.keep_view(record, 3)
     correlation.fit_view(record, 3, 1.0)
-    y, x = np.mgrid[:32, :32] + 0.5
-    wanted = np.fft.rfft2(np.exp(-((x - 12.3) ** 2 + (y - 20) ** 2) / 2 / correlation.PEAK_WIDTH**2))
-    for k, m in (0, 0), (3, 5), (30, 15):
+    frequencies = 2 * np.pi * np.fft.fftfreq(32)
+    fine = np.arange(-8, 40, 0.05)
+    along_x, along_y = (
+        0.05
+        * np.exp(-1j * np.outer(frequencies, fine - 0.5))
+        @ np.exp(-(((fine - at) / correlation.PEAK_WIDTH) ** 2) / 2)
+        for at in (12.3, 20)
+    )
+    wanted = np.outer(along_y, along_x)
+    for k, m in (0, 0), (3, 5), (15, 30):
         a, damping = view[:, k, m], correlation.DAMPING
-        normal = np.outer(a.conj(), a) + damping * np.eye(21)
+        normal = np.outer(a.conj(), a) + damping * np.eye(16)
         expected = np.linalg.solve(normal, a.conj() * wanted[k, m] + damping * before[:, k, m])
         np.testing.assert_allclose(spectrum(record.weights).conj()[:, k, m], expected, atol=1e-4)
 
@@ -59,9 +87,9 @@ def test_crop_masks_the_filter_to_the_targets_extent(bank):
     record, _ = bank
     apart = np.abs(np.fft.fftfreq(32, 1 / 32))
     mask = np.outer(*((side * correlation.SUPPORT / 2 + 0.5 - apart).clip(0, 1) for side in (11.0, 7.3)))
-    expected = np.fft.rfft2(planes(spectrum(record.weights)) * mask * (1 - correlation.DECAY))
+    expected = transform(planes(spectrum(record.weights)) * mask * (1 - correlation.DECAY))
     correlation.crop(record)
-    np.testing.assert_allclose(spectrum(record.weights), expected[..., :16], atol=1e-5)
+    np.testing.assert_allclose(spectrum(record.weights), expected, atol=1e-5)
 
 
 def test_peaks_are_the_highest_local_maxima_to_a_fraction_of_a_cell(bank):
@@ -69,29 +97,40 @@ def test_peaks_are_the_highest_local_maxima_to_a_fraction_of_a_cell(bank):
     peaks, colours = new_record(candidates.Peaks), new_record(Colours)
     y, x = np.mgrid[:32, :32] + 0.5
     record.response[:] = np.maximum(record.response, 1 - ((x - 9.2) ** 2 + (y - 20.9) ** 2) / 9)
-    candidates.find_peaks(peaks, record, colours, 1e9)
+    candidates.find_peaks(peaks, record, colours)
     inner = record.response[1:-1, 1:-1]
     heights = inner[inner == ndimage.maximum_filter(record.response, 3)[1:-1, 1:-1]]
     np.testing.assert_allclose(peaks.height, np.sort(heights)[::-1][:8])
     assert (peaks.x[0], peaks.y[0]) == pytest.approx((9.2, 20.9), abs=1e-4)
 
 
-@pytest.mark.parametrize(("scale", "aspect"), [(0, 0), (0.3, 0), (0, -0.4), (-0.2, 0.2)])
-def test_a_shift_along_a_ladder_is_read_as_a_change_of_size(scale, aspect):
-    phases = np.random.default_rng(0).uniform(0, 2 * np.pi, (18, 2, 8, 1, 8))
-    sizes, features = new_record(size.Sizes), new_record(Features)
+@pytest.mark.parametrize("change", [(1, 1, 0), (1.06, 1.06, 0), (0.95, 1.05, 0), (1, 1, 4), (1, 1, -4)])
+def test_the_ladders_read_a_change_of_size_or_angle(scene, change):
+    model, pose = new_model(60, 60, True, True), Pose(160.0, 120.0, 60.0, 60.0, 0.0)
+    record, spot = model.ladders, Pose(16.0, 16.0, 8.0, 8.0, 0.0)
 
-    def measure(*shifts):
-        rungs = np.arange(4)[:, None] - np.reshape(shifts, (2, 1, 1, 1))
-        features.cells[:18, :16] = np.cos(rungs * np.pi / 2 + phases).reshape(18, 16, 32)
-        return np.log(size.measure_size(sizes, features))
+    def cut(wider, taller, angle, pose):
+        frame = scene.frame((160 - 30 * wider, 120 - 30 * taller, 60 * wider, 60 * taller), angle=angle)
+        ladders.cut_ladders(record, model.features, model.patch, frame, pose, model.colours.likelihood, spot)
 
-    measure(0, 0)
-    size.learn_size(sizes, 1.0, 1.0, 1.0)
-    wider, taller = measure(scale, aspect)
-    assert (wider + taller) / 2 == pytest.approx(
-        scale * size.SCALE_STEP * size.SCALE_GAIN, rel=0.35, abs=1e-6
+    cut(1, 1, 0, pose)
+    ladders.learn_waves(record, pose, pose, True)
+    seen = pose
+    for _ in range(25):  # each frame takes a part of the change
+        cut(*change, seen)
+        seen = ladders.measure(record, seen)
+    true, read = np.subtract(
+        [(*change[:2], np.radians(change[2])), (seen.w / 60, seen.h / 60, seen.angle)], (1, 1, 0)
     )
-    assert (wider - taller) / 2 == pytest.approx(
-        aspect * size.ASPECT_STEP * size.ASPECT_GAIN, rel=0.35, abs=1e-6
-    )
+    assert np.linalg.norm(read - true) <= 0.7 * np.linalg.norm(true) + 1e-6
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_key_recovers_a_known_pose(scene, seed):
+    model, start = new_model(60, 50, True, True), Pose(160.0, 120.0, 60.0, 50.0, 0.0)
+    x, y, w, h, angle = np.add(start, np.random.default_rng(seed).uniform(-1.5, 1.5, 5) * (1, 1, 1, 1, 3))
+    anchor.take_key(model.first_key, model.patch, scene.frame((125, 90, 70, 60)), start)
+    frame = scene.frame((x - w * 7 / 12, y - h * 0.6, w * 7 / 6, h * 1.2), angle=angle)
+    pose = anchor.align(model.first_key, model.patch, frame, start)
+    assert (*pose[:4], np.degrees(pose.angle)) == pytest.approx((x, y, w, h, angle), abs=0.1)
+    assert model.first_key.unmistakable

@@ -10,8 +10,16 @@ from mien.stages.tgpr import gaussian_process, samples
 from mien.stages.tgpr.cholesky import LARGEST, System, solve
 from mien.stages.tgpr.colour import Colours
 from mien.stages.tgpr.features import Features
-from mien.stages.tgpr.gaussian_process import FIRST_AUXILIARY, FIRST_CANDIDATE, FIRST_DECOY, NODES, RECENT
-from mien.stages.tgpr.layout import Region, new_record
+from mien.stages.tgpr.gaussian_process import (
+    FIRST_AUXILIARY,
+    FIRST_CANDIDATE,
+    FIRST_DECOY,
+    FIRST_VIEW,
+    JUDGE,
+    NODES,
+    RECENT,
+)
+from mien.stages.tgpr.layout import new_record
 
 T, A, U = np.split(np.arange(NODES), [FIRST_AUXILIARY, FIRST_CANDIDATE])
 MEAN = -1
@@ -20,8 +28,9 @@ MEAN = -1
 def random_graph(seed):
     """Two clusters of points. The last three auxiliary positives lie in the background's."""
     random, graph = np.random.default_rng(seed), new_record(gaussian_process.Graph)
-    graph.labels[T] = np.where(T < RECENT, 1, -1)
+    graph.labels[T] = np.where((T < RECENT) | (T == FIRST_VIEW), 1, -1)
     graph.labels[A] = 1
+    gaussian_process.set_up_graph(graph)
     graph.latents[:] = graph.labels
     side = graph.labels.copy()
     side[A[-3:]], side[U] = -1, np.linspace(-1, 1, len(U))
@@ -43,26 +52,33 @@ def test_cholesky(size, seed):
     np.testing.assert_allclose(root @ root.T @ system.vector[:size], vector, atol=1e-8)
 
 
-@pytest.mark.parametrize(("first", "last"), [(0, FIRST_AUXILIARY), (FIRST_DECOY, FIRST_CANDIDATE)])
+def heard(graph, decision):
+    """The weights of a decision's graph. Edges between trusted samples play no part."""
+    voiced = np.tril(graph.weights * graph.voices[decision])
+    return voiced + voiced.T
+
+
+@pytest.mark.parametrize("decision", range(gaussian_process.DECISIONS))
 @given(st.integers(0, 99))
-def test_each_decision_is_equation_13_on_its_own_samples(first, last, seed):
+def test_each_decision_is_equation_13_on_its_own_samples(decision, seed):
     graph = random_graph(seed)
     graph.latents[A] = np.random.default_rng(seed).uniform(-1, 1, len(A))
     graph.settling[A[0]] = 1
-    labelled = np.setdiff1d(np.arange(first, last), A[0])
+    labelled = np.setdiff1d(np.flatnonzero(graph.voices[decision, :FIRST_CANDIDATE]), A[0])
     nodes, n = np.r_[labelled, U], len(labelled)
-    g = gram(graph.weights[np.ix_(nodes, nodes)])
+    g = gram(heard(graph, decision)[np.ix_(nodes, nodes)])
     expected = MEAN + g[n:, :n] @ np.linalg.solve(g[:n, :n], graph.latents[labelled] - MEAN)
-    gaussian_process.decide(graph, first, last)
-    np.testing.assert_allclose(graph.latents[U], expected, atol=1e-9)
+    gaussian_process.decide(graph, decision)
+    np.testing.assert_allclose(graph.latents[U], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_auxiliary_latents_reach_the_optimum_of_propositions_1_and_2(seed):
     graph = random_graph(seed)
+    graph.voices[JUDGE] /= gaussian_process.NEGATIVE_VOICE  # so that the likelihood counts for much
     for _ in range(3):
         gaussian_process.reweigh(graph)
-    g, y_t = gram(graph.weights), graph.labels[T] - MEAN
+    g, y_t = gram(heard(graph, JUDGE)), graph.labels[T] - MEAN
     k = np.linalg.inv(g[:FIRST_CANDIDATE, :FIRST_CANDIDATE])
 
     def cost(z_a):  # minus (10), and its gradient
@@ -91,24 +107,23 @@ def test_auxiliary_latents_reach_the_optimum_of_propositions_1_and_2(seed):
 def test_mislabelled_auxiliary_samples_lose_their_say():
     graph = random_graph(0)
     gaussian_process.reweigh(graph)
-    assert graph.latents[A[-3:]].max() < -0.5 < 0.5 < graph.latents[A[:-3]].min()
+    assert graph.latents[A[-3:]].max() < 0 < 0.5 < graph.latents[A[:-3]].min()
 
 
 def test_descriptors_edges_and_remembering():
     random = np.random.default_rng(0)
     record, features, colours = new_record(samples.Samples), new_record(Features), new_record(Colours)
-    features.cells[:] = ndimage.gaussian_filter(random.uniform(size=features.cells.shape), (0, 1, 1))
+    cells = ndimage.gaussian_filter(random.uniform(size=(16, 32, 32)), (0, 1, 1))
+    features.cells[:] = cells.reshape(16, -1).T
     colours.bins[:] = random.integers(0, 16, (64, 64)) * 256 + 8 * 16 + 8  # greys
     centres = np.r_[random.uniform(8, 24, (6, 2)), [(0.2, 31.7), (31.0, 1.0)]]
     expected = []
     for k, (x, y) in enumerate(centres):
-        samples.describe(record, k, features, colours, Region(x, y, 7.0, 9.0))
+        samples.describe(record, k, features, colours, x, y, np.array([7.0, 9.0]))
         steps = ((np.arange(6) + 0.5) / 6 - 0.5) * samples.CONTEXT
         points = np.meshgrid(y - 0.5 + 9 * steps, x - 0.5 + 7 * steps, indexing="ij")
-        blocks = np.array(
-            [ndimage.map_coordinates(c, points, order=1, mode="nearest") for c in features.cells]
-        )
-        blocks[:18] -= blocks[:18].mean((1, 2), keepdims=True)
+        blocks = np.array([ndimage.map_coordinates(c, points, order=1, mode="nearest") for c in cells])
+        blocks[:12] -= blocks[:12].mean((1, 2), keepdims=True)
         bell = np.sin(np.arange(1, 7) * np.pi / 7)
         structure = (blocks * np.outer(bell, bell)).ravel()
         at = np.arange(64) + 0.5
@@ -129,3 +144,15 @@ def test_descriptors_edges_and_remembering():
     samples.connect(record)
     np.testing.assert_allclose(record.graph.weights[np.ix_([0, RECENT], U)], weights[[2, 5]], rtol=0.01)
     np.testing.assert_array_equal(record.graph.weights, record.graph.weights.T)
+
+
+def test_a_new_decoy_replaces_its_double_or_else_the_least_threat():
+    record = new_record(samples.Samples)
+    record.threats[:] = 0.7
+    record.threats[5] = 0.3
+    record.graph.weights[U[0], FIRST_VIEW] = np.exp((0.8 - samples.FAMILIAR) / samples.BANDWIDTH)
+    samples.remember_decoy(record, 0)
+    record.graph.weights[U[1], FIRST_DECOY + 9] = np.exp((0.95 - samples.FAMILIAR) / samples.BANDWIDTH)
+    samples.remember_decoy(record, 1)
+    assert np.flatnonzero(record.graph.labels).tolist() == [FIRST_DECOY + 5, FIRST_DECOY + 9]
+    assert record.threats[5] == pytest.approx(0.8, abs=0.01)

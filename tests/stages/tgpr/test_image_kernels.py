@@ -9,8 +9,9 @@ from scipy import ndimage
 from mien.stages.jit import kernel
 from mien.stages.simd import multiply
 from mien.stages.tgpr import colour, features
-from mien.stages.tgpr.layout import Region, new_record
-from mien.stages.tgpr.sampling import Patch, sample
+from mien.stages.tgpr.layout import new_record
+from mien.stages.tgpr.pose import Pose
+from mien.stages.tgpr.sampling import SPREAD, Patch, sample
 
 RANDOM = np.random.default_rng(0)
 PICTURE = RANDOM.integers(0, 256, (90, 120, 3), np.uint8)
@@ -19,8 +20,8 @@ PICTURE = RANDOM.integers(0, 256, (90, 120, 3), np.uint8)
 @pytest.fixture
 def patch():
     record = new_record(Patch)
-    noise = np.random.default_rng(1).uniform(-900, 1150, record.pixels.shape)
-    record.pixels[:] = ndimage.gaussian_filter(noise, (0, 2, 2)).clip(0, 255)
+    noise = np.random.default_rng(1).uniform(-900, 1150, (3, 128, 128))
+    record.pixels[:] = ndimage.gaussian_filter(noise, (0, 2, 2)).clip(0, 255).reshape(3, -1)
     return record
 
 
@@ -41,71 +42,71 @@ def test_matrix_product(row_blocks, inner, column_blocks, count):
         assert not out[-1].any()
 
 
-@given(
-    st.tuples(st.floats(-200, 300), st.floats(-200, 300), st.floats(1, 600), st.floats(1, 600)),
-    st.sampled_from([1, 3]),
-    st.booleans(),
-)
-def test_sample_averages_four_points_for_each_pixel(box, channels, exact):
+@given(st.integers(0, 999), st.sampled_from([1, 3]), st.sampled_from([32, 64]))
+def test_sample_interpolates_between_taps_that_spread_with_the_footprint(seed, channels, side):
     image, record = PICTURE[:, :, :channels].copy(), new_record(Patch)
-    box = Region(*(value + 1e-3 * np.pi for value in box))  # off the ties between two nearest pixels
-    sample(record, image, box, 32, 64, 32, exact)
-    steps = (np.arange(64) + 0.5) / 64 - 0.5
-    points = np.meshgrid(box[1] + box[3] * steps - 0.5, box[0] + box[2] * steps - 0.5, indexing="ij")
-    order = 1 if exact or min(box[2:]) <= 128 else 0
-    for plane in range(3):
-        fine = ndimage.map_coordinates(
-            image[..., plane % channels] * 1.0, points, order=order, mode="nearest"
-        )
-        np.testing.assert_allclose(
-            record.pixels[plane, 32:64, 64:96], fine.reshape(32, 2, 32, 2).mean((1, 3)), atol=1e-3
-        )
-    record.pixels[:, 32:64, 64:96] = 0
+    image[-1, -4:] = image[-1, -4]  # the sampler reads the last pixels as an earlier one
+    pose = Pose(*np.random.default_rng(seed).uniform((0, 0, 1, 1, -7), (120, 90, 250, 250, 7)).tolist())
+    sample(record, image, pose, 1024, side)
+    steps, turn = (np.arange(side) + 0.5) / side - 0.5, np.exp(1j * pose.angle)
+    points = complex(pose.x - 0.5, pose.y - 0.5) + turn * (pose.w * steps + 1j * pose.h * steps[:, None])
+
+    def taps(at, span, last):
+        gap, at = max(round(SPREAD * span / side), 1), at.clip(0, last)
+        first = (at - (gap - 1) / 2).astype(int).clip(0)
+        return (first, 1 - (at - first) / gap), ((first + gap).clip(0, last), (at - first) / gap)
+
+    expected = sum(
+        image[y, x] * (right * down)[..., None]
+        for x, right in taps(points.real, np.hypot(pose.w * turn.real, pose.h * turn.imag), 119)
+        for y, down in taps(points.imag, np.hypot(pose.w * turn.imag, pose.h * turn.real), 89)
+    )
+    tile = record.pixels[:, 1024 : 1024 + side * side]
+    assert np.mean(abs(tile - expected.reshape(-1, channels).T) > 0.05) < 0.003  # ties between taps
+    tile[:] = 0
     assert not record.pixels.any()
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e300])
-@pytest.mark.parametrize("exact", [True, False])
-def test_sample_stays_in_the_frame_whatever_the_centre(value, exact):
+def test_sample_stays_in_the_frame_whatever_the_centre(value):
     record = new_record(Patch)
-    sample(record, np.full((16, 16, 3), 7, np.uint8), Region(value, value, 900.0, 900.0), 0, 0, 128, exact)
+    sample(record, np.full((16, 16, 3), 7, np.uint8), Pose(value, value, 900.0, 900.0, 0.3), 0, 128)
     np.testing.assert_allclose(record.pixels, 7)
 
 
-@pytest.mark.parametrize("rows", [16, 32])
-def test_gradient_channels(patch, rows):
+@pytest.mark.parametrize(("columns", "rows"), [(32, 32), (8, 96)])
+def test_gradient_channels(patch, columns, rows):
     record = new_record(features.Features)
+    features.set_up_features(record)
     for _ in range(2):  # nothing may carry over from one patch to the next
-        features.histogram_gradients(record, patch, rows)
-    votes = record.cells[:12, :rows].astype(float)
-    features.normalise_gradients(record, rows)
+        features.describe_gradients(record, patch, columns, rows)
 
-    dy, dx = 2 * np.array(np.gradient(patch.pixels[:, : 4 * rows].astype(float), axis=(1, 2)))
+    pixels = patch.pixels[:, : 16 * rows * columns].reshape(3, 4 * rows, -1).astype(float)
+    dy, dx = 2 * np.array(np.gradient(pixels, axis=(1, 2)))
     gradient = np.take_along_axis(dx + 1j * dy, np.hypot(dx, dy).argmax(0)[None], 0)[0]
-    gradient[[0, -1]] = gradient[:, [0, -1]] = 0
     off = np.abs((np.angle(gradient) * 6 / np.pi - np.arange(12)[:, None, None] + 6) % 12 - 6)
-    tent = (1 - np.abs((np.arange(128) - 1.5) / 4 - np.arange(32)[:, None])).clip(0) / 4
-    expected = tent[:rows, : 4 * rows] @ (np.abs(gradient) * (1 - off).clip(0)) @ tent.T
-    np.testing.assert_allclose(votes, expected, atol=0.02 * expected.max())
 
-    unsigned = votes[:6] + votes[6:]
-    energy = ndimage.correlate((unsigned**2).sum(0), np.outer([1, 2, 1], [1, 2, 1]) / 4, mode="nearest")
-    expected = np.minimum(
-        np.vstack([votes, unsigned]) / np.sqrt(energy + features.NOISE_ENERGY), features.CLIP
+    def tent(cells):
+        return (1 - np.abs((np.arange(2, 4 * cells - 2) - 1.5) / 4 - np.arange(cells)[:, None])).clip(0) / 4
+
+    votes = tent(rows) @ (np.abs(gradient) * (1 - off).clip(0))[:, 2:-2, 2:-2] @ tent(columns).T
+    votes = (votes + features.OPPOSITE * np.roll(votes, 6, axis=0)).reshape(12, -1)
+    around = np.pad(np.outer([1, 2, 1], [1, 2, 1]) / 4, ((0, 0), (0, columns - 3))).ravel()[: 2 * columns + 3]
+    energy = np.convolve((votes**2).sum(0), around, "same")
+    expected = np.minimum(votes / np.sqrt(energy + features.NOISE_ENERGY), features.CLIP)
+    np.testing.assert_allclose(
+        record.cells[: rows * columns], np.pad(expected.T, ((0, 0), (0, 4))), atol=0.02
     )
-    np.testing.assert_allclose(record.cells[:18, :rows], expected, atol=1e-5)
 
 
 def test_colour_channels(patch):
     record = new_record(features.Features)
-    features.average_colours(record, patch)
-    blue, green, red = means = patch.pixels.reshape(3, 32, 4, 32, 4).mean((2, 4)) / 255
+    features.describe_colours(record, patch)
+    blue, green, red = means = patch.pixels.reshape(3, 32, 4, 32, 4).mean((2, 4)).reshape(3, -1) / 255
     hue = np.array([red - green, (red + green) / 2 - blue])
-    hue /= np.hypot(*hue) + 0.3 * (means.mean(0) + 0.2)
-    np.testing.assert_allclose(
-        record.cells[18], features.BRIGHTNESS_WEIGHT * (means.mean(0) - 0.5), atol=1e-5
-    )
-    np.testing.assert_allclose(record.cells[19:], features.HUE_WEIGHT * hue, atol=1e-5)
+    hue /= np.hypot(*hue) + features.HALF_SATURATED * (means.mean(0) + features.DARK)
+    expected = [features.BRIGHTNESS_WEIGHT * (means.mean(0) - 0.5), *features.HUE_WEIGHT * hue]
+    np.testing.assert_allclose(record.cells.T[12:15], expected, atol=1e-5)
 
 
 def test_colour_likelihood(patch):
@@ -113,10 +114,10 @@ def test_colour_likelihood(patch):
     patch.pixels[:] = np.rint(patch.pixels) + 0.25
     colour.set_up_colours(record, extent)
     colour.match_colours(record, patch)
-    colour.learn_colours(record, Region(16.0, 15.0, *extent), 1.0)
+    colour.learn_colours(record, 16.0, 15.0, extent, 1.0)
     colour.match_colours(record, patch)
 
-    blue, green, red = patch.pixels[:, ::2, ::2]
+    blue, green, red = patch.pixels.reshape(3, 128, 128)[:, ::2, ::2]
     u, v = (
         (difference / 8 + 8.5).clip(0, 15).astype(int)
         for difference in (red - green, (red + green) / 2 - blue)

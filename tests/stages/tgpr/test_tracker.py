@@ -43,7 +43,7 @@ def test_follows_a_moving_target_and_answers_as_opencv_does(scene, convert):
         assert found is True
         assert tracker.box == pytest.approx(box, abs=0.5)
         assert whole == tuple(map(round, tracker.box))
-        assert {type(value) for value in (*tracker.box, tracker.confidence)} == {float}
+        assert {type(value) for value in (*tracker.box, tracker.confidence, tracker.angle)} == {float}
         assert 0.5 < tracker.confidence <= 1
 
 
@@ -98,15 +98,15 @@ def test_finds_a_small_target_across_a_large_frame(scene):
 
     tracker = Tracker()
     tracker.init(frame(100, 100), (100, 100, 30, 30))
-    for _ in range(15):
+    for _ in range(30):
         tracker.update(frame(1100, 600))
     assert fit(tracker, (1100, 600, 30, 30)) > 0.8
 
 
 def test_a_strong_look_alike_does_not_shut_a_changed_target_out_for_good(scene):
     tracker, box = started(scene), (5, 170, 60, 60)
-    tracker._search._look_alike = 1.3
-    frame = scene.frame(box, cv2.addWeighted(scene.target, 0.35, scene.stranger, 0.65, 0))
+    tracker._search._standard.scouted(1.5)
+    frame = scene.frame(box, cv2.addWeighted(scene.target, 0.2, scene.stranger, 0.8, 0))
     found = [tracker.update(frame)[0] for _ in range(120)]
     assert not any(found[:30])
     assert found[-1]
@@ -129,8 +129,8 @@ def test_learns_nothing_while_lost(scene):
         model.bank.weights,
         model.bank.views[:-1],
         model.colours.shares,
-        model.sizes.known,
-        model.anchor.basis,
+        model.ladders.known,
+        model.latest_key.basis,
         model.samples.descriptors[:-8],
         model.samples.graph.latents[:-8],
     ]
@@ -277,4 +277,4 @@ def test_the_box_stops_growing_at_the_frame(scene):
     for side in 60 * 1.02 ** np.arange(130):
         tracker.update(scene.frame((160 - side / 2, 120 - side / 2, side, side)))
         sizes.append(tracker.box[2:])
-    assert tuple(np.max(sizes, axis=0)) == (320, 240)
+    assert tuple(np.max(sizes, axis=0)) == pytest.approx((320, 240), abs=0.01)

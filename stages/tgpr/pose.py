@@ -1,0 +1,47 @@
+"""Where a target or a window lies in the frame."""
+
+import math
+from typing import NamedTuple
+
+from mien.stages.image import Box
+from mien.stages.jit import inlined
+
+
+class Pose(NamedTuple):
+    """A rectangle by its centre, its own width and height, and its clockwise turn in radians."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+    angle: float
+
+
+@inlined
+def moved(pose: Pose, across: float, down: float) -> Pose:
+    """Moved along its own axes, by shares of its width and height."""
+    cosine, sine, u, v = math.cos(pose.angle), math.sin(pose.angle), across * pose.w, down * pose.h
+    return Pose(pose.x + cosine * u - sine * v, pose.y + sine * u + cosine * v, pose.w, pose.h, pose.angle)
+
+
+@inlined
+def offset(pose: Pose, x: float, y: float) -> tuple[float, float]:
+    """What `moved` takes to bring the pose to (x, y)."""
+    cosine, sine, u, v = math.cos(pose.angle), math.sin(pose.angle), x - pose.x, y - pose.y
+    return (cosine * u + sine * v) / pose.w, (cosine * v - sine * u) / pose.h
+
+
+@inlined
+def reshaped(pose: Pose, wider: float, taller: float, turn: float) -> Pose:
+    return Pose(pose.x, pose.y, pose.w * wider, pose.h * taller, pose.angle + turn)
+
+
+def placed(pose: Pose, x: float, y: float) -> Pose:
+    return Pose(x, y, pose.w, pose.h, pose.angle)
+
+
+def upright(pose: Pose) -> Box:
+    """The box round the ellipse that fills the pose, so that a ball's box does not swell as it turns."""
+    cosine, sine = math.cos(pose.angle), math.sin(pose.angle)
+    w, h = math.hypot(pose.w * cosine, pose.h * sine), math.hypot(pose.w * sine, pose.h * cosine)
+    return pose.x - w / 2, pose.y - h / 2, w, h
