@@ -6,6 +6,7 @@ from mien.stages.behaviour.resting import Resting
 
 # Closure is the share of an eye's opening that has gone.
 SHUT = 1 / 3  # the lid then reaches the pupil
+NARROWEST = 0.15  # the least opening, over the eye's width, that closure is a share of: shut lids jitter too
 STIRRED = 0.1  # a blink begins and ends here
 CLOSING_S = 0.25  # lids that take longer are following the gaze down, or drooping
 SETTLED_S = 0.06  # lids that have opened no further for this long are as open as they will get
@@ -21,20 +22,21 @@ class Blinks:
 
     def update(self, t: float, left: float | None, right: float | None) -> tuple[float, float] | None:
         """The beginning and end of a blink that has just ended. An eye that is not seen has no say."""
-        shares = []
+        shares = []  # each with the resting opening that it is a share of
         for rest, eye in zip(self._rests, (left, right), strict=True):
             if eye is not None:
                 rest.add(t, eye)
-                shares.append(eye / rest.level if rest.level > 0 else 1.0)
+                level = max(rest.level, NARROWEST)
+                shares.append((eye / level, level))
         if not shares:
             return None
-        openness = max(shares)  # so that a wink is none
+        openness, level = max(shares)  # so that a wink is none
         blink = self._watch_opening(t, openness) if self._begin is not None else None
         self._recent.append((t, min(openness, 1.0)))  # wide eyes that relax have not closed
         while self._recent[0][0] < t - CLOSING_S and len(self._recent) > 2:
             self._recent.popleft()
         if self._begin is None and openness < 1 - SHUT:
-            self._watch_closing(t, openness)
+            self._watch_closing(t, openness, NARROWEST / level)
         return blink
 
     def finish(self) -> tuple[float, float] | None:
@@ -46,8 +48,9 @@ class Blinks:
     def _has_reopened(self) -> bool:
         return self._highest > (self._from + self._lowest) / 2
 
-    def _watch_closing(self, t: float, openness: float) -> None:
-        if openness < (1 - SHUT) * (widest := max(each for _, each in self._recent)):
+    def _watch_closing(self, t: float, openness: float, narrowest: float) -> None:
+        widest = max(each for _, each in self._recent)
+        if widest - openness > SHUT * max(widest, narrowest):
             self._begin = next(
                 then for then, each in reversed(self._recent) if each >= (1 - STIRRED) * widest
             )

@@ -63,6 +63,15 @@ def test_a_wink_a_rest_a_droop_and_wide_eyes_are_no_blinks():
         assert kinds(series(eye_left=eyes, eye_right=eyes)) == []
 
 
+@pytest.mark.parametrize("seconds", [2, 15])
+def test_shut_lids_that_jitter_do_not_blink_and_the_next_blink_counts(seconds):
+    def eyes(t, rest):
+        return np.where((t > 3) & (t < 3 + seconds), 0.03, lids(4 + seconds)(t, rest))
+
+    (blink,) = events_of(series(seconds=6 + seconds, noise=2, eye_left=eyes, eye_right=eyes), *KINDS)
+    assert blink["begin_t"] == pytest.approx(4 + seconds, abs=0.15)
+
+
 def test_one_eye_blinks_for_both_while_the_other_is_hidden():
     assert kinds(series(eye_left=lids(3), eye_right=lambda t, _: np.nan * t)) == ["blink"]
 
