@@ -71,6 +71,7 @@ class Run:
                     if packet.faces and not found:
                         sought, found = True, any(face and face["found"] for face in packet.faces)
                     self.audience.write(packet)
+                    self._director.note_written(packet)
                     receipt = self._caller_paces and packet.frame and self._publish.receipt(packet)
                     try:
                         yield packet
@@ -106,7 +107,7 @@ class Run:
         from mien.pipeline.steps.target import TargetStep
 
         options, config, source, audience = self._options, self.config, self.source, self.audience
-        director = Director(options, source, config)
+        self._director = director = Director(options, source, config)
         self.algorithms = algorithms = Algorithms(config, director.needs_faces, director.has_extras)
         algorithms.compile()
         if not any(step.function for step in own_steps):  # which may well want those threads

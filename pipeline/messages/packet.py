@@ -64,6 +64,7 @@ class Packet:
     frame: Frame | None = None
     follow: Map | None = None  # the command that makes every step start afresh on this frame
     recording: str | None = None  # the file that it goes into
+    stops_recording: bool = False  # by a command, which is answered once the file is closed
     wants_systems: bool = False  # whether anyone takes the `lds` topic
     source: Map = field(default_factory=dict)  # how the source is, for `status`
     is_last: bool = False  # of the run, and without a frame

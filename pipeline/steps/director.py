@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,6 +55,7 @@ class Director:
         self._reference = options.reference  # where it was last seen
         self._markers = Markers()
         self._requests: deque[Request] = deque()  # all but markers
+        self._stops: deque[tuple[Future[Map], Map]] = deque()  # replies that wait for a file to be closed
         self._next_frame = 0
         self._following: Map | None = None
         self._followed_from = 0
@@ -85,14 +87,22 @@ class Director:
         self._take_requests()
         for event in self._markers.without_frame():
             packet.messages.append(new_message("event", self._camera, event["t"], event))
-        for request in list(self._requests):
+        requests, self._requests = self._requests, deque()
+        for request in requests:
             if request.command["command"] == "stop_recording":
                 self._settle(request, packet, self._next_frame)
             elif time.time() > request.received + PATIENCE_S:
                 request.outcome.set_exception(TimeoutError("the source is giving no frames"))
-        self._requests = deque(each for each in self._requests if not each.outcome.done())
+            else:
+                self._requests.append(request)
         packet.recording = self.recording
         return packet
+
+    def note_written(self, packet: Packet) -> None:
+        """Called on the thread that writes the files."""
+        if packet.stops_recording:
+            outcome, reply = self._stops.popleft()
+            outcome.set_result(reply)
 
     def _take_requests(self) -> None:
         while self.control and self.control.queue and len(self._requests) < self.control.most_queued:
@@ -104,9 +114,15 @@ class Director:
 
     def _settle(self, request: "Request", packet: Packet, number: int) -> None:
         try:
-            request.outcome.set_result({"frame": number, **self._obey(request.command, packet)})
+            reply = {"frame": number, **self._obey(request.command, packet)}
         except InputError as error:
             request.outcome.set_exception(error)
+            return
+        if request.command["command"] == "stop_recording":
+            packet.stops_recording = True
+            self._stops.append((request.outcome, reply))
+        else:
+            request.outcome.set_result(reply)
 
     def _obey(self, command: Map, packet: Packet) -> Map:
         if (frame := packet.frame) is None or command["command"] == "stop_recording":

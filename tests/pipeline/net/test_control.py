@@ -45,7 +45,9 @@ def test_a_recording_started_midway_stands_alone(subject, face_camera, key, watc
         watcher.wait_for("status", recording=Path(started["file"]).name)
         watcher.wait_for_more("state", 20)
         stopped = control.send("stop_recording")
+        at_the_reply = Path(stopped["file"]).read_bytes()
     until(lambda: watcher.of("state")[-1]["frame"] > stopped["frame"] + 30)
+    assert Path(stopped["file"]).read_bytes() == at_the_reply
     said = mien("replay", started["file"], "--verify").stderr
     assert "exactly" in said and "cut short" not in said
     messages = list(replay(started["file"]))
