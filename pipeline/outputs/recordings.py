@@ -53,6 +53,9 @@ class Recordings:
                 if packet.frame and not self._recorder:
                     self._recorder = self._start(self._files.get(path) or Destination(path))
                     self._dropped_before = packet.frame.dropped
+                    # What a face did until this frame is of the time before the recording.
+                    messages = [each for each in packet.messages if "begin_t" not in each.body]
+                    packet = replace(packet, messages=messages)
                 if self._recorder:
                     self._recorder.write(_less_drops(packet, self._dropped_before))
 

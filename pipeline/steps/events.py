@@ -47,13 +47,14 @@ class EventsStep:
     def __call__(self, packet: Packet) -> None:
         frame = packet.frame
         if packet.is_last:
-            packet.events = [self._when | event for slot in self._slots for event in slot.finish()]
+            packet.events = [self._when | event for event in self._finish()]
         if frame is None:
             return
         self._when = {"t": frame.t, "frame": frame.number}
+        events = []
         if packet.follow is not None:
-            self._slots = [_Slot() for _ in packet.states]
-        events = [
+            events, self._slots = self._finish(), [_Slot() for _ in packet.states]
+        events += [
             marker_event(each)
             for each in frame.commands
             if each["command"] == "marker" and "is_sent" not in each
@@ -64,3 +65,6 @@ class EventsStep:
         for slot, state in zip(self._slots, packet.states, strict=True):
             events += slot.events(state)
         packet.events = [self._when | event for event in events]
+
+    def _finish(self) -> list[Map]:
+        return [event for slot in self._slots for event in slot.finish()]

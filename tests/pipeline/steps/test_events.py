@@ -1,5 +1,6 @@
 """What the demo's face does, from pixels to each output."""
 
+from concurrent.futures import Future
 from contextlib import closing
 from itertools import islice
 
@@ -8,13 +9,16 @@ import pytest
 from support.processes import mien, read_jsonl
 
 from mien.pipeline import replay, track
+from mien.pipeline.commands.verify import Verification
 from mien.pipeline.messages.schema import Event
 from mien.pipeline.messages.wire import Message
+from mien.pipeline.net.control import Request
 from mien.pipeline.outputs.report.figure import draw
 from mien.pipeline.outputs.report.series import Series
 from mien.pipeline.recording.reader import Recording
 from mien.pipeline.recording.writer import Recorder
 from mien.pipeline.sources.demo_scene import BLINK_S, demo_frames
+from mien.pipeline.steps.director import Director
 from mien.stages.aam import Model
 
 
@@ -65,3 +69,25 @@ def test_what_goes_on_at_the_end_is_sent_and_verified(tmp_path):
     assert (
         "its end, events[0].count" in mien("replay", tmp_path / "changed.mcap", "--verify", expect=1).stderr
     )
+
+
+@pytest.mark.parametrize("command", ["reset", "start_recording"])
+def test_starting_afresh_ends_what_goes_on(command, key, tmp_path, monkeypatch):
+    def direct(self, frame, direct=Director.direct):
+        if self.control and frame.number == 105:  # the socket could not choose the frame
+            self.control.queue.append(Request({"command": command}, Future(), 0))
+        return direct(self, frame)
+
+    monkeypatch.setattr(Director, "direct", direct)
+    monkeypatch.chdir(tmp_path)
+    nodding = ((t, image[80:400:2, 160:480:2]) for t, image in islice(demo_frames(Model.load()), 140, 250))
+    record = "r.mcap" if command == "reset" else None
+    served = {"key": key, "publish": "tcp://127.0.0.1:0"}
+    list(track(nodding, record=record, events="e.jsonl", out="s.jsonl", **served))
+    (nod,) = (each for each in read_jsonl(tmp_path / "e.jsonl") if "begin_t" in each)
+    assert (nod["kind"], nod["frame"], nod["track"]) == ("nod", 105, 1)
+    (from_states,) = Series(tmp_path / "s.jsonl").slots["cam0", 0].done
+    assert all(from_states[key] == nod[key] for key in ("begin_t", "end_t", "count", "amplitude"))
+    (path,) = tmp_path.glob("*.mcap")
+    assert [body for _, body in replay(path) if "begin_t" in body] == ([nod] if record else [])
+    assert list(Verification(path))
