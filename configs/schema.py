@@ -25,7 +25,9 @@ class CaptureConfig(Section):
     open_timeout_s: float = Field(gt=0, le=600)
     stall_s: float = Field(ge=0.1, le=600)
     jpeg_quality: int = Field(ge=10, le=100)
-    certificate: str = ""  # recordings of 0.1.0 lack the key
+    certificate: str = ""  # recordings of 0.1.0 lack this key and the next two
+    fov: float = Field(default=0, ge=0, lt=180)
+    fov_across: Literal["width", "height"] = "width"
 
 
 class FaceConfig(Section):

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field, field_validator
 
 from mien.configs.section import Section
-from mien.stages.face_measures import MEASURES
+from mien.stages.face_measures import MEASURES, NESTED
 
 MAX_CHANNELS = 32
 MAX_WINDOW_S, MAX_GAP_S = 120, 60
@@ -29,7 +29,7 @@ class Channel(NamedTuple):
     @property
     def axis(self) -> int | None:
         """0 for a position across the picture and 1 for one down it."""
-        if self.part == "face" and self.path[0] == "points":
+        if self.part == "face" and self.path[0] in ("points", "iris"):
             return int(self.path[-1])
         return CENTRE.index(str(self.path[0])) if self.part == "target" and self.path[0] in CENTRE else None
 
@@ -42,15 +42,17 @@ def parse_channel(name: str) -> Channel:
         return Channel("target", (own,), BOX_CHANNELS[own])
     if name in MEASURES:
         return Channel("face", (name,), MEASURES[name].unit)
+    if name in NESTED:
+        return Channel("face", *NESTED[name])
     if name.startswith("extra.") and EXTRA_NAME.fullmatch(own := name.removeprefix("extra.")):
         return Channel("extra", (own,), "")
     if match := re.fullmatch(r"point([0-9]+)_([xy])", name):
         return Channel("face", ("points", int(match[1]), "xy".index(match[2])), "px")
-    if match := re.fullmatch(r"appearance([0-9]+)", name):
-        return Channel("face", ("appearance", int(match[1])), "d")
-    allowed = ", ".join([*BOX_CHANNELS, *MEASURES])
+    if match := re.fullmatch(r"(appearance|visible)([0-9]+)", name):
+        return Channel("face", (match[1], int(match[2])), "d" if match[1] == "appearance" else "ratio")
+    allowed = ", ".join([*BOX_CHANNELS, *MEASURES, *NESTED])
     raise ValueError(
-        f"unknown channel {name!r}; use {allowed}, pointN_x, pointN_y, appearanceN or extra.NAME"
+        f"unknown channel {name!r}; use {allowed}, pointN_x, pointN_y, visibleN, appearanceN or extra.NAME"
     )
 
 

@@ -72,6 +72,22 @@ class Tracking:
     faces: int | None = option(
         None, "--faces", type=int, metavar="N", help="Follow up to N faces, a slot each.  [default: 1]"
     )
+    face: Sequence[Any] | None = option(
+        None,
+        "--face",
+        type=numbers("320,200"),
+        multiple=True,
+        metavar="X,Y",
+        help="Follow the person at this point of the first frame, and no other. Repeat for several.",
+    )
+    fov: float | None = option(
+        None,
+        "--fov",
+        sets="capture.fov",
+        type=float,
+        metavar="DEGREES",
+        help="The camera's horizontal field of view, which face.position_mm needs.",
+    )
     config: "str | Path | Mapping[str, Any] | Config | None" = option(
         None, "--config", metavar="FILE|NAME", help="A TOML file, or a preset: face, object or tremor."
     )
@@ -138,8 +154,11 @@ class Tracking:
             boxes = [()]
         if len(boxes) > MAX_SLOTS or any(len(box) != 4 for box in boxes):
             raise InputError(f"boxes must be a list of up to {MAX_SLOTS} (x, y, w, h)")
-        if boxes and self.faces:
-            raise InputError("give boxes or a number of faces, not both: a run with boxes has no face stage")
+        object.__setattr__(self, "face", _points(self.face))
+        if self.face and self.faces and self.faces < len(self.face):
+            raise InputError(f"{len(self.face)} faces are named, but faces is {self.faces}")
+        if boxes and (self.faces or self.face):
+            raise InputError("give boxes or faces, not both: a run with boxes has no face stage")
         object.__setattr__(self, "boxes", boxes)
         if self.scale is not None and not (isinstance(self.scale, Real) and float(self.scale) > 0):
             raise InputError(f"scale is {self.scale!r}; it must be the millimetres a pixel, above 0")
@@ -166,6 +185,8 @@ class Tracking:
                 table, _, key = declared.sets.rpartition(".")
                 section = overrides.setdefault(table, {}) if table else overrides
                 section[key] = str(value) if declared.click.get("type") is Path else value
+        if self.rotate in (90, 270):
+            overrides.setdefault("capture", {})["fov_across"] = "height"
         return load_config(self.config, overrides)
 
 
@@ -242,6 +263,18 @@ class Options(Sharing, Tracking):
     def __post_init__(self) -> None:
         Sharing.__post_init__(self)
         Tracking.__post_init__(self)
+
+
+def _points(given: Any) -> list[tuple[float, ...]]:
+    """One point, or a list of them, as a list."""
+    try:
+        many = [] if given is None else [given] if len(given) and isinstance(given[0], Real) else given
+        points = [tuple(map(float, point)) for point in many]
+    except (TypeError, ValueError, KeyError):
+        points = [()]
+    if len(points) > MAX_SLOTS or any(len(each) != 2 or not all(map(math.isfinite, each)) for each in points):
+        raise InputError(f"face must be a point (x, y), or a list of up to {MAX_SLOTS}")
+    return points
 
 
 def _check_count(name: str, value: object, least: int, most: int) -> None:

@@ -2,7 +2,7 @@
 
     python scripts/evaluate_faces.py DATA --mediapipe PYTHON
 
-DATA holds faces/lfpw/test, faces/imm, faces/clips, faces/open and tracking. Errors are in percent of the
+DATA holds faces, tracking and peers. Errors are in percent of the
 distance between the outer eye corners.
 """
 
@@ -10,15 +10,33 @@ import argparse
 from pathlib import Path
 
 import cv2
-from faces.accuracy import conditions, landmarks, measures
+from faces.ablation import without_match
+from faces.accuracy import conditions, landmarks, measures, turns
 from faces.events import events
+from faces.expression import beside_landmarker, expression
+from faces.identity import identity
+from faces.seen import covers, lids_and_lips
 from faces.speed import beside_mediapipe, speed
 from faces.video import absence, clips, steadiness
 from tables import show
 
 from mien.stages.aam import DEFAULT_MODEL, Model, warm_up
 
-STILL = {part.__name__: part for part in (landmarks, conditions, measures, speed)}
+STILL = {
+    part.__name__: part
+    for part in (
+        landmarks,
+        conditions,
+        measures,
+        turns,
+        covers,
+        lids_and_lips,
+        identity,
+        expression,
+        without_match,
+        speed,
+    )
+}
 VIDEO = {part.__name__: part for part in (steadiness, clips, absence)}
 PARTS = [*STILL, *VIDEO, "events"]
 
@@ -40,9 +58,10 @@ def main() -> None:
             show(events(data))
             continue
         rows = STILL[name](model, data) if name in STILL else VIDEO[name](follower, data)
-        show([(name.capitalize(), "Result"), *rows])
+        show([(name.capitalize().replace("_", " "), "Result"), *rows])
     if arguments.mediapipe:
         show([("Beside MediaPipe", "Result"), *beside_mediapipe(model, data, arguments.mediapipe)])
+        show([("Beside Face Landmarker", "Result"), *beside_landmarker(model, data, arguments.mediapipe)])
 
 
 if __name__ == "__main__":

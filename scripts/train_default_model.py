@@ -1,113 +1,125 @@
-"""Train the model that ships with mien.
+"""Train the model that ships with mien, in about 45 minutes of one processor. It needs PyTorch.
 
     python scripts/train_default_model.py FACES --detector --out stages/aam/default.npz
 
-FACES has a subfolder for each source in stages/aam/CREDITS.md, with pictures, 68-point .pts files and a
-mesh.npz of MediaPipe's 3-D points and head pose.
+FACES has the folders open and open_hard, with a subfolder for each source in stages/aam/CREDITS.md.
 """
 
 import argparse
-import zlib
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
+import cv2
 import numpy as np
+import torch
+from faces import meshes
+from faces.batches import Source
+from faces.expression_training import learn_expression
+from faces.judge_training import learn_judge, usual_tints
+from faces.labels import Labeller, Lesson, Photo, photos
+from faces.network_training import Networks
 from faces.proposal_training import learn_proposals
+from faces.refiner_training import learn_refiner
+from faces.turning import Turner
 from tqdm import tqdm
 
-from mien.stages.aam import Model
-from mien.stages.aam.fitting import pose_of
-from mien.stages.aam.measures import MeasureWeights
+from mien.stages.aam import Model, reading
+from mien.stages.aam.appearance import Appearance
+from mien.stages.aam.fitter import NetworkFitter
+from mien.stages.aam.measures import GAP_WEIGHTS
+from mien.stages.aam.parts import PARTNERS
+from mien.stages.aam.portrait import Portrait
 from mien.stages.aam.proposal import WEIGHTS
 from mien.stages.aam.training.annotations import read_pts
-from mien.stages.aam.training.augment import Augmenter
-from mien.stages.aam.training.build import total_work, train, with_measures, with_mirrors
-from mien.stages.aam.training.markups import flat_measures
+from mien.stages.aam.training.combined import build_appearance, match_of
 from mien.stages.aam.training.portrait import build_portrait
-from mien.stages.aam.training.shapes import Example, mean_shape, normalised
+from mien.stages.aam.training.shapes import Example, mean_shape
+from mien.stages.face_measures import IBUG_POINTS
 from mien.stages.image import read_image
 
-POSE_RIDGE = 1e-4
+FIRST_ROUNDS = 24  # of the networks, after which they label the faces that MediaPipe could not
+FRONTAL = 30  # degrees of yaw within which faces make the mean shape
 STUDIO = ("london", "congress")  # evenly lit, so they give the drawn face its look
+TURNED_STEP = 3  # the cascades learn from one turned face in this many, since their labels are coarser
 
 
-class Labelled(NamedTuple):
-    path: Path
-    points: np.ndarray  # (68,) complex
-    depths: np.ndarray  # (68,) pixels
-    angles: np.ndarray  # yaw, pitch, roll
-    eye_open: float
-    mouth_open: float
-    held_out: bool
+def with_mirrors(lessons: list[Lesson]) -> list[Lesson]:
+    return lessons + [lesson.mirrored() for lesson in lessons]
 
 
-def labelled_faces(folder: Path) -> list[Labelled]:
-    """One person in twelve is held out, to test pose and measures on."""
-    faces = []
-    for file in sorted(folder.glob("*/mesh.npz")):
-        mesh = dict(np.load(file))
-        for i, name in enumerate(mesh["names"]):
-            path = file.with_name(f"{name}.jpg")
-            points = read_pts(path.with_suffix(".pts")).view(complex)[:, 0]
-            x, y, z = mesh["points"][i].astype(float).T
-            depths = z[np.abs(points[:, None] - (x + 1j * y)).argmin(axis=1)]
-            angles = np.array([mesh[angle][i] for angle in ("yaw", "pitch", "roll")], float)
-            held_out = zlib.crc32(mesh.get("person", mesh["names"])[i].encode()) % 12 == 0
-            eye, mouth = float(mesh["eye_open"][i]), float(mesh["mouth_open"][i])
-            faces.append(Labelled(path, points, depths, angles, eye, mouth, held_out))
-    return faces
+def learn_appearance(faces: list[Photo]) -> tuple[Appearance, Portrait, np.ndarray]:
+    """The AAM, its picture and its usual d, from faces that are turned by at most 50 degrees."""
+
+    def both(examples: list[Example]) -> list[Example]:
+        return examples + [example.mirrored(PARTNERS[:IBUG_POINTS]) for example in examples]
+
+    def whole(photo: Photo) -> Example:
+        return Example(read_image(photo.path), read_pts(photo.path.with_suffix(".pts")).view(complex)[:, 0])
+
+    examples = both([Example.cut(*whole(photo)) for photo in faces])
+    appearance = build_appearance(examples, mean_shape([example.points for example in examples]))
+    studio = [photo for photo in faces if photo.path.parent.name in STUDIO and abs(photo.angles[0]) < 10]
+    portrait = build_portrait(examples, appearance, both([whole(photo) for photo in studio[::3]]))
+    values = np.array([[1, *photo.angles[:2], meshes.openings(photo.mesh)[1]] for photo in faces])
+    d = [match_of(appearance, example).d for example in examples]
+    typical = np.linalg.lstsq(np.vstack([values, values * (1, -1, 1, 1)]), d)[0]
+    return appearance, portrait, np.ascontiguousarray(typical)
 
 
-def learn_measures(mean: np.ndarray, faces: list[Labelled], examples: list[Example]) -> MeasureWeights:
-    """Regress the meshes' pose on the aligned shapes. `examples` are the faces, then their mirror images."""
-    angles = np.array([face.angles for face in faces])
-    angles = np.vstack([angles, angles * (-1, 1, -1)])
-    angles[:, 2] -= [np.angle(pose_of(mean, example.points).scale, deg=True) for example in examples]
-    twist = angles[:, 0] * angles[:, 1]
-    twist_gain = twist @ angles[:, 2] / (twist @ twist)
-    angles[:, 2] -= twist_gain * twist
-    offsets = np.array([normalised(mean, example.points) - mean for example in examples]).view(float)
-    scatter = offsets.T @ offsets + POSE_RIDGE * len(offsets) * np.eye(offsets.shape[1])
-    weights = np.linalg.solve(scatter, offsets.T @ (angles - angles.mean(axis=0)))
-
-    flat = flat_measures(mean)
-    frontal = [face for face in faces if np.abs(face.angles).max() < 5]
-    return flat._replace(
-        known=np.ones(7, bool),
-        pose_weights=weights.T.copy().view(complex),
-        pose_bias=np.append(angles.mean(axis=0), twist_gain),
-        depths=np.mean([flat.gaps @ face.depths / abs(flat.span @ face.points) for face in frontal], axis=0),
-    )
-
-
-def finish(model: Model, faces: list[Labelled], examples: list[Example]) -> Model:
-    """Add what only these faces can teach: head pose, and colour for drawing."""
-    both = with_mirrors(examples)
-    studio = [face for face in faces if face.path.parent.name in STUDIO and abs(face.angles[0]) < 10]
-    colour = with_mirrors([Example(read_image(face.path), face.points) for face in studio[::3]])
-    model = replace(model, portrait=build_portrait(both, model.appearance, colour))
-    return with_measures(model, learn_measures(model.appearance.mean_shape, faces, both), both)
+def gap_depths(template: np.ndarray) -> np.ndarray:
+    return GAP_WEIGHTS.real[:, -len(meshes.INNER) :] @ template[meshes.INNER, 2]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("faces", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--samples", type=int, default=100_000, help="displaced examples for each level")
+    parser.add_argument("--rounds", type=int, default=77, help="of the networks, after the first few")
+    parser.add_argument("--samples", type=int, default=60_000, help="variants for each level of a cascade")
     parser.add_argument(
-        "--detector", action="store_true", help=f"first train the detector, over {WEIGHTS.name}"
+        "--detector", action="store_true", help=f"also train the detector, over {WEIGHTS.name}"
     )
     arguments = parser.parse_args()
-    faces = [face for face in labelled_faces(arguments.faces) if not face.held_out]
-    examples = [Example.cut(read_image(face.path), face.points) for face in tqdm(faces, "Reading")]
+    cv2.setNumThreads(1)
+    torch.manual_seed(0)
+    training = [photo for photo in photos(arguments.faces) if not photo.held_out]
+    labeller, rng, lessons = Labeller(training), np.random.default_rng(0), []
+    turner = Turner(labeller)
+    for photo in tqdm([photo for photo in training if photo.mesh is not None], "Reading"):
+        lesson = labeller.photographed(photo)
+        lessons += [lesson, *turner.variants(photo, lesson.shaded, rng)]
+    lessons, limits = with_mirrors(lessons), turner.yaw_limits()
+    mean = mean_shape(
+        [each.example.points for each in lessons if each.real and abs(each.angles[0]) < FRONTAL]
+    )
+
+    learner = Networks(mean, lessons)
+    with tqdm(desc="Networks", total=FIRST_ROUNDS + arguments.rounds) as bar:
+        learner.learn(Source(lessons, mean, limits, 0), FIRST_ROUNDS, lambda _: bar.update())
+        own = with_mirrors(
+            [each for photo in training if photo.mesh is None and (each := learner.label(photo))]
+        )
+        learner.learn(Source(lessons + own, mean, limits, 1), arguments.rounds, lambda _: bar.update())
     if arguments.detector:
-        both = with_mirrors(examples)
-        source = Augmenter(both, mean_shape([example.points for example in both]), np.random.default_rng(1))
-        np.savez(WEIGHTS, **learn_proposals(source, arguments.samples)._asdict())
-    with tqdm(desc="Training", total=total_work(arguments.samples)) as bar:
-        model = train(examples, arguments.samples, bar.update)
-    finish(model, faces, examples).save(arguments.out)
+        np.savez(
+            WEIGHTS, **learn_proposals(Source(lessons + own, mean, limits, 2), arguments.samples)._asdict()
+        )
+
+    fine = [each for each in lessons if each.real] + [each for each in lessons if not each.real][
+        ::TURNED_STEP
+    ]
+    source, reader = Source(fine, mean, limits, 3), reading.Reader(mean, limits.T.copy())
+    networks = learner.export()
+    refiner = learn_refiner(source, reader, networks, arguments.samples)
+    plain = [photo for photo in training if photo.angles is not None]
+    appearance, portrait, typical = learn_appearance(plain)
+    judge = learn_judge(
+        reader, networks, refiner, appearance, usual_tints(plain[::8]), source, arguments.samples
+    )
+    fitter = NetworkFitter(
+        reader, networks, refiner, appearance, judge, gap_depths(labeller.template), np.zeros(0)
+    )
+    fitter = fitter._replace(expression=learn_expression(fitter, lessons[: len(lessons) // 2]))
+    Model(fitter, portrait, typical).save(arguments.out)
 
 
 if __name__ == "__main__":

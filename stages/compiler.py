@@ -25,6 +25,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
 # Of a product, kept in registers at once.
 BLOCK_ROWS, BLOCK_COLUMNS = 4, 16
+SUM_LANES = 32
 
 
 class _CacheFiles(caching.IndexDataCacheFile):
@@ -109,6 +110,19 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.count))
 
 
+class _Sums(types.Type):
+    """SUM_LANES whole numbers of 32 bits."""
+
+
+_SUMS, _SUM_LANES = _Sums("Sums"), ir.VectorType(_INDEX, SUM_LANES)
+
+
+@register_model(_Sums)
+class _SumsModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, sums: _Sums) -> None:
+        super().__init__(manager, sums, _SUM_LANES)
+
+
 def _replacement(
     typer: Callable[..., Any], lower: Callable[..., Any], *arguments: Any
 ) -> Callable[[Function], Function]:
@@ -182,6 +196,34 @@ def _root(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 def _total(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return _call(builder, "vector.reduce.fadd", _FLOAT, _FLOAT(0), args[0])
+
+
+def _type_pairs(sums: Any, weights: Any, first: Any, values: Any, start: Any) -> Any:
+    if _is_flat(weights, types.int8) and _is_flat(values, types.int16):
+        return _SUMS(_SUMS, weights, types.intp, values, types.intp)
+    return None
+
+
+def _add_pairs(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """LLVM knows this pattern, and makes it one instruction where the processor has one."""
+    wide = ir.VectorType(_INDEX, 2 * SUM_LANES)
+
+    def loaded(position: int, count: int, kind: Any = None) -> Any:
+        own = types.none(*signature.args[position : position + 2])
+        pointer, vector = _pointer(context, builder, own, args[position : position + 2], count)
+        return builder.load(
+            builder.bitcast(pointer, (kind or vector).as_pointer()), align=1, typ=kind or vector
+        )
+
+    pair = builder.insert_element(_SUM_LANES(None), loaded(3, 2, _INDEX), _INDEX(0))
+    pairs = builder.bitcast(
+        builder.shuffle_vector(pair, pair, _SUM_LANES(None)), ir.VectorType(ir.IntType(16), wide.count)
+    )
+    products = builder.mul(builder.sext(loaded(1, wide.count), wide), builder.sext(pairs, wide))
+    even, odd = (
+        builder.shuffle_vector(products, products, _SUM_LANES(list(range(k, wide.count, 2)))) for k in (0, 1)
+    )
+    return builder.add(args[0], builder.add(even, odd))
 
 
 def _type_product(a: Any, b: Any, out: Any, rows: Any, inner: Any, columns: Any, count: Any) -> Any:
@@ -266,4 +308,11 @@ as_positive = _replacement(lambda values: values, _positive, _Vector)
 as_root = _replacement(lambda values: values, _root, _Vector)
 as_total = _replacement(lambda values: types.float32, _total, _Vector)
 as_between = _replacement(lambda pair, share: types.float32, _between, _Vector, types.float32)
+as_no_sums = _replacement(lambda: _SUMS, lambda *_: _SUM_LANES(None))
+as_add_pairs = _replacement(_type_pairs, _add_pairs, _Sums, types.Array, types.intp, types.Array, types.intp)
+as_floats = _replacement(
+    lambda sums: _Vector(SUM_LANES),
+    lambda _, builder, __, args: builder.sitofp(args[0], ir.VectorType(_FLOAT, SUM_LANES)),
+    _Sums,
+)
 as_product = _replacement(_type_product, _product, *[types.Array] * 3, *[types.intp] * 4)

@@ -8,13 +8,15 @@ if TYPE_CHECKING:
 
 
 class Measure(NamedTuple):
-    """`of_points` takes the (68, 2) points of iBUG's markup. Without it, the model learns the measure."""
+    """`of_points` takes the (68, 2) points of iBUG's markup. Without it, the model learns the measure.
+
+    Hidden points are NaN, so a measure that uses one is nil.
+    """
 
     unit: str
     of_points: "Callable[[np.ndarray], float] | None" = None
 
 
-# Model files hold the learned ones in this order.
 MEASURES = {
     "yaw": Measure("deg"),
     "pitch": Measure("deg"),
@@ -23,8 +25,27 @@ MEASURES = {
     "eye_right": Measure("ratio"),
     "mouth": Measure("ratio"),
     "brows": Measure("ratio"),
+    "gaze_yaw": Measure("deg"),
+    "gaze_pitch": Measure("deg"),
+}
+# Those of ARKit's coefficients that the default model reads well in people whom it has not seen, and the jaw.
+EXPRESSIONS = (
+    "browDownLeft", "browDownRight", "browInnerUp", "browOuterUpLeft", "browOuterUpRight", "eyeBlinkLeft",
+    "eyeBlinkRight", "eyeLookDownLeft", "eyeLookDownRight", "eyeLookInLeft", "eyeLookInRight",
+    "eyeLookOutLeft", "eyeLookOutRight", "eyeSquintLeft", "eyeSquintRight", "jawOpen", "mouthLowerDownLeft",
+    "mouthLowerDownRight", "mouthSmileLeft", "mouthSmileRight", "mouthUpperUpLeft", "mouthUpperUpRight",
+)  # fmt: skip
+# Each number inside the face's other fields: its name as a channel, where it is, and its unit.
+NESTED: dict[str, tuple[tuple[str | int, ...], str]] = {
+    **{
+        f"iris_{side}_{axis}": (("iris", i, j), "px")
+        for i, side in enumerate(("left", "right"))
+        for j, axis in enumerate("xy")
+    },
+    **{f"position_{axis}": (("position_mm", j), "mm") for j, axis in enumerate("xyz")},
+    **{name: (("expression", name), "ratio") for name in EXPRESSIONS},
 }
 
-LEARNED = tuple(name for name, measure in MEASURES.items() if measure.of_points is None)
 DERIVED = {name: measure.of_points for name, measure in MEASURES.items() if measure.of_points}
 IBUG_POINTS = 68
+SEEN = 0.5  # a point whose `visible` is lower is hidden

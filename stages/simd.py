@@ -8,9 +8,23 @@ Numba vectorises only long loops, and neither a pixel's eight channels nor a row
 import numpy as np
 
 from mien.stages import compiler
-from mien.stages.compiler import BLOCK_COLUMNS, BLOCK_ROWS
+from mien.stages.compiler import BLOCK_COLUMNS, BLOCK_ROWS, SUM_LANES
 
-__all__ = ["BLOCK_COLUMNS", "BLOCK_ROWS", "between", "load", "multiply", "positive", "root", "store", "total"]
+__all__ = [
+    "BLOCK_COLUMNS",
+    "BLOCK_ROWS",
+    "SUM_LANES",
+    "add_pairs",
+    "between",
+    "floats",
+    "load",
+    "multiply",
+    "no_sums",
+    "positive",
+    "root",
+    "store",
+    "total",
+]
 
 Vector = np.ndarray
 
@@ -45,6 +59,25 @@ def total(values: Vector) -> np.float32:
 def between(pair: Vector, share: np.float32) -> np.float32:
     """The value a share of the way from the first of two to the second."""
     return pair[0] + (pair[1] - pair[0]) * share
+
+
+@compiler.as_no_sums
+def no_sums() -> Vector:
+    """SUM_LANES whole numbers, all 0. Their products take half the time of floats'."""
+    return np.zeros(SUM_LANES, np.int32)
+
+
+@compiler.as_add_pairs
+def add_pairs(sums: Vector, weights: np.ndarray, first: int, values: np.ndarray, start: int) -> Vector:
+    """Add to each sum its two int8 weights, from `first` on, times the two int16 values from `start`."""
+    return sums + weights[first : first + 2 * SUM_LANES].reshape(-1, 2) @ values[start : start + 2].astype(
+        np.int32
+    )
+
+
+@compiler.as_floats
+def floats(sums: Vector) -> Vector:
+    return sums.astype(np.float32)
 
 
 @compiler.as_product

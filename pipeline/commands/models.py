@@ -9,6 +9,7 @@ from mien.pipeline.commands import options
 from mien.stages.errors import InputError
 
 if TYPE_CHECKING:
+    from mien.stages.aam.fitter import NetworkFitter
     from mien.stages.aam.training.shapes import Example
 
 FEWEST_PICTURES, MOST_FACES = 3, 20_000
@@ -18,13 +19,13 @@ HOLD_BACK = 12  # one picture in this many
 MIN_EXTENT = 4  # pixels
 
 
-def _read_pictures(source: Path) -> list[list["Example"]]:
+def _read_pictures(source: Path, fitter: "NetworkFitter") -> list[list["Example"]]:
     """The annotated faces of each picture."""
     import numpy as np
     from tqdm import tqdm
 
     from mien.stages.aam.training.annotations import read_annotations
-    from mien.stages.aam.training.shapes import Example
+    from mien.stages.aam.training.build import example_of
     from mien.stages.image import read_image
 
     annotations = read_annotations(source)
@@ -39,10 +40,15 @@ def _read_pictures(source: Path) -> list[list["Example"]]:
             raise InputError(f"{annotation.source}: the points lie on one line, or within a few pixels")
         if ((points >= 0) & (points < (width, height))).all(axis=1).mean() < 0.5:
             raise InputError(f"{annotation.source}: most points lie outside {annotation.image.name}")
-        pictures.setdefault(annotation.image, []).append(Example.cut(image, points.view(complex)[:, 0]))
+        if example := example_of(fitter, image, points.view(complex)[:, 0]):
+            pictures.setdefault(annotation.image, []).append(example)
+        else:
+            click.echo(
+                f"\r{annotation.source}: no face is seen at these points, so they are left out", err=True
+            )
     if len(pictures) < FEWEST_PICTURES:
         raise InputError(
-            f"training needs {FEWEST_PICTURES} annotated pictures, and {source} has {len(pictures)}"
+            f"training needs {FEWEST_PICTURES} annotated pictures of faces, and {source} has {len(pictures)}"
         )
     return list(pictures.values())
 
@@ -73,7 +79,8 @@ def train(source: Path, out: Path, modes: Path | None, samples: int | None, forc
     if modes and modes.suffix.lower() != ".png":
         raise InputError(f"--modes takes a .png file, not {modes}")
     cv2.setNumThreads(1)  # on pictures this small its threads only spin
-    pictures = _read_pictures(source)
+    fitter = build.default_fitter()
+    pictures = _read_pictures(source, fitter)
     held_back = [face for faces in pictures[1::HOLD_BACK] for face in faces]
     kept = [face for i, faces in enumerate(pictures) if i % HOLD_BACK != 1 for face in faces]
     samples = samples or min(max(SAMPLES_A_FACE * len(kept), FEWEST_SAMPLES), MOST_SAMPLES)
@@ -81,14 +88,14 @@ def train(source: Path, out: Path, modes: Path | None, samples: int | None, forc
     runs = [kept, kept + held_back] if len(kept) < SMALL_SET else [kept]
     layout = "{l_bar}{bar}| {elapsed}<{remaining}"
     with tqdm(desc="Training", total=len(runs) * build.total_work(samples), bar_format=layout) as bar:
-        models = [build.train(examples, samples, bar.update) for examples in runs]
-    model = build.with_borrowed_pose(models[-1], runs[-1])
+        models = [build.train(fitter, examples, samples, bar.update) for examples in runs]
+    model = models[-1]
     with whole_file(out, force) as file:
         model.save(file)
     if modes:
         with whole_file(modes, force) as file:
             file.write_bytes(cv2.imencode(".png", review.draw_modes(model))[1].tobytes())
-    click.echo(f"Wrote {out}: {len(kept[0].points)} points, from {len(runs[-1])} faces.")
+    click.echo(f"Wrote {out}: {len(model.appearance.mean_shape)} points, from {len(runs[-1])} faces.")
     click.echo(f"On faces held back: {review.describe_error(models[0], held_back)}.")
 
 

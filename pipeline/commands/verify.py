@@ -22,7 +22,8 @@ from mien.stages.errors import InputError
 
 ELSEWHERE_TOLERANCE = 1.0  # pixels and degrees
 TRACKED = ("target", "face", "reference")
-IN_PIXELS_OR_DEGREES = ("x", "y", "w", "h", "angle", "points", "yaw", "pitch", "roll")
+IN_PIXELS_OR_DEGREES = ("x", "y", "w", "h", "angle", "points", "iris", "yaw", "pitch", "roll")
+SHARES = dict.fromkeys(IN_PIXELS_OR_DEGREES, 1) | {"gaze_yaw": 2, "gaze_pitch": 2, "position_mm": 10}
 OTHERS_SHARE = 0.25  # of the tolerance, for confidences, ratios and d
 DYNAMICS_SHARE = 1e-4
 UNCOMPUTED_EVENTS = ("source_lost", "source_back")
@@ -89,7 +90,7 @@ class Verification:
             for part in TRACKED:
                 one, other = recorded.get(part) or {}, recomputed[part] or {}
                 for name in one or other:
-                    share = 1 if name in IN_PIXELS_OR_DEGREES else OTHERS_SHARE
+                    share = SHARES.get(name, OTHERS_SHARE)
                     if difference := first_difference(one.get(name), other.get(name), share * self.tolerance):
                         return f"slot {recomputed['slot']}, field {part}.{name}{difference}"
         return None

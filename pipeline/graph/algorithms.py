@@ -12,6 +12,7 @@ from mien.configs.schema import Config
 from mien.pipeline.graph.compiling import warm_up
 from mien.pipeline.messages.layout import Layout
 from mien.pipeline.messages.notices import log
+from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.signals import Dynamics
 from mien.stages import aam, lds, tgpr
 from mien.stages.errors import InputError
@@ -59,16 +60,20 @@ class Algorithms:
             if not with_extras and (own := [each for each in channels if each.startswith("extra.")]):
                 raise InputError(f"signals.{signal} uses {own[0]}, but the run has no --step to give it")
 
-    def new_face_slots(self, count: int) -> aam.FaceSlots:
-        return aam.FaceSlots(count, self.model, self._config.face.yunet or None)
+    def new_face_slots(self, follow: Map) -> aam.FaceSlots:
+        capture, people = self._config.capture, (follow.get("places", ()), follow.get("named", 0))
+        lens = capture.fov or None, capture.fov_across == "height"
+        return aam.FaceSlots(follow["faces"], self.model, self._config.face.yunet or None, *people, *lens)
 
     def new_dynamics(self, with_face: bool) -> Dynamics:
         return Dynamics(self._config.dynamics, self._config.signals, *self._face_size(with_face))
 
     def compile(self) -> None:
         if self.model and self._config.face.yunet:
-            self.new_face_slots(1)  # a bad detector file fails here
+            self.new_face_slots({"faces": 1})  # a bad detector file fails here
         warm_up([tgpr, lds, aam] if self.model else [tgpr, lds])
+        if self.model and self._config.face.model:
+            aam.warm_up(self.model)  # one of format 1 has a kernel of its own
 
     def _face_size(self, with_face: bool) -> tuple[int, int] | tuple[None, None]:
         if not (with_face and self.model):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mien.configs.signals import Channel
+from mien.stages.face_measures import SEEN
 
 
 def parts_of(state: Mapping[str, Any]) -> dict[str, Any]:
@@ -25,10 +26,18 @@ def read_channels(parts: Mapping[str, Any], sources: list[Channel]) -> list[floa
     """A signal's values, or None if any is unknown."""
     values = []
     for part, path, _ in sources:
-        value = parts[part]
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else value and value[key]
-        if value is None:
+        value = value_at(parts[part], path)
+        if value is None or (part == "face" and path[0] == "points" and _is_hidden(parts[part], path[1])):
             return None
         values.append(value)
     return values
+
+
+def value_at(value: Any, path: tuple[str | int, ...]) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else value and value[key]
+    return value
+
+
+def _is_hidden(face: Mapping[str, Any], point: str | int) -> bool:
+    return bool(face.get("visible")) and face["visible"][point] < SEEN

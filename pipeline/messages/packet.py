@@ -75,6 +75,7 @@ class Packet:
     faces: list[Map] | None = None
     stand_ins: list[Map | None] | None = None  # for targets whose tracker has not caught up with the face
     started: list[int] = field(default_factory=list)  # the slots that begin a new track
+    reboxed: list[int] = field(default_factory=list)  # those whose box jumps, as its tracker starts afresh
     # slots
     states: list[Map] = field(default_factory=list)
     earlier_tracks: list[int] | None = None  # with `follow`, so that a recording numbers them as the run did

@@ -40,6 +40,10 @@ class _Fit(_Map):
     confidence: Confidence | None
     points: list[list[float]] | None
     appearance: list[float] | None
+    visible: list[Confidence] | None = None
+    iris: list[list[float] | None] | None = None
+    expression: dict[str, Confidence | None] | None = None
+    position_mm: list[float] | None = None
 
 
 def _model(name: str, base: type[_Map], kinds: dict[str, Any]) -> Any:

@@ -8,12 +8,15 @@ import numpy as np
 
 from mien.pipeline.messages.legend import FLAG_STYLES
 from mien.pipeline.messages.wire import Map
+from mien.stages.face_measures import SEEN
 from mien.stages.image import Image
 
 FLAG_COLOURS = {
     flag: tuple(bytes.fromhex(style.colour[1:])[::-1]) for flag, style in FLAG_STYLES.items()
 }  # BGR
 WHITE, POINT_COLOUR = (255, 255, 255), (233, 200, 86)
+HIDDEN_COLOUR, GAZE_COLOUR = (80, 140, 255), (110, 240, 255)
+GAZE_LENGTH = 0.5  # of the face's size, for a look at right angles
 FRACTION_BITS = 4
 # In the pixels of a picture 480 high.
 TEXT_SCALE, CELL_WIDTH, CELL_HEIGHT, MARGIN = 0.42, 200, 17, 5
@@ -65,12 +68,30 @@ def draw_states(image: Image, states: Sequence[Map], size: tuple[int, int], capt
             lines.append((prefix + ("no face" if face else "target lost"), FLAG_COLOURS["unstable"]))
             lines += [("", WHITE)] * (len(state["dynamics"]) - 1)  # so that other slots keep their places
         if face and face["found"]:
-            radius = round(1.2 * unit * (1 << FRACTION_BITS))
-            for point in _fixed_point((np.array(face["points"]) + 0.5) * zoom - 0.5):
-                cv2.circle(canvas, point, radius, POINT_COLOUR, -1, cv2.LINE_AA, FRACTION_BITS)
+            _draw_face(canvas, face, zoom, unit)
     canvas[size[1] :] = 0
     _write_caption(canvas[size[1] :], lines, _columns(size), unit)
     return canvas
+
+
+def _draw_face(canvas: np.ndarray, face: Map, zoom: float, unit: float) -> None:
+    """Dots for the points that are seen, rings for the others, and a line from each iris along the gaze."""
+    points, radius = np.array(face["points"]), round(1.2 * unit * (1 << FRACTION_BITS))
+    visible = face.get("visible") or [1] * len(points)
+    for point, seen in zip(_fixed_point((points + 0.5) * zoom - 0.5), visible, strict=True):
+        style = (radius, POINT_COLOUR, -1) if seen >= SEEN else (radius * 3 // 2, HIDDEN_COLOUR, 1)
+        cv2.circle(canvas, point, *style, cv2.LINE_AA, FRACTION_BITS)
+    if face.get("gaze_yaw") is not None:
+        yaw, pitch = np.radians([face["gaze_yaw"], face["gaze_pitch"]])
+        sight = (
+            GAZE_LENGTH
+            * np.ptp(points, axis=0).max()
+            * np.array([np.sin(yaw) * np.cos(pitch), -np.sin(pitch)])
+        )
+        for iris in filter(None, face["iris"]):
+            start, end = _fixed_point((np.array([iris, iris + sight]) + 0.5) * zoom - 0.5)
+            cv2.line(canvas, start, end, GAZE_COLOUR, round(unit), cv2.LINE_AA, FRACTION_BITS)
+            cv2.circle(canvas, start, radius, GAZE_COLOUR, -1, cv2.LINE_AA, FRACTION_BITS)
 
 
 def _fixed_point(points: np.ndarray) -> list[list[int]]:

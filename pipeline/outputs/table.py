@@ -5,11 +5,12 @@ from itertools import chain
 from typing import NamedTuple
 
 from mien.configs.signals import parse_channel
+from mien.pipeline.messages.channels import value_at
 from mien.pipeline.messages.layout import Layout
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.schema import Estimate, Face, Target, Timing, single_values
 from mien.pipeline.messages.wire import Map
-from mien.stages.face_measures import MEASURES
+from mien.stages.face_measures import MEASURES, NESTED
 
 HEAD = ("frame", "t", "camera", "slot", "track")
 TARGET_VALUES, FACE_VALUES, SIGNAL_VALUES = map(single_values, (Target, Face, Estimate))
@@ -68,6 +69,8 @@ class Table:
         for index in range(layout.points or 0):
             yield from (Column(f"point{index}_{axis}", "points", "px") for axis in "xy")
         yield from (Column(f"appearance{index}", "appearance", "d") for index in range(layout.modes or 0))
+        yield from (Column(f"visible{index}", "visible", "") for index in range(layout.points or 0))
+        yield from (Column(f"face_{name}", name, unit) for name, (_, unit) in NESTED.items() if layout.points)
         yield from named("", (*TIMING_VALUES, "markers"))
         yield from (Column(f"extra_{name}", "extra", "") for name in self._extras)
 
@@ -84,6 +87,8 @@ class Table:
                 row += estimate.get(name) or [None] * len(channels)
         row += chain.from_iterable(face.get("points") or [(None, None)] * (layout.points or 0))
         row += face.get("appearance") or [None] * (layout.modes or 0)
+        row += face.get("visible") or [None] * (layout.points or 0)
+        row += (value_at(face, path) for path, _ in NESTED.values() if layout.points)
         row += map(state["timing"].get, TIMING_VALUES)
         row.append(state.get("markers"))
         row += map(state.get("extra", {}).get, self._extras)

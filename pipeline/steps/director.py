@@ -38,9 +38,11 @@ class Director:
     """
 
     def __init__(self, options: Options, source: Source, config: Config) -> None:
-        recorded = None if options.boxes or options.faces else source.opening
-        faces = 0 if options.boxes else options.faces or 1
+        recorded = None if options.boxes or options.faces or options.face else source.opening
+        faces = 0 if options.boxes else options.faces or len(options.face or ()) or 1
         self._opening = recorded or follow_command(options.boxes or (), faces)
+        if options.face:
+            self._opening |= {"places": [list(each) for each in options.face], "named": len(options.face)}
         self._keeps_recorded = recorded is not None
         # A recording's `extra` belongs to its own targets, and gives way to steps that run now.
         self._keeps_extras = self._keeps_recorded and not options.steps
@@ -136,7 +138,7 @@ class Director:
                 self._follow(packet, frame, follow_command(command["boxes"]))
                 self._keeps_extras, frame.extras = False, None
             case "reset":
-                self._follow(packet, frame, self._afresh(self._opening))
+                self._follow(packet, frame, self._afresh(self._opening, keeps_slots=False))
             case "start_recording":
                 if self.recording:
                     raise InputError(f"already recording to {Path(self.recording).name}")
@@ -148,16 +150,30 @@ class Director:
                 return {"file": str(path.resolve())}
         return {}
 
-    def _afresh(self, follow: Map) -> Map:
+    def _afresh(self, follow: Map, keeps_slots: bool = True) -> Map:
         """The command to start again: on faces if `follow` is for faces, else on the boxes as they are."""
         if follow["faces"]:
-            return follow_command(faces=follow["faces"])
+            return follow_command(faces=follow["faces"]) | self._seating(follow, keeps_slots)
         if self.receipt is None or self.receipt["frame"] < self._followed_from:
             return follow_command((self._following or follow)["boxes"])
         boxes = [box for target in self.receipt["targets"] if (box := box_of(target))]
         if len(boxes) < len(self.receipt["targets"]):
             raise InputError("a target is lost; wait until it is found, or give a new box")
         return follow_command(boxes)
+
+    def _seating(self, follow: Map, keeps_slots: bool) -> Map:
+        """Where the people of the slots are. Only places are passed on, since a recording stores them."""
+        named, places = follow.get("named", 0), follow.get("places", [])
+        if (
+            self.receipt
+            and self.receipt["frame"] >= self._followed_from
+            and (self._following or follow)["faces"]
+        ):
+            boxes = map(box_of, self.receipt["targets"])
+            places = [box and [box[0] + box[2] / 2, box[1] + box[3] / 2] for box in boxes]
+        if None in places[:named]:
+            raise InputError("a named face is lost; wait until it is found")
+        return {"places": places if keeps_slots else places[:named], "named": named, "resumed": True}
 
     def _follow(self, packet: Packet, frame: Frame, command: Map) -> None:
         if self._reference:

@@ -21,7 +21,7 @@ class DynamicsStep:
         if packet.follow is not None:
             self._slots = [self._new_dynamics(packet.follow["faces"] > 0) for _ in packet.states]
         for dynamics, state in zip(self._slots, packet.states, strict=True):
-            state["dynamics"] = dynamics.update(state)
+            state["dynamics"] = dynamics.update(state, state["slot"] in packet.reboxed)
             for signal, estimate in state["dynamics"].items():
                 if (reason := estimate["reason"]) in self._unsaid:
                     self._unsaid.remove(reason)

@@ -7,42 +7,55 @@ from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.ports import Port
 from mien.pipeline.steps.target import box_of, target_map
 from mien.stages.aam import Face, FaceSlots
+from mien.stages.aam.tracker import require_faces
 from mien.stages.face_measures import MEASURES
 from mien.stages.image import Box
+
+FIELDS = ("confidence", "points", "appearance", *MEASURES, "visible", "iris", "expression", "position_mm")
 
 
 def face_map(face: Face | None) -> Map:
     if face is None:
-        return {"found": False, **dict.fromkeys(("confidence", "points", "appearance", *MEASURES))}
+        return {"found": False, **dict.fromkeys(FIELDS)}
     return {
         "found": True,
         "confidence": face.confidence,
         "points": face.points.tolist(),
         "appearance": face.appearance.tolist(),
         **face.measures,
+        "visible": None if face.visible is None else face.visible.tolist(),
+        "iris": face.iris and [each and list(each) for each in face.iris],
+        "expression": face.expression,
+        "position_mm": face.position_mm and list(face.position_mm),
     }
 
 
 class FaceStep:
-    def __init__(self, new_slots: Callable[[int], FaceSlots], verdicts: Port) -> None:
+    def __init__(self, new_slots: Callable[[Map], FaceSlots], verdicts: Port) -> None:
         self._new_slots, self._verdicts = new_slots, verdicts
         self._slots: FaceSlots | None = None
         # The verdicts on the last frame, which the target step had not heard for this one.
         self._unheard: dict[int, Box | None] = {}
+        self._people: dict[int, int] = {}  # whom each slot last held
         self._last_faces: list[Face | None] = []
 
     def __call__(self, packet: Packet) -> None:
         if packet.follow is not None:
-            self._slots = self._new_slots(packet.follow["faces"]) if packet.follow["faces"] else None
-            self._unheard = {}
+            self._slots = self._new_slots(packet.follow) if packet.follow["faces"] else None
+            self._unheard, self._people = {}, {}
         if packet.frame is None or self._slots is None:
             return
         boxes = [self._unheard.get(slot, box_of(target)) for slot, target in enumerate(packet.targets)]
         results = self._slots.update(packet.frame.pixels, boxes)
         verdicts = {slot: each.start for slot, each in enumerate(results) if each.start or each.drop}
         self._verdicts.put(list(verdicts.items()))
+        if packet.follow and not packet.follow.get("resumed"):
+            require_faces(packet.follow.get("places", ()), results)
         packet.faces = [face_map(each.face) for each in results]
-        packet.started = [slot for slot, each in enumerate(results) if each.start]
+        people = {slot: each.face.person for slot, each in enumerate(results) if each.face}
+        packet.started = [slot for slot, person in people.items() if person != self._people.get(slot)]
+        packet.reboxed = [slot for slot, each in enumerate(results) if each.start]
+        self._people |= people
         packet.stand_ins = [None] * len(results)
         for slot in verdicts | self._unheard:
             # No tracker has seen this frame for the slot yet, so the face speaks for it.

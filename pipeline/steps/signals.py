@@ -38,7 +38,7 @@ class Dynamics:
                 if signal.channels != DEFAULTS["signals"].get(name, {}).get("channels"):
                     self.left_out.append(name)
                 continue
-            _check_model_has(name, sources, {"points": points, "appearance": modes})
+            _check_model_has(name, sources, {"points": points, "visible": points, "appearance": modes})
             self.channels[name] = list(signal.channels)
             self._sources.append(sources)
             own = signal.model_dump(exclude_none=True)
@@ -47,7 +47,7 @@ class Dynamics:
         self._bank = Bank(self._settings)
         self._track: int | None = None
 
-    def update(self, state: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    def update(self, state: Mapping[str, Any], box_jumped: bool = False) -> dict[str, dict[str, Any]]:
         """The `dynamics` map for a state that has its `frame`, `t`, `track`, `target` and `face`."""
         parts = parts_of(state)
         new_track, self._track = state["track"] != self._track, state["track"]
@@ -59,7 +59,7 @@ class Dynamics:
                     self._in_scene(value, source, shift)
                     for value, source in zip(values, sources, strict=True)
                 ]
-            if new_track:
+            if new_track or (box_jumped and any(source.part == "target" for source in sources)):
                 self._bank.restart(index)
             self._bank.inputs[index][:] = values or math.nan
         estimates = self._bank.update(state["frame"], float(state["t"]))
@@ -110,11 +110,11 @@ class Dynamics:
 
 def _check_model_has(signal: str, sources: list[Channel], sizes: dict[str, int | None]) -> None:
     for source in sources:
-        if len(source.path) > 1:
+        if source.part == "face" and source.path[0] in sizes:
             kind, index = str(source.path[0]), int(source.path[1])
             size = sizes[kind] or 0
             if index >= size:
-                what = "landmark" if kind == "points" else "appearance component"
+                what = "appearance component" if kind == "appearance" else "landmark"
                 raise InputError(
                     f"signals.{signal} uses {what} {index}, but the face model has {size}, counted from 0"
                 )

@@ -2,18 +2,27 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import cv2
 import numpy as np
 from tables import Table
-from train_default_model import labelled_faces
 
-from faces.data import Still, error, noisy, staged, stills
+from faces.data import Still, correlation, error, held_out, noisy, staged, stills
+from faces.labels import CHEEKS, set_poses
+from faces.meshes import openings
 from mien.stages.aam import Face, Model
 from mien.stages.aam.search import Search
+from mien.stages.aam.training.annotations import read_pts
 from mien.stages.image import as_image, read_image
 
+SKIN_TONES = {
+    "Light": (41, 91),
+    "Middling": (10, 41),
+    "Brown": (-30, 10),
+    "Dark": (-91, -30),
+}  # typology angles
 WRONG_FACE = 50  # an error past this is another person in the picture
 
 
@@ -67,15 +76,49 @@ def conditions(model: Model, data: Path) -> Table:
 
 def measures(model: Model, data: Path) -> Table:
     """Against MediaPipe's labels, on the people that the default model's training left out."""
-    labels = [face for face in labelled_faces(data / "faces/open") if face.held_out]
-    fits = _fits(model, ((read_image(each.path), each.points.view(float).reshape(-1, 2)) for each in labels))
+    labels = [photo for photo in held_out(data) if photo.angles is not None]
+    pictures = [(read_image(each.path), read_pts(each.path.with_suffix(".pts"))) for each in labels]
+    fits, yaws = _fits(model, pictures), np.abs([each.angles[0] for each in labels])
     for low, high in ((0, 15), (15, 35), (35, 50)):
-        chosen = [fit for fit, each in zip(fits, labels, strict=True) if low <= abs(each.angles[0]) < high]
-        yield f"Yaw of {low} to {high} degrees", _summary(chosen)
+        yield f"Yaw of {low} to {high} degrees", _summary(list(compress(fits, (low <= yaws) & (yaws < high))))
+    tones = np.array(
+        [_typology_angle(image, each.mesh) for (image, _), each in zip(pictures, labels, strict=True)]
+    )
+    for name, (low, high) in SKIN_TONES.items():
+        chosen = (low <= tones) & (tones < high) & (yaws < 35)
+        yield f"{name} skin, yaw under 35 degrees", _summary(list(compress(fits, chosen)))
     found = [(face, each) for (face, _), each in zip(fits, labels, strict=True) if face]
     ours = np.array([[f.yaw, f.pitch, f.roll, f.eye_left, f.eye_right, f.mouth] for f, _ in found], float)
-    theirs = np.array([[*each.angles, each.eye_open, each.mouth_open] for _, each in found])
-    angles = np.abs(ours[:, :3] - theirs[:, :3]).mean(axis=0)
+    theirs = np.array([[*each.angles, *openings(each.mesh)] for _, each in found])
+    angles = np.nanmean(np.abs(ours[:, :3] - theirs[:, :3]), axis=0)
     yield "Mean error of yaw, pitch, roll in degrees", ", ".join(f"{angle:.1f}" for angle in angles)
-    yield "Correlation of eye openness", f"{np.corrcoef(ours[:, 3:5].mean(axis=1), theirs[:, 3])[0, 1]:.2f}"
-    yield "Correlation of mouth openness", f"{np.corrcoef(ours[:, 5], theirs[:, 4])[0, 1]:.2f}"
+    for name, values, column in (("eye", ours[:, 3:5].mean(axis=1), 3), ("mouth", ours[:, 5], 4)):
+        known = f"nil in {np.isnan(values).mean():.0%}"
+        yield f"Correlation of {name} openness", f"{correlation(values, theirs[:, column]):.2f}, {known}"
+
+
+def _typology_angle(image: np.ndarray, mesh: np.ndarray) -> float:
+    """The individual typology angle of the cheeks as photographed (Chardon et al.), so light moves it too."""
+    x, y = mesh[CHEEKS, :2].astype(int).T
+    lightness, _, yellow = np.median(
+        cv2.cvtColor(image[None, y, x] / np.float32(255), cv2.COLOR_BGR2Lab)[0], axis=0
+    )
+    return np.degrees(np.arctan2(lightness - 50, max(yellow, 1)))
+
+
+def turns(model: Model, data: Path) -> Table:
+    """Against the angles that people were told to face."""
+    folder, search = data / "faces/turns", Search(model)
+    poses = set_poses(folder)
+    faces = [next(iter(search.everywhere(read_image(folder / f"{name}.jpg"))), None) for name in poses]
+    found = np.array([face is not None for face in faces])
+    told, pitch = np.array(list(poses.values())).T
+    misses = np.abs(np.array([face and face.yaw for face in faces], float) - told)
+    for low, high in ((0, 30), (45, 60), (75, 90)):
+        chosen = (low <= abs(told)) & (abs(told) <= high) & (abs(pitch) <= 30)
+        result = (
+            f"{found[chosen].mean():.1%} of {chosen.sum()} found, yaw off by {np.nanmean(misses[chosen]):.1f}"
+        )
+        yield f"Yaw of {low} to {high} degrees, pitch within 30", result
+    chosen = (abs(pitch) == 60) & (abs(told) <= 45)
+    yield "Pitch of 60 degrees, yaw within 45", f"{found[chosen].mean():.1%} of {chosen.sum()} found"

@@ -6,11 +6,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from faces.labels import Photo, photos
 from mien.stages.aam.training.annotations import read_annotations
 from mien.stages.image import read_image
 
 SHARED_WITH_IMM = [36, 39, 42, 45, 48, 54, 51, 57], [21, 25, 17, 13, 39, 43, 41, 45]
 NOISE_SIGMA = 3
+FACELESS = ("Bird2", "Car1", "CarScale", "Deer", "Panda", "Tiger1")
 
 Still = tuple[np.ndarray, np.ndarray]  # picture, points
 
@@ -19,6 +21,21 @@ def stills(folder: Path) -> list[Still]:
     annotations = read_annotations(folder)
     images = [read_image(annotation.image) for annotation in annotations]
     return [(image, each.pixels(*image.shape[:2])) for image, each in zip(images, annotations, strict=True)]
+
+
+def held_out(data: Path) -> list[Photo]:
+    """The labelled pictures of people whom the default model's training left out."""
+    return [photo for photo in photos(data / "faces") if photo.held_out and photo.mesh is not None]
+
+
+def grid_clips(data: Path) -> list[Path]:
+    return sorted(data.glob("faces/clips/??????.mp4"))
+
+
+def correlation(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """Where both are known."""
+    known = np.isfinite(ours) & np.isfinite(theirs)
+    return float(np.corrcoef(ours[known], theirs[known])[0, 1])
 
 
 def frames(video: Path) -> Iterator[np.ndarray]:

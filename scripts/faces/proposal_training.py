@@ -3,13 +3,14 @@
 import numpy as np
 from tqdm import trange
 
-from mien.stages.aam.fitting import pose_of
+from faces.clutter import SIDE, clutter
+from mien.stages.aam.pose import frame_of
 from mien.stages.aam.proposal import CELL, FACE, ROW, UNITS, WINDOW, Peak, ProposalNetwork, cells_of, scan
 from mien.stages.aam.training.augment import Augmenter
-from mien.stages.aam.training.clutter import SIDE, clutter
 from mien.stages.aam.training.network import Parameter, logistic_slope
 from mien.stages.aam.view import cut_view
 
+COVERED = 0.15  # of the faces; many more, and it would like clutter too well
 ROUNDS = 4  # of mining the windows that it wrongly likes
 BATCH, RATE, DECAY = 256, 3e-3, 0.02
 CENTRE = 0.85  # about the mean of a feature
@@ -32,8 +33,8 @@ def _faces(source: Augmenter, count: int) -> tuple[np.ndarray, np.ndarray, list[
 
     for i in range(count):
         if i % 3 == 0:
-            image, points = source.face(2.2)
-            centre, scale = pose_of(source.mean, points)
+            image, points = source.variant(2.2, COVERED).example
+            centre, scale = frame_of(source.mean, points)
             shift = np.exp(7j * rng.random()) * rng.uniform(0.4, 0.7)
             misses.append(
                 window_at(image, centre + scale * shift, scale / FACE * 2 ** rng.uniform(-1.5, 0.3))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from peers.mediapipe_client import face_mesh
+from peers.mediapipe_client import face_landmarker, face_mesh
 from tables import Table
 
 from faces.data import frames, jitter, noisy, staged, stills
@@ -43,18 +43,24 @@ def speed(model: Model, data: Path) -> Table:
 
 
 def beside_mediapipe(model: Model, data: Path, python: Path) -> Table:
+    task = data / "peers/face_landmarker.task"
+    for peer, opened in (
+        ("Face Landmarker", face_landmarker(python, task, "VIDEO")),
+        ("Face Mesh", face_mesh(python)),
+    ):
+        with opened as ask:
+            ours, theirs = [], []
+            for name in ("eat", "sorry", "yes") * 2:
+                video = list(frames(data / f"faces/clips/{name}.mp4"))
+                ours += _times(model, video)
+                theirs += ask(video)["ms"][1:]
+        for name, average in (("median", np.median), ("mean", np.mean)):
+            mien, other = average(ours), average(theirs)
+            yield (
+                f"A tracked frame, 640 x 480, {name}",
+                f"{mien:.3f} ms, {peer} {other:.2f} ms: 1/{other / mien:.1f}",
+            )
     with face_mesh(python) as ask:
-        ours, theirs = [], []
-        for name in ("eat", "sorry", "yes") * 3:
-            video = list(frames(data / f"faces/clips/{name}.mp4"))
-            ours += _times(model, video)
-            theirs += ask(video)["ms"][1:]
-        mien, mediapipe = np.median(ours), np.median(theirs)
-        yield (
-            "A tracked frame, 640 x 480",
-            f"{mien:.3f} ms, MediaPipe {mediapipe:.2f} ms: 1/{mediapipe / mien:.1f}",
-        )
-
         rng, pictures = np.random.default_rng(0), stills(data / "faces/imm")[::5]
         runs = [ask([noisy(image, rng) for _ in range(10)])["meshes"] for image, _ in pictures]
         shakes = [jitter(np.array(run), OUTER_EYE_CORNERS) for run in runs if all(run)]

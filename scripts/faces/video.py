@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 from tables import Table
 
-from faces.data import Still, clip_labels, error, frames, jitter, moved, noisy, staged, stills
+from faces.data import FACELESS, Still, clip_labels, error, frames, jitter, moved, noisy, staged, stills
 from mien.pipeline import track
 from mien.stages.aam import FaceTracker, Model
 
-FACELESS = ("Bird2", "Car1", "CarScale", "Deer", "Panda", "Tiger1")
 RATE = 30
 ABSENCE = range(15, 45)
 

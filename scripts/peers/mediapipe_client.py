@@ -1,19 +1,29 @@
-"""Runs mediapipe_peer.py in the interpreter that has MediaPipe."""
+"""Runs mediapipe_peer.py or landmarker_peer.py in the interpreter that has MediaPipe."""
 
 import json
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import numpy as np
 
+Ask = Callable[[list[np.ndarray]], dict[str, list]]
+
+
+def face_mesh(python: Path, faces: int = 1) -> AbstractContextManager[Ask]:
+    return _peer(python, "mediapipe_peer.py", str(faces))
+
+
+def face_landmarker(python: Path, task: Path, mode: str) -> AbstractContextManager[Ask]:
+    return _peer(python, "landmarker_peer.py", str(task), mode)
+
 
 @contextmanager
-def face_mesh(python: Path, faces: int = 1) -> Iterator[Callable[[list[np.ndarray]], dict[str, list]]]:
+def _peer(python: Path, script: str, *arguments: str) -> Iterator[Ask]:
     """A function that tracks a video from a fresh start, and returns each frame's `ms` and `meshes`."""
-    command = [python, Path(__file__).with_name("mediapipe_peer.py"), str(faces)]
+    command = [python, Path(__file__).with_name(script), *arguments]
     pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -67,7 +67,10 @@ def _stage_classes(images: Images, states: list[dict[str, Any]], faces: int) -> 
     by_frame = [states[first : first + faces] for first in range(0, len(states), faces)]
     boxes = [[box_of(state["target"]) for state in each] for each in by_frame]
     trackers = [tracker_on(images[0], box) for box in boxes[0] if box]
-    slots, dynamics = algorithms.new_face_slots(faces), [algorithms.new_dynamics(True) for _ in range(faces)]
+    slots, dynamics = (
+        algorithms.new_face_slots({"faces": faces}),
+        [algorithms.new_dynamics(True) for _ in range(faces)],
+    )
     slots.update(images[0], [None] * faces)
     spent = np.zeros(3)
     for (_, image), frame_boxes, frame_states in zip(pairs(images, len(boxes)), boxes, by_frame, strict=True):

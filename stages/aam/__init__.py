@@ -1,6 +1,7 @@
 """Facial landmarks by an active appearance model."""
 
-from mien.stages.aam.model import DEFAULT_MODEL, Face, Model
+from mien.stages.aam.face import Face
+from mien.stages.aam.model import DEFAULT_MODEL, Model
 from mien.stages.aam.slot import Verdict
 from mien.stages.aam.tracker import FaceSlots, FaceTracker, warm_up
 

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien.stages.aam.pose import align
 from mien.stages.aam.view import bilinear
-from mien.stages.jit import kernel
+from mien.stages.jit import inlined, kernel
 
 LEAST_SHARE = 0.35  # a face in hard side light holds little of the mean, and must not be scaled without bound
 LEAST_VARIANCE = 0.25  # in grey levels squared, so that a blank view is not amplified
+FILLINGS = 2  # times that hidden grey levels are filled in from the synthesis, and d is taken again
 OF_SHAPE, OF_GREY = range(2)  # the columns of `Appearance.precision`
 
 
@@ -22,20 +24,15 @@ class Appearance(NamedTuple):
     precision: np.ndarray  # (D, 2): what a mode's product with a shape, and with grey levels, adds to d
     corners: np.ndarray  # (M, 3): the triangle of points that holds each grey level
     blend: np.ndarray  # (M, 3): its barycentric place there
-    step_weights: np.ndarray  # (R, M): from the residual to the size of each step
-    steps: np.ndarray  # (R, n) complex
 
 
-@kernel
-def align(mean: np.ndarray, shape: np.ndarray) -> tuple[complex, complex]:
-    """The centre and scale that bring a centred mean closest to `shape`, as `centre + scale * mean`."""
-    centre, product, norm = 0j, 0j, 0.0
-    for i in range(len(mean)):
-        centre += shape[i]
-        product += mean[i].conjugate() * shape[i]
-        norm += mean[i].real ** 2 + mean[i].imag ** 2
-    scale = product * (1 / norm)
-    return centre * (1 / len(mean)), scale if abs(scale) > 1e-9 else 1e-9 + 0j
+class Match(NamedTuple):
+    """A face in a picture beside the one that the model synthesises for it."""
+
+    d: np.ndarray  # (D,)
+    grey: np.ndarray  # (M,): the picture's, normalised
+    residual: np.ndarray  # (M,): what d leaves unexplained of that
+    seen: np.ndarray  # (M,): from 0 to 1
 
 
 @kernel
@@ -59,42 +56,63 @@ def sample_grey(view: np.ndarray, shape: np.ndarray, corners: np.ndarray, blend:
 
 
 @kernel
-def explain(model: Appearance, view: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The parameters d of the face under `shape` (D.2), and its residual against the face of d (D.3)."""
-    mean_shape, shape_modes, precision = model.mean_shape, model.shape_modes, model.precision
-    mean_grey, grey_modes = model.mean_grey, model.grey_modes
-    residual = sample_grey(view, shape, model.corners, model.blend)
-    # Cootes's normalisation: scale g until it holds the mean face once, as every synthesised face does.
-    share = np.float32(0)
-    for m in range(len(residual)):
-        share += residual[m] * mean_grey[m]
-    gain = np.float32(1 / max(float(share) / len(residual), LEAST_SHARE))
-    for m in range(len(residual)):
-        residual[m] = gain * residual[m] - mean_grey[m]
-    centre, scale = align(mean_shape, shape)
-    shrink = scale.conjugate() * (1 / abs(scale) ** 2)
-    d = np.empty(len(precision))
-    for k in range(len(d)):
-        of_shape, of_grey = 0.0, np.float32(0)
-        for i in range(len(shape)):
-            of_shape += (((shape[i] - centre) * shrink - mean_shape[i]) * shape_modes[k, i].conjugate()).real
-        for m in range(len(residual)):
-            of_grey += grey_modes[k, m] * residual[m]
-        d[k] = precision[k, OF_SHAPE] * of_shape + precision[k, OF_GREY] * of_grey
-    for k in range(len(d)):
-        amount = np.float32(d[k])
-        for m in range(len(residual)):
-            residual[m] -= amount * grey_modes[k, m]
-    return d, residual
+def at_greys(corners: np.ndarray, blend: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A value of each point, carried to the grey levels between them."""
+    out = np.zeros(len(corners), np.float32)
+    for m in range(len(corners)):
+        for k in range(3):
+            out[m] += blend[m, k] * values[np.uint32(corners[m, k])]
+    return out
+
+
+@inlined
+def _normalise(grey: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> None:
+    """Cootes's normalisation: scale g until it holds the mean face once, as every synthesised face does."""
+    count = level = usual = power = usual_power = product = np.float32(0)
+    for m in range(len(grey)):
+        count += weights[m]
+        level, power = level + weights[m] * grey[m], power + weights[m] * grey[m] * grey[m]
+        usual, usual_power = usual + weights[m] * mean[m], usual_power + weights[m] * mean[m] * mean[m]
+        product += weights[m] * grey[m] * mean[m]
+    count += np.float32(1e-3)
+    level, usual = level / count, usual / count
+    variance, usual_variance = power / count - level * level, usual_power / count - usual * usual + 1e-6
+    share = (product / count - level * usual) / usual_variance
+    gain = np.float32(
+        1 / max(float(share), LEAST_SHARE * np.sqrt(max(float(variance), 0.01) / usual_variance))
+    )
+    for m in range(len(grey)):
+        grey[m] = gain * (grey[m] - level) + usual
 
 
 @kernel
-def step_by_residual(model: Appearance, residual: np.ndarray, shape: np.ndarray) -> None:
-    """Move `shape` by the displacement that training learnt to go with this residual."""
-    weights, steps = model.step_weights, model.steps
-    for k in range(len(steps)):
-        size = np.float32(0)
-        for m in range(len(residual)):
-            size += weights[k, m] * residual[m]
-        for i in range(len(shape)):
-            shape[i] += size * steps[k, i]
+def explain(model: Appearance, view: np.ndarray, shape: np.ndarray, seen: np.ndarray) -> Match:
+    """The face of the model that is most like the one under `shape` (D.2, D.3), where that is `seen`."""
+    mean_shape, shape_modes, precision = model.mean_shape, model.shape_modes, model.precision
+    mean_grey, grey_modes, corners, blend = model.mean_grey, model.grey_modes, model.corners, model.blend
+    grey, count = sample_grey(view, shape, corners, blend), len(mean_grey)
+    weights = at_greys(corners, blend, seen)
+    _normalise(grey, mean_grey, weights)
+    centre, scale = align(mean_shape, shape)
+    shrink = scale.conjugate() * (1 / abs(scale) ** 2)
+    d, of_shape = np.empty(len(precision)), np.zeros(len(precision))
+    for i in range(len(shape)):
+        offset = (shape[i] - centre) * shrink - mean_shape[i]
+        for k in range(len(d)):
+            of_shape[k] += (offset * shape_modes[k, i].conjugate()).real
+    synthesis, residual = np.zeros(count, np.float32), np.empty(count, np.float32)
+    for _ in range(FILLINGS):
+        for m in range(count):
+            residual[m] = synthesis[m] + weights[m] * (grey[m] - mean_grey[m] - synthesis[m])
+            synthesis[m] = 0
+        for k in range(len(d)):
+            of_grey = np.float32(0)
+            for m in range(count):
+                of_grey += grey_modes[k, m] * residual[m]
+            d[k] = precision[k, OF_SHAPE] * of_shape[k] + precision[k, OF_GREY] * of_grey
+            amount = np.float32(d[k])
+            for m in range(count):
+                synthesis[m] += amount * grey_modes[k, m]
+    for m in range(count):
+        residual[m] = grey[m] - mean_grey[m] - synthesis[m]
+    return Match(d, grey, residual, weights)

@@ -8,12 +8,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.aam.features import DESCRIPTOR, describe
+from mien.stages.aam.features import DESCRIPTOR, describe, orientation_maps
+from mien.stages.aam.pose import Pose, moved
+from mien.stages.aam.view import cut_view, soften
 from mien.stages.jit import kernel
 from mien.stages.simd import load, positive, store, total
 
 UNITS = 32  # of each patch's layer
 FIRST, END, OCTAVE = range(3)  # the columns of `Cascade.levels`
+
+
+class Zoom(NamedTuple):
+    """The side of a square view, and the width of the mean shape in it."""
+
+    side: int
+    face: float
+
+
+CLOSE = Zoom(128, 84.0)
+
+
+class Start(NamedTuple):
+    pose: Pose  # of the view
+    shape: np.ndarray  # (n,) complex, in its pixels
+    says: np.ndarray  # (n,) from 0 to 1: how far the patch at each point counts
 
 
 class Cascade(NamedTuple):
@@ -32,7 +50,12 @@ class Cascade(NamedTuple):
 
 @kernel
 def predict(
-    cascade: Cascade, level: int | np.int64, maps: np.ndarray, flat: float, shape: np.ndarray
+    cascade: Cascade,
+    level: int | np.int64,
+    maps: np.ndarray,
+    flat: float,
+    shape: np.ndarray,
+    says: np.ndarray,
 ) -> np.ndarray:
     """The K outputs of one level, for a shape in view pixels."""
     levels, anchors, patch_weights, patch_scale, patch_bias, unit_weights, unit_scale, shape_weights, bias = (
@@ -44,6 +67,7 @@ def predict(
     zero = load(patch_bias, 0, UNITS) * 0
     for patch in range(first, end):
         point = (shape[anchors[patch, 0]] + shape[anchors[patch, 1]]) * 0.5
+        say = (says[anchors[patch, 0]] + says[anchors[patch, 1]]) * 0.5
         describe(maps, flat, levels[level, OCTAVE], point, descriptor)
         even = odd = zero
         for i in range(0, DESCRIPTOR, 2):
@@ -52,7 +76,7 @@ def predict(
             odd = odd + load(patch_weights, at + UNITS, UNITS) * descriptor[i + 1]
         at = patch * UNITS
         drive = (even + odd) * load(patch_scale, at, UNITS) + load(patch_bias, at, UNITS)
-        store(units, (patch - first) * UNITS, positive(drive))
+        store(units, (patch - first) * UNITS, positive(drive) * say)
 
     coordinates = np.empty(2 * len(shape), np.float32)
     for i in range(len(shape)):
@@ -75,9 +99,28 @@ def predict(
 
 
 @kernel
-def descend(cascade: Cascade, maps: np.ndarray, flat: float, shape: np.ndarray) -> None:
+def descend(cascade: Cascade, maps: np.ndarray, flat: float, shape: np.ndarray, says: np.ndarray) -> None:
     """Move `shape` by each level in turn."""
     for level in range(len(cascade.levels)):
-        step = predict(cascade, level, maps, flat, shape)
+        step = predict(cascade, level, maps, flat, shape, says)
         for i in range(len(shape)):
             shape[i] += complex(step[2 * i], step[2 * i + 1])
+
+
+def regress(
+    image: np.ndarray, start: Start, cascade: Cascade, zoom: Zoom
+) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
+    """Run a cascade. Gives the view, its maps and their flat level, and the shape in view pixels."""
+    (centre, scale), shape = start.pose, start.shape.copy()
+    view = soften(cut_view(image, centre, scale / zoom.face, zoom.side, zoom.side))
+    maps, flat = orientation_maps(view)
+    descend(cascade, maps, flat, shape, start.says)
+    return view, maps, flat, shape
+
+
+def to_frame(shape: np.ndarray, pose: Pose, zoom: Zoom) -> np.ndarray:
+    return moved(shape, 0j, pose.scale / zoom.face, pose.centre)
+
+
+def to_view(points: np.ndarray, pose: Pose, zoom: Zoom) -> np.ndarray:
+    return (points - pose.centre) * (zoom.face / pose.scale)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mien.stages.aam.fitting import Pose
+from mien.stages.aam.pose import Pose
 from mien.stages.aam.proposal import CELL, FACE, WINDOW, Peak, cells_of, default_network, scan
 from mien.stages.aam.tiling import Tile
 from mien.stages.aam.view import cut_view
@@ -16,6 +16,7 @@ from mien.stages.image import Image
 
 # From the first a place is worth a fit, and from the second the detector is sure of a face.
 LEAST_SCORE, STRONG_SCORE = 2.5, 8.0  # log odds
+FAINT_SCORE = 0.0  # enough in a thorough search, which is made once and has the time
 YUNET_LEAST, YUNET_STRONG = 0.6, 0.9
 YUNET_WIDTH, YUNET_DROP = (
     0.42,
@@ -36,16 +37,16 @@ class Detector:
         self.strong_score = STRONG_SCORE if yunet is None else YUNET_STRONG
         self._yunet = None if yunet is None else _load_yunet(Path(yunet))
 
-    def propose(self, image: Image, tiles: list[Tile], nudge: complex = 0j) -> list[Proposal]:
+    def propose(
+        self, image: Image, tiles: list[Tile], nudge: complex = 0j, thorough: bool = False
+    ) -> list[Proposal]:
         """The likeliest first. `nudge` shifts the tiles, in view pixels."""
-        proposals = []
+        proposals, least = [], min(self._least_score, FAINT_SCORE) if thorough else self._least_score
         for centre, pitch, height, width in tiles:
             centre += nudge * pitch
             view = cut_view(image, centre, complex(pitch), height, width)
             corner = centre - pitch * complex(width - 1, height - 1) / 2
-            found = (
-                _by_network(view, self._least_score) if self._yunet is None else _by_yunet(self._yunet, view)
-            )
+            found = _by_network(view, least) if self._yunet is None else _by_yunet(self._yunet, view)
             proposals += [
                 Proposal(score, Pose(corner + pitch * at, pitch * size)) for score, (at, size) in found
             ]

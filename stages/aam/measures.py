@@ -1,52 +1,75 @@
-"""Head pose, and the openness of eyes and mouth and the lift of the brows, from the points."""
+"""Head pose, and the openness of eyes and mouth and the lift of the brows, from what is seen."""
 
-from typing import NamedTuple
+import cmath
+import math
 
 import numpy as np
 
-from mien.stages.aam.appearance import align
-from mien.stages.jit import kernel
+from mien.stages.aam.parts import POINTS
+from mien.stages.aam.reading import Reading
+from mien.stages.face_measures import SEEN
 
-ANGLES, GAPS = 3, 4  # how many of each are measured, in that order
-YAW, PITCH, ROLL, TWIST = range(4)  # places in `pose_bias`
-LEAST_COSINE = 0.5  # past 60 degrees, undoing the foreshortening would mostly magnify error
-LEAST_SPAN = 0.05  # face widths, so that a collapsed fit still gives finite gaps
+EYE_SHARE = 0.28  # an eye's width, of the distance between the outer eye corners
+# Each gap's upper points, its lower points, and its unit in that distance.
+GAPS = {
+    "eye_left": ([43, 44], [46, 47], EYE_SHARE),
+    "eye_right": ([37, 38], [40, 41], EYE_SHARE),
+    "mouth": ([62], [66], 1),
+    "brows": ([18, 19, 20, 23, 24, 25], [36, 39, 42, 45], 1),
+}
+OUTER_CORNERS = 36, 45
+AVERAGE_SAY = 0.1  # of the average face's size in that distance, which alone is left in profile
+POSE_SEEN = 0.4  # with a smaller share of the inner points seen, the pose cannot be told
+TURNED, COVERED = 15.0, 0.15  # degrees of yaw, and the covered share, from which one may be the other
+PROFILE = 75.0  # degrees of yaw past which a nod and a tilt look the same
+
+GAP_WEIGHTS = np.array(
+    [
+        (np.isin(range(POINTS), lower) / len(lower) - np.isin(range(POINTS), upper) / len(upper)) / unit
+        for upper, lower, unit in GAPS.values()
+    ],
+    complex,
+)
 
 
-class MeasureWeights(NamedTuple):
-    """For n points. All weights apply to the shape once it is aligned to `reference`."""
-
-    known: np.ndarray  # (7,) bool: which of the learned measures the markup gives
-    reference: np.ndarray  # (n,) complex
-    pose_weights: np.ndarray  # (3, n) complex: degrees for each point's offset from the reference
-    pose_bias: np.ndarray  # (4,): of the three angles, then the roll that yaw times pitch adds
-    gaps: np.ndarray  # (4, n): each of the other measures is the height of this sum of points
-    depths: np.ndarray  # (4,): how much further from the camera a gap's lower end is
-    span: np.ndarray  # (n,): the sum of points whose width is the gaps' unit
+def is_turn_or_cover(reading: Reading, visible: list[float], covered: float) -> bool:
+    """Whether the face seems turned towards a cover, whose edge passes well for a cheek's or a profile."""
+    yaw = reading.angles[0]
+    upper, lower, _ = GAPS["eye_left" if yaw > 0 else "eye_right"]
+    return abs(yaw) > TURNED and covered > COVERED and min(visible[point] for point in upper + lower) < SEEN
 
 
-@kernel
-def measure(weights: MeasureWeights, points: np.ndarray) -> np.ndarray:
-    """The values of the learned measures. Foreshortening by the head's pose is taken out of the gaps."""
-    _, reference, pose_weights, pose_bias, gaps, depths, span = weights
-    centre, scale = align(reference, points)
-    shrink = scale.conjugate() * (1 / abs(scale) ** 2)
-    values, width = np.empty(ANGLES + GAPS), 0.0
-    for k in range(ANGLES + GAPS):
-        values[k] = pose_bias[k] if k < ANGLES else 0.0
-    for i in range(len(points)):
-        point = (points[i] - centre) * shrink
-        width += span[i] * point.real
-        for k in range(ANGLES):
-            values[k] += ((point - reference[i]) * pose_weights[k, i].conjugate()).real
-        for k in range(GAPS):
-            values[ANGLES + k] += gaps[k, i] * point.imag
-    values[ROLL] += (
-        np.degrees(np.arctan2(scale.imag, scale.real)) + pose_bias[TWIST] * values[YAW] * values[PITCH]
-    )
-    yaw, pitch = np.radians(values[YAW]), np.radians(values[PITCH])
-    unit = max(abs(width), LEAST_SPAN) / max(np.cos(yaw), LEAST_COSINE)
-    for k in range(GAPS):
-        height = (values[ANGLES + k] / unit - depths[k] * np.sin(pitch)) / max(np.cos(pitch), LEAST_COSINE)
-        values[ANGLES + k] = max(height, 0.0)
+def measure(
+    reading: Reading, visible: list[float], share: float, depths: np.ndarray
+) -> dict[str, float | None]:
+    """`share` of the inner points is seen. `depths` says how much further away each gap's lower end is."""
+    values: dict[str, float | None] = {}
+    yaw, pitch, roll = reading.angles
+    if share >= POSE_SEEN:
+        values = {"yaw": yaw, "pitch": pitch, "roll": roll} if abs(yaw) < PROFILE else {"yaw": yaw}
+    (_, down, away), unit = _axes(reading), eye_span(reading)
+    gaps = GAP_WEIGHTS.dot(reading.points).tolist()
+    for (name, (upper, lower, _)), gap, depth in zip(GAPS.items(), gaps, depths.tolist(), strict=True):
+        if min(map(visible.__getitem__, upper + lower)) >= SEEN:
+            values[name] = max(_along(gap / unit - depth * away, down) / (abs(down) ** 2 + 1e-9), 0.0)
     return values
+
+
+def _axes(reading: Reading) -> tuple[complex, complex, complex]:
+    """The head's axes as the picture shows them: across, down and away from the face."""
+    side, nod, tilt = map(math.radians, reading.angles)
+    level = cmath.rect(1, tilt)
+    down = complex(math.sin(side) * math.sin(nod), math.cos(nod))
+    away = complex(-math.sin(side) * math.cos(nod), math.sin(nod))
+    return level * math.cos(side), level * down, level * away
+
+
+def eye_span(reading: Reading) -> float:
+    """Pixels between the outer eye corners, were the head to face the camera."""
+    (right, left), across = OUTER_CORNERS, _axes(reading)[0]
+    span = _along(reading.points.item(left) - reading.points.item(right), across)
+    return max((span + AVERAGE_SAY * reading.size) / (abs(across) ** 2 + AVERAGE_SAY), 1e-9)
+
+
+def _along(offset: complex, axis: complex) -> float:
+    return (offset * axis.conjugate()).real

@@ -16,6 +16,7 @@ FINEST_PITCH = 1.9  # frame pixels to a view pixel, which finds faces from 38 pi
 SMALL_FRAME = 320 * 240  # pixels; a smaller frame is searched at a finer pitch
 LARGEST_FACE = 0.8  # of the frame's shorter side
 SLACK = 1.15  # by which a share may run over, rather than leave a small tile for another frame
+SIZE_REACH = 2**0.25  # of the faces that a pitch finds: half way to the next
 USUAL_SHARES = 5  # those of 640 x 480
 
 
@@ -69,3 +70,17 @@ def share_at(height: int, width: int, count: int) -> tuple[list[Tile], int]:
         )
     visits, index = divmod(count, len(groups))
     return groups[index], visits
+
+
+def wider_than(height: int, width: int, least: float) -> list[list[Tile]]:
+    """The shares, with only the tiles that find faces from `least` pixels wide."""
+    groups = (
+        [tile for tile in group if tile.pitch * FACE * SIZE_REACH >= least] for group in shares(height, width)
+    )
+    return [group for group in groups if group]
+
+
+def around(height: int, width: int, place: complex) -> list[Tile]:
+    """A small tile about one place at each pitch."""
+    pitches = sorted({tile.pitch for group in shares(height, width) for tile in group})
+    return [Tile(place, pitch, 3 * CELL * WINDOW, 3 * CELL * WINDOW) for pitch in pitches]

@@ -1,70 +1,99 @@
-"""Makes endless variants of the training faces, and pictures that hold no face."""
+"""Makes endless variants of the training faces."""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from mien.stages.aam.fitting import Pose, pose_of
-from mien.stages.aam.training.shapes import KEPT_MARGIN, Example, rarity
+from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.training.covers import cover, shade
+from mien.stages.aam.training.shapes import Example, rarity
 
 NOISE_SIDE = 1024
 KNOTS, BEND = 5, 0.01  # bends across a face, and their deviation in face widths
+STRETCH = 0.02  # the deviation of a face's aspect; more would be taken for a turn
+COVERED = 0.15  # the usual share of faces that are partly covered
+
+
+class Variant(NamedTuple):
+    example: Example
+    hidden: np.ndarray  # 255 where the picture shows a cover, else 0
+    source: int  # the example that it was made from
+    change: complex  # by which that was scaled and turned
 
 
 class Augmenter:
-    def __init__(self, examples: list[Example], mean: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        examples: list[Example],
+        mean: np.ndarray,
+        rng: np.random.Generator,
+        shares: np.ndarray | None = None,
+    ) -> None:
+        """`shares` says how often each example is drawn. By default the rare shapes are drawn most.
+
+        `mean` is that of the examples' first points, which say where the face is.
+        """
         self.examples, self.mean, self.rng = examples, mean, rng
-        self._poses = [pose_of(mean, example.points) for example in examples]
-        # Wide mouths and far turns are few, so they are drawn more often.
-        self._shares = np.cumsum(rarity([example.points for example in examples], mean))
+        self._poses = [frame_of(mean, example.points[: len(mean)]) for example in examples]
+        self._shares = np.cumsum(
+            rarity([each.points[: len(mean)] for each in examples], mean) if shares is None else shares
+        )
         self._grid = np.dstack(np.meshgrid(*[np.arange(NOISE_SIDE, dtype=np.float32)] * 2))
         self._noise = rng.standard_normal((NOISE_SIDE, NOISE_SIDE), np.float32)
 
     def face(self, margin: float = 1.8) -> Example:
+        return self.variant(margin).example
+
+    def variant(self, margin: float = 1.8, covered: float = COVERED, index: int | None = None) -> Variant:
         """A training face at another size, stretch and angle, through a worse camera in another light."""
         rng = self.rng
-        index = np.searchsorted(self._shares, rng.random() * self._shares[-1])
+        if index is None:
+            index = int(np.searchsorted(self._shares, rng.random() * self._shares[-1]))
         pose = self._poses[index]
-        width = rng.uniform(36, 80) if rng.random() < 0.13 else rng.uniform(90, 125)
+        width = rng.uniform(30, 80) if rng.random() < 0.17 else rng.uniform(90, 125)
         side = int(width * margin)
         # The map p -> a p + b conj(p) + c is any affine map.
         a = width / pose.scale * np.exp(1j * rng.normal(0, 0.15))
-        b = width / pose.scale.conjugate() * complex(*rng.normal(0, 0.03, 2))
+        b = width / pose.scale.conjugate() * complex(*rng.normal(0, STRETCH, 2))
         c = side / 2 * (1 + 1j) - a * pose.centre - b * pose.centre.conjugate()
         matrix = np.array([[(a + b).real, (b - a).imag, c.real], [(a + b).imag, (a - b).real, c.imag]])
         picture, points = self._warp(self.examples[index], matrix, side, width)
-        if rng.random() < 0.13:
-            self._cover(picture, rng.choice(points), width * rng.uniform(0.08, 0.25))
-        if rng.random() < 0.05:  # up to half of the face, which must not be read as a turned head
-            away = np.exp(2j * np.pi * rng.random()) * rng.uniform(0.6, 0.9)
-            self._cover(picture, side / 2 * (1 + 1j) + width * away, width / 2)
-        if rng.random() < 0.1:
-            self._draw_glasses(picture, side / 2 * (1 + 1j), a * pose.scale)
-        return Example(self.degrade(picture, width), points)
+        pose = Pose(side / 2 * (1 + 1j), a * pose.scale)
+        self.adorn(picture, points, pose)
+        hidden = np.zeros_like(picture)
+        for _ in range(rng.choice((1, 1, 1, 1, 2)) if rng.random() < covered else 0):
+            hidden |= cover(picture, pose, rng, lambda: self.scrap(side))
+        return Variant(Example(self.degrade(picture, width), points), hidden, index, a)
 
-    def non_face(self) -> tuple[np.ndarray, Pose, np.ndarray | None]:
-        """A picture, a pose in it at which no face is to be seen, and the points of any face elsewhere."""
+    def adorn(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> None:
+        """Add what changes a face's looks and hides none of it."""
+        if self.rng.random() < 0.1:
+            self._draw_glasses(picture, *pose)
+        if self.rng.random() < 0.1:
+            shade(picture, pose, self.rng)
+
+    def scrap(self, side: int) -> np.ndarray:
+        """Part of a training picture: upside down or sideways, or else a close-up beside the face."""
         rng = self.rng
-        image, points = self.face(KEPT_MARGIN)
-        centre, scale = pose_of(self.mean, points)
-        kind, width = rng.random(), abs(scale)
-        if kind < 0.2:
-            return image, Pose(centre, scale * np.exp(1j * rng.uniform(1.4, 2 * np.pi - 1.4))), points
-        if kind < 0.65:
-            away, turn = np.exp(2j * np.pi * rng.random(2))
-            place = centre + scale * away * rng.uniform(0.5, 1)
-            return image, Pose(place, scale * turn * rng.uniform(0.25, 0.7)), points
-        picture = image[:, :, 0]
-        self._cover(
-            picture, centre + scale * complex(*rng.normal(0, 0.06, 2)), width * rng.uniform(0.45, 0.8)
+        index = rng.integers(len(self.examples))
+        centre, scale = self._poses[index]
+        step = (
+            scale / side * rng.uniform(1, 2.4) * 1j ** rng.integers(1, 4) * np.exp(1j * rng.normal(0, 0.08))
         )
-        for _ in range(rng.integers(40) if kind < 0.88 else 0):
-            place = centre + scale * complex(*rng.normal(0, 0.4, 2))
-            self._cover(picture, place, width * rng.uniform(0.15, 0.6) ** 2)
-        return self.degrade(picture, width), Pose(centre, scale), None
+        if rng.random() < 0.45:
+            centre += 0.9 * scale * np.exp(2j * np.pi * rng.random())
+            step = scale / side * rng.uniform(0.5, 0.9)
+        corner = centre - step * side / 2 * (1 + 1j)
+        matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(
+            self.examples[index].image, matrix, (side, side), None, flags, cv2.BORDER_REFLECT
+        )
 
     def displaced(self, points: np.ndarray, shift: float, zoom: float, turn: float) -> Pose:
         """The pose of `points`, off by about these deviations: in face widths, log size and radians."""
-        centre, scale = pose_of(self.mean, points)
+        centre, scale = frame_of(self.mean, points[: len(self.mean)])
         x, y, size, angle = self.rng.normal(size=4) * self.rng.choice((0.4, 1.0, 1.3))
         return Pose(
             centre + scale * shift * complex(x, y), scale * np.exp(complex(zoom * size, turn * angle))
@@ -88,16 +117,6 @@ class Augmenter:
         sources = cv2.transform(field + self._grid[:side, :side], cv2.invertAffineTransform(matrix))
         picture = cv2.remap(example.image, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return Example(picture.astype(np.uint8, copy=False), points.view(complex)[:, 0])
-
-    def _cover(self, picture: np.ndarray, centre: complex, radius: float) -> None:
-        rng = self.rng
-        size = 2 * radius * rng.uniform(0.8, 1.4, 2)
-        outline = ((centre.real, centre.imag), (size[0], size[1]), rng.uniform(0, 180))
-        shade = (rng.uniform(0, 255),)
-        if rng.random() < 0.5:
-            cv2.ellipse(picture, outline, shade, -1)
-        else:
-            cv2.fillConvexPoly(picture, cv2.boxPoints(outline).astype(np.int32), shade)
 
     def _draw_glasses(self, picture: np.ndarray, centre: complex, scale: complex) -> None:
         """Two rims about where eyes are."""

@@ -1,68 +1,120 @@
-"""Puts the steps of training together."""
+"""Teaches a model a user's own points, on top of all that the default model reads."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from mien.stages.aam.appearance import explain
-from mien.stages.aam.measures import MeasureWeights, measure
+from mien.stages.aam.appearance import Appearance
+from mien.stages.aam.cascade import Start
+from mien.stages.aam.fitter import NetworkFitter
 from mien.stages.aam.model import Model
+from mien.stages.aam.parts import PARTNERS
+from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.reading import glance, read
+from mien.stages.aam.refining import Markup, refine
+from mien.stages.aam.search import KEEP
 from mien.stages.aam.training.augment import Augmenter
-from mien.stages.aam.training.combined import build_appearance, close_view, learn_step
-from mien.stages.aam.training.judging import learn_judge, learn_placement, learn_trust
-from mien.stages.aam.training.markups import flat_measures, markup_of
+from mien.stages.aam.training.combined import build_appearance, match_of
+from mien.stages.aam.training.network import empty_cascade, ridge
 from mien.stages.aam.training.portrait import build_portrait
-from mien.stages.aam.training.regression import CATCHING, FITTING, learn_cascade
+from mien.stages.aam.training.regression import learn_cascade
 from mien.stages.aam.training.shapes import Example, mean_shape, mirror_partners
+from mien.stages.face_measures import IBUG_POINTS
+from mien.stages.image import Image
 
+OWN = slice(IBUG_POINTS, None)  # an example holds the default model's points, then the user's
+LEVELS = ((1, 32), (0, 68), (0, 68))
 FEWEST_FOR_MODES = 200  # pictures; a smaller set is filled up with variants
+# A face is sought round a markup at these sizes and angles, since the markup may be any part of it.
+SIZES, ANGLES = (0.7, 1.1, 1.7, 2.6), (0, 0.9, -0.9)
+REACH = 0.04  # face widths within which a point takes after its neighbours in iBUG's markup
+BLEND_RIDGE = 0.02  # squared face widths for a whole set: a few pictures only shift the nearest points
+TYPICAL_RIDGE = np.diag([1, 1, 1e-4])  # squared degrees and gaps, for a set in which these hardly vary
+
+
+def default_fitter() -> NetworkFitter:
+    fitter = Model.load().fitter
+    assert isinstance(fitter, NetworkFitter)
+    return fitter
+
+
+def example_of(fitter: NetworkFitter, image: Image, points: np.ndarray) -> Example | None:
+    """The face that these points lie on, unless the networks see none."""
+    centre, extent = complex(points.mean()), max(np.ptp(points.real), np.ptp(points.imag))
+    for angle in ANGLES:
+        starts = (Pose(centre, complex(extent * size * np.exp(1j * angle))) for size in SIZES)
+        faces = filter(None, (fitter.fit(image, start) for start in starts))
+        near = [
+            face
+            for face in faces
+            if face.presence >= KEEP and abs(face.pose.centre - centre) < abs(face.pose.scale) / 2
+        ]
+        if near and (face := fitter.fit(image, max(near, key=lambda face: face.confidence).pose)):
+            return Example.cut(image, np.append(face.points.view(complex), points))
+    return None
 
 
 def total_work(samples: int) -> int:
     """What `train` will have passed to `advance` when it ends."""
-    return samples * (len(FITTING.levels) + 1) + samples // 2 * (len(CATCHING.levels) + 1)
+    return samples * len(LEVELS)
 
 
-def with_mirrors(examples: list[Example]) -> list[Example]:
-    """The examples, then their mirror images if the markup is symmetric."""
-    partners = mirror_partners(mean_shape([example.points for example in examples]))
-    return examples if partners is None else examples + [example.mirrored(partners) for example in examples]
+def train(
+    fitter: NetworkFitter, examples: list[Example], samples: int, advance: Callable[[int], object] = int
+) -> Model:
+    """A model whose every level has learnt from `samples` variants of the examples."""
+    partners = mirror_partners(mean_shape([example.points[OWN] for example in examples]))
+    if partners is not None:
+        both = np.append(PARTNERS[:IBUG_POINTS], IBUG_POINTS + partners)
+        examples = examples + [example.mirrored(both) for example in examples]
+    mean, usual = mean_shape([example.points[OWN] for example in examples]), fitter.reader.mean[:IBUG_POINTS]
+    source = Augmenter(examples, usual - usual.mean(), np.random.default_rng(0))
+    markup = _place(examples, source.mean)
 
+    def begin(image: Image, pose: Pose) -> Start:
+        seen = glance(fitter.reader, fitter.networks.face, image, pose)
+        reading = read(fitter.reader, fitter.networks, image, seen)
+        points = refine(fitter.refiner.cascade, image, seen, reading).points
+        return markup.start(mean, points, seen.pose.scale, reading.seen[:IBUG_POINTS])
 
-def train(examples: list[Example], samples: int, advance: Callable[[int], object] = int) -> Model:
-    """A model whose every level has learnt from `samples` displaced variants of the examples."""
-    examples = with_mirrors(examples)
-    mean = mean_shape([example.points for example in examples])
-    source = Augmenter(examples, mean, np.random.default_rng(0))
-    wide = learn_cascade(source, CATCHING, samples // 2, advance)
-    close = learn_cascade(source, FITTING, samples, advance)
+    cascade = learn_cascade(source, begin, OWN, mean, LEVELS, samples, advance)
     pictures = examples * (FEWEST_FOR_MODES // 2 // len(examples) + 1)
-    pictures += [source.face(2.4) for _ in range(FEWEST_FOR_MODES - len(pictures))]
-    appearance = learn_step(build_appearance(pictures, mean), close, source, samples // 2)
-    advance(samples // 2)
-    judge = learn_judge(appearance, wide, close, source, samples * 2 // 3)
-    trust = learn_trust(appearance, wide, close, judge, source, samples // 8)
-    portrait, measures = build_portrait(pictures, appearance), flat_measures(mean)
-    typical = np.zeros((4, len(appearance.precision)))
-    advance(samples)
-    return Model(
-        appearance, wide, close, judge, measures, portrait, trust, learn_placement(examples, mean), typical
+    pictures += [source.variant(2.4, covered=0).example for _ in range(FEWEST_FOR_MODES - len(pictures))]
+    own = [Example(image, points[OWN]) for image, points in pictures]
+    appearance = build_appearance(own, mean)
+    starts = [frame_of(source.mean, example.points[:IBUG_POINTS]) for example in examples]
+    typical = learn_typical(fitter, appearance, own[: len(examples)], starts)
+    fitter = fitter._replace(markup=markup._replace(cascade=cascade), appearance=appearance)
+    return Model(fitter, build_portrait(own, appearance), typical)
+
+
+def _place(examples: list[Example], usual: np.ndarray) -> Markup:
+    """Where the user's points lie among iBUG's, as yet with no cascade."""
+    poses = [frame_of(usual, example.points[:IBUG_POINTS]) for example in examples]
+    shapes = np.array([(each.points - at) / scale for each, (at, scale) in zip(examples, poses, strict=True)])
+    mean = shapes.mean(axis=0)
+    distances = np.abs(mean[OWN, None] - mean[:IBUG_POINTS]) / REACH
+    nearness = np.exp(distances.min(axis=1, keepdims=True) ** 2 - distances**2)
+    nearness /= nearness.sum(axis=1, keepdims=True)
+    changes = np.vstack([(shapes - mean).real, (shapes - mean).imag])
+    theirs = changes[:, :IBUG_POINTS]
+    scatter = theirs.T @ theirs + BLEND_RIDGE * np.eye(IBUG_POINTS)
+    blend = nearness + np.linalg.solve(scatter, theirs.T @ (changes[:, OWN] - theirs @ nearness.T)).T
+    blend += (1 - blend.sum(axis=1, keepdims=True)) / IBUG_POINTS  # so that they move with the face
+    return Markup(blend, mean[OWN] - blend @ mean[:IBUG_POINTS], nearness, empty_cascade(len(blend)))
+
+
+def learn_typical(
+    fitter: NetworkFitter, appearance: Appearance, examples: list[Example], starts: list[Pose]
+) -> np.ndarray:
+    """The usual d, from 1, yaw, pitch and mouth."""
+    faces = (fitter.fit(example.image, start) for example, start in zip(examples, starts, strict=True))
+    values = np.array([[face.yaw, face.pitch, face.mouth] if face else [None] * 3 for face in faces], float)
+    d, known = (
+        np.array([match_of(appearance, example).d for example in examples]),
+        np.isfinite(values).all(axis=1),
     )
-
-
-def with_measures(model: Model, measures: MeasureWeights, examples: list[Example]) -> Model:
-    """The model with measures that know head pose, and so with the d that is usual at each pose."""
-    mean = model.appearance.mean_shape
-    d = np.array([explain(model.appearance, *close_view(example, mean))[0] for example in examples])
-    yaw, pitch, *_, mouth, _ = np.array([measure(measures, example.points) for example in examples]).T
-    typical = np.linalg.lstsq(np.column_stack([np.ones(len(d)), yaw, pitch, mouth]), d)[0]
-    return replace(model, measures=measures, typical=np.ascontiguousarray(typical))
-
-
-def with_borrowed_pose(model: Model, examples: list[Example]) -> Model:
-    """A model of the default's markup takes over its measures, which 3-D meshes taught head pose."""
-    default, mean = Model.load(), model.appearance.mean_shape
-    if markup_of(mean) is not markup_of(default.appearance.mean_shape):
-        return model
-    return with_measures(model, default.measures, examples)
+    if not known.any():
+        return np.zeros((4, d.shape[1]))
+    slopes, middle = ridge(values[known], d[known], TYPICAL_RIDGE, np.ones(known.sum()))
+    return np.vstack([middle, slopes])

@@ -1,22 +1,17 @@
-"""Builds the shape, grey-level and combined models (D.1 to D.3), and the step from the residual."""
+"""Builds the shape, grey-level and combined models (D.1 to D.3)."""
 
 import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial import ConvexHull, Delaunay
 
-from mien.stages.aam.appearance import LEAST_SHARE, Appearance, explain, sample_grey
-from mien.stages.aam.cascade import Cascade
-from mien.stages.aam.fitting import CLOSE, pose_of, regress, to_view
-from mien.stages.aam.training.augment import Augmenter
-from mien.stages.aam.training.network import ridge
-from mien.stages.aam.training.regression import FITTING, SHAKE
+from mien.stages.aam.appearance import LEAST_SHARE, Appearance, Match, explain, sample_grey
+from mien.stages.aam.cascade import CLOSE, to_view
+from mien.stages.aam.pose import pose_of
 from mien.stages.aam.training.shapes import Example, normalised
 from mien.stages.aam.view import cut_view, soften
 
 GREY_LEVELS = 1200
 SHAPE_MODES, GREY_MODES, PARAMETERS = 24, 64, 32
-STEP_MODES = 24
-STEP_RIDGE = 3.0
 
 
 def principal(rows: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
@@ -47,7 +42,6 @@ def close_view(example: Example, mean: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def build_appearance(examples: list[Example], mean: np.ndarray) -> Appearance:
-    """The model, as yet with no step."""
     mesh = Delaunay(mean.view(float).reshape(-1, 2))
     area = ConvexHull(mesh.points).volume
     (left, top), (right, bottom), pitch = mesh.min_bound, mesh.max_bound, np.sqrt(area / GREY_LEVELS)
@@ -74,28 +68,8 @@ def build_appearance(examples: list[Example], mean: np.ndarray) -> Appearance:
         np.column_stack([w_s**2 / variance, 1 / variance]),
         corners,
         blend,
-        np.zeros((0, len(blend)), np.float32),
-        np.zeros((0, len(mean)), complex),
     )
 
 
-def learn_step(appearance: Appearance, close: Cascade, source: Augmenter, count: int) -> Appearance:
-    """Regress the displacement that the cascade leaves on the residual that it causes."""
-    mean, rng = source.mean, source.rng
-    residuals = np.empty((count, len(appearance.mean_grey)), np.float32)
-    misses, errors = np.zeros((2, count, len(mean)), complex)
-    for i in range(count):
-        image, points = source.face()
-        pose = source.displaced(points, *FITTING.displacement)
-        view, _, _, shape = regress(image, mean, close, *pose, *CLOSE)
-        truth = to_view(points, pose, CLOSE)
-        misses[i] = truth - shape
-        shape += misses[rng.integers(i + 1)] * rng.normal(0, SHAKE / 2)
-        residuals[i], errors[i] = explain(appearance, view, shape)[1], truth - shape
-    miss = np.abs(errors).mean(axis=1)
-    steps, _ = principal(errors.view(float), STEP_MODES)
-    penalty = STEP_RIDGE * np.eye(residuals.shape[1])
-    weights, _ = ridge(residuals, errors.view(float) @ steps.T, penalty, 1 / (np.median(miss) + miss) ** 2)
-    return appearance._replace(
-        step_weights=weights.T.astype(np.float32, order="C"), steps=steps.view(complex)
-    )
+def match_of(appearance: Appearance, example: Example) -> Match:
+    return explain(appearance, *close_view(example, appearance.mean_shape), np.ones(len(example.points)))

@@ -60,11 +60,16 @@ def logistic_slope(predicted: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 
 class Network:
-    """A level while it learns. `descriptors` are bytes of shape (examples, patches, DESCRIPTOR)."""
+    """A level while it learns. `descriptors` are bytes of shape (examples, patches, DESCRIPTOR).
 
-    def __init__(self, descriptors: np.ndarray, outputs: int, rng: np.random.Generator) -> None:
+    `says` (examples, patches, 1) is how far each patch counts.
+    """
+
+    def __init__(
+        self, descriptors: np.ndarray, says: np.ndarray, outputs: int, rng: np.random.Generator
+    ) -> None:
         patches = descriptors.shape[1]
-        self._descriptors, self._rng = descriptors, rng
+        self._descriptors, self._says, self._rng = descriptors, says, rng
         self._centre = descriptors[:4000].mean(axis=0, dtype=np.float32) / BYTE_SCALE
         self._weights = Parameter(rng.normal(0, 0.08, (patches, DESCRIPTOR, UNITS)), 3)
         self._bias = Parameter(np.zeros((patches, 1, UNITS)), 3)
@@ -85,50 +90,46 @@ class Network:
         return inputs, np.maximum(units, 0, out=units)
 
     def learn(
-        self,
-        wanted: np.ndarray,
-        slope_of: Callable[..., np.ndarray],
-        epochs: int,
-        local: np.ndarray | None = None,
+        self, wanted: np.ndarray, local: np.ndarray, slope_of: Callable[..., np.ndarray], epochs: int
     ) -> None:
-        """Descend on the outputs' loss. Each patch also learns to give its own `local` step alone."""
+        """Descend on the outputs' loss. Each patch also learns to give its own two `local` outputs alone."""
         count, patches = self._descriptors.shape[:2]
         steps = epochs * count // BATCH
         for step in range(steps):
             rate = RATE * min((step + 1) / 30, 1.5 * (1 - step / steps), 1)
             rows = self._rng.integers(count, size=BATCH)
             inputs, units = self.units(self._descriptors, rows)
-            kept = (self._rng.random((BATCH, patches, 1)) > DROPOUT) / np.float32(1 - DROPOUT)
+            kept = (
+                (self._rng.random((BATCH, patches, 1)) > DROPOUT) / np.float32(1 - DROPOUT) * self._says[rows]
+            )
             seen = (units * kept).reshape(BATCH, -1)
             slope = slope_of(seen @ self.head + self.offset.value, wanted[rows])
             back = (slope @ self.head.T).reshape(units.shape)
             back *= kept
-            if local is not None:
-                by_patch = units.transpose(1, 0, 2)
-                own = LOCAL_SHARE * robust_slope(
-                    by_patch @ self._local.value, local[rows].transpose(1, 0, 2).copy()
-                )
-                back += (own @ self._local.value.transpose(0, 2, 1).copy()).transpose(1, 0, 2)
-                self._local.descend(by_patch.transpose(0, 2, 1) @ own, rate)
+            by_patch = units.transpose(1, 0, 2)
+            own = slope_of(by_patch @ self._local.value, local[rows].transpose(1, 0, 2).copy())
+            own *= LOCAL_SHARE * self._says[rows].transpose(1, 0, 2)
+            back += (own @ self._local.value.transpose(0, 2, 1).copy()).transpose(1, 0, 2)
+            self._local.descend(by_patch.transpose(0, 2, 1) @ own, rate)
             back *= units > 0
             self._head.descend(seen.T @ slope, rate)
             self.offset.descend(slope.sum(axis=0), rate)
             self._weights.descend(inputs.transpose(0, 2, 1) @ back.transpose(1, 0, 2), rate)
             self._bias.descend(back.sum(axis=0), rate)
 
-    def all_units(self, descriptors: np.ndarray) -> np.ndarray:
+    def all_units(self, descriptors: np.ndarray, says: np.ndarray) -> np.ndarray:
         out = np.empty((len(descriptors), len(self.head)), np.float32)
         for rows in np.array_split(np.arange(len(out)), len(out) // BATCH + 1):
-            out[rows] = self.units(descriptors, rows)[1].reshape(len(rows), -1)
+            out[rows] = (self.units(descriptors, rows)[1] * says[rows]).reshape(len(rows), -1)
         return out
 
     def level(
         self, anchors: np.ndarray, octave: int, head: np.ndarray, shape_weights: np.ndarray, bias: np.ndarray
     ) -> Cascade:
         """A cascade of this one level, with `head` (units, K) and `shape_weights` (2n, K) on top."""
-        patch_weights, patch_scale = _to_bytes(self._weights.value, axis=1)
+        patch_weights, patch_scale = to_bytes(self._weights.value, axis=1)
         centring = np.einsum("pi,piu->pu", self._centre, patch_weights * patch_scale)
-        unit_weights, unit_scale = _to_bytes(head, axis=0)
+        unit_weights, unit_scale = to_bytes(head, axis=0)
         return Cascade(
             np.array([[0, len(anchors), octave]], np.int64),
             anchors,
@@ -142,22 +143,49 @@ class Network:
         )
 
 
-def _to_bytes(weights: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
+def to_bytes(weights: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
     scale = (np.abs(weights).max(axis=axis, keepdims=True) / 127 + 1e-12).astype(np.float32)
     return np.rint(weights / scale).astype(np.int8, order="C"), scale
 
 
 def ridge(
-    inputs: np.ndarray, wanted: np.ndarray, penalty: np.ndarray, weights: np.ndarray
+    inputs: np.ndarray,
+    wanted: np.ndarray,
+    penalty: np.ndarray,
+    weights: np.ndarray,
+    pull: np.ndarray | float = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weighted least squares with a penalty matrix for each example. Overwrites `inputs`."""
+    """Weighted least squares with a penalty matrix for each example. Overwrites `inputs`.
+
+    `pull` is added to the right side of the normal equations.
+    """
     share = (weights / weights.sum()).astype(np.float32)
     centre, middle = share @ inputs, share @ wanted
     inputs -= centre
     inputs *= np.sqrt(share)[:, None]
     product = inputs.T @ ((wanted - middle) * np.sqrt(share)[:, None]).astype(np.float32)
-    solution = solve((inputs.T @ inputs).astype(float) + penalty, product, assume_a="pos")
+    solution = solve((inputs.T @ inputs).astype(float) + penalty, product + pull, assume_a="pos")
     return solution, middle - centre @ solution
+
+
+def steady_ridge(
+    inputs: np.ndarray,
+    wanted: np.ndarray,
+    weights: np.ndarray,
+    twins: np.ndarray,
+    shakes: np.ndarray,
+    penalty: float,
+    steadiness: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A correction that also undoes what noise does. Overwrites `inputs`.
+
+    `twins` are the first inputs again with more noise, which moved what is to be corrected by `shakes`.
+    """
+    flicker, share = twins - inputs[: len(twins)], steadiness / len(twins)
+    flicker *= np.sqrt(weights[: len(twins), None] / weights.mean(), dtype=np.float32)
+    shakes = shakes * np.sqrt(weights[: len(twins), None] / weights.mean())
+    penalties = penalty * np.eye(inputs.shape[1]) + share * (flicker.T @ flicker)
+    return ridge(inputs, wanted, penalties, weights, -share * (flicker.T @ shakes.astype(np.float32)))
 
 
 def joined(first: Cascade, second: Cascade) -> Cascade:

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from scipy.spatial import ConvexHull, Delaunay
 
-from mien.stages.aam.appearance import Appearance, explain
-from mien.stages.aam.fitting import pose_of
+from mien.stages.aam.appearance import Appearance
 from mien.stages.aam.portrait import Portrait
-from mien.stages.aam.training.combined import close_view, locate
+from mien.stages.aam.pose import pose_of
+from mien.stages.aam.training.combined import locate, match_of
 from mien.stages.aam.training.shapes import Example, normalised
 
 RESOLUTION = 112  # pixels across the longer side of the mean shape
@@ -45,11 +45,9 @@ def build_portrait(
         picture = cv2.remap(example.image, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return picture.reshape(height * width, -1).astype(np.float32)
 
-    fits = [explain(appearance, *close_view(example, mean)) for example in examples]
-    contrasts = np.array(
-        [np.std(appearance.mean_grey + d @ appearance.grey_modes + rest) for d, rest in fits]
-    )
-    regression = np.linalg.pinv(np.array([[1, *d] for d, _ in fits]))
+    fits = [match_of(appearance, example) for example in examples]
+    contrasts = np.array([np.std(fit.grey) for fit in fits])
+    regression = np.linalg.pinv(np.array([[1, *fit.d] for fit in fits]))
     greys = np.zeros((len(regression), height * width))
     for rows in np.array_split(np.arange(len(fits)), len(fits) // 256 + 1):
         batch = np.array([shape_free(examples[row])[:, 0] for row in rows])

@@ -3,11 +3,13 @@
 import cv2
 import numpy as np
 
-from mien.stages.aam.fitting import pose_of
+from mien.stages.aam.measures import OUTER_CORNERS
 from mien.stages.aam.model import Model
+from mien.stages.aam.pose import Pose, frame_of
 from mien.stages.aam.search import KEEP
-from mien.stages.aam.training.markups import markup_of
+from mien.stages.aam.training.build import OWN, default_fitter
 from mien.stages.aam.training.shapes import Example
+from mien.stages.face_measures import IBUG_POINTS
 
 ROUGH_START = (0.08 - 0.06j, 1.08 + 0.1j)  # about as far off as a detector's box
 MODES, DEVIATIONS = 5, (-3, -1.5, 0, 1.5, 3)
@@ -16,20 +18,19 @@ CELL = 200  # pixels
 
 def describe_error(model: Model, examples: list[Example]) -> str:
     """One line on how the model fits these faces from a rough start."""
-    mean = model.appearance.mean_shape
-    markup = markup_of(mean)
-    errors, confident = [], 0
+    usual, errors = default_fitter().matched.mean_shape, []
     for image, points in examples:
-        true = pose_of(mean, points)
-        start = true._replace(
-            centre=true.centre + true.scale * ROUGH_START[0], scale=true.scale * ROUGH_START[1]
-        )
-        face = model.fit(image, model.fit(image, model.catch(image, start)).pose)
-        unit = np.diff(points[list(markup.outer_corners)])[0] if markup else true.scale
-        errors.append(100 * np.abs(face.points.view(complex)[:, 0] - points).mean() / abs(unit))
-        confident += face.confidence >= KEEP
-    name = "the distance between the outer eye corners" if markup else "the shape's width"
-    return f"mean error {np.mean(errors):.2f}% of {name}, {confident} of {len(errors)} fitted with confidence"
+        centre, scale = frame_of(usual, points[:IBUG_POINTS])
+        face = model.fitter.fit(image, Pose(centre + scale * ROUGH_START[0], scale * ROUGH_START[1]))
+        if face and face.presence >= KEEP:
+            unit = abs(np.subtract(*points[list(OUTER_CORNERS)]))
+            errors.append(100 * np.abs(face.points.view(complex)[:, 0] - points[OWN]).mean() / unit)
+    fitted = f"{len(errors)} of {len(examples)} fitted"
+    return (
+        f"mean error {np.mean(errors):.2f}% of the distance between the outer eye corners, {fitted}"
+        if errors
+        else fitted
+    )
 
 
 def draw_modes(model: Model) -> np.ndarray:

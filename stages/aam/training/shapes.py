@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from mien.stages.aam.fitting import pose_of
+from mien.stages.aam.pose import pose_of
 from mien.stages.aam.view import cut_view
 from mien.stages.image import Image
 

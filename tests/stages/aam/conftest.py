@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -8,6 +10,29 @@ from mien.stages.aam import Model
 @pytest.fixture(scope="session")
 def model():
     return Model.load()
+
+
+@pytest.fixture(scope="session")
+def released():
+    """A model of format 1."""
+    return Model.load(Path(__file__).parents[2] / "fixtures/format1/model.npz")
+
+
+@pytest.fixture(scope="session")
+def people(model, scene):
+    """Draws people, told apart by their complexions, at these places. Later ones are in front."""
+
+    def draw(*places, widths=(100, 92, 96), **pose):
+        frame = scene(size=(640, 240))[0]
+        for seed, (x, width) in enumerate(zip(places, widths, strict=False)):
+            if x is not None:
+                model.render(model.appearance_at(**pose), frame, (x, 130), width)
+                marks = cv2.resize(np.random.default_rng(seed).normal(0, 12, (20, 20)), (width, width))
+                patch = frame[135 - width // 2 : 135 + width // 2, x - width // 2 : x + width // 2]
+                patch[:] = np.clip(patch + marks[:, :, None], 0, 255)
+        return frame
+
+    return draw
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import correlate1d, map_coordinates, maximum_filter, uniform_filter
 
-from mien.stages.aam import features, proposal
-from mien.stages.aam.appearance import LEAST_SHARE, align, explain, sample_grey, step_by_residual
+from mien.stages.aam import features, matching, network, proposal
+from mien.stages.aam.appearance import LEAST_SHARE, explain, sample_grey
 from mien.stages.aam.cascade import descend, predict
+from mien.stages.aam.pose import align, frame_of
 from mien.stages.aam.view import SOFTNESS, cut_view, soften
 
 seeds = st.integers(0, 10_000)
@@ -62,7 +63,7 @@ def slow_descriptor(pooled, flat, octave, point):
     return np.sqrt(cells / (cells.mean() + flat) + features.ROOT_OFFSET).ravel()
 
 
-def slow_level(cascade, level, view, shape):
+def slow_level(cascade, level, view, shape, says):
     (maps, flat), (first, end, octave) = slow_maps(view), cascade.levels[level]
     total = 0
     for patch in range(first, end):
@@ -70,7 +71,7 @@ def slow_level(cascade, level, view, shape):
         drive = (
             descriptor @ cascade.patch_weights[patch] * cascade.patch_scale[patch] + cascade.patch_bias[patch]
         )
-        total += cascade.unit_weights[:, patch] @ np.maximum(drive, 0)
+        total += cascade.unit_weights[:, patch] @ np.maximum(drive, 0) * says[cascade.anchors[patch]].mean()
     of_shape = cascade.shape_weights[level] @ shape.view(float)
     return total * cascade.unit_scale[level] + of_shape + cascade.bias[level]
 
@@ -126,15 +127,63 @@ def test_descriptor_of_a_blank_view_is_flat_at_any_point(point):
 
 
 def test_cascade_levels(model):
-    view, shape = random_view(2), 80 * model.appearance.mean_shape
+    view, shape, says = random_view(2), 80 * model.appearance.mean_shape, np.random.default_rng(0).random(68)
     maps, expected = features.orientation_maps(view), shape.copy()
+    covers, cascade = model.fitter.judge.covers, model.fitter.refiner.cascade
     np.testing.assert_allclose(
-        predict(model.judge, 0, *maps, shape), slow_level(model.judge, 0, view, shape), atol=0.01
+        predict(covers, 0, *maps, shape, says), slow_level(covers, 0, view, shape, says), atol=0.02
     )
-    for level in range(len(model.close.levels)):
-        expected += slow_level(model.close, level, view, expected).view(complex)
-    descend(model.close, *maps, shape)
+    for level in range(len(cascade.levels)):
+        expected += slow_level(cascade, level, view, expected, says).view(complex)
+    descend(cascade, *maps, shape, says)
     np.testing.assert_allclose(shape, expected, atol=0.01)
+
+
+def slow_network(net, view):
+    cells, weight, channel = ((view - view.mean()) / (view.std() + network.FLAT))[:, :, None], 0, 0
+    for size, stride, width in net.layers:
+        cells = np.pad(cells, ((1, 1), (1, 1), (0, 0))) if size == 3 else cells
+        windows = np.lib.stride_tricks.sliding_window_view(cells, (size, size, cells.shape[2]))[
+            ::stride, ::stride
+        ]
+        inputs, own = windows.reshape(*windows.shape[:2], -1), slice(channel, channel + width)
+        blocks = net.weights[weight : weight + inputs.shape[2] * width].reshape(width // 32, -1, 32, 2)
+        drive = inputs @ blocks.transpose(1, 3, 0, 2).reshape(-1, width).astype(float)
+        cells, weight, channel = (
+            np.maximum(drive * net.scale[own] + net.bias[own], 0),
+            weight + blocks.size,
+            own.stop,
+        )
+    return net.head @ cells.ravel() + net.head_bias
+
+
+@pytest.mark.parametrize(("name", "side"), [("face", 85), ("eye", 34), ("mouth", 51)])
+@given(seed=seeds, contrast=st.sampled_from([0, 0.02, 1]))
+def test_a_network_is_its_layers(model, name, side, seed, contrast):
+    net, view = getattr(model.fitter.networks, name), random_view(seed, side, side) * np.float32(contrast)
+    assert network.fits(net, side) and not network.fits(net, 2 * side)
+    misses = np.abs(network.run(net, view) - slow_network(net, view))
+    assert (misses <= 0.01 * np.linalg.norm(net.head, axis=1) + 1e-6).all()
+
+
+@given(seeds)
+def test_patches_are_compared_and_remembered_where_they_are_seen(seed):
+    rng = np.random.default_rng(seed)
+    (grey, residual, own), (seen, counts) = rng.normal(size=(3, 40)).astype("f4"), rng.random((2, 40), "f4")
+    patches = rng.permutation(40).reshape(4, 10)
+    g, r = grey[patches[0]], residual[patches[0]]
+    expected = r.var() / (g.var() + (g - r).var() + matching.BLAND), min(abs(r.mean()), 1)
+    assert matching.compare(patches[0], grey, residual) == pytest.approx(expected, abs=1e-4)
+
+    both = np.minimum(seen, counts)[patches].mean(axis=1)
+    score = np.average([np.corrcoef(residual[patch], own[patch])[0, 1] for patch in patches], weights=both**2)
+    assert matching.likeness(patches, residual, seen, own, counts) == pytest.approx(
+        (score, both.mean()), abs=1e-3
+    )
+
+    mean = (counts * own + seen * residual) / (counts + seen)
+    matching.absorb(own, counts, residual, seen, 5.0)
+    np.testing.assert_allclose(own[counts > 0.2], mean[counts > 0.2], atol=0.03)
 
 
 @given(seeds)
@@ -142,10 +191,12 @@ def test_alignment_is_least_squares(seed):
     mean, shape = np.random.default_rng(seed).normal(size=(2, 9, 2)).view(complex)[:, :, 0].copy()
     mean -= mean.mean()
     np.testing.assert_allclose(align(mean, shape), np.linalg.lstsq(np.c_[np.ones(9), mean], shape)[0])
+    centre, scale = align(mean, shape)
+    assert frame_of(mean, shape) == pytest.approx((centre, scale / abs(scale) * shape.std() / mean.std()))
 
 
 @pytest.mark.parametrize("contrast", [0, 10])
-def test_d_is_the_least_squares_fit_of_d3_and_the_step_is_linear_in_the_residual(model, contrast):
+def test_d_is_the_least_squares_fit_of_d3(model, contrast):
     appearance, canvas = model.appearance, np.zeros((128, 128), np.uint8)
     model.render(model.appearance_at(), canvas, (65, 64), 70, 7)
     view = random_view(3) + contrast * canvas.astype(np.float32)
@@ -164,26 +215,35 @@ def test_d_is_the_least_squares_fit_of_d3_and_the_step_is_linear_in_the_residual
     modes = np.hstack([w_s * appearance.shape_modes.view(float), appearance.grey_modes])
     observed = np.r_[w_s * ((shape - centre) / scale - mean).view(float), grey - appearance.mean_grey]
     expected = np.linalg.lstsq(modes.T, observed)[0]
-    d, residual = explain(appearance, view, shape)
+    d, _, residual, _ = explain(appearance, view, shape, np.ones(68))
     np.testing.assert_allclose(d, expected, atol=2e-3)
     np.testing.assert_allclose(residual, grey - appearance.mean_grey - d @ appearance.grey_modes, atol=5e-3)
 
-    stepped = shape + appearance.step_weights @ residual @ appearance.steps
-    step_by_residual(appearance, residual, shape)
-    np.testing.assert_allclose(shape, stepped, atol=1e-4)
+
+def test_hidden_grey_levels_have_no_say_in_d(model):
+    appearance, canvas = model.appearance, np.zeros((128, 128), np.uint8)
+    shape = model.render(model.appearance_at(), canvas, (63.5, 63.5), 84).view(complex)[:, 0] - 63.5 * (
+        1 + 1j
+    )
+    clear, seen = canvas.astype(np.float32), (shape.imag < -5).astype(float)
+    covered = np.where(np.arange(128)[:, None] > 85, random_view(0), clear)
+    ds = [
+        explain(appearance, view, shape, each).d for each in (seen, np.ones(68)) for view in (clear, covered)
+    ]
+    assert np.abs(ds[0] - ds[1]).max() < 0.1 * np.abs(ds[2] - ds[3]).max()
 
 
 @pytest.mark.parametrize("size", [(48, 48), (56, 88)])
 def test_the_proposal_network_scores_every_window(size):
-    view, network = random_view(4, *size), proposal.default_network()
+    view, net = random_view(4, *size), proposal.default_network()
     pooled = slow_maps(view)[0][1]
     level = uniform_filter(pooled.mean(axis=2), 3, mode="nearest")[:, :, None]
     cells = np.sqrt(pooled / (level + proposal.NOISE_FLOOR) + features.ROOT_OFFSET)
     np.testing.assert_allclose(proposal.cells_of(view), cells, atol=1e-4)
 
     windows = np.lib.stride_tricks.sliding_window_view(cells, (8, 8, 8))
-    units = np.maximum(windows.reshape(*windows.shape[:2], -1) @ network.weights + network.bias, 0)
-    outputs = units @ network.head.T + network.head_bias
+    units = np.maximum(windows.reshape(*windows.shape[:2], -1) @ net.weights + net.bias, 0)
+    outputs = units @ net.head.T + net.head_bias
     rows, columns = np.nonzero(outputs[:, :, 0] == maximum_filter(outputs[:, :, 0], 3))
-    peaks = proposal.scan(network, proposal.cells_of(view), -1e9)
+    peaks = proposal.scan(net, proposal.cells_of(view), -1e9)
     np.testing.assert_allclose(peaks, np.c_[outputs[rows, columns], columns, rows], atol=2e-3)

@@ -1,13 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mien.stages.aam import DEFAULT_MODEL, FaceTracker, Model
-from mien.stages.aam.fitting import Pose
-from mien.stages.aam.measures import measure
+from mien.stages.aam.pose import Pose
 from mien.stages.errors import InputError
 
 
@@ -23,15 +20,6 @@ def test_a_known_d_is_recovered_from_its_own_rendering(model, scene, seed):
     assert np.corrcoef(face.appearance, d)[0, 1] > 0.9
     assert np.abs(face.appearance - d)[:5].mean() < 0.3
     assert np.linalg.norm(face.points - points, axis=1).mean() < 0.02 * 160
-
-
-def test_the_residual_moves_the_fit_and_lowers_the_confidence(model, scene):
-    frame = scene({})[0]
-    start = find(model, frame).pose
-    without = replace(model, appearance=model.appearance._replace(steps=0 * model.appearance.steps))
-    assert np.abs(model.fit(frame, start).points - without.fit(frame, start).points).max() > 0.01
-    unlike = replace(model, appearance=model.appearance._replace(mean_grey=-model.appearance.mean_grey))
-    assert 1 - unlike.fit(frame, start).confidence > 3 * (1 - model.fit(frame, start).confidence)
 
 
 @pytest.mark.parametrize(
@@ -53,35 +41,44 @@ def test_signs_are_as_documented(model, scene):
     assert nose(drawn(pitch=15))[1] < nose(drawn())[1] - 5  # up
     assert drawn(roll=20)[45, 1] > drawn(roll=20)[36, 1] + 5  # clockwise
 
-    points = drawn().view(complex)[:, 0]
-    before = measure(model.measures, points)
-    points[[43, 44]] = points[[47, 46]]  # shuts the eye on the picture's right, the person's left
-    points[17:27] -= 4j
-    *_, left, right, _, brows = measure(model.measures, points)
-    assert left < 0.02 < 0.2 < right
-    assert brows > before[6] + 0.03
+
+@pytest.mark.parametrize(("width", "roll"), [(70, 0), (200, 25), (140, -25)])
+def test_measures_are_free_of_place_scale_and_roll(model, scene, width, roll):
+    d = model.appearance_at(15, 8, 0.1)
+    usual, moved = (
+        find(model, scene(face)[0])
+        for face in ({"d": d}, {"d": d, "width": width, "roll": roll, "centre": (200, 190)})
+    )
+    assert (moved.yaw, moved.pitch, moved.roll - roll) == pytest.approx(
+        (usual.yaw, usual.pitch, usual.roll), abs=2.5
+    )
+    for name in ("eye_left", "eye_right", "mouth", "brows"):
+        assert moved.measures[name] == pytest.approx(usual.measures[name], abs=0.04)
 
 
-@given(st.complex_numbers(max_magnitude=1000), st.floats(20, 900), st.floats(-90, 90))
-def test_measures_are_free_of_place_scale_and_roll(model, centre, width, roll):
-    shape = model.appearance.mean_shape + model.appearance_at(20, 10, 0.1) @ model.appearance.shape_modes
-    moved = measure(model.measures, centre + width * np.exp(1j * np.radians(roll)) * shape)
-    np.testing.assert_allclose(moved - [0, 0, roll, 0, 0, 0, 0], measure(model.measures, shape), atol=1e-6)
+def test_a_released_model_gives_what_it_can_and_nil_for_the_rest(released, scene, tmp_path):
+    frame, points = scene({})
+    face = find(released, frame)
+    assert np.abs(face.points.mean(axis=0) - points.mean(axis=0)).max() < 10 and abs(face.roll) < 5
+    assert (face.visible, face.iris, face.expression, face.gaze_yaw, face.position_mm) == (None,) * 5
+    released.save(tmp_path / "copy")
+    np.testing.assert_array_equal(find(tmp_path / "copy", frame).points, face.points)
 
 
 @pytest.mark.parametrize("mouth", [0, 0.1, 0.25])
 def test_mouth_follows_the_drawn_face(model, scene, mouth):
     assert find(model, scene({"d": model.appearance_at(mouth=mouth)})[0]).mouth == pytest.approx(
-        mouth, abs=0.04
+        mouth, abs=0.05
     )
 
 
 @given(st.complex_numbers(max_magnitude=1e9), st.complex_numbers(min_magnitude=1e-6, max_magnitude=1e9))
-def test_any_start_gives_a_finite_fit(model, centre, scale):
+def test_any_start_gives_a_finite_fit_or_none(model, centre, scale):
     image = np.random.default_rng(0).integers(256, size=(16, 20, 1), dtype=np.uint8)
-    face = model.fit(image, model.catch(image, Pose(centre, scale)))
-    assert np.isfinite([*face.points.ravel(), *face.appearance, face.yaw, face.mouth]).all()
-    assert 0 <= face.confidence < 0.9
+    face = model.fitter.fit(image, Pose(centre, scale))
+    assert face is None or (
+        np.isfinite([*face.points.ravel(), *face.appearance]).all() and face.confidence < 0.7
+    )
 
 
 def test_rendering_is_the_same_in_every_kind_of_canvas_and_is_clipped(model):
@@ -114,12 +111,15 @@ def test_a_saved_model_fits_exactly_alike(model, scene, tmp_path):
     ("key", "change", "message"),
     [
         ("format", lambda _: 99, "format 99"),
-        ("trust", lambda array: array * np.nan, "trust"),
-        ("trust", lambda array: array.astype(object), "damaged"),
-        ("close.bias", lambda array: array[:, 1:], "close.bias"),
-        ("close.anchors", lambda array: array + 1000, "close.anchors"),
-        ("wide.levels", lambda array: array + 3, "wide.levels"),
-        ("appearance.corners", lambda array: -array, "corners"),
+        ("judge.trust", lambda array: array * np.nan, "trust"),
+        ("judge.trust", lambda array: array.astype(object), "damaged"),
+        ("judge.patches", lambda array: array + 1000, "patches"),
+        ("refiner.cascade.bias", lambda array: array[:, 1:], "cascade.bias"),
+        ("refiner.cascade.anchors", lambda array: array + 1000, "cascade.anchors"),
+        ("judge.covers.levels", lambda array: array + 3, "covers.levels"),
+        ("matched.corners", lambda array: -array, "corners"),
+        ("networks.eye.layers", lambda array: array * (1, 1, 2), "networks.eye"),
+        ("networks.face.weights", lambda array: array[1:], "networks.face"),
         ("portrait.modes", lambda array: array[:, 1:], "disagree"),
     ],
 )

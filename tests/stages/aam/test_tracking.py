@@ -15,23 +15,6 @@ def middle(face):
     return face.points.mean(axis=0)
 
 
-@pytest.fixture(scope="module")
-def people(model, scene):
-    """Draws two people, told apart by their complexions, at these places in a wide frame."""
-
-    def draw(*places):
-        frame = scene(size=(640, 240))[0]
-        for seed, x in enumerate(places):
-            if x is not None:
-                model.render(model.appearance_at(), frame, (x, 130), 100 - 8 * seed)
-                marks = cv2.resize(np.random.default_rng(seed).normal(0, 14, (14, 14)), (100, 100))
-                patch = frame[85:185, x - 50 : x + 50]
-                patch[:] = np.clip(patch + marks[:, :, None], 0, 255)
-        return frame
-
-    return draw
-
-
 @pytest.mark.parametrize(
     ("width", "size"), [(50, (640, 480)), (50, (1920, 1080)), (600, (1920, 1080)), (60, (96, 96))]
 )
@@ -106,8 +89,8 @@ def test_a_box_tracker_is_started_once_and_again_only_if_it_strays(model, scene)
     assert box[0] < middle(face)[0] < box[0] + box[2]
     assert not any(slots.update(frame, [given])[0].start for given in [box] * 10 + [None] * 2 + [box] * 10)
     verdicts = [slots.update(frame, [CORNER])[0] for _ in range(8)]
-    assert all(verdict.face for verdict in verdicts)
-    assert [verdict.start for verdict in verdicts if verdict.start] == [pytest.approx(box, abs=1)]
+    assert {verdict.face.person for verdict in verdicts} == {face.person}
+    assert [verdict.start for verdict in verdicts] == [pytest.approx(box, abs=1)] * 8
 
 
 def test_the_box_carries_a_hidden_face_and_restarts_the_fit(model, scene):

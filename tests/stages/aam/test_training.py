@@ -7,8 +7,7 @@ from mien.pipeline.commands.models import landmarks, train
 from mien.stages.aam import FaceTracker
 from mien.stages.aam.training.annotations import read_annotations, read_pts, write_pts
 from mien.stages.aam.training.augment import Augmenter
-from mien.stages.aam.training.markups import flat_measures
-from mien.stages.aam.training.network import ridge
+from mien.stages.aam.training.network import ridge, steady_ridge
 from mien.stages.aam.training.shapes import Example, mean_shape, mirror_partners, spread_anchors
 from mien.stages.errors import InputError
 
@@ -32,7 +31,7 @@ def pictures(model, scene, tmp_path):
 
 def test_six_pictures_in_a_new_markup_make_a_model_that_tracks(model, scene, pictures, tmp_path):
     out, sheet = tmp_path / "own.npz", tmp_path / "modes.png"
-    result = run(train, pictures, "--out", out, "--modes", sheet, "--samples", 1500)
+    result = run(train, pictures, "--out", out, "--modes", sheet, "--samples", 1000)
     assert "12 points, from 6 faces" in result.stdout
     assert "held back: mean error" in result.stdout
     assert cv2.imread(str(sheet)).std() > 20
@@ -45,7 +44,11 @@ def test_six_pictures_in_a_new_markup_make_a_model_that_tracks(model, scene, pic
         face = tracker.update(frame)
         assert np.linalg.norm(face.points - points[MARKUP], axis=1).mean() < 2.5
     assert face.roll == pytest.approx(9, abs=3)
-    assert {face.yaw, face.pitch, face.eye_left, face.eye_right, face.mouth, face.brows} == {None}
+    assert face.yaw == pytest.approx(9, abs=5) and None not in face.measures.values()
+    assert face.visible.min() > 0.5
+    frame[int(points[33, 1]) :] = 200
+    face = tracker.update(frame)
+    assert face.mouth is None and face.visible[-2:].max() < 0.5 < face.visible[6:10].min()
     assert tracker.update(scene()[0]) is None
 
 
@@ -64,6 +67,13 @@ def test_training_refuses_before_it_starts(pictures, tmp_path):
     with pytest.raises(InputError, match=r"2\.pts: the points lie on one line"):
         run(train, pictures, "--out", out)
     assert not out.exists()
+
+
+def test_points_on_no_face_are_left_out(scene, pictures, tmp_path):
+    for i in range(4):
+        cv2.imwrite(str(pictures / f"{i}.png"), scene()[0])
+    with pytest.raises(InputError, match=r"needs 3 annotated pictures of faces, and .* has 2"):
+        run(train, pictures, "--out", tmp_path / "own.npz")
 
 
 def test_landmarks_writes_points_that_training_reads(scene, pictures, tmp_path):
@@ -96,17 +106,6 @@ def test_mirror_partners_are_found_only_in_a_symmetric_markup(model):
     assert mirror_partners(mean_shape([lopsided])) is None
 
 
-def test_a_markup_is_known_by_its_layout_and_not_by_its_count(model):
-    mean = model.appearance.mean_shape
-    assert flat_measures(mean).known.tolist() == [False] * 2 + [True] * 5
-    assert flat_measures(np.roll(mean, 5)).known.tolist() == [False] * 2 + [True] + [False] * 4
-
-
-def test_the_imm_markup_gives_eyes_and_brows(data):
-    shapes = [face.pixels(480, 640).view(complex)[:, 0] for face in read_annotations(data / "faces/imm")]
-    assert flat_measures(mean_shape(shapes)).known.tolist() == [False, False, True, True, True, False, True]
-
-
 def test_a_small_markup_gets_patches_between_its_points(model):
     anchors = spread_anchors(model.appearance.mean_shape[[30, 36, 45, 48, 54]], 12).tolist()
     assert len({tuple(pair) for pair in anchors}) == 12
@@ -124,6 +123,15 @@ def test_points_move_with_the_augmented_picture():
         spot = cv2.moments(picture[y : y + 17, x : x + 17, 0].astype(float) ** 3)
         misses.append(abs(complex(x + spot["m10"] / spot["m00"], y + spot["m01"] / spot["m00"]) - moved[0]))
     assert np.median(misses) < 0.3
+
+
+def test_a_steady_ridge_undoes_what_noise_does():
+    rng = np.random.default_rng(0)
+    inputs, noise = rng.normal(size=(2, 400, 2)).astype(np.float32)
+    slopes, _ = steady_ridge(
+        inputs.copy(), inputs[:, :1], np.ones(400), inputs + noise * np.float32((0, 1)), noise[:, 1:], 0, 1e3
+    )
+    np.testing.assert_allclose(slopes[:, 0], (1, -1), atol=0.1)
 
 
 def test_ridge_is_weighted_least_squares_with_a_free_bias():

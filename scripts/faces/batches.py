@@ -1,0 +1,180 @@
+"""Views for the networks to learn from, cut from ever new variants of the lessons."""
+
+import cv2
+import numpy as np
+
+from faces.clutter import SIDE, clutter
+from faces.labels import Lesson
+from mien.stages.aam import parts
+from mien.stages.aam.detection import Detector
+from mien.stages.aam.parts import EYE, FACE, GRID, INNER, MOUTH, PARTNERS, Part
+from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.tiling import Tile
+from mien.stages.aam.training.augment import Augmenter, Variant
+from mien.stages.aam.training.covers import lay, stencil
+from mien.stages.aam.training.shapes import rarity
+from mien.stages.aam.view import cut_view
+
+Batch = dict[str, np.ndarray]
+
+MARGIN, COVERED = 2.0, 0.42
+# Deviations of a view's place, log size and angle: while following a face, and from a proposal.
+NEAR, FAR, FAR_SHARE = (0.025, 0.03, 0.04), (0.13, 0.15, 0.27), 0.33
+PART_MISS = (0.018, 0.04, 0.05)  # about what the face network leaves
+FACE_VIEWS, PART_VIEWS = 4, 2  # of each variant
+TURNED_SHARE = 0.35  # how often a turned face is drawn, against a real one
+RARE_EXPRESSIONS = {"eyeBlinkLeft": 0.5, "eyeBlinkRight": 0.5, "jawOpen": 0.25}  # drawn more often past this
+MOUSTACHES = 0.1  # of the variants
+CLUTTER_SHARE = 0.1  # pictures of no face, for each variant
+
+
+def _share(lesson: Lesson) -> float:
+    rare = sum(lesson.expression.get(name, 0) > level for name, level in RARE_EXPRESSIONS.items())
+    return 1 + rare if lesson.real else TURNED_SHARE
+
+
+class Source(Augmenter):
+    def __init__(self, lessons: list[Lesson], mean: np.ndarray, limits: np.ndarray, seed: int) -> None:
+        examples = [lesson.example for lesson in lessons]
+        shares = np.sqrt(rarity([each.points for each in examples], mean)) * list(map(_share, lessons))
+        super().__init__(examples, mean, np.random.default_rng(seed), shares)
+        self.lessons, self._limits = lessons, limits
+        self._detector = Detector(least_score=-4.0)
+
+    def adorn(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> None:
+        """A dark moustache is easily taken for an open mouth, and the pictures hold few."""
+        rng = self.rng
+        if rng.random() < MOUSTACHES:
+            lip = points[48:55] + pose.scale * rng.uniform(0, 0.05) * np.array([-1, 0, 0, 0, 0, 0, 1])
+            lip += 1j * pose.scale * rng.uniform(-0.025, 0.008)
+            top = lip + (points[[31, 31, 32, 33, 34, 35, 35]] - lip) * rng.uniform(0.4, 0.9)
+            hair = cv2.resize(rng.uniform(0.5, 1.5, (20, 90)).astype(np.float32), picture.shape[::-1])
+            dark = cv2.multiply(picture, hair, scale=rng.uniform(0.15, 0.6), dtype=cv2.CV_8U)
+            mask = stencil([np.append(lip, top[-2:0:-1])], Pose(0j, 1), picture.shape)
+            lay(picture, dark, mask, int(rng.integers(2, 5)))
+        super().adorn(picture, points, pose)
+
+    def _missed(self, pose: Pose, shift: float, zoom: float, turn: float) -> Pose:
+        x, y, size, angle = self.rng.normal(size=4) * (0.4, 1.0, 1.4)[self.rng.integers(3)]
+        return Pose(
+            pose.centre + pose.scale * shift * complex(x, y),
+            pose.scale * np.exp(complex(zoom * size, turn * angle)),
+        )
+
+    def covered(self, variant: Variant) -> np.ndarray:
+        points, last = variant.example.points, len(variant.hidden) - 1
+        return variant.hidden[tuple(np.clip([points.imag + 0.5, points.real + 0.5], 0, last).astype(int))] > 0
+
+    def batches(self, count: int) -> tuple[Batch, Batch, Batch, np.ndarray]:
+        """Views of faces, eyes and mouths from `count` variants, and views in which there is no face."""
+        faces, eyes, mouths, others = [], [], [], []
+        for _ in range(count):
+            variant = self.variant(MARGIN, COVERED)
+            (image, points), lesson = variant.example, self.lessons[variant.source]
+            frame, covered, yaw = frame_of(self.mean, points), self.covered(variant), lesson.angles[0]
+            facing = (self._limits[:, 0] < yaw) & (yaw < self._limits[:, 1])
+            faces += [self._face(variant, lesson, frame, covered, facing) for _ in range(FACE_VIEWS)]
+            gaze = lesson.gaze * variant.change / abs(variant.change)
+            if lesson.real and abs(yaw) > 55:  # the mesh understates such a turn
+                gaze = complex(np.nan, np.nan)
+            right = image, points, covered, facing, frame
+            left = (
+                image[:, ::-1].copy(),
+                len(image) - 1 - points[PARTNERS].conj(),
+                covered[PARTNERS],
+                facing[PARTNERS],
+                Pose(len(image) - 1 - frame.centre.conjugate(), frame.scale.conjugate()),
+            )
+            for side, seen, way in (("Right", right, gaze), ("Left", left, -gaze.conjugate())):
+                names = [name + side for name in parts.EYE_EXPRESSIONS[:-1]] + [parts.EYE_EXPRESSIONS[-1]]
+                eyes += self._part(EYE, *seen, lesson, names, way)
+            mouths += self._part(MOUTH, *right, lesson, parts.MOUTH_EXPRESSIONS, 0j)
+            if self.rng.random() < 0.4:
+                others.append(_view(FACE, image, self._beside(frame)))
+        for _ in range(int(CLUTTER_SHARE * count)):
+            others += self._lures()
+        return _stacked(faces), _stacked(eyes), _stacked(mouths), np.array(others)
+
+    def _face(
+        self, variant: Variant, lesson: Lesson, frame: Pose, covered: np.ndarray, facing: np.ndarray
+    ) -> dict:
+        pose = self._missed(frame, *(FAR if self.rng.random() < FAR_SHARE else NEAR))
+        step = pose.scale * FACE.extent / FACE.side * FACE.stride
+        return {
+            "view": _view(FACE, variant.example.image, pose),
+            "points": (variant.example.points - pose.centre) / pose.scale,
+            "covered": covered,
+            "facing": facing,
+            "shaded": lesson.shaded,
+            "map": cut_view(variant.hidden[:, :, None], pose.centre, step, GRID, GRID) / 255,
+            "angles": lesson.angles + np.array([0, 0, np.angle(variant.change / pose.scale, deg=True)]),
+            "size": np.log(lesson.size * abs(variant.change / pose.scale)),
+            "seen": (facing & ~covered)[INNER].sum() / facing[INNER].sum(),
+        }
+
+    def _part(
+        self,
+        part: Part,
+        image: np.ndarray,
+        points: np.ndarray,
+        covered: np.ndarray,
+        facing: np.ndarray,
+        frame: Pose,
+        lesson: Lesson,
+        names: list[str],
+        gaze: complex,
+    ) -> list[dict]:
+        if facing[part.points].mean() < 0.4:
+            return []
+        true = Pose(points[part.anchors].mean() + frame.scale * part.offset, frame.scale)
+        common = {
+            "covered": covered[part.points],
+            "facing": facing[part.points],
+            "shaded": lesson.shaded and part is EYE,
+            "expression": np.array([lesson.expression.get(name, np.nan) for name in names]),
+        }
+        return [
+            {
+                "view": _view(part, image, pose),
+                "points": (points[part.points] - pose.centre) / pose.scale,
+                "gaze": np.array([gaze * abs(pose.scale) / pose.scale]),
+                **common,
+            }
+            for pose in (self._missed(true, *PART_MISS) for _ in range(PART_VIEWS))
+        ]
+
+    def _beside(self, frame: Pose) -> Pose:
+        """A pose in a face's picture that is no fit of that face."""
+        rng = self.rng
+        away, turn = np.exp(2j * np.pi * rng.random(2))
+        if rng.random() < 0.25:
+            return Pose(frame.centre, frame.scale * np.exp(1j * rng.uniform(1.7, 2 * np.pi - 1.7)))
+        turn = turn if rng.random() < 0.4 else 1
+        return Pose(
+            frame.centre + frame.scale * away * rng.uniform(0.3, 0.9),
+            frame.scale * turn * rng.uniform(0.2, 0.45),
+        )
+
+    def _lures(self) -> list[np.ndarray]:
+        """The places in clutter that the detector likes best, and a few more."""
+        image, middle = clutter(self), SIDE / 2 * (1 + 1j)
+        proposals = self._detector.propose(
+            image, [Tile(middle, SIDE / side, side, side) for side in (96, 64)]
+        )
+        poses = [pose for _, pose in proposals[:4]] + [Pose(middle, complex(SIDE / 2.4))] * 2
+        return [_view(FACE, image, self._missed(pose, *FAR)) for pose in poses]
+
+
+def _view(part: Part, image: np.ndarray, pose: Pose) -> np.ndarray:
+    return cut_view(image, pose.centre, pose.scale * part.extent / part.side, part.side, part.side)
+
+
+def _stacked(rows: list[dict]) -> Batch:
+    """A complex column gets a last axis of x and y."""
+    columns = {key: np.array([row[key] for row in rows]) for key in rows[0]}
+    return {
+        key: (np.stack([each.real, each.imag], axis=-1) if each.dtype == complex else each).astype(
+            np.float32, copy=False
+        )
+        for key, each in columns.items()
+    }

@@ -1,0 +1,48 @@
+"""Learns expression from all that a fit reads, since MediaPipe's coefficients follow from its points."""
+
+import numpy as np
+
+from faces.labels import Lesson
+from mien.stages.aam.expression import COEFFICIENTS, CUES, WIDEST, cues_of, sides_of
+from mien.stages.aam.fitter import NetworkFitter
+from mien.stages.aam.parts import EYE, MOUTH, PARTNERS, POINTS
+from mien.stages.aam.pose import frame_of
+
+RIDGE = 0.004  # for cues of deviation 1; more would be steadier, and follow the labels less
+AT_REST = 0.02  # a label this low is met by any value that is clipped to it
+ROUNDS = 8
+
+
+def _usable(name: str) -> np.ndarray:
+    """The cues of the parts that must be seen for this coefficient."""
+    sides, eyes = sides_of(name), (EYE.points, PARTNERS[EYE.points])
+    points = np.isin(range(POINTS), [eyes[side] for side in sides] if sides else MOUTH.points)
+    right, left, mouth, _, pose = CUES
+    return np.r_[
+        [0 in sides] * right, [1 in sides] * left, [not sides] * mouth, points.repeat(2), [True] * pose
+    ]
+
+
+def learn_expression(fitter: NetworkFitter, lessons: list[Lesson]) -> np.ndarray:
+    """From the photographs as they are: not mirrored, since MediaPipe's labels are not symmetric."""
+    rows, labels = [], []
+    for lesson in lessons:
+        wanted = [lesson.expression.get(name, np.nan) for name in COEFFICIENTS]
+        if np.isfinite(wanted).all() and abs(lesson.angles[0]) < WIDEST:
+            image, points = lesson.example
+            if evidence := fitter.weigh(image, frame_of(fitter.reader.mean, points)):
+                rows.append(cues_of(evidence.reading, evidence.glance.pose))
+                labels.append(wanted)
+    return regress(np.array(rows), np.array(labels))
+
+
+def regress(cues: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    weights = np.zeros((len(COEFFICIENTS), cues.shape[1]))
+    scatter = cues.T @ cues + RIDGE * len(cues) * np.diag(cues.var(axis=0))
+    for row, name, wanted in zip(weights, COEFFICIENTS, labels.T, strict=True):
+        usable, aim = _usable(name), wanted
+        inverse = np.linalg.inv(scatter[np.ix_(usable, usable)])
+        for _ in range(ROUNDS):
+            row[usable] = inverse @ (aim @ cues)[usable]
+            aim = np.where(wanted < AT_REST, np.minimum(cues @ row, wanted), wanted)
+    return weights

@@ -1,0 +1,167 @@
+"""Learns how far to believe the networks, and how far the AAM's match."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy.optimize import minimize
+
+from faces.batches import Source
+from faces.clutter import SIDE, clutter
+from faces.labels import Photo
+from mien.stages.aam.appearance import Appearance
+from mien.stages.aam.cascade import Cascade
+from mien.stages.aam.colour import tints_at
+from mien.stages.aam.detection import Detector
+from mien.stages.aam.features import DESCRIPTOR
+from mien.stages.aam.fitter import Evidence, NetworkFitter
+from mien.stages.aam.looks import Looks
+from mien.stages.aam.matching import Judge, patches_of
+from mien.stages.aam.parts import INNER
+from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.reading import Networks, Reader, glance, read
+from mien.stages.aam.refining import Refiner, refine
+from mien.stages.aam.tiling import Tile
+from mien.stages.aam.training.annotations import read_pts
+from mien.stages.aam.training.covers import cover
+from mien.stages.aam.training.network import Network, logistic_slope
+from mien.stages.aam.training.regression import DISPLACEMENT, EPOCHS, TWIN_SIGMA, describe_all
+from mien.stages.face_measures import IBUG_POINTS
+from mien.stages.image import read_image
+
+COVERED = 0.6
+GOOD_MISS = 0.05  # face widths: the mean miss of the inner points, hidden ones too, in a good fit
+BAD_MISS = 0.12  # and in one that is not on the face
+ASTRAY = 0.2  # face widths from where it should be, a point is not on what it stands for
+CLUTTER_SHARE = 0.04
+CLIMBS = 2  # fits of a place in clutter, each from the last, which make the most of what is there
+
+
+def logistic(inputs: np.ndarray, is_true: np.ndarray) -> np.ndarray:
+    signed = np.where(is_true, 1.0, -1.0)[:, None] * inputs
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = signed @ weights
+        return np.logaddexp(0, -odds).sum() + weights[1:] @ weights[1:] / 2, np.r_[
+            0, weights[1:]
+        ] - signed.T @ (0.5 - 0.5 * np.tanh(odds / 2))
+
+    return minimize(loss, np.zeros(inputs.shape[1]), jac=True).x
+
+
+def _learn_covers(
+    reader: Reader, networks: Networks, refiner: Refiner, source: Source, count: int
+) -> Cascade:
+    """Whether the patch at each point of a finished fit shows that point. One that has missed it does not."""
+    anchors = np.arange(IBUG_POINTS, dtype=np.int64).repeat(2).reshape(-1, 2)
+    descriptors, hidden = (
+        np.empty((count, IBUG_POINTS, DESCRIPTOR), np.uint8),
+        np.ones((count, IBUG_POINTS), np.float32),
+    )
+    for i in range(count):
+        if source.rng.random() < CLUTTER_SHARE:
+            image, pose = clutter(source), Pose(SIDE / 2 * (1 + 1j), complex(SIDE / 2.4))
+        else:
+            variant = source.variant(covered=COVERED)
+            image, points = variant.example
+            pose = source.displaced(points, *DISPLACEMENT)
+            hidden[i] = source.covered(variant)[:IBUG_POINTS]
+        seen = glance(reader, networks.face, image, pose)
+        refined = refine(refiner.cascade, image, seen, read(reader, networks, image, seen))
+        if not hidden[i].all():
+            hidden[i, np.abs(refined.points - points[:IBUG_POINTS]) > ASTRAY * abs(pose.scale)] = 1
+        describe_all(refined.maps, refined.flat, 0, refined.shape, anchors, descriptors[i])
+    network = Network(descriptors, np.ones((count, IBUG_POINTS, 1), np.float32), IBUG_POINTS, source.rng)
+    network.learn(hidden, hidden[:, :, None].repeat(2, axis=2), logistic_slope, EPOCHS)
+    return network.level(
+        anchors, 0, network.head, np.zeros((2 * IBUG_POINTS, IBUG_POINTS)), network.offset.value
+    )
+
+
+def _faces(fitter: NetworkFitter, source: Source, count: int) -> Iterator[tuple[Evidence, np.ndarray, float]]:
+    """Fits of partly covered faces, most of them of known people: with the points covered, and the miss."""
+    for i in range(count):
+        variant, looks = source.variant(covered=0 if i % 4 > 1 else COVERED), Looks()
+        image, points = variant.example
+        if i % 4:
+            # The person is known from this very picture, as in video, or from one in another light.
+            earlier, before = (
+                variant.example if i % 4 > 1 else source.variant(covered=0, index=variant.source).example
+            )
+            if known := fitter.weigh(earlier, source.displaced(before, *DISPLACEMENT)):
+                looks.learn(known.look)
+        if i % 4 > 1:
+            picture, pose = image[:, :, 0].copy(), frame_of(source.mean, points)
+            hidden = cover(picture, pose, source.rng, partial(source.scrap, len(picture)))
+            image, variant = source.noisy(picture, TWIN_SIGMA), variant._replace(hidden=hidden)
+        if evidence := fitter.weigh(image, source.displaced(points, *DISPLACEMENT), looks):
+            miss = np.abs(evidence.reading.points - points)[INNER].mean() / abs(
+                frame_of(source.mean, points).scale
+            )
+            yield evidence, source.covered(variant), miss
+
+
+def _others(fitter: NetworkFitter, source: Source, count: int) -> Iterator[Evidence]:
+    """The fits in `count` pictures of clutter that the face network does not refuse at a glance."""
+    detector, tiles = (
+        Detector(least_score=-2.0),
+        [Tile(SIDE / 2 * (1 + 1j), SIDE / side, side, side) for side in (96, 64)],
+    )
+    for _ in range(count):
+        image = clutter(source)
+        for _, pose in detector.propose(image, tiles)[:3]:
+            for _ in range(CLIMBS):
+                if not (evidence := fitter.weigh(image, pose)):
+                    break
+                yield evidence
+                pose = evidence.glance.pose
+
+
+def usual_tints(photos: list[Photo]) -> np.ndarray:
+    """Of each point, less its face's mean."""
+    rows = []
+    for photo in photos:
+        points = read_pts(photo.path.with_suffix(".pts")).view(complex)[:, 0]
+        tints = tints_at(read_image(photo.path), points, np.ptp(points.imag))
+        rows.append(tints - tints.mean())
+    return np.median(np.array(rows).view(float), axis=0).view(complex)
+
+
+def learn_judge(
+    reader: Reader,
+    networks: Networks,
+    refiner: Refiner,
+    appearance: Appearance,
+    tints: np.ndarray,
+    source: Source,
+    count: int,
+) -> Judge:
+    covers, patches = (
+        _learn_covers(reader, networks, refiner, source, count),
+        patches_of(appearance, appearance.mean_shape),
+    )
+    even = Judge(covers, tints, patches, np.array([[0, -0.5, -0.5, 0, 0]] * 2), np.zeros((2, 5)))
+    return _weighted(
+        NetworkFitter(reader, networks, refiner, appearance, even, np.zeros(4), np.zeros(0)),
+        source,
+        count // 20,
+    )
+
+
+def _weighted(fitter: NetworkFitter, source: Source, count: int) -> Judge:
+    faces, uncovered = list(_faces(fitter, source, count)), []
+    for is_known in (False, True):
+        chosen = [(each, covered) for each, covered, _ in faces if each.is_known == is_known]
+        rows = np.vstack([each.finding.evidence for each, _ in chosen])
+        facing = np.concatenate([each.reading.facing[:IBUG_POINTS] for each, _ in chosen]) > 0.5
+        seen = ~np.concatenate([covered[:IBUG_POINTS] for _, covered in chosen])
+        uncovered.append(logistic(rows[facing], seen[facing]))
+    fitter = fitter._replace(judge=fitter.judge._replace(uncovered=np.array(uncovered)))
+    fits = [(each, miss) for each, _, miss in _faces(fitter, source, count // 2)] + [
+        (each, np.inf) for each in _others(fitter, source, count // 3)
+    ]
+    rows, misses = np.array([each.of_face for each, _ in fits]), np.array([miss for _, miss in fits])
+    on_face = misses < BAD_MISS
+    told = on_face | np.isinf(misses)
+    trust = logistic(rows[told], on_face[told]), logistic(rows[on_face], misses[on_face] < GOOD_MISS)
+    return fitter.judge._replace(trust=np.array(trust))

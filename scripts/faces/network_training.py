@@ -1,0 +1,245 @@
+"""Trains the networks of the face, the eye and the mouth."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from faces.batches import Source
+from faces.convnet import ConvNet, Learner, standardised
+from faces.labels import OBEDIENCE, Lesson, Photo
+from mien.stages.aam import parts, reading
+from mien.stages.aam.parts import EYE, FACE, INNER, MOUTH, POINTS, Part
+from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.training.shapes import Example
+from mien.stages.aam.view import cut_view
+from mien.stages.image import read_image
+
+Tensors = dict[str, torch.Tensor]
+
+VARIANTS = 2048  # of one round
+BATCH, OTHERS = 128, 32  # views in a step, and those of no face beside them
+PASSES = {"face": 2, "eye": 1, "mouth": 2}  # over a round's views, which take a third of the time to make
+TWINS, TWIN_NOISE = 12, 0.08  # so many are seen again with this much noise, and must give the same
+STEADINESS = 1.5
+SETTLING = 0.8  # from this share of training, batches no longer shake the norms, which costs precision
+FACE_LEAST, FACE_MOST = (
+    0.24,
+    0.1,
+)  # shares of the inner points seen: a face from the first, none up to the second
+HIDDEN_WEIGHT = 0.3  # of a point that can only be guessed
+HARD_SHARE = 0.3  # of the views of no face, those most like one are kept for the next round
+# Pairs of a part's points whose gap is a measure.
+GAPS = {"eye": ([37, 38], [41, 40]), "mouth": ([61, 62, 63], [67, 66, 65])}
+AGREEMENT, POSE_AGREEMENT = 0.03, 30  # face widths and degrees within which a label of its own is trusted
+EXPRESSION_FLOOR = 0.03  # added to a coefficient's deviation, lest one that never moves count as much
+
+
+class Head:
+    """Names a network's outputs. Each is `middle + unit * raw`, so that raw ones are of about one size."""
+
+    def __init__(self, **fields: tuple[np.ndarray, float | np.ndarray]) -> None:
+        self.sizes = {name: np.size(middle) for name, (middle, _) in fields.items()}
+        self.middle = torch.tensor(
+            np.concatenate([np.ravel(middle) for middle, _ in fields.values()])
+        ).float()
+        units = [np.broadcast_to(unit, np.size(middle)) for middle, unit in fields.values()]
+        self.unit = torch.tensor(np.concatenate(units)).float()
+
+    def __call__(self, raw: torch.Tensor) -> Tensors:
+        said = dict(
+            zip(self.sizes, (self.middle + self.unit * raw).split(list(self.sizes.values()), 1), strict=True)
+        )
+        return said | {"points": said["points"].unflatten(1, (-1, 2))}
+
+
+def _distance(offsets: torch.Tensor) -> torch.Tensor:
+    return (offsets.square().sum(dim=-1) + 1e-8).sqrt()
+
+
+def _mean(values: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    return (values * weights).sum() / (weights.expand_as(values).sum() + 1e-6)
+
+
+def _odds_loss(said: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+    return functional.binary_cross_entropy_with_logits(said, wanted, reduction="none")
+
+
+def _point_misses(said: Tensors, batch: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each view's mean miss, and which of its points are seen."""
+    seen = batch["facing"] * (1 - batch["covered"])
+    weights = HIDDEN_WEIGHT + (1 - HIDDEN_WEIGHT) * seen
+    return (_distance(said["points"] - batch["points"]) * weights).sum(dim=1) / weights.sum(dim=1), seen
+
+
+def _face_losses(said: Tensors, batch: Tensors, covers: torch.Tensor) -> Tensors:
+    miss, _ = _point_misses(said, batch)
+    is_face, clear = (batch["seen"] > FACE_LEAST).float(), 1 - batch["shaded"]
+    level = torch.cos(torch.deg2rad(batch["angles"][:, :1]))  # in profile, pitch and roll are one turn
+    angles = (said["angles"] - batch["angles"]).abs() * torch.cat([level * 0 + 1, level, level], dim=1)
+    inner = _distance(said["points"] - batch["points"])[:, INNER].mean(dim=1).detach()
+    covers = functional.pixel_shuffle(covers, 2)[:, 0]
+    return {
+        # The logarithm lets easy faces, where precision can be had, count as much as hard ones.
+        "points": 2 * _mean(torch.log(miss + 0.012), is_face),
+        "angles": 0.7 * _mean(torch.log(angles.mean(dim=1) + 2.5), is_face),
+        "size": 4 * _mean((said["size"][:, 0] - batch["size"]).abs(), is_face),
+        "miss": 0.2 * (said["miss"][:, 0] - inner.log()).abs().mean(),
+        "covered": 2 * _mean(_odds_loss(said["covered"], batch["covered"]), (is_face * clear)[:, None]),
+        "map": 1.5 * _mean(_odds_loss(covers, batch["map"].clamp(0, 1)), clear[:, None, None]),
+        "face": 2 * _mean(_odds_loss(said["face"][:, 0], is_face), is_face + (batch["seen"] < FACE_MOST)),
+    }
+
+
+def _part_losses(said: Tensors, batch: Tensors, part: Part, name: str, spread: torch.Tensor) -> Tensors:
+    miss, seen = _point_misses(said, batch)
+    upper, lower = ([part.points.tolist().index(point) for point in side] for side in GAPS[name])
+    offsets = said["points"] - batch["points"]
+    whole = seen[:, upper + lower].amin(dim=1, keepdim=True) * (1 - 0.7 * batch["shaded"][:, None])
+    expression = (said["expression"] - batch["expression"].nan_to_num()) / spread
+    gaze = batch["gaze"][:, 0]
+    losses = {
+        "points": 2 * _mean(torch.log(miss + 0.006), seen.mean(dim=1)),
+        "gap": 50 * _mean(_distance(offsets[:, upper] - offsets[:, lower]), whole),
+        "covered": 2 * _mean(_odds_loss(said["covered"], batch["covered"]), 1 - batch["shaded"][:, None]),
+        "expression": 3 * _mean(
+            functional.smooth_l1_loss(expression, 0 * expression, reduction="none", beta=0.7),
+            whole * batch["expression"].isfinite(),
+        ),
+    }  # fmt: skip
+    if part is EYE:
+        losses["gaze"] = 4 * _mean(
+            _distance(said["gaze"] - gaze.nan_to_num()), whole[:, 0] * gaze[:, 0].isfinite()
+        )
+        losses["iris"] = 25 * _mean(_distance(offsets[:, -1]), whole[:, 0])
+    return losses
+
+
+class Networks:
+    def __init__(self, mean: np.ndarray, lessons: list[Lesson]) -> None:
+        self.mean = mean
+        self.heads = {
+            "face": Head(
+                points=(mean.view(float), 0.06),
+                covered=(np.full(POINTS, -2), 2),
+                angles=(np.zeros(3), 15),
+                size=(np.log(0.6), 0.1),
+                miss=(np.log(0.03), 0.5),
+                face=(0, 2),
+            ),
+            "eye": self._part_head(EYE, lessons, parts.EYE_EXPRESSIONS, gaze=(np.zeros(2), 0.2)),
+            "mouth": self._part_head(MOUTH, lessons, parts.MOUTH_EXPRESSIONS),
+        }
+        for head, says in zip(
+            self.heads.values(), (parts.FACE_SAYS, parts.EYE_SAYS, parts.MOUTH_SAYS), strict=True
+        ):
+            assert list(head.sizes.items()) == [(name, each.stop - each.start) for name, each in says.items()]
+        outputs = {name: len(head.unit) for name, head in self.heads.items()}
+        self.nets = {
+            "face": ConvNet(FACE.stride, [(32, 1), (64, 2), (64, 1), (96, 2), (96, 1)], 256, outputs["face"]),
+            "eye": ConvNet(EYE.stride, [(32, 2), (32, 1), (64, 2)], 128, outputs["eye"]),
+            "mouth": ConvNet(MOUTH.stride, [(32, 2), (32, 1), (64, 2), (64, 1)], 128, outputs["mouth"]),
+        }
+
+    def _part_head(self, part: Part, lessons: list[Lesson], names: tuple[str, ...], **more: tuple) -> Head:
+        labels = [each.expression for each in lessons if each.expression]
+        values = np.array([[each.get(name, each.get(name + "Right")) for name in names] for each in labels])
+        shape = self.mean[part.points] - self.mean[part.anchors].mean() - part.offset
+        return Head(
+            points=(shape.view(float), 0.02),
+            covered=(np.full(len(shape), -2), 2),
+            expression=(np.nanmean(values, axis=0), np.nanstd(values, axis=0) + EXPRESSION_FLOOR),
+            **more,
+        )
+
+    def learn(self, source: Source, rounds: int, report: Callable[[dict[str, float]], object]) -> None:
+        learners = {name: Learner(net.train()) for name, net in self.nets.items()}
+        hard = torch.zeros((0, FACE.side, FACE.side))
+        for done in range(rounds):
+            for net in self.nets.values():
+                net.norms.train(done < SETTLING * rounds)
+            *batches, fresh = source.batches(VARIANTS)
+            others, odds, totals = torch.cat([hard, torch.from_numpy(fresh)]), [], {}
+            others = others[torch.randperm(len(others))]
+            for name, arrays in zip(self.nets, batches, strict=True):
+                count = len(arrays["view"])
+                order = torch.cat([torch.randperm(count) for _ in range(PASSES[name])])
+                steps = len(order) // BATCH
+                for step, rows in enumerate(order[: steps * BATCH].view(steps, BATCH)):
+                    batch = {key: torch.from_numpy(values)[rows] for key, values in arrays.items()}
+                    none = (
+                        others[(torch.arange(OTHERS) + step * OTHERS) % len(others)]
+                        if name == "face"
+                        else None
+                    )
+                    losses = self._losses(name, batch, none, odds)
+                    learners[name].descend(sum(losses.values()), (done + step / steps) / rounds)
+                    for key, loss in losses.items():
+                        totals[f"{name} {key}"] = totals.get(f"{name} {key}", 0) + loss.item() / steps
+            scores = torch.cat(odds)[: len(others)]
+            hard = others[scores.topk(int(HARD_SHARE * len(scores))).indices]
+            report(totals)
+        for net in self.nets.values():
+            net.eval()
+
+    def _losses(
+        self, name: str, batch: Tensors, none: torch.Tensor | None, odds: list[torch.Tensor]
+    ) -> Tensors:
+        views, head, count = standardised(batch["view"]), self.heads[name], len(batch["view"])
+        twins = views[:TWINS] + TWIN_NOISE * torch.randn_like(views[:TWINS])
+        raw, covers = self.nets[name](
+            torch.cat([views, twins] + ([] if none is None else [standardised(none)]))
+        )
+        said, again = head(raw[:count]), head(raw[count : count + TWINS])
+        flicker = _distance(again["points"] - said["points"][:TWINS]).mean()
+        if none is None:
+            spread = head.unit.split(list(head.sizes.values()))[2]
+            losses = _part_losses(said, batch, EYE if name == "eye" else MOUTH, name, spread)
+            shake = ((again["expression"] - said["expression"][:TWINS]) / spread).abs().mean()
+            return losses | {"flicker": STEADINESS * (100 * flicker + shake)}
+        scores = head(raw[count + TWINS :])["face"][:, 0]
+        odds.append(scores.detach())
+        shake = (again["angles"] - said["angles"][:TWINS]).abs().mean()
+        return _face_losses(said, batch, covers[:count]) | {
+            "none": 1.5 * functional.softplus(scores).mean(),
+            "flicker": STEADINESS * (60 * flicker + 0.1 * shake),
+        }
+
+    def export(self) -> reading.Networks:
+        return reading.Networks(
+            **{name: self.nets[name].export(head.middle, head.unit) for name, head in self.heads.items()}
+        )
+
+    def _glances(self, image: np.ndarray, poses: list[Pose]) -> tuple[Tensors, np.ndarray]:
+        step = FACE.extent / FACE.side
+        views = np.array([cut_view(image, at, scale * step, FACE.side, FACE.side) for at, scale in poses])
+        said = self.heads["face"](self.nets["face"](standardised(torch.from_numpy(views)))[0])
+        centres, scales = np.array(poses).T[:, :, None]
+        return said, centres + scales * said["points"].double().contiguous().numpy().view(complex)[..., 0]
+
+    @torch.no_grad()
+    def label(self, photo: Photo) -> Lesson | None:
+        """A face that MediaPipe could not fit, by the face network, if that agrees with its set pose."""
+        image = read_image(photo.path)
+        height, width, _ = image.shape
+        places = [complex(x * width, y * height) for x in (0.3, 0.5, 0.7) for y in (0.4, 0.55)]
+        poses = [Pose(place, complex(size * height)) for place in places for size in (0.3, 0.42)]
+        for _ in range(3):
+            said, shapes = self._glances(image, poses)
+            poses = [frame_of(self.mean, each) for each in shapes]
+        centre, scale = poses[said["face"].argmax()]
+        for _ in range(2):
+            poses = [Pose(centre + scale * AGREEMENT * 1j**way, scale) for way in range(4)]
+            said, shapes = self._glances(image, poses)
+            turn, points = np.angle(scale, deg=True), shapes.mean(axis=0)
+            centre, scale = frame_of(self.mean, points)
+        yaw, pitch, roll = said["angles"].mean(dim=0).tolist()
+        size = abs(scale)
+        told = photo.told[0] * (OBEDIENCE if photo.expression else 1)
+        if np.abs(shapes - points).mean() > AGREEMENT * size or abs(yaw - told) > POSE_AGREEMENT:
+            return None
+        example = Example.cut(image, points)
+        size *= said["size"].exp().mean().item() * np.std(example.points) / np.std(points)
+        angles = np.array([(yaw + 2 * told) / 3, pitch, roll + turn])
+        return Lesson(example, angles, size, complex(np.nan, np.nan), {}, photo.person)

@@ -1,0 +1,144 @@
+"""One fit of a model to a frame: the networks propose, and the AAM's match judges."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.stages.aam.appearance import Appearance, explain
+from mien.stages.aam.cascade import CLOSE, predict, regress, to_frame
+from mien.stages.aam.colour import tints_at
+from mien.stages.aam.expression import expression_of, eyes_of
+from mien.stages.aam.face import Face, Look, derived
+from mien.stages.aam.looks import Looks
+from mien.stages.aam.matching import Finding, Judge, judge_points, shows_a_face
+from mien.stages.aam.measures import eye_span, is_turn_or_cover, measure
+from mien.stages.aam.pose import Pose
+from mien.stages.aam.position import Extent
+from mien.stages.aam.reading import (
+    HOPELESS,
+    Glance,
+    Networks,
+    Reader,
+    Reading,
+    glance,
+    is_inside,
+    next_start,
+    read,
+)
+from mien.stages.aam.refining import Markup, Refiner, refine
+from mien.stages.face_measures import IBUG_POINTS, MEASURES
+from mien.stages.image import Image
+
+DOUBT = 0.5  # the chance of a good fit is at best even where a turn cannot be told from a cover
+MOSTLY_SEEN, SURE_OF_PART = 0.6, 8.0  # with a smaller share seen, the network must have these odds of a face
+INNER_CORNERS = 39, 42  # of the eyes
+_EVERY_PATCH, _STRANGER = np.ones(IBUG_POINTS), np.zeros(0, np.float32)
+
+
+class Evidence(NamedTuple):
+    """All that is known of a fit."""
+
+    glance: Glance
+    reading: Reading  # with the refined points and angles
+    finding: Finding
+    look: Look
+    is_known: bool  # whether the model was adapted to the person, seen from this side
+
+    @property
+    def of_face(self) -> tuple[float, ...]:
+        """What `Judge.trust` weighs."""
+        return 1.0, self.glance.odds, self.reading.miss, self.finding.misfit, self.finding.share
+
+
+class NetworkFitter(NamedTuple):
+    reader: Reader
+    networks: Networks
+    refiner: Refiner
+    matched: Appearance  # of iBUG's points
+    judge: Judge
+    depths: np.ndarray  # (4,): how much further from the camera each gap's lower end is
+    expression: np.ndarray  # (COEFFICIENTS, CUES)
+    markup: Markup | None = None
+    appearance: Appearance | None = None  # of the markup's points
+
+    def placed(self, proposal: Pose) -> Pose:
+        return proposal
+
+    def catch(self, image: Image, pose: Pose) -> Pose:
+        """`fit` reaches far enough by itself."""
+        return pose
+
+    def weigh(self, image: Image, start: Pose, looks: Looks | None = None) -> Evidence | None:
+        seen, judge = glance(self.reader, self.networks.face, image, start), self.judge
+        if seen.odds < HOPELESS:
+            return None
+        reading = read(self.reader, self.networks, image, seen)
+        view, maps, flat, shape, points, moves = refine(self.refiner.cascade, image, seen, reading)
+        reading.points[:IBUG_POINTS] = points
+        changes = self.refiner.pose_weights.dot(moves).tolist()
+        yaw, pitch, roll = (
+            angle + change.real for angle, change in zip(reading.angles, changes, strict=True)
+        )
+        own = looks.expected(yaw, pitch) if looks else None
+        odds = reading.covered, predict(judge.covers, 0, maps, flat, shape, _EVERY_PATCH)
+        finding = judge_points(
+            self.matched,
+            judge.patches,
+            judge.uncovered,
+            view,
+            shape,
+            reading.facing,
+            *odds,
+            tints_at(image, points, abs(seen.pose.scale)),
+            judge.tints,
+            _STRANGER if own is None else own,
+        )
+        look = Look(finding.match, judge.patches, yaw, pitch, finding.sure, finding.covered)
+        return Evidence(seen, reading._replace(angles=(yaw, pitch, roll)), finding, look, own is not None)
+
+    def fit(self, image: Image, start: Pose, looks: Looks | None = None) -> Face | None:
+        evidence = self.weigh(image, start, looks)
+        if evidence is None or not shows_a_face(evidence.finding):
+            return None
+        if evidence.finding.share < MOSTLY_SEEN and evidence.glance.odds < SURE_OF_PART:
+            return None
+        reading, pose, finding = evidence.reading, evidence.glance.pose, evidence.finding
+        points, visible, d, each = (
+            reading.points[:IBUG_POINTS],
+            finding.visible,
+            finding.match.d,
+            finding.visible.tolist(),
+        )
+        presence, quality = (
+            (1 + math.tanh(odds / 2)) / 2 for odds in self.judge.trust.dot(evidence.of_face).tolist()
+        )
+        measures: dict[str, float | None] = dict.fromkeys(MEASURES)
+        if is_turn_or_cover(reading, each, finding.covered):
+            quality *= DOUBT
+            each = [0.0] * len(each)
+        else:
+            measures |= measure(reading, each, finding.share, self.depths)
+        iris, gaze = eyes_of(reading, pose.scale, (measures["eye_right"], measures["eye_left"]))
+        measures |= gaze | derived(points, visible)
+        between_eyes = sum(points.item(corner) for corner in INNER_CORNERS) / 2
+        if self.markup and self.appearance:
+            own = self.markup.start(self.appearance.mean_shape, points, pose.scale, visible)
+            view, _, _, shape = regress(image, own, self.markup.cascade, CLOSE)
+            points = to_frame(shape, own.pose, CLOSE)
+            visible = np.clip(self.markup.nearness @ visible * is_inside(points, *image.shape[:2]), 0, 1)
+            d = explain(self.appearance, view, shape, visible).d
+        return Face(
+            points.view(float).reshape(-1, 2),
+            presence * quality,
+            d,
+            measures,
+            pose,
+            presence,
+            evidence.look,
+            visible,
+            iris,
+            expression_of(self.expression, reading, pose, each),
+            start=next_start(evidence.glance),
+            extent=None if measures["yaw"] is None else Extent(between_eyes, eye_span(reading)),
+        )

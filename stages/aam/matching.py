@@ -1,0 +1,158 @@
+"""Compares the picture with the face that the AAM synthesises, round each point and as a whole."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.stages.aam.appearance import Appearance, Match, at_greys, explain
+from mien.stages.aam.cascade import Cascade
+from mien.stages.aam.colour import odds_of_cover
+from mien.stages.aam.parts import INNER
+from mien.stages.aam.reading import chance
+from mien.stages.jit import kernel
+
+ONE, NETWORKS, PATCHES, STRUCTURE, LEVEL = range(5)  # the columns of `Finding.evidence`
+LEAST_FACING = 30  # inner points, as in profile; what the frame's edge takes beyond that counts as unseen
+PATCH = 32  # grey levels, which reach about as far as an eye is wide
+CAUTION = 1.1  # log odds against a point, since real covers are less plain than those of training
+LEAST_SEEN, FAIR_MISFIT = 0.25, 0.55  # less than an eye and its brow is no face; most faces match better
+FIRST_INNER = INNER.start
+BLAND = 0.05  # a variance of normalised grey levels under which a patch has no structure to compare
+
+
+class Judge(NamedTuple):
+    """Turns the networks' word and the AAM's match into log odds."""
+
+    covers: Cascade  # one level: log odds that each point is covered, from the patches of the finished fit
+    tints: np.ndarray  # (68,) complex: each point's usual colour, against its face's
+    patches: np.ndarray  # (68, K): the grey levels nearest to each point
+    uncovered: np.ndarray  # (2, 5) that a point is, from its evidence: for a stranger, and a known person
+    # (2, 5) that the fit is on a face, and that it is a good one: from 1, the face network's odds, the miss
+    # that it expects, the mean STRUCTURE and the share that is seen
+    trust: np.ndarray
+
+
+class Finding(NamedTuple):
+    """For each of iBUG's points, and for the face."""
+
+    match: Match
+    # (68, 5): 1, the networks' and the patches' odds of a cover, and how the match differs there
+    evidence: np.ndarray
+    visible: np.ndarray  # (68,)
+    sure: np.ndarray  # (M,): that, at each grey level
+    covered: float  # the share of the face that is, before the match has its say
+    share: float  # of the inner points that face the camera, that is seen
+    misfit: float  # their mean STRUCTURE against the model as it was trained
+
+
+@kernel
+def judge_points(
+    model: Appearance,
+    patches: np.ndarray,
+    uncovered: np.ndarray,
+    view: np.ndarray,
+    shape: np.ndarray,
+    facing: np.ndarray,
+    by_networks: np.ndarray,
+    by_patches: np.ndarray,
+    tints: np.ndarray,
+    usual_tints: np.ndarray,
+    own: np.ndarray,
+) -> Finding:
+    """Match the AAM to what seems uncovered, and let it have its say. `own` is empty for a stranger."""
+    count = len(shape)
+    evidence, likely, visible = np.ones((count, LEVEL + 1)), np.empty(count), np.empty(count)
+    shown = faced = 1e-9
+    for i in range(count):
+        evidence[i, NETWORKS], evidence[i, PATCHES] = by_networks[i], by_patches[i]
+        likely[i] = facing[i] * chance(
+            uncovered[0, NETWORKS] * by_networks[i] + uncovered[0, PATCHES] * by_patches[i]
+        )
+        shown, faced = shown + likely[i], faced + facing[i]
+    match = explain(model, view, shape, likely)
+    by_colour = odds_of_cover(tints, usual_tints, likely)
+    surprise = match.residual.copy()
+    for m in range(len(own)):
+        surprise[m] -= own[m]
+    weights = uncovered[int(len(own) > 0)]
+    misfit = weight = 1.0
+    seen = inner = 0.0
+    for i in range(count):
+        evidence[i, STRUCTURE], evidence[i, LEVEL] = compare(patches[i], match.grey, surprise)
+        odds = -CAUTION - by_colour[i]
+        for k in range(LEVEL + 1):
+            odds += weights[k] * evidence[i, k]
+        visible[i] = facing[i] * chance(odds)
+        if i >= FIRST_INNER:
+            misfit += likely[i] * compare(patches[i], match.grey, match.residual)[0]
+            weight, seen, inner = weight + likely[i], seen + visible[i], inner + facing[i]
+    sure = at_greys(model.corners, model.blend, visible)
+    return Finding(
+        match, evidence, visible, sure, 1 - shown / faced, seen / max(inner, LEAST_FACING), misfit / weight
+    )
+
+
+def shows_a_face(finding: Finding) -> bool:
+    """The networks see a face in hair round a cover, too. The poorer the match, the more must be seen."""
+    return finding.share >= LEAST_SEEN + max(finding.misfit - FAIR_MISFIT, 0)
+
+
+@kernel
+def compare(patch: np.ndarray, grey: np.ndarray, surprise: np.ndarray) -> tuple[float, float]:
+    """How a patch of `grey` differs from `grey - surprise`, in structure and in level, from 0 up.
+
+    The first is the structure term of Wang et al.'s SSIM, turned into a distance.
+    """
+    share = np.float32(1 / len(patch))
+    level = power = shift = shift_power = product = np.float32(0)
+    for k in range(len(patch)):
+        m = np.uint32(patch[k])
+        level, power = level + grey[m], power + grey[m] * grey[m]
+        shift, shift_power = shift + surprise[m], shift_power + surprise[m] * surprise[m]
+        product += grey[m] * surprise[m]
+    variance, unexpected = power - level * level * share, shift_power - shift * shift * share
+    expected = variance + unexpected - 2 * (product - level * shift * share)
+    return float(unexpected * share / ((variance + expected) * share + BLAND)), min(
+        float(abs(shift * share)), 1.0
+    )
+
+
+@kernel
+def likeness(
+    patches: np.ndarray, residual: np.ndarray, seen: np.ndarray, own: np.ndarray, counts: np.ndarray
+) -> tuple[float, float]:
+    """How a residual correlates with a person's `own`, and the share of the face that both have seen.
+
+    Each patch is correlated alone, so that light hardly matters and a cover spoils only what it lies on.
+    """
+    score = weight = overlap = np.float32(0)
+    share = np.float32(1 / patches.shape[1])
+    for i in range(len(patches)):
+        r = rr = o = oo = ro = both = np.float32(0)
+        for k in range(patches.shape[1]):
+            m = np.uint32(patches[i, k])
+            r, o, ro = r + residual[m], o + own[m], ro + residual[m] * own[m]
+            rr, oo, both = (
+                rr + residual[m] * residual[m],
+                oo + own[m] * own[m],
+                both + min(seen[m], counts[m]),
+            )
+        both *= share
+        spread = np.sqrt(max((rr - r * r * share) * (oo - o * o * share), np.float32(1e-6)))
+        score, weight = score + both * both * (ro - r * o * share) / spread, weight + both * both
+        overlap += both
+    return float(score) / (float(weight) + 1e-6), float(overlap) / len(patches)
+
+
+@kernel
+def absorb(own: np.ndarray, counts: np.ndarray, residual: np.ndarray, seen: np.ndarray, most: float) -> None:
+    """Add a residual, as far as it is seen, to a running mean of up to `most`."""
+    for m in range(len(own)):
+        counts[m] = min(counts[m] + seen[m], np.float32(most))
+        own[m] += seen[m] / (counts[m] + np.float32(1e-3)) * (residual[m] - own[m])
+
+
+def patches_of(appearance: Appearance, places: np.ndarray) -> np.ndarray:
+    """(len(places), PATCH): the grey levels nearest to each place in the mean shape."""
+    own = (appearance.blend * appearance.mean_shape[appearance.corners]).sum(axis=1)
+    return np.sort(np.argsort(np.abs(places[:, None] - own), kind="stable")[:, :PATCH])

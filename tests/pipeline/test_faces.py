@@ -1,0 +1,94 @@
+"""What a run says of faces: who is followed, and what is seen."""
+
+import csv
+
+import numpy as np
+import pytest
+from support import scenes
+from support.processes import mien
+
+from mien.pipeline import Control, track
+from mien.pipeline.outputs.overlay import GAZE_COLOUR, HIDDEN_COLOUR, draw_states
+from mien.stages.errors import InputError
+
+LEFT, RIGHT, SIZE = (100, 120), (330, 120), (480, 240)
+
+
+def two_faces(count, centres=(LEFT, RIGHT)):
+    return [(number / 30, scenes.face_frame(number / 30, centres, SIZE)) for number in range(count)]
+
+
+def test_named_faces_get_the_slots_in_their_order(tmp_path):
+    for named in ([LEFT, RIGHT], [RIGHT, LEFT], LEFT):
+        states = list(track(two_faces(3), face=named))
+        places = [state["face"]["points"][30][0] for state in states if state["frame"] == 2]
+        assert places == pytest.approx(np.atleast_2d(named)[:, 0], abs=15)
+    video = scenes.write_video(tmp_path / "two.mp4", two_faces(6))
+    mien("run", video, "--face", "100,120", "--fov", 60, "--record", tmp_path / "one.mcap")
+    assert "exactly" in mien("replay", tmp_path / "one.mcap", "--verify").stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"face": (470, 5)}, "no face at 470,5"),
+        ({"face": [LEFT, LEFT]}, "named twice"),
+        ({"face": [LEFT, RIGHT], "faces": 1}, "2 faces are named"),
+        ({"face": (1, 2, 3)}, "must be a point"),
+        ({"face": LEFT, "boxes": [(0, 0, 50, 50)]}, "not both"),
+        ({"fov": 200}, "fov"),
+    ],
+)
+def test_bad_names_and_lenses_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        list(track(two_faces(3), **options))
+
+
+def test_starting_a_recording_leaves_people_in_their_slots(camera, key, watched):
+    camera.pictures = [scenes.jpeg(two_faces(1, [LEFT])[0][1])]
+    run, watcher = watched("run", camera.url, "--faces", 3, "--key", key)
+    watcher.wait_for("event", kind="face_found", slot=0)
+    camera.pictures = [scenes.jpeg(two_faces(1, [LEFT, (260, 120)])[0][1])]  # the newcomer is more central
+    watcher.wait_for("event", kind="face_found", slot=1)
+    with Control(run.endpoint, key=key) as control:
+        started = control.send("start_recording")
+        watcher.wait_for_more("state", 15)
+        control.send("stop_recording")
+    after = [each for each in watcher.of("state/cam0/00") if each["frame"] >= started["frame"]]
+    assert after and all(abs(each["face"]["points"][30][0] - LEFT[0]) < 15 for each in after)
+
+
+def test_a_covered_mouth_is_blank_in_the_table_and_ringed_in_the_picture(tmp_path):
+    pairs = scenes.face_pairs(12)
+    for _, image in pairs[6:]:
+        image[122:] = 200
+    config = {
+        "signals": {"look": {"channels": ["gaze_yaw", "iris_left_x", "position_z", "jawOpen", "visible62"]}}
+    }
+    states = list(track(pairs, fov=60, config=config, out=tmp_path / "s.csv"))
+    clear, *_, hidden = csv.DictReader((tmp_path / "s.csv").read_text().splitlines())
+    assert float(clear["visible62"]) > 0.5 > float(hidden["visible62"])
+    assert clear["face_mouth"] and clear["face_jawOpen"] and not hidden["face_mouth"] + hidden["face_jawOpen"]
+    assert float(clear["face_position_z"]) == states[0]["face"]["position_mm"][2]
+    assert float(hidden["face_iris_left_x"]) == states[-1]["face"]["iris"][0][0]
+    assert {state["track"] for state in states} == {1}
+
+    def shows(colour, state):
+        picture = draw_states(np.zeros((240, 320, 1), np.uint8), [state | {"dynamics": {}}], (1280, 960), 20)
+        return (np.abs(picture - np.array(colour)).max(axis=2) < 40).any()
+
+    assert (
+        shows(GAZE_COLOUR, states[0])
+        and shows(HIDDEN_COLOUR, states[-1])
+        and not shows(HIDDEN_COLOUR, states[0])
+    )
+
+
+def test_the_field_of_view_turns_with_the_camera():
+    upright = scenes.face_pairs(1)
+    sideways = [(t, np.rot90(image)) for t, image in upright]
+    (level,), (turned,) = track(upright, fov=60), track(sideways, fov=60, rotate=90)
+    assert turned["face"]["position_mm"][2] == pytest.approx(
+        level["face"]["position_mm"][2] * 240 / 320, rel=0.01
+    )
+    assert next(track(upright))["face"]["position_mm"] is None
