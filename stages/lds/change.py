@@ -11,9 +11,9 @@ from mien.stages.lds.history import TIMES, VALUES
 from mien.stages.lds.layout import MIN_SAMPLES, Fit, Signal
 from mien.stages.lds.waves import free_run, square
 
-# F's squared prediction errors, in usual ones, are summed less ALLOWANCE each. Over ALARM is a change.
-# None counts for more than GROSS, so that a change takes three samples and a spike is none.
-ALLOWANCE, GROSS, ALARM = 4.0, 22.0, 45.0
+# F's squared prediction errors, in usual ones, are summed less ALLOWANCE each. None counts for more than
+# GROSS, and twice that is a change, so that a change takes three samples and a spike is none.
+ALLOWANCE, GROSS = 4.0, 22.0
 TOLERANCE = 3e-3  # of the motion's variance is added to the usual error, since no real system is linear
 LEARNING, MEMORY = 4, 24  # samples: the least that give the usual error, and the most
 
@@ -22,9 +22,9 @@ LEARNING, MEMORY = 4, 24  # samples: the least that give the usual error, and th
 COMPARED, COMPARED_CYCLES, DIFFERENT = 0.55, 3.5, 6.0
 AS_WELL = 1.3  # a fit that leaves up to so many times another's noise explains its samples as well
 
-# Motion has stopped when this share of the window is within so many variances of its own white noise, and the
-# interval has so many times that.
-STILL_SHARE, STILL, CEASED = 0.16, 1.5, 6.0
+# Motion has stopped when this share of the window is within STILL variances of its white noise. The interval
+# must have CEASED of them, and move by as many in half such a stretch, since a slow drift is still in any.
+STILL_SHARE, STILL, CEASED = 0.16, 1.5, 3.5
 BEATEN = 12.0  # variances of the noise by which rest must explain those samples better than F does
 
 
@@ -94,7 +94,7 @@ def still_samples(signal: Signal, history: np.ndarray) -> int:
     count = max(int(STILL_SHARE * signal.settings.window_s / fit.dt), MIN_SAMPLES)
     if fit.resting or count >= signal.end - signal.first:
         return 0
-    spread = white = 0.0
+    spread = white = moved = 0.0
     for c in range(signal.channels):
         y, total = history[VALUES + c, signal.end - count : signal.end], 0.0
         for i in range(count):
@@ -104,9 +104,16 @@ def still_samples(signal: Signal, history: np.ndarray) -> int:
         for i in range(count - 2):
             bend = y[i] - 2 * y[i + 1] + y[i + 2]
             white += bend * bend / (6 * (count - 2))
-    limit = max(floor * floor, STILL * white)
-    ceased = fit.energy > CEASED * limit * fit.samples
+    limit, least = max(floor * floor, STILL * white), CEASED * max(floor * floor, white)
+    ceased = fit.energy > least * fit.samples
     if spread > limit or not (ceased or strongest(fit) < fit.count):
+        return 0
+    lag = count // 2
+    for c in range(signal.channels):
+        y = history[VALUES + c, signal.first : signal.end - count + lag]
+        for i in range(len(y) - lag):
+            moved += (y[i + lag] - y[i]) * (y[i + lag] - y[i]) / (len(y) - lag)
+    if moved < least:
         return 0
     # F may expect this calm, at a ring-down's end or the turn of a slow swing. Rest must then beat it.
     swings = fit.count == 1 and fit.modes[0].rate.real * fit.span > -1

@@ -9,14 +9,18 @@ from mien.stages.lds.layout import Fit
 from mien.stages.lds.waves import powers, square
 
 DECISIVE = 5.0  # the clarity that a mode needs to decide a flag
+MINOR = 0.1  # of the largest mode, or of the motion: a smaller rise, or mode, decides nothing
 BLOCKS = 8  # parts of a mode's life, whose scatter gives the noise at its frequency
 OVER_NOISE = 40.0  # variances of that noise that an oscillation must explain; a random walk's peaks seldom do
 # An oscillation needs one cycle. With fewer than SURE_CYCLES it must be ever cleaner, and outweigh the modes
-# within as many cycles of it. One that goes on from the last interval, within SAME_TURN, is credited some.
-SURE_CYCLES, CREDITED_CYCLES, SAME_TURN = 2.5, 2.0, 0.15
-# A plain exponential has no cycles to show, and any bend looks like one. So it needs so many e-foldings,
-# a rate of so many standard errors, and so many times the energy of the modes near it and of the noise.
-FOLDS, RATE_ERRORS, ALONE, FAR_OVER_NOISE = 1.2, 7.0, 30.0, 600.0
+# within as many cycles of it.
+SURE_CYCLES = 2.5
+# So many cycles set an oscillation apart from the start of a move. One that goes on from the last interval,
+# within SAME_TURN, is credited with them.
+REPEATING, SAME_TURN = 1.75, 0.15
+# A plain exponential has no cycles to show, and any bend looks like one. So it needs so many e-foldings, a
+# rate of so many standard errors, so many times the noise, and OVER_NOISE times the modes near it.
+FOLDS, RATE_ERRORS, FAR_OVER_NOISE = 1.2, 10.0, 300.0
 
 
 @kernel
@@ -108,12 +112,12 @@ def rate_clarity(fit: Fit, channels: int, known_turn: float) -> None:
                 share = min(speed / (turn * turn), 1.0) / (2 * channels * max(cycles, 1.0))
                 noise += share * min(other.energy, fit.energy)
         if turn > 0:
-            cycles += CREDITED_CYCLES * is_known(turn, known_turn)
+            cycles += REPEATING * is_known(turn, known_turn)
             doubt = SURE_CYCLES * SURE_CYCLES / (cycles * cycles)
             doubt *= doubt
             needed = OVER_NOISE * noise * (1 + doubt) + near * doubt
             mode.clarity = mode.own_energy / needed if cycles > 1 else 0.0
         elif growth * fit.span > FOLDS and growth > RATE_ERRORS * mode.growth_se:
-            mode.clarity = mode.own_energy / (ALONE * near + FAR_OVER_NOISE * noise)
+            mode.clarity = mode.own_energy / (OVER_NOISE * near + FAR_OVER_NOISE * noise)
         else:
             mode.clarity = 0.0

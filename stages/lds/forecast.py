@@ -20,7 +20,6 @@ SHORT_MOVES = 2  # that the short regression uses
 RIDGE = 1e-4  # of each move's own scatter, which keeps a smooth path's regression from amplifying noise
 # Shares of the window that the regressions and the guesses' errors are remembered for.
 SUMS_MEMORY, LOSS_MEMORY = 0.75, 0.2
-QUIET = 0.1  # examples count alike whatever their size, down to this share of the usual one
 SHARPNESS = 12.0  # a guess weighs as this power of its error's inverse
 STRETCH_ERROR = 0.1  # of holding's error, for each share of its reach by which a guess is stretched
 CONVINCING = 0.4  # the share of holding's error that the best guess must save to be followed in full
@@ -62,20 +61,19 @@ def forecast(signal: Signal, history: np.ndarray, prediction: np.ndarray) -> Non
             for i in range(MOVES + 1):
                 size += moves[c, i] * moves[c, i]
         keep = 1 / (1 + period / (LOSS_MEMORY * window_s))
-        learnt.liveliness = keep * learnt.liveliness + (1 - keep) * size
         typical = 1e-300
         for k in range(GUESSES + 1):
             errors[k] = math.sqrt(errors[k])
             typical += errors[k] * (k != SYSTEM)
         for k in range(GUESSES + 1):
             losses[k] = keep * losses[k] + min(errors[k] / typical, 1.0)
-        keep, weight = 1 / (1 + period / (SUMS_MEMORY * window_s)), 1 / (size + QUIET * learnt.liveliness)
+        keep = 1 / (1 + period / (SUMS_MEMORY * window_s))
         for i in range(MOVES + 1):
             for j in range(MOVES + 1):
                 total = 0.0
                 for c in range(channels):
                     total += moves[c, i] * moves[c, j]
-                sums[i, j] = keep * sums[i, j] + weight * total
+                sums[i, j] = keep * sums[i, j] + total / size  # examples count alike, whatever their size
 
     # Elimination takes the moves in turn, so the last column goes through each regression's guess, negated.
     table = np.zeros((MOVES + channels, MOVES + 1))

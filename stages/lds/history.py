@@ -9,9 +9,7 @@ from mien.stages.jit import kernel
 from mien.stages.lds.grid import grid_step
 from mien.stages.lds.layout import MIN_SAMPLES, Signal
 
-TIMES, FRAMES, VALUES = range(
-    3
-)  # rows of a history; the channels start at VALUES, and the forecast's guesses follow
+TIMES, FRAMES, VALUES = range(3)  # rows of a history; the forecast's guesses follow the channels' values
 HIGH, BAND, LOW = range(3)  # outputs of a section of the filter
 HIGHEST_CUTOFF = 0.4  # of the frame rate: above it the filter would leave no band to speak of
 FIRST_ESTIMATE = 0.4999  # of a window: what a new track must have lasted

@@ -14,9 +14,7 @@ from mien.stages.lds.refine import price, refine
 from mien.stages.lds.states import take_modes, transition
 
 REST = 2.0  # with no clear mode, motion of up to so many variances of its white noise is rest
-STIRRING = (
-    1.25  # rest ends this far over the noise floor, so that a signal which hovers there does not flicker
-)
+STIRRING = 1.25  # of the noise floor: rest ends there, so that a signal which hovers does not flicker
 FAINTEST = 0.5  # of the noise floor: the least RMS of a mode
 
 

@@ -26,9 +26,7 @@ class Component(Record):
     own_energy: float  # the part of that which no other mode could take over
     noise: float  # the variance of what the fit leaves, near this mode's frequency
     life: float  # seconds of the interval in which it is more than a trace of itself
-    clarity: (
-        float  # how many times it exceeds what irregular motion could pass off as a mode; over 1 is clear
-    )
+    clarity: float  # times what irregular motion could pass off as a mode; over 1 is clear
     weights: np.ndarray = array(np.complex128, MAX_CHANNELS)
 
 
@@ -76,7 +74,6 @@ class Verdict(Record):
 
 class Forecaster(Record):
     sums: np.ndarray = doubles(MOVES + 1, MOVES + 1)  # products of past moves and of the move that followed
-    liveliness: float  # the usual size of such an example
     losses: np.ndarray = doubles(GUESSES + 1)  # recent errors of each guess, and then of holding
 
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from mien.stages.estimate import LISTED_MODES
 from mien.stages.jit import kernel
+from mien.stages.lds.clarity import MINOR
 from mien.stages.lds.layout import Fit, Result
 from mien.stages.lds.waves import amplitude, square
 
 # (C.1) on F itself is over 1 for almost any oscillation. On this power of F, its root is tight.
 POWER = 2**16
-OVERSHADOWED = 0.05  # a mode with under this share of an unclear swing's energy is not the main motion
 FREQUENCY, DECAY, DAMPING, AMPLITUDE = range(4)  # the fields of a Mode
 
 
@@ -67,5 +67,5 @@ def list_modes(fit: Fit, channels: int, time: float, result: Result, listed: np.
             size,
         )
         count, first_energy = count + 1, first_energy if place else mode.energy
-    result.listed, result.headed = min(count, LISTED_MODES), first_energy > OVERSHADOWED * unclear_energy
+    result.listed, result.headed = min(count, LISTED_MODES), first_energy > MINOR * unclear_energy
     result.resting = fit.samples > 0 and fit.resting

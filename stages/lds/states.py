@@ -10,11 +10,10 @@ import numpy as np
 
 from mien.stages.jit import kernel
 from mien.stages.lds.eigen import eigenvalues
-from mien.stages.lds.layout import MAX_MODES, Fit
+from mien.stages.lds.layout import MAX_MODES, MIN_SAMPLES, Fit
 from mien.stages.lds.regression import COLLINEAR, padded_rows, products, sweep
 
-# A state spans a third of the interval, which gives the least error, within these numbers of samples.
-FEWEST_LAGS, MOST_LAGS = 6, 255
+MOST_LAGS = 255  # a state spans a third of the interval, which gives the least error, up to so many samples
 # A direction is kept if it has so many times the mean energy of those left out. White noise seldom has.
 OVER_NOISE = 7.0
 
@@ -98,7 +97,7 @@ def leading_directions(table: np.ndarray, lags: int) -> np.ndarray:
 @kernel
 def transition(grid: np.ndarray) -> np.ndarray:
     """F = S1 S0^-1 (3.5) for the internal states of `grid` (channels, points). Its size is their number."""
-    lags = min(max(grid.shape[1] // 3, FEWEST_LAGS), MOST_LAGS, grid.shape[1] // 2)
+    lags = min(max(grid.shape[1] // 3, MIN_SAMPLES // 2), MOST_LAGS, grid.shape[1] // 2)
     table = lag_products(grid, lags)
     directions = leading_directions(table, lags)
     count = len(directions)

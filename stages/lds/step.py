@@ -115,7 +115,7 @@ def _is_due(signal: Signal, history: np.ndarray) -> bool:
     if fit.samples:
         gross = change.watch(signal, change.squared_miss(signal, history, signal.end - 1))
         signal.unfitted += 1
-        if signal.watch.doubt > change.ALARM:
+        if signal.watch.doubt > 2 * change.GROSS:
             new = signal.watch.doubted
         elif gross and change.is_trusted(fit):
             return False  # a spike, or the first of another system's samples

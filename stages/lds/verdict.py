@@ -2,23 +2,19 @@
 
 import math
 
-from mien.stages.estimate import MARGINAL, STABLE, UNDETERMINED, UNSTABLE
+from mien.stages.estimate import MARGINAL, STABLE, UNSTABLE
 from mien.stages.jit import kernel
 from mien.stages.lds.change import TOLERANCE, steady_rate
-from mien.stages.lds.clarity import DECISIVE, FOLDS, is_known
+from mien.stages.lds.clarity import DECISIVE, FOLDS, MINOR, REPEATING, is_known
 from mien.stages.lds.layout import Component, Fit, Signal
 from mien.stages.lds.waves import amplitude, value_at
 
-# Standard errors from zero at which a rate decides a flag, and at which a lesser mode may be said to die too.
-DECIDING_ERRORS, DYING_ERRORS = 4.5, 2.5
-REPEATING = 1.75  # cycles that set a growing oscillation apart from the start of a move
-MINOR = 0.1  # of the largest mode, or of the motion: a smaller rise, or unclear mode, decides nothing
-KEEPING = 0.5  # a flag that shows is kept on this share of the evidence that earns it
-# Shares of the window. The fits must agree on `stable`, and on growth that does not repeat, for so long.
-# After a change `unstable` stays for so long unless it is disproved, since a new interval proves nothing.
-STABLE_HOLD, EXPONENTIAL_HOLD, YOUNG = 0.035, 0.07, 0.2
+DECIDING_ERRORS = 4.5  # standard errors from zero at which a rate decides a flag
+KEEPING = 0.5  # of that evidence keeps a flag that shows, and lets a lesser mode be said to die too
+HOLD = 0.05  # of the window: so long the fits must agree on `stable`, and on growth that does not repeat
+YOUNG = 0.2  # of the window: so long `unstable` outlasts a change, since a new interval proves nothing
 # The start of any move looks exponential, but at a falling rate. Under this share of its peak, start again.
-FALLING = 0.9
+FALLING = 0.8
 
 
 @kernel
@@ -49,7 +45,9 @@ def _dies(signal: Signal, steady: float) -> bool:
     fit, keeping, lead = signal.fit, signal.verdict.flag == STABLE, 0.0
     for m in range(fit.count):
         mode = fit.modes[m]
-        least = KEEPING * steady if keeping else max(DYING_ERRORS * mode.growth_se, steady)
+        least = KEEPING * steady if keeping else max(KEEPING * DECIDING_ERRORS * mode.growth_se, steady)
+        if mode.clarity <= 1 and not _repeats(signal, mode):  # any drift that bends a little has a small rate
+            least = max(least, FOLDS / fit.span)
         if -mode.rate.real > least:
             certain = mode.clarity > DECISIVE and -mode.rate.real > DECIDING_ERRORS * mode.growth_se
             lead += mode.energy if keeping or certain else -mode.energy
@@ -82,19 +80,19 @@ def judge(signal: Signal, time: float) -> None:
         mode = fit.modes[m]
         if mode.rate.real > growth and _grows(signal, mode, largest, steady):
             suggested, growth = UNSTABLE, mode.rate.real
-            hold_s = 0.0 if _repeats(signal, mode) else EXPONENTIAL_HOLD * window_s
-    if suggested == MARGINAL:
-        if fit.resting or _dies(signal, steady):
-            suggested, hold_s = STABLE, STABLE_HOLD * window_s
-        elif verdict.flag == UNSTABLE and signal.known_turn > 0 and time - signal.changed < YOUNG * window_s:
-            suggested = UNSTABLE
+            hold_s = 0.0 if _repeats(signal, mode) else HOLD * window_s
+    if suggested == MARGINAL and (fit.resting or _dies(signal, steady)):
+        suggested, hold_s = STABLE, HOLD * window_s
+    young = signal.known_turn > 0 and time - signal.changed < YOUNG * window_s
+    if suggested == MARGINAL and verdict.flag == UNSTABLE and young:
+        suggested = UNSTABLE
 
     if suggested != verdict.suggested or (hold_s > 0 and growth < FALLING * verdict.growth):
         verdict.suggested, verdict.since, verdict.growth = suggested, time, 0.0
     verdict.growth = max(verdict.growth, growth)
-    if time - verdict.since > hold_s or (suggested == STABLE and verdict.flag == UNDETERMINED):
+    if time - verdict.since > hold_s or (suggested == STABLE and verdict.flag != MARGINAL):
         verdict.flag = suggested
-    elif suggested != verdict.flag and not (verdict.flag == UNSTABLE and suggested == STABLE):
+    elif suggested != verdict.flag:
         verdict.flag = MARGINAL
     if verdict.flag == STABLE:
         _shed_traces(fit, signal.channels)

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from mien.stages.jit import kernel
+from mien.stages.lds.history import HUGE
 from mien.stages.lds.layout import Component, Fit
-
-MOST_FOLDS = 50.0  # of growth that a mode is carried on for, so that it stays finite
 
 
 @kernel
@@ -37,7 +36,7 @@ def square(z: complex) -> float:
 def value_at(mode: Component, time: float) -> complex:
     """What multiplies the mode's weights at a time that counts from the fit's last sample."""
     elapsed = time - mode.origin
-    size = math.exp(min(mode.rate.real * elapsed, MOST_FOLDS))
+    size = math.exp(min(mode.rate.real * elapsed, math.log(HUGE)))
     return complex(size * math.cos(mode.rate.imag * elapsed), size * math.sin(mode.rate.imag * elapsed))
 
 

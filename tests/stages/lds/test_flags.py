@@ -67,7 +67,7 @@ def test_results_mean_the_same_on_any_clock(kind, rate, decay, flag):
         for estimate in estimates[np.searchsorted(t, 4.3) :]:
             assert estimate.flag == flag
             assert estimate.frequency_hz == pytest.approx(frequency, rel=0.01)
-            assert estimate.decay_per_s == pytest.approx(decay, abs=0.08)
+            assert estimate.decay_per_s == pytest.approx(decay, abs=0.06)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -108,7 +108,7 @@ def test_irregular_motion_is_hardly_ever_unstable(kind):
     assert share(estimates, "unstable") < (0.02 if kind == "wander" else 0.001)
 
 
-@pytest.mark.parametrize(("rate", "swinging", "plain"), [(1.05, 30, 52), (1.02, 36, 115)])
+@pytest.mark.parametrize(("rate", "swinging", "plain"), [(1.05, 20, 46), (1.02, 30, 95)])
 @pytest.mark.parametrize("frequency", [0, 1.2, 3, 7.5])
 def test_growth_is_flagged_soon_and_stays_flagged(frequency, rate, swinging, plain):
     path = 7 * rate ** np.maximum(np.arange(len(T)) - 150, 0) * np.cos(2 * np.pi * frequency * T)
@@ -280,3 +280,28 @@ def test_suggestions_of_different_flags_are_not_pooled():
         judge(signal, time / 10)
         flags.append(FLAGS[signal.verdict.flag])
     assert flags == ["marginal"] * 5 + ["unstable"]
+
+
+@pytest.mark.parametrize("wavering", [1.5, 2, 4])
+def test_a_drift_that_a_codec_turns_into_small_stairs_is_no_stop(wavering):
+    stairs = np.floor(4.8 * T + 0.6 * np.sin(wavering * T)) / 16
+    assert share(follow(stairs, noise=0.01, noise_floor=0.12)[120:], "marginal") == 1
+
+
+def test_a_random_walk_that_stops_is_stable_within_1_2_s():
+    for seed in range(60):
+        path = (3 * np.random.default_rng(seed + 100).normal(size=210) * (T[:210] < 5)).cumsum()
+        assert share(follow(path, T[:210], seed=seed)[186:], "stable") == 1
+
+
+@pytest.mark.parametrize("after", [0, -2], ids=["stops", "dies"])
+def test_f_never_contradicts_the_flag_when_growth_ends(after):
+    size = 3 * np.exp(0.7 * np.minimum(T, 5) + after * np.maximum(T - 5, 0)) * (T < 5 if after == 0 else 1)
+    estimates = follow(size * np.sin(4 * np.pi * T))[60:]
+    assert (estimates[80].flag, estimates[-1].flag) == ("unstable", "stable")
+    assert all(each.radius >= 1 for each in estimates if each.unstable)
+    assert all(each.radius < 1 for each in estimates if each.stable)
+
+
+def test_a_drift_that_bends_a_little_does_not_stay_stable_after_rest():
+    assert share(follow(0.3 * T - 0.008 * T**2, noise=0.01, noise_floor=0.12)[90:240], "marginal") == 1
