@@ -3,15 +3,19 @@
 It is a Linux memfd: it has no name, so it cannot outlive its owner, and only its owner's user can open it.
 """
 
+import math
+import mmap
 import os
 import secrets
 import sys
 import weakref
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
-TOKEN_BYTES = 16
+TOKEN_BYTES = 64  # which also keeps the pixels on a cache line
 
 Label = tuple[int, int, bytes]  # process, descriptor, and the token that shows the label to be the owner's
 
@@ -21,18 +25,26 @@ class OutOfReach(ValueError):
 
 
 class Shelf:
-    """Holds one picture at a time."""
+    """Holds one picture at a time. It only ever grows, so that a reader's mapping stays good."""
 
     def __init__(self, descriptor: int) -> None:
-        self._descriptor, self._token = descriptor, secrets.token_bytes(TOKEN_BYTES)
+        self._label = os.getpid(), descriptor, secrets.token_bytes(TOKEN_BYTES)
+        self._pixels = np.empty(0, np.uint8)
         weakref.finalize(self, os.close, descriptor)
 
     def put(self, image: np.ndarray) -> Label | None:
         """None where there is no room."""
-        with suppress(OSError):
-            if os.pwritev(self._descriptor, [self._token, image.data], 0) == TOKEN_BYTES + image.nbytes:
-                return os.getpid(), self._descriptor, self._token
-        return None
+        _, descriptor, token = self._label
+        if image.size > len(self._pixels):
+            try:
+                os.ftruncate(descriptor, TOKEN_BYTES + image.size)
+                memory = mmap.mmap(descriptor, 0)
+            except OSError:
+                return None
+            memory[:TOKEN_BYTES] = token
+            self._pixels = np.frombuffer(memory, np.uint8, offset=TOKEN_BYTES)
+        self._pixels[: image.size] = image.reshape(-1)
+        return self._label
 
 
 def new_shelf() -> Shelf | None:
@@ -40,12 +52,17 @@ def new_shelf() -> Shelf | None:
 
 
 def fetch(label: Label, shape: tuple[int, int, int]) -> np.ndarray:
-    process, number, token = label
-    path, found, image = f"/proc/{process:d}/fd/{number:d}", bytearray(TOKEN_BYTES), np.empty(shape, np.uint8)
-    with suppress(OSError):
-        if os.readlink(path).startswith("/memfd:mien"):  # noqa: PTH115 (once a frame)
-            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-                size = os.preadv(file.fileno(), [found, image.data], 0)
-            if size == TOKEN_BYTES + image.nbytes and secrets.compare_digest(found, token):
-                return image
+    """A copy, since a step may keep its frame."""
+    return _mapped(*label, math.prod(shape)).reshape(shape).copy()
+
+
+@lru_cache(maxsize=4)
+def _mapped(process: int, descriptor: int, token: bytes, size: int) -> np.ndarray:
+    path = Path(f"/proc/{process:d}/fd/{descriptor:d}")
+    with suppress(OSError, ValueError):
+        if path.readlink().name.startswith("memfd:mien"):
+            with path.open("rb") as file:
+                memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if secrets.compare_digest(memory[:TOKEN_BYTES], token):
+                return np.frombuffer(memory, np.uint8, size, TOKEN_BYTES)
     raise OutOfReach
