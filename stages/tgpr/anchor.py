@@ -11,9 +11,9 @@ from numpy import float32
 
 from mien.stages.image import Image
 from mien.stages.jit import inlined, kernel
+from mien.stages.records import Record, doubles, floats
 from mien.stages.simd import multiply
 from mien.stages.tgpr.cholesky import System, solve
-from mien.stages.tgpr.layout import Record, doubles, floats
 from mien.stages.tgpr.pose import Pose, moved, offset, reshaped
 from mien.stages.tgpr.sampling import Patch, sample
 

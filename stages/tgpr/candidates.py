@@ -6,11 +6,12 @@ import numpy as np
 from numpy import float32
 
 from mien.stages.jit import inlined
+from mien.stages.records import Record, doubles, floats
 from mien.stages.tgpr.colour import Colours
 from mien.stages.tgpr.correlation import Filter
 from mien.stages.tgpr.features import Features
 from mien.stages.tgpr.gaussian_process import BY_OLD, DECISIONS, FIRST_CANDIDATE, decide
-from mien.stages.tgpr.layout import CANDIDATES, GRID, Record, doubles, floats
+from mien.stages.tgpr.layout import CANDIDATES, GRID
 from mien.stages.tgpr.samples import BANDWIDTH, Samples, connect, describe
 
 COLOUR_WEIGHT = 0.3  # against the filter's response: enough to choose, too little to lead

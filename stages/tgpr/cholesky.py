@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from mien.stages.jit import kernel
-from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record, doubles
+from mien.stages.records import Record, doubles
+from mien.stages.tgpr.layout import CANDIDATES, KEPT
 
 LARGEST = KEPT - 1 + CANDIDATES
 

@@ -10,8 +10,9 @@ from numpy import float32, uintp
 
 from mien.stages.image import Image
 from mien.stages.jit import inlined, kernel
+from mien.stages.records import Record, array, floats
 from mien.stages.simd import multiply
-from mien.stages.tgpr.layout import GRID, SIDE, Record, array, floats
+from mien.stages.tgpr.layout import GRID, SIDE
 from mien.stages.tgpr.sampling import Patch
 
 LEVELS = 16  # of brightness, and of each of two colour differences

@@ -11,10 +11,11 @@ import numpy as np
 from numpy import float32
 
 from mien.stages.jit import inlined
+from mien.stages.records import Record, array, floats
 from mien.stages.simd import load, store, total
 from mien.stages.tgpr.features import Features
 from mien.stages.tgpr.fourier import HALF, Transform, forward, inverse, load_complex, store_complex
-from mien.stages.tgpr.layout import CHANNELS, GRID, KEPT, Record, array, floats
+from mien.stages.tgpr.layout import CHANNELS, GRID, KEPT
 
 TAPER = 0.6  # power of the sine window; mild, so that a target far off centre still answers
 SUPPORT = 1.15  # of the filter, in target sizes: enough to hold the outline

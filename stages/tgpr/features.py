@@ -6,8 +6,9 @@ import numpy as np
 from numpy import float32, uintp
 
 from mien.stages.jit import inlined, kernel
+from mien.stages.records import Record, array, floats
 from mien.stages.simd import load, positive, store, total
-from mien.stages.tgpr.layout import CELL, CHANNELS, GRID, SIDE, Record, array, floats
+from mien.stages.tgpr.layout import CELL, CHANNELS, GRID, SIDE
 from mien.stages.tgpr.sampling import Patch
 
 DIRECTIONS = 12

@@ -7,8 +7,9 @@ the frequency along x; the real and the imaginary part. Along y, two real column
 import numpy as np
 
 from mien.stages.jit import inlined, kernel
+from mien.stages.records import Record, floats
 from mien.stages.simd import Vector, load, store
-from mien.stages.tgpr.layout import CHANNELS, GRID, Record, floats
+from mien.stages.tgpr.layout import CHANNELS, GRID
 
 HALF = GRID // 2
 PASSES = GRID.bit_length() - 1

@@ -13,8 +13,9 @@ import math
 import numpy as np
 
 from mien.stages.jit import inlined
+from mien.stages.records import Record, array, doubles
 from mien.stages.tgpr.cholesky import LARGEST, System, solve
-from mien.stages.tgpr.layout import CANDIDATES, KEPT, Record, array, doubles
+from mien.stages.tgpr.layout import CANDIDATES, KEPT
 
 RECENT = 6  # positives in T, from the last frames
 RIVALS = 32  # negatives in T, from the same frames

@@ -12,9 +12,10 @@ from numpy import float32
 
 from mien.stages.image import Image
 from mien.stages.jit import inlined
+from mien.stages.records import Record, doubles, floats
 from mien.stages.simd import between, load, store
 from mien.stages.tgpr.features import LIKELIHOOD, Features, describe_gradients
-from mien.stages.tgpr.layout import CELL, CHANNELS, GRID, Record, doubles, floats
+from mien.stages.tgpr.layout import CELL, CHANNELS, GRID
 from mien.stages.tgpr.pose import Pose, reshaped
 from mien.stages.tgpr.sampling import Patch, sample
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mien.stages.records import Record, doubles, new_record
 from mien.stages.tgpr.anchor import Key
 from mien.stages.tgpr.candidates import Peaks
 from mien.stages.tgpr.colour import Colours, set_up_colours
@@ -9,7 +10,7 @@ from mien.stages.tgpr.correlation import Filter, set_up_filter
 from mien.stages.tgpr.features import Features, set_up_features
 from mien.stages.tgpr.gaussian_process import set_up_graph
 from mien.stages.tgpr.ladders import Ladders
-from mien.stages.tgpr.layout import GRID, Record, doubles, new_record
+from mien.stages.tgpr.layout import GRID
 from mien.stages.tgpr.samples import Samples
 from mien.stages.tgpr.sampling import Patch
 

@@ -6,11 +6,12 @@ import numpy as np
 from numpy import float32, uintp
 
 from mien.stages.jit import inlined, kernel
+from mien.stages.records import Record, doubles, floats
 from mien.stages.simd import load, store, total
 from mien.stages.tgpr.colour import LEVELS, POINTS, Colours
 from mien.stages.tgpr.features import DIRECTIONS, Features
 from mien.stages.tgpr.gaussian_process import DECOYS, FIRST_CANDIDATE, FIRST_DECOY, FIRST_VIEW, NODES, Graph
-from mien.stages.tgpr.layout import CHANNELS, GRID, Record, doubles, floats
+from mien.stages.tgpr.layout import CHANNELS, GRID
 
 BLOCKS = 6  # along each side of a sample
 CONTEXT = 1.15  # a sample's side, in target sizes: its outline, and little of what lies behind

@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import as_strided
 
 from mien.stages.image import Image
 from mien.stages.jit import inlined, kernel
-from mien.stages.tgpr.layout import SIDE, Record, array, floats
+from mien.stages.records import Record, array, floats
+from mien.stages.tgpr.layout import SIDE
 from mien.stages.tgpr.pose import Pose, moved
 
 RUN = SIDE  # pixels that are sampled together

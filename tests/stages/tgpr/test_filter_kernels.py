@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from mien.stages.records import new_record
 from mien.stages.tgpr import anchor, candidates, correlation, fourier, ladders
 from mien.stages.tgpr.colour import Colours
 from mien.stages.tgpr.features import Features
-from mien.stages.tgpr.layout import new_record
 from mien.stages.tgpr.model import new_model
 from mien.stages.tgpr.pose import Pose
 

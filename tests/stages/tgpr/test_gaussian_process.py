@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, optimize, special
 
+from mien.stages.records import new_record
 from mien.stages.tgpr import gaussian_process, samples
 from mien.stages.tgpr.cholesky import LARGEST, System, solve
 from mien.stages.tgpr.colour import Colours
@@ -19,7 +20,6 @@ from mien.stages.tgpr.gaussian_process import (
     NODES,
     RECENT,
 )
-from mien.stages.tgpr.layout import new_record
 
 T, A, U = np.split(np.arange(NODES), [FIRST_AUXILIARY, FIRST_CANDIDATE])
 MEAN = -1

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from mien.stages.jit import kernel
+from mien.stages.records import new_record
 from mien.stages.simd import multiply
 from mien.stages.tgpr import colour, features
-from mien.stages.tgpr.layout import new_record
 from mien.stages.tgpr.pose import Pose
 from mien.stages.tgpr.sampling import SPREAD, Patch, sample
 
