@@ -23,7 +23,7 @@ UNKNOWNS = 7
 ACROSS, DOWN, WIDER, TALLER, TURN, GAIN, OFFSET = range(UNKNOWNS)
 
 BLUR = 0.5  # sigma in key pixels, against aliasing
-LEAST_BLUR = 1.0  # in the frame's pixels: finer detail does not move truly by a fraction of one
+LEAST_BLUR = 0.7  # in the frame's pixels: less understates a small shift, and more adds jitter
 STEPS = 5  # at most; two do for a start within a key pixel
 SETTLED = 0.02  # a step this short, in key pixels, is the last
 ROUGH = 1.5  # and more for each share left unexplained, since a poor fit cannot be exact

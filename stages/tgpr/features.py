@@ -11,7 +11,7 @@ from mien.stages.simd import load, positive, store, total
 from mien.stages.tgpr.layout import CELL, CHANNELS, GRID, SIDE
 from mien.stages.tgpr.sampling import Patch
 
-DIRECTIONS = 12
+DIRECTIONS = 12  # as many as leave four of a cell's channels for the rest
 LIKELIHOOD = CHANNELS - 1  # after the directions come brightness, two of hue, and this, for the ladders
 ANGLES = 16 * DIRECTIONS  # that a gradient's is rounded to
 
@@ -19,7 +19,7 @@ OPPOSITE = 0.27  # share of a vote that the opposite direction gets: an edge fli
 NOISE_ENERGY = 15.0  # keeps flat regions from being normalised into texture
 CLIP = 0.45  # keeps one strong edge from ruling a cell
 BRIGHTNESS_WEIGHT = 0.45  # against the gradients
-HUE_WEIGHT = 0.4
+HUE_WEIGHT = 0.4  # likewise under one, since light changes both more than it does edges
 HALF_SATURATED = 0.3  # the colour difference, as a share of the brightness, that gives half a hue vector
 DARK = 0.2  # added to the brightness there, since the hue of dark pixels is noise
 

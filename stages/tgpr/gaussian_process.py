@@ -31,9 +31,7 @@ BY_RECENT, BY_OLD, JUDGE = range(DECISIONS)
 
 # The judge's voices. It does not hear the recent positives, which would vouch for any slow slide.
 NEGATIVE_VOICE = 1000.0  # against the prior and the likelihood, so that faint resemblances still count
-FIRST_VOICE = (
-    100.0  # against a negative: a target may come to look a good deal more like one than like its first view
-)
+FIRST_VOICE = 500.0  # against a negative: a head that turns away looks more like one than like its face
 VIEW_VOICE = 0.2  # and of an old view, since those are near copies of each other
 
 GAMMA = 10.0  # of the likelihood, Pr(y | z) = 1 / (1 + exp(-2 gamma y z))

@@ -27,14 +27,14 @@ WAVE = TILE * TILE * CHANNELS
 
 TILE_CONTEXT = 1.4  # a tile's side, in target sizes: its outline says most about its size
 SCALE_STEP = 0.11  # between rungs, as a logarithm; about half a cell at the target's rim
-ASPECT_STEP = 0.08
-ANGLE_STEP = 0.14  # radians
+ASPECT_STEP = 0.08  # finer, since it moves width and height apart
+ANGLE_STEP = 0.14  # radians; again about half a cell at the rim
 SCALE_GAIN = 0.95  # share of a measured change that is taken, since part of it is a change of look
-ASPECT_GAIN = 0.7
-ANGLE_GAIN = 0.6
+ASPECT_GAIN = 0.7  # less, since a change of pose passes more easily for one of shape
+ANGLE_GAIN = 0.6  # and more easily still for a turn
 RIGIDITY = 3  # power of the match that a turn is weighed by: swinging limbs are no turn
 LADDER_COLOUR = 0.5  # weight of the colours' likelihood, whose outline stays when the texture turns away
-OUTER = 0.4  # weight of the outer rungs in the sine part
+OUTER = 0.4  # weight of the outer rungs in the sine part, where they are the least like the target
 WAVE_RATE = 0.015  # at which the remembered wave follows the target's look
 FIRST_SHARE = 0.1  # of the first view in that wave, for good, so that errors do not add up
 

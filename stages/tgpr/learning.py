@@ -15,7 +15,7 @@ from mien.stages.tgpr.settling import settle
 
 FILTER_RATE = 0.2  # of the step to this frame's view: quick enough for a walker's legs
 REPLAYS = 3  # old views that the filter revisits each frame, so that it does not forget them
-REPLAY_RATE = 0.4
+REPLAY_RATE = 0.4  # above this frame's, since each old view has its turn only every eighth frame
 DOUBT = 0.4  # share of that rate that a view loses when its latent value is -1
 FIRST_FITS = 8  # steps on the first view, since each crop undoes part of one
 COLOUR_RATE = 0.04  # about a second: colours change with the light, not with the pose
@@ -28,7 +28,6 @@ SETTLING = 10  # frames before one has a say, so that a tracker gone astray cann
 NEW_RIVALS = 4  # negatives taken from a frame
 DECOY_EVERY = 2  # frames between rivals that are kept as decoys too
 RIVAL_GAP = 0.7  # their least distance from the target, in its sizes: nearer ones are part of it
-SPARED = 0.02  # old views' odds over the chosen peak's that keep a peak from being a negative
 
 
 @inlined
@@ -60,7 +59,7 @@ def _learn_samples(model: Model) -> None:
         across, down = abs(peaks.x[k] - peaks.x[chosen]), abs(peaks.y[k] - peaks.y[chosen])
         clear = max(across / model.extent[0], down / model.extent[1]) > RIVAL_GAP
         # A peak that the old samples prefer may be the target after all.
-        worse = frames < FIRST_LOOKS or peaks.odds[BY_OLD, k] < peaks.odds[BY_OLD, chosen] + SPARED
+        worse = frames < FIRST_LOOKS or peaks.odds[BY_OLD, k] < peaks.odds[BY_OLD, chosen]
         if clear and worse and taken < NEW_RIVALS:
             remember(samples, k, RECENT + model.rivals % RIVALS, -1.0)
             if frames == 1 or (frames % DECOY_EVERY == 0 and taken == frames // DECOY_EVERY % NEW_RIVALS):

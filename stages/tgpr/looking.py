@@ -29,7 +29,7 @@ RECENT_WEIGHT = 1.9  # in the evidence: whether it looks as the target just did
 BACKGROUND_WEIGHT = 2.0  # whether it looks more like a decoy than like an old view
 TRUST_WEIGHT = 0.3  # the judge's odds, which say little from one frame to the next
 CHOICE_TRUST = 0.7  # in the choice among peaks, where they tell a look-alike from the target
-CHOICE_SURPRISE = 0.5
+CHOICE_SURPRISE = 0.5  # half a usual peak: distance decides between twins, and yields to a clear winner
 SURE = 0.1  # old views' odds past which a peak gains nothing over its neighbours
 
 

@@ -15,9 +15,7 @@ from mien.stages.tgpr.samples import Samples
 from mien.stages.tgpr.sampling import Patch
 
 WINDOW = 3.9  # the search window's side, in target sizes; a wider one leaves the target too few cells
-SQUARING = (
-    0.3  # how far a long target is squeezed towards a square, from 0 to 1, to give its width more cells
-)
+SQUARING = 0.3  # how far a long target is squeezed towards a square, to give its width more cells
 EXTENTS = (3, 0.55 * GRID)  # cells that a target needs for a pattern, and that leave it room to move
 FIRST_LOOKS = 2  # at the first frame: one makes a filter, and one sees what that filter responds to
 

@@ -14,7 +14,6 @@ COASTING = 6.0  # frames in which a hidden target is taken to slow down; longer 
 LEAST_REACH = 1.2  # target sizes; a hand or a knock moves a target this far unannounced
 MISS_REACH = 2.0  # and more, in recent misses of the expected place
 MISS_MEMORY = 0.8  # share of a miss that counts in the next frame
-LOST_REACH = 0.03  # and more for each frame lost
 MOST_REACH = 3.0  # beyond which all places are about equally unlikely
 
 SWIFT = 0.6  # credit at a target size a frame
@@ -61,7 +60,7 @@ class Motion:
     @property
     def reach(self) -> float:
         """Target sizes from the expected place at which a sighting is half surprising."""
-        return min(LEAST_REACH + MISS_REACH * self._miss + LOST_REACH * self.frames_lost, MOST_REACH)
+        return min(LEAST_REACH + MISS_REACH * self._miss, MOST_REACH)
 
     @property
     def credit(self) -> float:

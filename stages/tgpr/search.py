@@ -15,7 +15,7 @@ from mien.stages.tgpr.model import Model
 from mien.stages.tgpr.motion import Motion
 from mien.stages.tgpr.pose import Pose, placed
 from mien.stages.tgpr.samples import remember_decoy
-from mien.stages.tgpr.standard import Standard
+from mien.stages.tgpr.standard import BACK, Standard
 
 OVERLAP = 1.4  # of neighbouring windows of a sweep, in target sizes: a target on a window's rim is missed
 AROUND = 4  # windows in a sweep's first ring
@@ -23,7 +23,9 @@ SWEPT = 2  # windows of the sweep in each frame of an absence, which bounds its 
 SCALES = (1.0, 0.82, 1.22)  # of the last size, which a lost target may have left
 
 WINDOW_TRUST = 2.5  # weight of the judge's odds in a score; a twin differs in little else
+LEAST_TRUST = 0.2  # odds that a return is measured against, if the target's own had sunk lower
 DROP = 0.8  # of the score under the usual one, at which the expected place may hold something else
+FIRST_SCORE = 3.0  # usual at the start, when the target looks just like its first view
 USUAL_SCORE_RATE = 0.2  # at which that follows the scores
 COASTS = 0.1  # credit with which a target that was missed for a frame or two still counts as followed
 CONVINCING = 1.0  # evidence under which a key that matches at the expected place overrules a lead
@@ -73,7 +75,7 @@ class Search:
         self._model, self._colours, self._samples = model, model.colours, model.samples
         self._strides = (GRID / model.extent - OVERLAP).tolist()
         self._standard = Standard()
-        self._usual = 2.0  # the score of a first view
+        self._usual = FIRST_SCORE
         self._followed = 0
         self._scouting: Iterator[Pose] = iter(())
         self._sweep: Iterator[Pose] = iter(())
@@ -97,10 +99,11 @@ class Search:
         if seen.evidence > HINT:
             remember_decoy(self._samples, self._model.chosen)
 
-    def find(self, image: Image, motion: Motion, distrusted: bool) -> Lead:
+    def find(self, image: Image, motion: Motion, distrusted: bool, trust: float) -> Lead:
         """The best lead in this frame, with its window left as the last one examined.
 
         One window does, unless the target is lost, looks worse than usual there, or is `distrusted`.
+        A strong sighting of a lost target gains by as much as the judge's odds pass its last `trust`.
         """
         expected, credit, lost = motion.expected, motion.credit, motion.frames_lost
         following = not lost or credit > COASTS
@@ -109,6 +112,8 @@ class Search:
         def examine(window: Pose, task: int = FOLLOWING if following else SEARCHING) -> Lead:
             seen = look(self._model, image, window, expected.x, expected.y, motion.reach, credit, task)
             surplus = seen.evidence - near - (far - near) * min(seen.surprise / FAR_AWAY, 1.0)
+            if not following and seen.evidence > BACK:
+                surplus += WINDOW_TRUST * max(seen.trust - max(trust, LEAST_TRUST), 0.0)
             return Lead(placed(window, seen.x, seen.y), surplus, seen.evidence, seen.trust)
 
         lead = home = examine(expected)

@@ -15,11 +15,12 @@ from mien.stages.tgpr.model import FIRST_LOOKS, Model, new_model
 from mien.stages.tgpr.motion import Motion
 from mien.stages.tgpr.pose import Pose, upright
 from mien.stages.tgpr.search import Search
+from mien.stages.tgpr.standard import LEAVING
 
-TRUST_RATE = (
-    0.3  # at which trust follows the judge's odds: a slide lasts, and a blur or a passing pole does not
-)
-VETO = 8.0  # evidence that negative trust takes away; a plain view's is gone at about -0.13
+TRUST_RATE = 0.3  # at which trust follows the judge's odds: a slide lasts, and a blur does not
+VETO = 8.0  # evidence that a shortfall of trust takes away; a plain view's is gone at about 0.13
+PROBATION = 0.75  # share of the trust before an absence that a return must keep: a look-alike's sinks
+PARDON = 0.001  # by which that falls in each frame, so that a changed target is believed within seconds
 CONFIDENCE_SLOPE = 3.0  # log odds for a unit of evidence, which puts a plain view at 0.95
 
 
@@ -64,6 +65,7 @@ class Tracker:
             accept(model, image, pose)
         self._shows_turns = shows_turns(model.first_key)
         self._distrusted = False
+        self._former_trust = 0.0  # from before an absence
         self.confidence = 1.0
 
     def update(self, frame: np.ndarray) -> tuple[bool, tuple[int, int, int, int]]:
@@ -73,13 +75,16 @@ class Tracker:
         image = as_image(frame)
         if image.shape[:2] != self._frame_shape:
             self._rescale(*image.shape[:2])
-        lead = self._search.find(image, self._motion, self._distrusted)
+        lead = self._search.find(image, self._motion, self._distrusted, self._trust)
         verdict = lead.surplus
         if lead.surplus > 0:
+            if self._motion.frames_lost > LEAVING:
+                self._former_trust = max(self._former_trust, self._trust)
+            self._former_trust = max(self._former_trust - PARDON, 0.0)
             # What the judge turns down is followed all the same, in case it is the target in a new light.
             self._motion.found(accept(self._model, image, lead.place))
             self._trust += TRUST_RATE * (lead.trust - self._trust)
-            verdict += VETO * min(self._trust, 0.0)
+            verdict += VETO * min(self._trust - PROBATION * self._former_trust, 0.0)
         else:
             self._motion.lost()
         self._distrusted = verdict <= 0 < lead.surplus
