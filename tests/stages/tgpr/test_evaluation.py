@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from evaluate_tracker import WithoutProcess, WithoutReweighing
-from tracker.absence import FRAMES_NEEDED, all_trials, slow_fade
+from tracker.absence import FRAMES_NEEDED, all_trials, long_absence, slow_fade
 from tracker.accuracy import auc, one_pass, wrongly_found, wrongly_lost
 from tracker.data import read_sequences
 from tracker.rigs import holds
@@ -77,7 +77,7 @@ def test_scores_hold_the_last_box_while_lost(tmp_path):
 
 def test_accuracy_on_real_sequences(data):
     runs = [one_pass(sequence, {"": Tracker})[""] for sequence in read_sequences(data / "tracking")]
-    assert auc(runs) > 0.61
+    assert auc(runs) > 0.65
     assert wrongly_found(runs) < 0.02
     assert wrongly_lost(runs) < 0.02
 
@@ -99,6 +99,11 @@ def test_a_target_that_changed_while_hidden_is_mostly_found_again(data):
     trials = all_trials(Tracker, read_sequences(data / "tracking"), paused=False)
     assert np.mean([trial.called_lost for trial in trials]) > 0.9
     assert np.mean([trial.back for trial in trials]) > 0.75
+
+
+def test_what_is_taken_for_a_long_hidden_target_is_soon_called_lost(data):
+    long = [each for each in read_sequences(data / "tracking") if len(each.truth) >= 240]
+    assert np.mean([long_absence(Tracker, each) for each in long]) >= 0.92
 
 
 def test_the_process_catches_a_slow_fade(data):
