@@ -130,25 +130,29 @@ def _on_cluster(jobs: Sequence[Job], scratch: Path, address: str) -> Outcomes:
         raise InputError(
             '--scheduler needs Dask: install mien with its extra, as pip install ".[cluster]"'
         ) from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # each failure gets one line of ours
+    their_log = logging.getLogger("distributed")  # is silenced, since each failure gets one line of ours
+    their_log.handlers, their_log.propagate = [logging.NullHandler()], False
     try:
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(f"no Dask scheduler answers at {address}; start one with `dask scheduler`") from None
     with client:
-        if not client.scheduler_info()["workers"]:
-            logging.getLogger("mien").info("waiting for a worker to join %s", address)
-        futures = {client.submit(process, job, scratch, pure=False): job for job in jobs}
-        for future in distributed.as_completed(futures, loop=client.loop):
-            job = futures.pop(future)
-            try:
-                outcome = future.result()
-            except (Exception, asyncio.CancelledError) as error:
-                if client.status != "running" or future.cancelled():
-                    raise InputError(
-                        f"lost the Dask scheduler at {address}; run the batch again to finish what is left"
-                    ) from None
-                # It killed every worker that tried it.
-                outcome = Outcome(f"{job.source}: {type(error).__name__} on the cluster")
-            future.release()  # or Dask would do it again, should the worker that holds its result die
-            yield job, outcome
+        try:
+            if not client.scheduler_info()["workers"]:
+                logging.getLogger("mien").info("waiting for a worker to join %s", address)
+            futures = {client.submit(process, job, scratch, pure=False): job for job in jobs}
+            for future in distributed.as_completed(futures, loop=client.loop):
+                job = futures.pop(future)
+                try:
+                    outcome = future.result()
+                except Exception as error:
+                    if client.status != "running" or future.cancelled():
+                        raise
+                    # It killed every worker that tried it.
+                    outcome = Outcome(f"{job.source}: {type(error).__name__} on the cluster")
+                future.release()  # or Dask would do it again, should the worker that holds its result die
+                yield job, outcome
+        except (Exception, asyncio.CancelledError):  # whose kind depends on the moment of the loss
+            raise InputError(
+                f"lost the Dask scheduler at {address}; run the batch again to finish what is left"
+            ) from None

@@ -34,7 +34,11 @@ def modes(source: str, out: Path | None, **keywords: Any) -> int:
     if out:
         check_suffix(out, (".csv",))
         check_targets([out], settings.force, [path])
-    given = [each.flag for name, each in declarations(Options) if name != "force" and keywords.get(name)]
+    source_of = click.get_current_context().get_parameter_source
+    typed = {name for name in keywords if source_of(name) is click.core.ParameterSource.COMMANDLINE} - {
+        "force"
+    }
+    given = [each.flag for name, each in declarations(Options) if name in typed]
     if path.suffix.lower() == ".jsonl" and given:
         raise click.UsageError(f"{given[0]} needs frames, and {path} holds only states")
     if path.suffix.lower() in (".jsonl", ".mcap") and not given:
