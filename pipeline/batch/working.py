@@ -130,8 +130,8 @@ def _on_cluster(jobs: Sequence[Job], scratch: Path, address: str) -> Outcomes:
         raise InputError(
             '--scheduler needs Dask: install mien with its extra, as pip install ".[cluster]"'
         ) from None
-    their_log = logging.getLogger("distributed")  # is silenced, since each failure gets one line of ours
-    their_log.handlers, their_log.propagate = [logging.NullHandler()], False
+    for name in ("distributed", "distributed.client"):  # each failure gets one line of ours
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     try:
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError):
