@@ -28,11 +28,11 @@ MEASURES = {
     "gaze_yaw": Measure("deg"),
     "gaze_pitch": Measure("deg"),
 }
-# Those of ARKit's coefficients that the default model reads well in people whom it has not seen, and the jaw.
+# Those of ARKit's coefficients that the default model reads well in people whom it has not seen.
 EXPRESSIONS = (
     "browDownLeft", "browDownRight", "browInnerUp", "browOuterUpLeft", "browOuterUpRight", "eyeBlinkLeft",
     "eyeBlinkRight", "eyeLookDownLeft", "eyeLookDownRight", "eyeLookInLeft", "eyeLookInRight",
-    "eyeLookOutLeft", "eyeLookOutRight", "eyeSquintLeft", "eyeSquintRight", "jawOpen", "mouthLowerDownLeft",
+    "eyeLookOutLeft", "eyeLookOutRight", "eyeSquintLeft", "eyeSquintRight", "mouthLowerDownLeft",
     "mouthLowerDownRight", "mouthSmileLeft", "mouthSmileRight", "mouthUpperUpLeft", "mouthUpperUpRight",
 )  # fmt: skip
 # Each number inside the face's other fields: its name as a channel, where it is, and its unit.

@@ -61,9 +61,7 @@ def clips(model: Model | Path, data: Path) -> Table:
     yield "Clips: frames with a face, in the worst clip", f"{shares[worst]:.1%} ({worst})"
 
 
-def _interrupted(
-    video: list[np.ndarray], labels: dict[int, np.ndarray], kind: str, other: np.ndarray
-) -> list:
+def interrupted(video: list[np.ndarray], labels: dict[int, np.ndarray], kind: str, other: np.ndarray) -> list:
     """The clip with its face gone for a second."""
     height, width = video[0].shape[:2]
     scene, result = cv2.resize(other, (width, height)), []
@@ -91,7 +89,7 @@ def absence(model: Model | Path, data: Path) -> Table:
     for kind in ("black", "covered", "back elsewhere"):
         late, waits = 0, []
         for i, (video, labels) in enumerate(sources):
-            found = [p is not None for p in follow(model, _interrupted(video, labels, kind, others[i % 6]))]
+            found = [p is not None for p in follow(model, interrupted(video, labels, kind, others[i % 6]))]
             late += sum(found[ABSENCE.start : ABSENCE.stop])
             waits.append([*found[ABSENCE.stop :], True].index(True))
         yield (

@@ -32,6 +32,11 @@ from mien.stages.image import Image
 
 DOUBT = 0.5  # the chance of a good fit is at best even where a turn cannot be told from a cover
 MOSTLY_SEEN, SURE_OF_PART = 0.6, 8.0  # with a smaller share seen, the network must have these odds of a face
+ASTRAY = math.log(0.1)  # face widths of expected error: twice that of a blurred face or of a profile
+# Hair round a cover, or a print on a shirt, passes for a hidden face that matches poorly. With this share
+# covered and this misfit, a face needs a trace of likeness to its person, which such things lack.
+MUCH_COVERED, POOR_MATCH, FAINTLY_ALIKE = 0.25, 0.45, 0.2
+UNPROVEN = 0.75  # its presence without that: enough to be followed briefly, but not to be taken up or learnt
 INNER_CORNERS = 39, 42  # of the eyes
 _EVERY_PATCH, _STRANGER = np.ones(IBUG_POINTS), np.zeros(0, np.float32)
 
@@ -49,6 +54,11 @@ class Evidence(NamedTuple):
     def of_face(self) -> tuple[float, ...]:
         """What `Judge.trust` weighs."""
         return 1.0, self.glance.odds, self.reading.miss, self.finding.misfit, self.finding.share
+
+    def is_unproven(self, looks: Looks | None) -> bool:
+        if self.finding.covered <= MUCH_COVERED or self.finding.misfit <= POOR_MATCH:
+            return False
+        return looks is None or max(looks.latest(self.look), looks.best(self.look)) <= FAINTLY_ALIKE
 
 
 class NetworkFitter(NamedTuple):
@@ -103,6 +113,9 @@ class NetworkFitter(NamedTuple):
             return None
         if evidence.finding.share < MOSTLY_SEEN and evidence.glance.odds < SURE_OF_PART:
             return None
+        is_astray = evidence.reading.miss > ASTRAY
+        if is_astray and looks:  # a search fits again from it, but a slot would publish it
+            return None
         reading, pose, finding = evidence.reading, evidence.glance.pose, evidence.finding
         points, visible, d, each = (
             reading.points[:IBUG_POINTS],
@@ -113,12 +126,15 @@ class NetworkFitter(NamedTuple):
         presence, quality = (
             (1 + math.tanh(odds / 2)) / 2 for odds in self.judge.trust.dot(evidence.of_face).tolist()
         )
+        if is_astray or evidence.is_unproven(looks):
+            presence = min(presence, UNPROVEN)
         measures: dict[str, float | None] = dict.fromkeys(MEASURES)
+        span = eye_span(reading)
         if is_turn_or_cover(reading, each, finding.covered):
             quality *= DOUBT
             each = [0.0] * len(each)
         else:
-            measures |= measure(reading, each, finding.share, self.depths)
+            measures |= measure(reading, each, finding.share, span, self.depths)
         iris, gaze = eyes_of(reading, pose.scale, (measures["eye_right"], measures["eye_left"]))
         measures |= gaze | derived(points, visible)
         between_eyes = sum(points.item(corner) for corner in INNER_CORNERS) / 2
@@ -140,5 +156,5 @@ class NetworkFitter(NamedTuple):
             iris,
             expression_of(self.expression, reading, pose, each),
             start=next_start(evidence.glance),
-            extent=None if measures["yaw"] is None else Extent(between_eyes, eye_span(reading)),
+            extent=None if measures["yaw"] is None else Extent(between_eyes, span),
         )

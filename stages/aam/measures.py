@@ -40,18 +40,21 @@ def is_turn_or_cover(reading: Reading, visible: list[float], covered: float) -> 
 
 
 def measure(
-    reading: Reading, visible: list[float], share: float, depths: np.ndarray
+    reading: Reading, visible: list[float], share: float, span: float, depths: np.ndarray
 ) -> dict[str, float | None]:
-    """`share` of the inner points is seen. `depths` says how much further away each gap's lower end is."""
+    """`share` of the inner points is seen, and `span` is the reading's `eye_span`.
+
+    `depths` says how much further away each gap's lower end is.
+    """
     values: dict[str, float | None] = {}
     yaw, pitch, roll = reading.angles
     if share >= POSE_SEEN:
         values = {"yaw": yaw, "pitch": pitch, "roll": roll} if abs(yaw) < PROFILE else {"yaw": yaw}
-    (_, down, away), unit = _axes(reading), eye_span(reading)
+    _, down, away = _axes(reading)
     gaps = GAP_WEIGHTS.dot(reading.points).tolist()
     for (name, (upper, lower, _)), gap, depth in zip(GAPS.items(), gaps, depths.tolist(), strict=True):
         if min(map(visible.__getitem__, upper + lower)) >= SEEN:
-            values[name] = max(_along(gap / unit - depth * away, down) / (abs(down) ** 2 + 1e-9), 0.0)
+            values[name] = max(_along(gap / span - depth * away, down) / (abs(down) ** 2 + 1e-9), 0.0)
     return values
 
 

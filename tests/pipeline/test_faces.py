@@ -63,12 +63,14 @@ def test_a_covered_mouth_is_blank_in_the_table_and_ringed_in_the_picture(tmp_pat
     for _, image in pairs[6:]:
         image[122:] = 200
     config = {
-        "signals": {"look": {"channels": ["gaze_yaw", "iris_left_x", "position_z", "jawOpen", "visible62"]}}
+        "signals": {
+            "look": {"channels": ["gaze_yaw", "iris_left_x", "position_z", "mouthSmileLeft", "visible62"]}
+        }
     }
     states = list(track(pairs, fov=60, config=config, out=tmp_path / "s.csv"))
     clear, *_, hidden = csv.DictReader((tmp_path / "s.csv").read_text().splitlines())
     assert float(clear["visible62"]) > 0.5 > float(hidden["visible62"])
-    assert clear["face_mouth"] and clear["face_jawOpen"] and not hidden["face_mouth"] + hidden["face_jawOpen"]
+    assert all(clear[name] and not hidden[name] for name in ("face_mouth", "face_mouthSmileLeft"))
     assert float(clear["face_position_z"]) == states[0]["face"]["position_mm"][2]
     assert float(hidden["face_iris_left_x"]) == states[-1]["face"]["iris"][0][0]
     assert {state["track"] for state in states} == {1}

@@ -191,7 +191,7 @@ def scripted():
     status["signals"] = {SIGNAL: described | {"highpass_hz": 2}, "slow": described}
     values = [-20.0, 216.9, 1216.9, 0.25, 1234.5678]
     mode = {"frequency_hz": 1.5, "decay_per_s": 0.3, "damping_ratio": 0.032, "amplitude": 4.0}
-    eye = {"iris": [[150, 100], None], "gaze_yaw": 10, "gaze_pitch": 0, "expression": {"jawOpen": 0.75}}
+    eye = {"iris": [[150, 100], None], "gaze_yaw": 10, "gaze_pitch": 0, "expression": {"browInnerUp": 0.75}}
     face = {"found": True, "points": [[100, 100], [200, 100], [150, 150]], "visible": [1, 0.1, 1], **eye}
     messages = [("status/c", status), ("event/c", {"kind": "marker", "name": "go", "t": 15})]
     for frame in range(251):
@@ -241,7 +241,7 @@ def test_cards_and_plots_are_whole_and_true(scripted, start, page):
     card.get_by_text("1 mode").click()
     expect(card.locator("td")).to_have_text(["1.50 Hz", "0.30/s", "0.032", "4"])
     expect(page.locator("#measures")).to_contain_text("hidden points1")
-    expect(page.locator("#others")).to_contain_text("jawOpen0.75")
+    expect(page.locator("#others")).to_contain_text("browInnerUp0.75")
 
     words = {text: x for text, x, *_ in drawn(page, plot, "fillText")}
     assert {f"{shown(-22, 0)}°", f"{shown(-18, 0)}°", "go", "b"} <= words.keys()

@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 import pytest
 from faces import accuracy, expression, identity, seen
+from faces import video as videos
+from faces.data import FACELESS, clip_labels, frames
 
 from mien.stages.aam import FaceTracker
 from mien.stages.aam.training.annotations import read_annotations
@@ -103,4 +105,26 @@ def test_a_track_is_one_person(model, data):
 def test_irises_gaze_and_expression(model, data):
     irises, gaze, _, each, smiles = figures(expression.expression(model, data))
     assert irises[0] >= 88 and gaze[0] <= 7 and smiles[0] >= 0.8 * smiles[1]
-    assert sum(score >= 0.8 for score in each) >= 16 and min(each) >= 0.7
+    assert len(each) >= 16 and min(each) >= 0.8
+
+
+def test_neither_hair_round_a_cover_nor_a_skull_on_a_shirt_is_taken_up(model, data):
+    scenes = [next(frames(data / "tracking" / name / "video.mp4")) for name in FACELESS]
+    for name, scene in (("lbbc2a", scenes[5]), ("yes", scenes[1])):
+        path = data / f"faces/clips/{name}.mp4"
+        clip = videos.interrupted(list(frames(path))[:50], clip_labels(path), "covered", scene)
+        missing = [i for i, face in enumerate(map(FaceTracker(model).update, clip)) if face is None]
+        assert missing == list(videos.ABSENCE)
+
+
+def test_no_fit_lies_between_two_people_as_one_passes_behind(model, data):
+    woman, man = (frames(data / f"faces/clips/{name}.mp4") for name in ("lwbsza", "lbax4n"))
+    tracker, places = FaceTracker(model), []
+    for i, her, him in zip(range(45), woman, man, strict=False):
+        frame, x = np.full((288, 800, 3), (192, 160, 48), np.uint8), 640 - 8 * i
+        frame[:, x : x + 150] = her[:, 90:240]
+        if i > 12:
+            frame[:, 320:480] = him[:, 105:265]
+        if (face := tracker.update(frame)) and face.person == 1:
+            places.append(face.points[30, 0] - x)
+    assert len(places) > 20 and np.ptp(places) < 15
