@@ -33,19 +33,26 @@ def serve_step(
 
 
 class _Asking(Link):
-    """Loopback may be a tunnel. Where the server cannot reach the shelf, the pixels go by the socket."""
+    """Sends as part of waiting for the answer, since a socket whose key was refused never takes a message."""
 
     def put(self, item: Any, batch: int = 1) -> None:
-        self._question = item
-        super().put(item)
+        self._question, self._is_sent = item, False
 
     def get(self, briefly: bool = False) -> Any:
+        if not self._is_sent:
+            try:
+                super().put(self._question)
+            except zmq.Again:
+                raise TimeoutError from None
+            self._is_sent = True
         answer = super().get(briefly)
-        if self.shelf and answer == SEND_PIXELS:
-            self.shelf = None
-            self.put(self._question)
-            return super().get(briefly)
+        if self.shelf and answer == SEND_PIXELS:  # loopback may be a tunnel, with the shelf out of reach
+            self.shelf, self._is_sent = None, False
+            return self.get(briefly)
         return answer
+
+    def _send(self, part: bytes | memoryview, flags: int = 0) -> None:
+        self._sender.send(part, flags)
 
 
 def connect_to_step(context: zmq.Context, endpoint: str, key: Key | None) -> Contact:
