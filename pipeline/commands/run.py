@@ -62,10 +62,13 @@ def demo(loop: bool | None, **keywords: Any) -> int:
 
 
 def _run(source: "SourceSpec", keywords: dict[str, Any]) -> int:
-    from mien.pipeline.outputs.report.series import Series
     from mien.pipeline.run import Run
 
-    run, series = Run(source, Options(**keywords), unattended=True), Series()
+    run = Run(source, Options(**keywords), unattended=True)
+    # Only now, since it loads Numba, which a refusal need not wait for.
+    from mien.pipeline.outputs.report.series import Series
+
+    series = Series()
     gc.freeze()  # or each of the collector's passes over Numba's objects would take 60 ms
     with stopping_on_signals(run.stop), closing(run), closing(iter(run)) as packets:
         is_file = not (run.source.is_live or run.source.is_endless)
