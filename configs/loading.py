@@ -8,14 +8,14 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from mien.configs import DEFAULTS, FOLDER
-from mien.configs.schema import Config
+from mien.configs.schema import FACE_FILES, Config
 from mien.stages.errors import InputError
 
 ConfigSource = str | Path | Mapping[str, Any] | None
 
 MAX_BYTES = 1 << 20
 PRESETS = ("face", "object", "tremor")
-PATH_KEYS = (("capture", "certificate"), ("face", "model"), ("face", "yunet"), ("record", "folder"))
+PATH_KEYS = (("capture", "certificate"), ("record", "folder"), *(("face", key) for key in FACE_FILES))
 
 
 def load_config(source: ConfigSource = None, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -39,11 +39,13 @@ def _check(tables: Mapping[str, Any], name: str) -> Config:
         # A misspelt key also leaves one missing, and the misspelling is the cause.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     key = ".".join(map(str, fault["loc"]))
+    reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
     if fault["type"] == "extra_forbidden":
         raise InputError(f"{name}: unknown key {key}; allowed here: {', '.join(_keys_beside(fault['loc']))}")
     if fault["type"] == "missing":
         raise InputError(f"{name}: {key} is missing")
-    reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+    if key.endswith(".[key]"):  # pydantic's mark for a fault in a table's own name
+        raise InputError(f"{name}: {key.removesuffix('.[key]')} is not allowed: {reason}")
     raise InputError(f"{name}: {key} = {fault['input']!r:.80} is not allowed: {reason}")
 
 

@@ -1,6 +1,7 @@
 """What a config may hold."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
@@ -9,11 +10,18 @@ from mien.configs.signals import DynamicsConfig, SignalConfig
 
 Port = Annotated[int, Field(ge=0, le=65535)]
 Side = Annotated[int, Field(ge=16, le=8192)]
+FACE_FILES = ("model", "yunet")  # the keys of [face] that hold paths
 
 
 def _topic_part(name: str) -> str:
     if not 1 <= len(name) <= 64 or "/" in name or not name.isprintable():
         raise ValueError('it must be 1 to 64 printable characters, without "/"')
+    return name
+
+
+def _signal_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,31}", name):
+        raise ValueError("a signal's name is a letter and then up to 31 letters, digits, '_' and '-'")
     return name
 
 
@@ -25,14 +33,19 @@ class CaptureConfig(Section):
     open_timeout_s: float = Field(gt=0, le=600)
     stall_s: float = Field(ge=0.1, le=600)
     jpeg_quality: int = Field(ge=10, le=100)
-    certificate: str = ""  # recordings of 0.1.0 lack this key and the next two
-    fov: float = Field(default=0, ge=0, lt=180)
-    fov_across: Literal["width", "height"] = "width"
+    certificate: str
+    fov: float = Field(ge=0, lt=180)
+    fov_across: Literal["width", "height"]
 
 
 class FaceConfig(Section):
     model: str
     yunet: str
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The user's own files, by their keys."""
+        return {key: path for key in FACE_FILES if (path := getattr(self, key))}
 
 
 class PublishConfig(Section):
@@ -59,6 +72,9 @@ class Config(Section):
     record: RecordConfig
     steps: StepsConfig
     dynamics: DynamicsConfig
-    signals: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}$")], SignalConfig] = Field(
-        max_length=32
-    )
+    signals: dict[Annotated[str, AfterValidator(_signal_name)], SignalConfig] = Field(max_length=32)
+
+    def with_face_files(self, files: dict[str, str]) -> Self:
+        """With these paths in [face], and no others."""
+        face = self.face.model_copy(update=dict.fromkeys(FACE_FILES, "") | files)
+        return self.model_copy(update={"face": face})

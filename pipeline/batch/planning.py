@@ -8,7 +8,7 @@ from importlib.metadata import version
 from itertools import chain, count
 from pathlib import Path
 
-from mien.configs.schema import Config
+from mien.configs.schema import FACE_FILES, Config
 from mien.pipeline.batch.journal import Entry, Journal
 from mien.pipeline.options import Options, Tracking, declarations
 from mien.pipeline.outputs.destination import stamp, writing
@@ -89,20 +89,23 @@ class Plan:
 def _for_workers(options: Options) -> Options:
     """Workers may run elsewhere, so they get the config itself, and absolute paths."""
     config = options.load_config()
-    files = {key: str(Path(path).resolve()) for key, path in config.face.model_dump().items() if path}
-    config = config.model_copy(update={"face": config.face.model_copy(update=files)})
+    config = config.with_face_files(
+        {key: str(Path(path).resolve()) for key, path in config.face.files.items()}
+    )
     return replace(options, config=config, model=None, key=options.key and Path(options.key).resolve())
 
 
 def _settings(options: Options) -> list[object]:
-    """All but the input that decides a result: the release, each tracking option, and their files."""
+    """What decides a result, besides the input: the release, each tracking option, and their files."""
     config = options.config
     assert isinstance(config, Config)
-    files = [path for path in config.face.model_dump().values() if path]
+    files = list(config.face.files.values())
     with functions.loaded(options.steps) as steps:
         files += chain.from_iterable(map(functions.files_of, steps))
     given = {name: getattr(options, name) for name, _ in declarations(Tracking)}
-    given["config"] = config.model_dump_json(exclude={"face", "publish", "record", "steps"})
+    given["config"] = config.model_dump_json(
+        exclude={"face": set(FACE_FILES), "publish": True, "record": True, "steps": True}
+    )
     return [version("mien"), given, [_stamps(Path(path)) for path in files]]
 
 

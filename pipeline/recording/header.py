@@ -72,26 +72,24 @@ class Header:
 
     def unpacked_config(self, folder: Path) -> Config:
         """The config, with its files written into `folder`."""
-        paths = dict.fromkeys(ATTACHMENTS, "")
+        paths = {}
         for key, name in ATTACHMENTS.items():
             if name in self.files:
                 (folder / name).write_bytes(self.files[name])
                 paths[key] = str(folder / name)
-        return self.config.model_copy(update={"face": self.config.face.model_copy(update=paths)})
+        return self.config.with_face_files(paths)
 
 
 def describe_run(config: Config, layout: Layout, has_pictures: bool) -> Header:
-    paths = config.face.model_dump() if layout.points else {}
-    files = {ATTACHMENTS[key]: Path(path).read_bytes() for key, path in paths.items() if path}
-    names = {key: name if name in files else "" for key, name in ATTACHMENTS.items()}
+    paths = config.face.files if layout.points else {}
+    files = {ATTACHMENTS[key]: Path(path).read_bytes() for key, path in paths.items()}
     portable = {
         "capture": config.capture.model_copy(update={"certificate": ""}),
-        "face": config.face.model_copy(update=names),
         "record": config.record.model_copy(update={"folder": "."}),
     }
     digest = model_sha256(files) if layout.points else ""
     files = files if has_pictures else {}  # a model holds the mean of the faces that it was trained on
-    config = config.model_copy(update=portable)
+    config = config.model_copy(update=portable).with_face_files({key: ATTACHMENTS[key] for key in paths})
     return Header(config, layout, digest, this_machine(), files, version("mien"), has_pictures)
 
 
