@@ -48,7 +48,7 @@ def replay(path: str | Path, *, speed: float = 0) -> Generator[tuple[str, Map], 
 
     `speed` 1 is the recorded pace, and 0 as fast as the caller takes them.
     """
-    from mien.pipeline.commands.playback import Playback
+    from mien.pipeline.playback import Playback
 
     with closing(Playback(Path(path), Sharing(), speed, loop=False, publishes=False)) as playback:
         for packet in playback:

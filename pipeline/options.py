@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mien.configs import DEFAULTS
 from mien.pipeline.messages.wire import MAX_SLOTS, MAX_STEPS
@@ -17,17 +17,27 @@ if TYPE_CHECKING:
 
 Paths = str | Path | Sequence[str | Path]
 StepSpec = str | Callable[..., Mapping[str, Any] | None]
+Recipient = Literal["files", "listeners"]
 
 
 class Declaration(NamedTuple):
     flag: str
     sets: str | None  # the config key that it overrides
     sink: str | None  # MODULE:CLASS in `outputs`, opened when the option is given
+    sends_to: Recipient | None  # who gets the messages when the option is given
     click: dict[str, Any]  # keywords of `click.option`; a `type` may be Path, or a function of the text
 
 
-def option(unset: Any, flag: str, *, sets: str | None = None, sink: str | None = None, **click: Any) -> Any:
-    return field(default=unset, metadata={"declaration": Declaration(flag, sets, sink, click)})
+def option(
+    unset: Any,
+    flag: str,
+    *,
+    sets: str | None = None,
+    sink: str | None = None,
+    sends_to: Recipient | None = None,
+    **click: Any,
+) -> Any:
+    return field(default=unset, metadata={"declaration": Declaration(flag, sets, sink, sends_to, click)})
 
 
 def declarations(options: Any) -> Iterator[tuple[str, Declaration]]:
@@ -36,7 +46,7 @@ def declarations(options: Any) -> Iterator[tuple[str, Declaration]]:
 
 
 def numbers(example: str) -> Callable[[str], tuple[float, ...]]:
-    """Reads as many numbers as the example has, however people separate them."""
+    """A parser for as many numbers as the example has, separated by commas, semicolons or spaces."""
     count = example.count(",") + 1
 
     def parse(text: str) -> tuple[float, ...]:
@@ -99,7 +109,7 @@ class Tracking:
         "--camera",
         sets="camera",
         metavar="NAME",
-        help=f"Its name in topics.  [default: {DEFAULTS['camera']}]",
+        help=f"The camera's name in topics.  [default: {DEFAULTS['camera']}]",
     )
     fps: float | None = option(
         None,
@@ -116,7 +126,11 @@ class Tracking:
         None, "--end", type=float, metavar="S", help="Stop before this time in a file."
     )
     rotate: int | None = option(
-        None, "--rotate", type=int, metavar="90|180|270", help="Turn the picture clockwise, before all else."
+        None,
+        "--rotate",
+        type=int,
+        metavar="90|180|270",
+        help="Turn the picture clockwise. --box is on the turned picture.",
     )
     scale: float | None = option(
         None,
@@ -198,17 +212,24 @@ class Sharing:
         (),
         "--out",
         sink="files:StateFiles",
+        sends_to="files",
         type=Path,
         multiple=True,
         help="Write .jsonl, .csv, or .mp4 with overlays. Repeatable.",
     )
     events: Paths = option(
-        (), "--events", sink="files:EventFiles", type=Path, help="Write every event, as .csv or .jsonl."
+        (),
+        "--events",
+        sink="files:EventFiles",
+        sends_to="files",
+        type=Path,
+        help="Write every event, as .csv or .jsonl.",
     )
     lsl: bool = option(
         False,
         "--lsl",
         sink="lsl:LslStreams",
+        sends_to="listeners",
         is_flag=True,
         help="Send states and events as Lab Streaming Layer streams, which the local network can read.",
     )
@@ -216,29 +237,38 @@ class Sharing:
     publish: str | None = option(
         None,
         "--publish",
+        sends_to="listeners",
         metavar="ENDPOINT",
         help=f"Publish here. Live and paced runs and replays default to {DEFAULTS['publish']['endpoint']}.",
     )
     wait_for: int = option(
         0,
         "--wait-for",
+        sends_to="listeners",
         type=int,
         default=0,
         metavar="N",
-        help="Publish, and start once N subscriptions cover the states. From a file they miss nothing.",
+        help="Publish, and start once N subscribers take the states. From a file they miss nothing.",
     )
     key: str | Path | None = option(
-        None, "--key", type=Path, help="A file from `mien keys`, which opens pictures and commands."
+        None,
+        "--key",
+        type=Path,
+        help="A file from `mien keys`. Whoever has it can see pictures and send commands.",
     )
     dashboard: bool | None = option(  # None: on for a live source
         False,
         "--dashboard/--no-dashboard",
+        sends_to="listeners",
         default=None,
         help="Serve the web page.  [default: when live, and the demo]",
     )
 
     def __post_init__(self) -> None:
         _check_count("wait_for", self.wait_for, 0, 1000)
+
+    def sends_to(self, recipient: Recipient) -> bool:
+        return any(getattr(self, name) for name, each in declarations(self) if each.sends_to == recipient)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -247,6 +277,7 @@ class Options(Sharing, Tracking):
         None,
         "--record",
         sink="recordings:Recordings",
+        sends_to="files",
         type=Path,
         help="Record frames, config, commands and messages to a .mcap file.",
     )

@@ -33,7 +33,7 @@ def run(source: str, **keywords: Any) -> int:
       mien run talk.mp4 --out talk.csv --out overlay.mp4
       mien run rtsp://camera.local/stream --box 120,80,64,78 --record trial.mcap
     """
-    return _run(source, keywords)
+    return _run(source, Options(**keywords))
 
 
 @click.command()
@@ -52,19 +52,16 @@ def demo(loop: bool | None, **keywords: Any) -> int:
 
     if keywords["dashboard"] is None:
         keywords["dashboard"] = keywords["realtime"]
+    settings = Options(**keywords)
     if loop is None:
-        loop = (
-            keywords["realtime"]
-            and sys.stderr.isatty()
-            and not any(keywords[name] for name in ("out", "events", "record"))
-        )
-    return _run(DemoSource(loop, Reading.of(Options(**keywords))), keywords)
+        loop = settings.realtime and sys.stderr.isatty() and not settings.sends_to("files")
+    return _run(DemoSource(loop, Reading.of(settings)), settings)
 
 
-def _run(source: "SourceSpec", keywords: dict[str, Any]) -> int:
+def _run(source: "SourceSpec", settings: Options) -> int:
     from mien.pipeline.run import Run
 
-    run = Run(source, Options(**keywords), unattended=True)
+    run = Run(source, settings, unattended=True)
     # Only now, since it loads Numba, which a refusal need not wait for.
     from mien.pipeline.outputs.report.series import Series
 
@@ -118,15 +115,18 @@ def replay(
       mien replay trial.mcap --wait-for 1 --speed 0
       mien replay trial.mcap --out trial.csv
     """
-    from mien.pipeline.commands.playback import Playback
+    from mien.pipeline.playback import Playback
 
+    if tolerance is not None and not verify:
+        raise click.UsageError("--tolerance is for --verify; add that to check the recording")
     if verify:
         if loop or any(keywords.values()):
-            raise click.UsageError("--verify publishes and writes nothing, so it takes no options for that")
+            raise click.UsageError(
+                "--verify publishes and writes nothing, so give it no option but --tolerance"
+            )
         return _verify(recording, tolerance)
     sharing = Sharing(**keywords)
-    is_heard = sharing.publish or sharing.wait_for or sharing.dashboard or sharing.lsl
-    only_files = (sharing.out or sharing.events) and not (is_heard or speed)
+    only_files = sharing.sends_to("files") and not (sharing.sends_to("listeners") or speed)
     if speed is None:
         speed = 0 if only_files else 1
     playback = Playback(recording, sharing, speed, loop, publishes=not only_files)

@@ -13,7 +13,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 ROOMS = ["messages", "options", "net", "codec", "recording", "outputs", "sources", "steps", "graph", "run"]
-ROOMS += ["dashboard", "batch", "commands", "api", "__init__", "__main__"]
+ROOMS += ["playback", "dashboard", "batch", "commands", "api", "__init__", "__main__"]
 FILES = {
     ".".join(("mien", *path.relative_to(ROOT).with_suffix("").parts)): path
     for folder in ("configs", "stages", "pipeline")

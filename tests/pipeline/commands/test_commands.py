@@ -71,6 +71,7 @@ def test_stages_know_nothing_of_sockets():
         (["run", "VIDEO", "--key", "kept.csv"], "not a key"),
         (["run", "VIDEO", "--frames", "0"], "frames is 0"),
         (["replay", "text.mp4"], "not an MCAP"),
+        (["replay", "text.mp4", "--tolerance", "1"], "is for --verify"),
         (["report", "kept.csv"], "line 1"),
         (["listen", "tcp://*:9872"], "name the host"),
         (["dashboard", "tcp://*:9872"], "name the host"),
