@@ -5,7 +5,6 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.wire import topic_of
 from mien.pipeline.options import Options
@@ -18,15 +17,9 @@ from mien.pipeline.steps import functions
 from mien.pipeline.steps.ports import LinkClosed, Step
 from mien.stages.errors import InputError
 
-NO_FACE = (
-    "no face was found in %s; if the picture is on its side or upside down, try --rotate 90, 180 or 270; "
-    "if the face is small, dark or in profile, bring it nearer, into the light and towards the camera; "
-    "to follow anything else, give --box X,Y,W,H"
-)
-
 
 class Run:
-    """Making one checks all it can, cheapest first. Iterating does the work, until `stop` is set.
+    """The constructor checks all it can, cheapest first. Iterating does the work, until `stop` is set.
 
     An `unattended` run, as on the command line, publishes by default if it is live or paced, and takes its
     next live frame as soon as the last is published. Otherwise it waits for the caller to come back, so that
@@ -50,7 +43,7 @@ class Run:
 
     @property
     def is_unfinished(self) -> bool:
-        """A stop is how an endless source ends, but it cuts any other short."""
+        """Whether it was stopped before its source's end. An endless source can only end by a stop."""
         return self.stop.is_set() and not self.source.is_endless
 
     @property
@@ -64,12 +57,10 @@ class Run:
     def __iter__(self) -> Generator[Packet, None, None]:
         self.audience.gather(self._state_topics)
         self._capture.wants_systems = self.audience.wants("lds/")
-        sought = found = is_left = False
+        is_left = False
         try:
             with closing(self._graph):
                 for packet in self._graph:
-                    if packet.faces and not found:
-                        sought, found = True, any(face and face["found"] for face in packet.faces)
                     self.audience.write(packet)
                     self._director.note_written(packet)
                     receipt = self._caller_paces and packet.frame and self._publish.receipt(packet)
@@ -88,8 +79,6 @@ class Run:
                 self._finish(str(error) if isinstance(error, Exception) else None)
             raise
         self.audience.is_whole = not self.is_unfinished
-        if sought and not found:
-            log.warning(NO_FACE, self.source.name)
         yield self._finish(None)
 
     def _build(self, stack: ExitStack, own_steps: list[functions.NamedStep]) -> None:
@@ -126,7 +115,7 @@ class Run:
         self._publish = PublishStep(config.camera, audience, self._capture.describe(), automatic)
         steps: dict[str, Step] = {
             "target": TargetStep(verdicts),
-            "slots": SlotsStep(config.camera),
+            "slots": SlotsStep(config.camera, source.name),
             "dynamics": DynamicsStep(algorithms.new_dynamics),
             "events": EventsStep(),
             "publish": self._publish,
