@@ -40,11 +40,14 @@ class Link:
         """Whether the receiver is sure to get another item without more being put. For any thread."""
         return len(self._items) > self._unannounced
 
-    def put(self, item: Any, batch: int = 1) -> None:
-        """By reference, the receiver is woken only once `batch` items have gathered."""
+    def put(self, item: Any, batch: int = 1, briefly: bool = False) -> None:
+        """By reference, the receiver is woken only once `batch` items have gathered.
+
+        If `briefly`, an encoded item that the socket does not take within POLL_MS raises TimeoutError.
+        """
         if not self._by_reference:
             first, *rest = encode(item, self.shelf)
-            self._send(first, zmq.SNDMORE if rest else 0)
+            self._send(first, zmq.SNDMORE if rest else 0, briefly)
             for left, part in zip(reversed(range(len(rest))), rest, strict=True):
                 self._sender.send(part, zmq.SNDMORE if left else 0, copy=False)
             return
@@ -104,11 +107,12 @@ class Link:
             self._send(self._unannounced.to_bytes())
             self._unannounced = 0
 
-    def _send(self, part: bytes | memoryview, flags: int = 0) -> None:
+    def _send(self, part: bytes | memoryview, flags: int = 0, briefly: bool = False) -> None:
         while not self._closed:
             try:
                 self._sender.send(part, flags)
                 return
             except zmq.Again:
-                continue
+                if briefly:
+                    raise TimeoutError from None
         raise LinkClosed

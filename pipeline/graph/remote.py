@@ -32,27 +32,25 @@ def serve_step(
         answer_all(function, link, link, stop.is_set, logs_failures=True)
 
 
-class _Asking(Link):
-    """Sends as part of waiting for the answer, since a socket whose key was refused never takes a message."""
+class _Asking:
+    """Sends each question from `get`, whose caller has a deadline: after a refused key, no send succeeds."""
 
-    def put(self, item: Any, batch: int = 1) -> None:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def put(self, item: Any) -> None:
         self._question, self._is_sent = item, False
 
     def get(self, briefly: bool = False) -> Any:
+        link = self._link
         if not self._is_sent:
-            try:
-                super().put(self._question)
-            except zmq.Again:
-                raise TimeoutError from None
+            link.put(self._question, briefly=briefly)
             self._is_sent = True
-        answer = super().get(briefly)
-        if self.shelf and answer == SEND_PIXELS:  # loopback may be a tunnel, with the shelf out of reach
-            self.shelf, self._is_sent = None, False
+        answer = link.get(briefly)
+        if link.shelf and answer == SEND_PIXELS:  # loopback may be a tunnel to another host's memory
+            link.shelf, self._is_sent = None, False
             return self.get(briefly)
         return answer
-
-    def _send(self, part: bytes | memoryview, flags: int = 0) -> None:
-        self._sender.send(part, flags)
 
 
 def connect_to_step(context: zmq.Context, endpoint: str, key: Key | None) -> Contact:
@@ -62,7 +60,7 @@ def connect_to_step(context: zmq.Context, endpoint: str, key: Key | None) -> Con
     if key:
         key.unlock(socket)
     monitor = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
-    link = _Asking(socket, socket)
+    link = Link(socket, socket)
     link.shelf = new_shelf() if is_loopback(host_to_reach(endpoint)) else None
     connect(socket, endpoint)
 
@@ -70,4 +68,5 @@ def connect_to_step(context: zmq.Context, endpoint: str, key: Key | None) -> Con
         return bool(monitor.poll(0) and recv_monitor_message(monitor))
 
     advice = f"is `mien step` running there, with {'the same' if key else 'no'} --key?"
-    return Contact(f"at {endpoint}", link, link, has_hung_up, advice)
+    asking = _Asking(link)
+    return Contact(f"at {endpoint}", asking, asking, has_hung_up, advice)

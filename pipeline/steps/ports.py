@@ -12,9 +12,11 @@ class LinkClosed(Exception):
     """The other end has left. A step that raises it ends its thread quietly."""
 
 
-class Port(Protocol):
+class Exchange(Protocol):
     def put(self, item: Any) -> None: ...
 
     def get(self, briefly: bool = False) -> Any: ...
 
+
+class Port(Exchange, Protocol):
     def waiting(self) -> Iterator[Any]: ...

@@ -11,7 +11,7 @@ from mien.configs.signals import EXTRA_NAME
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.wire import MAX_EXTRAS, Map
-from mien.pipeline.steps.ports import LinkClosed, Port
+from mien.pipeline.steps.ports import Exchange, LinkClosed
 from mien.stages.errors import InputError
 
 
@@ -19,8 +19,8 @@ class Contact(NamedTuple):
     """How to reach a step, on its thread or in its process."""
 
     name: str
-    questions: Port
-    answers: Port
+    questions: Exchange
+    answers: Exchange
     has_hung_up: Callable[[], bool] = lambda: False
     advice: str | None = None  # for a step that has never answered
 
