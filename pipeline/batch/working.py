@@ -16,6 +16,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mien.pipeline.batch.planning import Job
+from mien.pipeline.messages.notices import log
 from mien.pipeline.run import Run
 from mien.stages.errors import InputError
 
@@ -91,7 +92,7 @@ def _compile_once(job: Job) -> None:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    logging.getLogger("mien").setLevel(logging.ERROR)
+    log.setLevel(logging.ERROR)
 
     def leave_with_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -139,7 +140,7 @@ def _on_cluster(jobs: Sequence[Job], scratch: Path, address: str) -> Outcomes:
     with client:
         try:
             if not client.scheduler_info()["workers"]:
-                logging.getLogger("mien").info("waiting for a worker to join %s", address)
+                log.info("waiting for a worker to join %s", address)
             futures = {client.submit(process, job, scratch, pure=False): job for job in jobs}
             for future in distributed.as_completed(futures, loop=client.loop):
                 job = futures.pop(future)

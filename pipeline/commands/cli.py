@@ -12,14 +12,17 @@ from mien.pipeline.commands import (
     batch,
     capture,
     export,
-    models,
+    landmarks,
     modes,
+    report,
     run,
     step,
     subscribers,
+    train,
     view,
 )
-from mien.pipeline.commands.console import INTERRUPTED, configure_logging, interrupt_on_signals, interrupted
+from mien.pipeline.commands.console import configure_logging
+from mien.pipeline.commands.interrupts import INTERRUPTED, interrupt_on_signals, interrupted
 from mien.stages.errors import InputError
 
 ENVIRONMENT = {
@@ -29,7 +32,7 @@ ENVIRONMENT = {
     "OPENCV_LOG_LEVEL": "SILENT",
     # Refuses a picture over the limit by its header, before memory is taken for it.
     "OPENCV_IO_MAX_IMAGE_PIXELS": str(8192 * 8192),
-    # With them some Windows cameras take over ten seconds to open.
+    # With hardware transforms, some Windows cameras take over ten seconds to open.
     "OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS": "0",
 }
 
@@ -50,7 +53,7 @@ for command in (
     view.view,
     subscribers.listen,
     subscribers.dashboard,
-    subscribers.report,
+    report.report,
     modes.modes,
     export.export,
     batch.batch,
@@ -58,8 +61,8 @@ for command in (
     capture.capture,
     capture.cameras,
     capture.keys,
-    models.train,
-    models.landmarks,
+    train.train,
+    landmarks.landmarks,
 ):
     mien.add_command(command)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.commands.console import show_progress
+from mien.pipeline.commands.progress import show_progress
 from mien.pipeline.messages.notices import log
 
 if TYPE_CHECKING:

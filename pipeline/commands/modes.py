@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.commands.console import INTERRUPTED, show_progress, stopping_on_signals
+from mien.pipeline.commands.interrupts import INTERRUPTED, stopping_on_signals
+from mien.pipeline.commands.progress import show_progress
 from mien.pipeline.messages.notices import log
 from mien.pipeline.options import Options, declarations
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.commands.console import stopping_on_signals
+from mien.pipeline.commands.interrupts import stopping_on_signals
 from mien.pipeline.messages.notices import log
 
 

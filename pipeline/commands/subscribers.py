@@ -1,4 +1,4 @@
-"""`mien listen`, `mien dashboard` and `mien report`."""
+"""`mien listen` and `mien dashboard`."""
 
 import sys
 import threading
@@ -8,9 +8,8 @@ from pathlib import Path
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.commands.console import stopping_on_signals
+from mien.pipeline.commands.interrupts import stopping_on_signals
 from mien.pipeline.commands.options import DEFAULT_ENDPOINT
-from mien.pipeline.messages.notices import log
 from mien.stages.errors import InputError
 
 
@@ -56,17 +55,3 @@ def dashboard(endpoint: str, key: Path | None, port: int) -> None:
     stop = threading.Event()
     with stopping_on_signals(stop):
         serve(Watch(endpoint, host_to_reach(endpoint), Key.load(key) if key else None), port, stop, announce)
-
-
-@click.command(short_help="Draw a recording or a .jsonl file as one figure.")
-@click.argument("file", type=options.FILE)
-@click.option("--out", type=options.FILE, help="A .png, .pdf or .svg.  [default: FILE's name with .png]")
-@click.option("--slot", type=click.IntRange(0), help="Draw this slot alone.  [default: all]")
-@options.named("force")
-def report(file: Path, out: Path | None, slot: int | None, force: bool) -> None:
-    """Draw a recording or a .jsonl FILE as one figure: signals, modes, flags and lost stretches."""
-    from mien.pipeline.outputs.report.figure import write_report
-
-    out = out or file.with_suffix(".png")
-    write_report(file, out, slot, force)
-    log.info("wrote %s", out)

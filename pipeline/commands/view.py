@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from mien.pipeline.commands import options
-from mien.pipeline.commands.console import stopping_on_signals
+from mien.pipeline.commands.interrupts import stopping_on_signals
 from mien.pipeline.messages.notices import log
 from mien.pipeline.options import Tracking, declarations
 from mien.stages.errors import InputError

@@ -1,6 +1,5 @@
 """The other end of a run's sockets. Loads neither Numba nor OpenCV."""
 
-import logging
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -11,6 +10,7 @@ import zmq
 
 from mien.configs import DEFAULTS
 from mien.pipeline.messages import wire
+from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.sockets import POLL_MS, connect, host_to_reach, join_endpoint, new_context
@@ -20,8 +20,6 @@ DEFAULT_ENDPOINT: str = DEFAULTS["publish"]["endpoint"]
 GONE_AFTER_S = 5.0
 PING_MS, PING_PATIENCE_MS = 500, 2000
 MAX_PICTURE_BYTES = 32 << 20
-
-log = logging.getLogger("mien")
 
 
 class _Subscription:

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from mien.pipeline.commands.models import landmarks, train
+from mien.pipeline.commands.landmarks import landmarks
+from mien.pipeline.commands.train import train
 from mien.stages.aam import FaceTracker
 from mien.stages.aam.training.annotations import read_annotations, read_pts, write_pts
 from mien.stages.aam.training.augment import Augmenter

@@ -1,0 +1,61 @@
+"""The progress bar of a run, and its summary."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mien.pipeline.messages.packet import Packet
+
+
+def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
+    """Take every packet, with a progress bar, and return a summary."""
+    from tqdm import tqdm
+
+    frames = dropped = states = 0
+    found: Counter[str] = Counter()
+    flags: Counter[str] = Counter()
+    done: Counter[str] = Counter()
+    began, bar, dropped_before = 0.0, None, 0
+    try:
+        for packet in packets:
+            done.update(each.body["kind"] for each in packet.messages if "begin_t" in each.body)
+            if packet.frame is None:
+                continue
+            if bar is None:  # not sooner, or the wait for subscribers would count
+                began, dropped_before = time.perf_counter(), packet.frame.dropped
+                # A log gets a line now and then rather than ten a second, and none if there is no end.
+                interval_s = 0.1 if sys.stderr.isatty() else 10
+                bar = tqdm(
+                    total=total,
+                    unit=" frames",
+                    leave=False,
+                    mininterval=interval_s,
+                    dynamic_ncols=True,
+                    disable=False if total else None,
+                )
+            bar.update()
+            frames, states = frames + 1, states + len(packet.states)
+            dropped = packet.frame.dropped - dropped_before
+            for state in packet.states:
+                found["target"] += state["target"]["found"]
+                if state["face"]:
+                    found["face"] += state["face"]["found"]
+                flags.update(each["flag"] for each in state["dynamics"].values())
+    finally:
+        if bar is not None:
+            bar.close()
+    if not states:
+        return "no frames"
+    seconds = time.perf_counter() - began
+    parts = [f"{frames} frames in {seconds:.1f} s ({frames / seconds:.0f} a second), {dropped} dropped"]
+    parts.append(", ".join(f"{part} found in {count / states:.0%}" for part, count in found.items()))
+    if flags:
+        parts.append(
+            "flags " + ", ".join(f"{n / flags.total():.0%} {flag}" for flag, n in flags.most_common())
+        )
+    if done:
+        parts.append("events " + ", ".join(f"{count} {kind}" for kind, count in sorted(done.items())))
+    return "; ".join(parts)
