@@ -26,12 +26,15 @@ def listen(endpoints: tuple[str, ...], topics: tuple[str, ...], timeout: float |
 
     from mien.pipeline.net.client import subscribe
 
-    failure = None
+    failure, prefixes = None, topics or ("",)
     with suppress(KeyboardInterrupt):
-        for topic, message in subscribe(endpoints or DEFAULT_ENDPOINT, topics or "", timeout_s=timeout):
-            with suppress(orjson.JSONEncodeError):  # no run sends what JSON cannot hold
-                sys.stdout.buffer.write(orjson.dumps({"topic": topic, **message}) + b"\n")
-                sys.stdout.buffer.flush()
+        # Only `status` says whether a run failed, so it is taken even when it is not printed.
+        wanted = (*prefixes, "status/")
+        for topic, message in subscribe(endpoints or DEFAULT_ENDPOINT, wanted, timeout_s=timeout):
+            if topic.startswith(prefixes):
+                with suppress(orjson.JSONEncodeError):  # no run sends what JSON cannot hold
+                    sys.stdout.buffer.write(orjson.dumps({"topic": topic, **message}) + b"\n")
+                    sys.stdout.buffer.flush()
             failure = message.get("error") or failure
     if failure:
         raise InputError(f"the run failed: {failure}")

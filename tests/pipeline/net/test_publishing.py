@@ -92,6 +92,27 @@ def test_listen_merges_cameras_and_ends_with_the_last(object_video, start):
     assert sorted(topics) == ["state/left/00"] * 120 + ["state/right/00"] * 120
 
 
+def test_listen_fails_with_its_run_whatever_topic_it_prints(object_video, start, tmp_path):
+    (tmp_path / "faulty.py").write_text("def step(frame, state): return {'x': 1 / (3 - state['frame'])}")
+    endpoint = free_endpoint()
+    listener = start("listen", endpoint, "--topic", "state", stdout=subprocess.PIPE)
+    start(
+        "run",
+        object_video,
+        "--box",
+        BOX_OPTION,
+        "--step",
+        "faulty:step",
+        "--publish",
+        endpoint,
+        "--wait-for",
+        1,
+    )
+    with listener.stdout:
+        assert [json.loads(line)["topic"] for line in listener.stdout] == ["state/cam0/00"] * 3
+    assert "ZeroDivisionError" in listener.finish(expect=1)
+
+
 def test_only_subscriptions_that_cover_the_states_count(object_video, start):
     endpoint = free_endpoint()
     run = start("run", object_video, "--box", BOX_OPTION, "--publish", endpoint, "--wait-for", 2)
