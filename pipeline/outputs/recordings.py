@@ -47,13 +47,15 @@ class Recordings:
     def write(self, packet: Packet) -> None:
         if packet.recording != self._name:
             self.close()
+            if self._name and (named := self._files.get(Path(self._name))):
+                named.settle(is_whole=True)  # whoever stopped it may read it at once
             self._name = packet.recording
         if self._name:
             with writing(path := Path(self._name)):
                 if packet.frame and not self._recorder:
                     self._recorder = self._start(self._files.get(path) or Destination(path))
                     self._dropped_before = packet.frame.dropped
-                    # What a face did until this frame is of the time before the recording.
+                    # A blink, nod or speech that this frame ends took place before the recording.
                     messages = [each for each in packet.messages if "begin_t" not in each.body]
                     packet = replace(packet, messages=messages)
                 if self._recorder:

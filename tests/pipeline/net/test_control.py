@@ -56,6 +56,19 @@ def test_a_recording_started_midway_stands_alone(subject, face_camera, key, watc
     assert messages[-1][1]["ended"]
 
 
+def test_a_stopped_recording_replaces_the_old_file_before_the_reply(camera, key, watched, tmp_path):
+    (tmp_path / "trial.mcap").write_text("the last trial")
+    run, watcher = watched(
+        "run", camera.url, "--box", BOX_OPTION, "--key", key, "--record", "trial.mcap", "--force"
+    )
+    watcher.wait_for("state", 5)
+    with Control(run.endpoint, key=key) as control:
+        stopped = control.send("stop_recording")
+    assert len([topic for topic, _ in replay(stopped["file"]) if topic.startswith("state")]) >= 5
+    run.terminate()
+    assert "wrote trial.mcap" in run.finish()
+
+
 def test_bad_commands_are_refused_and_the_run_goes_on(camera, key, watched):
     run, watcher = watched("run", camera.url, "--box", BOX_OPTION, "--key", key)
     watcher.wait_for("state")
