@@ -15,14 +15,21 @@ class RecordedSource(FiniteSource):
     def __init__(self, path: Path, reading: Reading = WHOLE) -> None:
         recording = Recording(path)
         recording.require_pictures("it cannot be tracked again")
-        super().__init__(str(path), self._frames_of(recording.packets(reading.start or 0)), reading=reading)
+        packets = recording.packets(0 if reading.fps else reading.start or 0)  # it seeks by its own clock
+        super().__init__(str(path), self._frames_of(packets, reading.fps), reading=reading)
         if not (reading.start or reading.rotate):  # or its boxes would be on another picture
             self.opening = next((each for each in self.first.commands if each["command"] == "follow"), None)
         self.has_faces = recording.header.layout.points is not None
 
     @staticmethod
-    def _frames_of(packets: Iterator[Packet]) -> Frames:
+    def _frames_of(packets: Iterator[Packet], fps: float | None) -> Frames:
         for packet in packets:
-            if packet.frame:
-                packet.frame.extras = [state.get("extra", {}) for state in packet.states]
-                yield packet.frame
+            if frame := packet.frame:
+                frame.extras = [state.get("extra", {}) for state in packet.states]
+                if fps:
+                    frame.t = frame.number / fps
+                    # A marker's own time is on the old clock, so it takes its frame's.
+                    frame.commands = [
+                        each | {"t": frame.t} if "t" in each else each for each in frame.commands
+                    ]
+                yield frame

@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 from support import films, scenes
-from support.processes import mien, read_jsonl, refusal
+from support.processes import mien, read_jsonl, refusal, untimed
 from support.scenes import BOX, BOX_OPTION
 
 from mien.pipeline import track
@@ -28,6 +28,13 @@ def test_a_part_keeps_the_files_own_times_in_every_output(object_video, tmp_path
 def test_the_true_rate_gives_the_true_frequency(object_video):
     *_, last = track(object_video, boxes=[BOX], fps=60, config={"dynamics": {"window_s": 2}})
     assert last["t"] == 119 / 60 and last["dynamics"]["target"]["frequency_hz"] == pytest.approx(3, rel=0.02)
+
+
+def test_a_recording_takes_the_true_rate_too(object_video, tmp_path):
+    list(track(object_video, boxes=[BOX], record=tmp_path / "a.mcap"))
+    assert untimed(track(tmp_path / "a.mcap", fps=60)) == untimed(track(object_video, boxes=[BOX], fps=60))
+    part = track(tmp_path / "a.mcap", boxes=[BOX], fps=15, start=2, end=2.2)
+    assert [each["frame"] for each in part] == [30, 31, 32]
 
 
 def test_a_run_that_finds_no_face_says_what_to_try_and_that_works(tmp_path):
