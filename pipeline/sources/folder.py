@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 
+from mien.configs import DEFAULTS
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Frame
 from mien.pipeline.sources.base import FiniteSource, Frames
@@ -23,7 +24,7 @@ def images_in(folder: Path) -> list[Path]:
     paths = (each for each in folder.iterdir() if each.suffix.lower() in IMAGE_SUFFIXES)
     # Each name is text, a number, its fraction or None, text, and so on.
     names = {each: NUMBER.split(each.stem.casefold()) for each in paths if not each.name.startswith(".")}
-    # Decimals end in a zero only at a fixed width, where they sort as counters do: 1.9, 1.10 are counters.
+    # A fraction that ends in 0 is a counter (1.9, 1.10) or has a fixed width, and both sort as whole numbers.
     counters = {
         place
         for parts in names.values()
@@ -45,22 +46,30 @@ def open_folder(folder: Path, fps: float, reading: Reading) -> FiniteSource:
         paths = images_in(folder / "img")
     if not paths:
         raise InputError(f"{folder} holds no images ({', '.join(IMAGE_SUFFIXES)}); give the folder that does")
+    for one, other in pairwise(paths):
+        if one.stem == other.stem:  # taking both would halve every frequency
+            raise InputError(
+                f"{folder} holds both {one.name} and {other.name}; keep one picture of each frame"
+            )
     return ImageSource(str(folder), paths, fps, reading)
 
 
 class ImageSource(FiniteSource):
-    """`fps` is the rate to assume, unless --fps or a lone stack states one."""
+    """`fps` is the rate to assume, unless --fps or a stack that comes first states one."""
 
     def __init__(self, name: str, paths: Sequence[Path], fps: float, reading: Reading) -> None:
         self._paths, self._fps, self._reading = paths, reading.fps or fps, reading
         self._reader = ImageReader()
+        self._is_rate_known = reading.fps is not None or fps != DEFAULTS["capture"]["fps"]
         super().__init__(name, self._read(), reading.count(len(paths), self._fps), reading)
+        if not self._is_rate_known and self.total != 1:
+            log.warning("%s states no frame rate, so %g a second is assumed; give it with --fps", name, fps)
 
     def _read(self) -> Frames:
         numbers = count()
         for path in self._paths:
             with open_stack(path) as stack:
-                if stack and len(self._paths) == 1:
+                if stack and path == self._paths[0]:
                     self._time_by(stack)
                 for page in stack.pages if stack else [0]:
                     number = next(numbers)
@@ -87,9 +96,7 @@ class ImageSource(FiniteSource):
             yield replace(frame, image=self._reader.convert(pixels))
 
     def _time_by(self, stack: Stack) -> None:
-        self._fps = self._reading.fps or stack.rate or self._fps
-        self.total = self._reading.count(len(stack.pages), self._fps)
-        if not (self._reading.fps or stack.rate):
-            log.warning(
-                "%s states no frame rate, so %g a second is assumed; give it with --fps", self.name, self._fps
-            )
+        if stack.rate and self._reading.fps is None:
+            self._fps, self._is_rate_known = stack.rate, True
+        if len(self._paths) == 1:
+            self.total = self._reading.count(len(stack.pages), self._fps)

@@ -1,6 +1,5 @@
 """The pages of a TIFF, one at a time, since a microscope's stack may be larger than memory."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ import cv2
 import numpy as np
 
 from mien.pipeline.messages.packet import CutShort
+from mien.pipeline.sources.description import read_description
 from mien.stages.errors import InputError
 from mien.stages.image import check_size
 
@@ -27,17 +27,12 @@ UNREADABLE = (OSError, SyntaxError, TypeError, ValueError, KeyError)  # what Pil
 class Stack:
     def __init__(self, path: Path, tiff: "TiffImageFile") -> None:
         self._path, self._tiff = path, tiff
-        text = str(tiff.tag_v2.get(DESCRIPTION, ""))
-        stated = dict(re.findall(r"^(\w+)=(.*)$", text, re.M)) if text.startswith("ImageJ=") else {}
-        numbers = {key: float(value) for key, value in stated.items() if re.fullmatch(r"\d+(\.\d+)?", value)}
-        if numbers.get("channels", 1) > 1 or min(numbers.get("slices", 1), numbers.get("frames", 1)) > 1:
+        stated = read_description(str(tiff.tag_v2.get(DESCRIPTION, "")))
+        if not stated.is_series:
             raise InputError(f"{path} has several channels or slices at each time; save one of them alone")
-        interval_s = numbers.get("finterval", 0) * {"sec": 1, "s": 1, "ms": 1e-3}.get(
-            stated.get("tunit", "s"), 0
-        )
-        self.rate = 1 / interval_s if interval_s else None
+        self.rate = 1 / stated.interval_s if stated.interval_s else None
         self.pages: list[int] = []
-        self.is_whole = self._find_pages() and len(self.pages) >= numbers.get("images", 0)
+        self.is_whole = self._find_pages() and len(self.pages) >= stated.pages
 
     def read(self, page: int) -> np.ndarray | None:
         """Grey or BGR, at the page's own depth. None if it is damaged."""

@@ -105,6 +105,47 @@ def test_imagej_states_a_stacks_rate_and_its_channels(tmp_path):
         read(write_stack(path, range(6), description="ImageJ=1.54\nimages=6\nchannels=2\n"))
 
 
+def ome(sizes, samples=1):
+    channel = f'<Channel ID="Channel:0:0" SamplesPerPixel="{samples}"/>'
+    return f'<?xml version="1.0"?><OME><Image><Pixels Type="uint8" {sizes}>{channel}</Pixels></Image></OME>'
+
+
+@pytest.mark.parametrize(
+    ("description", "rate"),
+    [
+        ("ImageJ=1.54\nfinterval=5.0E-4\n", 2000),  # as Java prints anything under 0.001
+        ("ImageJ=1.54\nfinterval=5\ntunit=msec\n", 200),
+        ("ImageJ=1.54\nfinterval=250\ntunit=\\u00B5s\n", 4000),
+        ("ImageJ=1.54\nfinterval=0.5\ntunit=min\n", 1 / 30),
+        (ome('SizeC="1" SizeZ="1" SizeT="6" TimeIncrement="0.01"'), 100),
+        (ome('SizeC="3" SizeZ="1" SizeT="6" TimeIncrement="2" TimeIncrementUnit="µs"', 3).encode(), 500_000),
+    ],
+    ids=lambda value: f"{value:g}" if isinstance(value, int | float) else "",
+)
+def test_a_stated_interval_is_read_in_any_notation_and_unit(description, rate, tmp_path, caplog):
+    frames, _ = read(write_stack(tmp_path / "part1.tif", range(6), description=description))
+    assert_true_to(frames, range(6), rate=rate, within_s=1e-12)
+    write_stack(tmp_path / "part2.tif", range(6, 9), description=description)
+    assert_true_to(read(tmp_path)[0], range(9), rate=rate, within_s=1e-12)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("sizes", ['SizeC="2" SizeZ="1" SizeT="3"', 'SizeC="1" SizeZ="2" SizeT="3"'])
+def test_an_ome_stack_with_several_pages_at_each_time_is_refused(sizes, tmp_path):
+    with pytest.raises(InputError, match="several channels or slices"):
+        read(write_stack(tmp_path / "a.ome.tif", range(6), description=ome(sizes)))
+
+
+def test_a_folder_says_what_rate_it_assumes_and_takes_no_frame_twice(tmp_path, caplog):
+    for number in range(2):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), films.picture(number))
+    assert read(tmp_path, fps=30) and read(tmp_path, {"fps": 25}) and not caplog.text
+    assert read(tmp_path) and "30 a second is assumed" in caplog.text
+    cv2.imwrite(str(tmp_path / "1.jpg"), films.picture(1))
+    with pytest.raises(InputError, match=r"both 1\.jpg and 1\.png"):
+        read(tmp_path)
+
+
 @pytest.mark.parametrize("compression", [None, "tiff_lzw"])
 def test_a_stack_that_is_cut_says_so(compression, tmp_path):
     path = write_stack(tmp_path / "a.tif", range(10), compression=compression)
