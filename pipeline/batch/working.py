@@ -29,12 +29,26 @@ class Outcome:
     error: str | None = None
     made: list[Path] = field(default_factory=list)  # the job's outputs, whole but still in the hidden folder
     damage: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+class _Warnings(logging.Handler):
+    """Keeps what a job's run would have said at a terminal."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.WARNING:
+            self.said.append(record.getMessage())
 
 
 def process(job: Job, scratch: Path) -> Outcome:
-    """Write in a hidden folder. Each try has its own, since Dask may repeat a job."""
+    """Do a job in a hidden folder. Each attempt has its own, since Dask may repeat a job."""
     folder = scratch / secrets.token_hex(8)
     made = [folder / each.name for each in job.outputs]
+    log.addHandler(warnings := _Warnings())
     try:
         folder.mkdir()
         with closing(Run(job.source, replace(job.options, out=made))) as run:
@@ -43,7 +57,12 @@ def process(job: Job, scratch: Path) -> Outcome:
     except Exception as error:
         shutil.rmtree(folder, ignore_errors=True)
         return Outcome(_naming(job, str(error) if isinstance(error, InputError) else repr(error)))
-    return Outcome(made=made, damage=run.source.damage and _naming(job, run.source.damage))
+    finally:
+        log.removeHandler(warnings)
+    damage = run.source.damage
+    return Outcome(
+        None, made, damage and _naming(job, damage), [each for each in warnings.said if each != damage]
+    )
 
 
 def _naming(job: Job, reason: str) -> str:
@@ -92,7 +111,6 @@ def _compile_once(job: Job) -> None:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    log.setLevel(logging.ERROR)
 
     def leave_with_parent() -> None:
         if parent := multiprocessing.parent_process():

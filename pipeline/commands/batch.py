@@ -1,5 +1,6 @@
 """`mien batch`."""
 
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,7 @@ def batch(
     found, failures = find_sources(sources, journal)
     plan = Plan(found, journal, formats, Options(**keywords))
     failures += plan.failures
-    done = 0
+    done, warned = 0, defaultdict[str, list[Path]](list)
     outcomes = run_jobs(plan.jobs, folder, jobs, scheduler)
     with closing(outcomes), tqdm(total=len(plan.jobs), unit=" files", leave=False) as bar:
         for job, outcome in outcomes:
@@ -74,7 +75,12 @@ def batch(
                 failures.append(failure)
             else:
                 done += 1
+            for warning in outcome.warnings:
+                warned[warning].append(job.source)
             bar.update()
+    for warning, (first, *others) in warned.items():
+        where = f"{first} and {len(others)} more" if others else str(first)
+        log.warning("%s", warning if where in warning else f"{where}: {warning}")
     log.info(
         "%d done, %d already finished, %d failed; results are in %s",
         done,

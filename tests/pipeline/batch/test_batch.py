@@ -51,6 +51,15 @@ def test_a_batch_keeps_names_apart_passes_a_bad_file_and_skips_finished_ones(obj
     assert "1 done, 2 already finished" in mien(*command, expect=1, cwd=tmp_path).stderr
 
 
+def test_a_batch_passes_on_the_warnings_of_its_runs(object_video, tmp_path):
+    copies(object_video, tmp_path, ["a.mp4", "b.mp4"])
+    options = ["--out", "out", "--frames", 20, "--jobs", 1]
+    slow = ["--box", BOX_OPTION, "--config", "tremor", "--fps", 15]
+    said = mien("batch", ".", *options, *slow, cwd=tmp_path).stderr
+    assert said.count(".mp4 and 1 more: signal target is undetermined") == said.count("warning") == 1
+    assert "no face was found in" in mien("batch", "a.mp4", *options, "--force", cwd=tmp_path).stderr
+
+
 def test_a_later_batch_never_passes_off_another_result_as_its_own(object_video, tmp_path):
     copies(object_video, tmp_path, ["a/video.mp4", "b/video.mp4"])
     options = ["--out", "out", "--box", BOX_OPTION, "--frames", 5]
