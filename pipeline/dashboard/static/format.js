@@ -1,6 +1,7 @@
 // Words and numbers as the page shows them. Text only ever goes in as text.
 
-const UNITS = { px: [1, " px"], mm: [2, " mm"], deg: [1, "°"], d: [2, " sd"], ratio: [2, ""] };
+// Each unit's decimals and suffix.
+const UNITS = { px: [1, " px"], mm: [null, " mm"], deg: [1, "°"], d: [2, " sd"], ratio: [2, ""] };
 
 export const byId = (id) => document.getElementById(id);
 
@@ -12,10 +13,11 @@ export function number(value, digits, unit = "") {
 
 export const suffix = (unit) => UNITS[unit]?.[1] ?? "";
 
-// A number of no known unit may be of any size, so it keeps four figures.
+// Millimetres, and numbers of no known unit, may be of any size, so they keep four figures.
 export function quantity(value, unit) {
-  if (value == null || unit in UNITS) return number(value, ...(UNITS[unit] ?? []));
-  return String(Number(value.toPrecision(4))).replace("-", "−");
+  const digits = UNITS[unit]?.[0];
+  if (value == null || digits != null) return number(value, digits, suffix(unit));
+  return String(Number(value.toPrecision(4))).replace("-", "−") + suffix(unit);
 }
 
 export function clock(t, digits = 2) {

@@ -2,6 +2,7 @@
 
 const MAX_SAMPLES = 20000;
 const MAX_EVENTS = 200;
+const MAX_MARKERS = 5000;
 
 export class Model {
   news = null; // the newest
@@ -44,7 +45,7 @@ export class Model {
     const samples = this.samples.concat(news.samples).slice(-MAX_SAMPLES);
     this.samples = samples.filter((sample) => sample.t >= samples.at(-1).t - news.span_s);
     if (news.events.length) this.events = this.events.concat(news.events).slice(-MAX_EVENTS);
-    if (news.markers.length) this.markers = this.markers.concat(news.markers);
+    if (news.markers.length) this.markers = this.markers.concat(news.markers).slice(-MAX_MARKERS);
     this.timeline = news.timeline ?? this.timeline;
     this.markers = this.timeline.markers ?? this.markers;
     if (news.states.length && this.slot >= news.states.length) this.slot = 0;

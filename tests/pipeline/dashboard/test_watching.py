@@ -235,6 +235,8 @@ def test_cards_and_plots_are_whole_and_true(scripted, start, page):
     expect(page.locator("#notice")).to_contain_text("without the key")
     expect(page.locator("#reset")).to_be_disabled()
     expect(card.locator("dd")).to_have_text([f"{shown(-20, 1)}°", "216.9 px", "1216.9 px", "0.25", "1235"])
+    tiny = "import('/static/format.js').then(({ quantity }) => quantity(0.00123, 'mm'))"
+    assert page.evaluate(tiny) == "0.00123 mm"
     expect(card.locator(".filter")).to_contain_text("above 2 Hz")
     expect(page.locator("[data-signal=slow] .meaning")).to_contain_text("too few frames a second")
     expect(page.locator("#flags span")).to_have_count(4)
