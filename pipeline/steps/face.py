@@ -1,5 +1,7 @@
 """The face step: fits each slot's face, searches for new ones, and tells the target step."""
 
+import cmath
+import math
 from collections.abc import Callable
 
 from mien.pipeline.messages.packet import Packet
@@ -37,6 +39,7 @@ class FaceStep:
         # The verdicts on the last frame, which the target step had not heard for this one.
         self._unheard: dict[int, Box | None] = {}
         self._people: dict[int, int] = {}  # whom each slot last held
+        self._first_scales: dict[int, complex] = {}  # of their faces, whose phase is the roll
         self._last_faces: list[Face | None] = []
 
     def __call__(self, packet: Packet) -> None:
@@ -48,21 +51,31 @@ class FaceStep:
         boxes = [self._unheard.get(slot, box_of(target)) for slot, target in enumerate(packet.targets)]
         results = self._slots.update(packet.frame.pixels, boxes)
         verdicts = {slot: each.start for slot, each in enumerate(results) if each.start or each.drop}
-        self._verdicts.put(list(verdicts.items()))
+        faces = {slot: each.face for slot, each in enumerate(results) if each.face}
+        packet.started = [slot for slot, face in faces.items() if face.person != self._people.get(slot)]
+        self._people |= {slot: face.person for slot, face in faces.items()}
+        self._first_scales |= {slot: faces[slot].pose.scale for slot in packet.started}
+        changes = [(slot, box, self._turned(slot, faces.get(slot))) for slot, box in verdicts.items()]
+        self._verdicts.put([changes, list(faces)])
         if packet.follow and not packet.follow.get("resumed"):
             require_faces(packet.follow.get("places", ()), results)
         packet.faces = [face_map(each.face) for each in results]
-        people = {slot: each.face.person for slot, each in enumerate(results) if each.face}
-        packet.started = [slot for slot, person in people.items() if person != self._people.get(slot)]
         packet.reboxed = [slot for slot, each in enumerate(results) if each.start]
-        self._people |= people
         packet.stand_ins = [None] * len(results)
         for slot in verdicts | self._unheard:
             # No tracker has seen this frame for the slot yet, so the face speaks for it.
             face = results[slot].face
             box = verdicts[slot] if slot in verdicts else self._carried(slot, face)
-            packet.stand_ins[slot] = target_map(box, face.confidence if face and box else None)
+            packet.stand_ins[slot] = (
+                target_map(box, face.confidence, self._turned(slot, face))
+                if face and box
+                else target_map(box, None)
+            )
         self._unheard, self._last_faces = verdicts, [each.face for each in results]
+
+    def _turned(self, slot: int, face: Face | None) -> float:
+        """Degrees since the person took the slot. A box tracker that was lost or astray cannot know them."""
+        return math.degrees(cmath.phase(face.pose.scale / self._first_scales[slot])) if face else 0.0
 
     def _carried(self, slot: int, face: Face | None) -> Box | None:
         """The box that the slot started on a frame ago, moved as its face has."""

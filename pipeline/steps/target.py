@@ -27,7 +27,8 @@ def box_of(target: Map) -> Box | None:
 class TargetStep:
     """Takes a frame only after the verdicts on the second frame before it, whatever the thread schedule.
 
-    A frame's verdicts are pairs: a slot that changes, and the box to start it on, or None to drop it.
+    A frame's verdicts are two lists. One has each slot that changes, the box to start it on or None to drop
+    it, and the angle that it starts from. The other has the slots whose box a fitted face vouches for.
     """
 
     def __init__(self, verdicts: Port) -> None:
@@ -35,7 +36,7 @@ class TargetStep:
         self._trackers: list[Tracker | None] = []
         self._reference: Tracker | None = None
         self._follows_faces = False
-        self._unjudged: list[tuple[Image, list[float | None]]] = []  # frames, and the angles in them
+        self._unjudged: list[Image] = []
         self._turned: dict[int, float] = {}  # by a slot's target, before its tracker was last started
 
     def __call__(self, packet: Packet) -> None:
@@ -48,15 +49,14 @@ class TargetStep:
             self._reference = tracker = tracker_on(image, box) if box else None
             packet.reference = target_map(tracker.box, tracker.confidence, tracker.angle) if tracker else None
         else:
-            if len(self._unjudged) == 2:
-                self._obey_verdicts()
+            fitted = self._obey_verdicts() if len(self._unjudged) == 2 else []
             packet.targets = [
-                self._update(tracker, image, self._turned.get(slot, 0.0))
+                self._update(tracker, image, self._turned.get(slot, 0.0), slot in fitted)
                 for slot, tracker in enumerate(self._trackers)
             ]
             packet.reference = self._update(self._reference, image) if self._reference else None
         if self._follows_faces:
-            self._unjudged.append((image, [target["angle"] for target in packet.targets]))
+            self._unjudged.append(image)
 
     def _start(self, follow: Map, image: Image) -> list[Map]:
         for _ in self._unjudged:
@@ -70,19 +70,21 @@ class TargetStep:
             for each in self._trackers
         ]
 
-    def _obey_verdicts(self) -> None:
-        judged, angles = self._unjudged.pop(0)
-        for slot, box in self._verdicts.get():
-            self._turned[slot] = angles[slot] or 0.0
+    def _obey_verdicts(self) -> list[int]:
+        judged = self._unjudged.pop(0)
+        changes, fitted = self._verdicts.get()
+        for slot, box, turned in changes:
+            self._turned[slot] = turned
             tracker = self._trackers[slot] = tracker_on(judged, box) if box else None
             if tracker:
-                tracker.update(self._unjudged[0][0])
+                tracker.update(self._unjudged[0])
+        return fitted
 
     @staticmethod
-    def _update(tracker: Tracker | None, image: Image, turned: float = 0.0) -> Map:
+    def _update(tracker: Tracker | None, image: Image, turned: float = 0.0, vouched: bool = False) -> Map:
         if tracker is None:
             return target_map(None, None)
-        if not tracker.update(image)[0]:
+        if not tracker.update(image, vouched)[0]:
             return target_map(None, tracker.confidence)
         angle = None if tracker.angle is None else tracker.angle + turned
         return target_map(tracker.box, tracker.confidence, angle)

@@ -76,7 +76,7 @@ def _stage_classes(images: Images, states: list[dict[str, Any]], faces: int) -> 
     for (_, image), frame_boxes, frame_states in zip(pairs(images, len(boxes)), boxes, by_frame, strict=True):
         marks = [time.thread_time()]
         for tracker in trackers:
-            tracker.update(image)
+            tracker.update(image, vouched=True)
         marks.append(time.thread_time())
         slots.update(image, frame_boxes)
         marks.append(time.thread_time())

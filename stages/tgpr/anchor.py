@@ -1,10 +1,7 @@
-"""Makes the pose exact and steady by aligning the frame to a key view of the target (Lucas-Kanade).
-
-A key stays for as long as the target looks the same, so errors do not add up from frame to frame.
-As the look changes, the pose passes smoothly to the filter's. No step averages over time, so there is no lag.
-"""
+"""Aligns a frame to a key view of the target (Lucas-Kanade), in place, size, angle, gain and offset."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32
@@ -14,7 +11,7 @@ from mien.stages.jit import inlined, kernel
 from mien.stages.records import Record, doubles, floats
 from mien.stages.simd import multiply
 from mien.stages.tgpr.cholesky import System, solve
-from mien.stages.tgpr.pose import Pose, moved, offset, reshaped
+from mien.stages.tgpr.pose import Pose, moved, reshaped
 from mien.stages.tgpr.sampling import Patch, sample
 
 KEY = 32  # pixels along the key's side
@@ -28,14 +25,9 @@ STEPS = 5  # at most; two do for a start within a key pixel
 SETTLED = 0.02  # a step this short, in key pixels, is the last
 ROUGH = 1.5  # and more for each share left unexplained, since a poor fit cannot be exact
 LONGEST = 0.3  # stretch or turn of one step, past which the linear model is no guide
-SAME = 0.006  # share of the key's variance left unexplained, under which it alone sets the pose
-CHANGED = 0.025  # and over which it has no say
-HOPELESS = 2.0  # and over which more steps are wasted
+HOPELESS = 2.0  # share of the key's variance left unexplained, over which more steps are wasted
 UNMISTAKABLE = 0.1  # and under which a place is the target, whatever its colours
 NOISE_VARIANCE = 100.0  # added to the key's, so that noise on a plain target is not taken for change
-AGREED = 1.5  # key pixels by which the two poses may differ before the filter's takes over
-STRETCH_APART = 0.12  # where a stretch or turn is measured for that, in key sides from the middle
-SHAPE_DOUBT = 3.0  # a changing look stretches and turns the fit this much sooner than it shifts it
 ROUND = 0.02  # share of the gradients that run along circles about the middle, under which no turn shows
 
 
@@ -49,8 +41,13 @@ class Key(Record):
     normal: np.ndarray = doubles(UNKNOWNS, UNKNOWNS)
     pull: np.ndarray = doubles(UNKNOWNS)
     system: System
-    change: float  # the share of its variance that the last alignment left unexplained
+
+
+class Match(NamedTuple):
+    pose: Pose
+    change: float  # the share of the key's variance left unexplained
     unmistakable: bool
+    plainness: float  # towards 1 for a key with little contrast, which says little of size
 
 
 _OFFSETS = np.arange(KEY) - (KEY - 1) / 2
@@ -109,7 +106,7 @@ def take_key(key: Key, patch: Patch, image: Image, pose: Pose) -> None:
 
 
 @kernel
-def align(key: Key, patch: Patch, image: Image, pose: Pose) -> Pose:
+def align(key: Key, patch: Patch, image: Image, pose: Pose) -> Match:
     """Fit the key to the frame by Gauss-Newton steps from `pose`."""
     error, system, step = key.grey, key.system, key.system.vector
     for _ in range(STEPS):
@@ -131,8 +128,7 @@ def align(key: Key, patch: Patch, image: Image, pose: Pose) -> Pose:
         for a in range(UNKNOWNS):
             unexplained -= step[a] * key.pull[a]
         explained = max(1 + step[GAIN], 0.0) ** 2 * key.normal[GAIN, GAIN]
-        key.change = unexplained / (explained + NOISE_VARIANCE)
-        key.unmistakable = unexplained + 1 < UNMISTAKABLE * explained
+        change = unexplained / (explained + NOISE_VARIANCE)
         length = 0.0
         for a in range(GAIN):
             step[a] /= -max(1 + step[GAIN], 0.1)
@@ -140,28 +136,10 @@ def align(key: Key, patch: Patch, image: Image, pose: Pose) -> Pose:
             length += abs(step[a]) * (1 if a < WIDER else KEY / 4)
         pose = moved(pose, step[ACROSS] / KEY, step[DOWN] / KEY)
         pose = reshaped(pose, 1 + step[WIDER], 1 + step[TALLER], step[TURN])
-        if key.change > HOPELESS or length < SETTLED + ROUGH * key.change:
+        if change > HOPELESS or length < SETTLED + ROUGH * change:
             break
-    return pose
-
-
-@inlined
-def blend(key: Key, aligned: Pose, rough: Pose) -> tuple[Pose, float]:
-    """The aligned pose, moved towards the rough one as far as the key is in doubt; and that doubt, 0 to 1."""
-    across, down = offset(rough, aligned.x, aligned.y)
-    stretch = abs(aligned.w / rough.w - 1) + abs(aligned.h / rough.h - 1) + abs(aligned.angle - rough.angle)
-    apart = KEY * max(math.hypot(across, down), STRETCH_APART * stretch)
-    doubt = min(max((key.change - SAME) / (CHANGED - SAME), apart / AGREED - 1, 0.0), 1.0)
-    plainness = NOISE_VARIANCE / (key.normal[GAIN, GAIN] + NOISE_VARIANCE)  # a plain key says little of size
-    size, turn = min(SHAPE_DOUBT * doubt + plainness, 1.0), min(SHAPE_DOUBT * doubt, 1.0)
-    between = Pose(
-        aligned.x + doubt * (rough.x - aligned.x),
-        aligned.y + doubt * (rough.y - aligned.y),
-        aligned.w + size * (rough.w - aligned.w),
-        aligned.h + size * (rough.h - aligned.h),
-        aligned.angle + turn * (rough.angle - aligned.angle),
-    )
-    return between, doubt
+    plainness = NOISE_VARIANCE / (key.normal[GAIN, GAIN] + NOISE_VARIANCE)
+    return Match(pose, change, unexplained + 1 < UNMISTAKABLE * explained, plainness)
 
 
 def shows_turns(key: Key) -> bool:

@@ -2,16 +2,15 @@
 
 import math
 
-from mien.stages.image import Image
 from mien.stages.jit import inlined, kernel
 from mien.stages.tgpr.colour import learn_colours
 from mien.stages.tgpr.correlation import CURRENT, crop, fit_view, keep_view, label
 from mien.stages.tgpr.gaussian_process import BY_OLD, FIRST_VIEW, RECENT, RIVALS, reweigh
+from mien.stages.tgpr.ladders import learn_waves
 from mien.stages.tgpr.layout import CANDIDATES, KEPT
 from mien.stages.tgpr.model import FIRST_LOOKS, Model
 from mien.stages.tgpr.pose import Pose, offset
 from mien.stages.tgpr.samples import remember, remember_decoy
-from mien.stages.tgpr.settling import settle
 
 FILTER_RATE = 0.2  # of the step to this frame's view: quick enough for a walker's legs
 REPLAYS = 3  # old views that the filter revisits each frame, so that it does not forget them
@@ -80,14 +79,13 @@ def _learn_samples(model: Model) -> None:
 
 
 @kernel
-def accept(model: Model, image: Image, place: Pose) -> Pose:
-    """Take the place that the last look found as the target. Returns its exact pose."""
+def learn(model: Model, place: Pose, taught: Pose) -> None:
+    """Take the place that the last look found, and that was then sized up, as the target at `taught`."""
     peaks, chosen = model.peaks, model.chosen
-    pose, taught = settle(model, image, place)
+    learn_waves(model.ladders, place, taught, model.frames < FIRST_LOOKS)
     across, down = offset(place, taught.x, taught.y)
     _learn_window(model, peaks.x[chosen] + across * model.extent[0], peaks.y[chosen] + down * model.extent[1])
     _learn_samples(model)
     share, rate = (FIRST_USUAL, 1.0) if model.frames < FIRST_LOOKS else (1.0, USUAL_RATE)
     model.usual_height += rate * (share * peaks.height[chosen] - model.usual_height)
     model.frames += 1
-    return pose

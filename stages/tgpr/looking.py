@@ -12,6 +12,7 @@ from mien.stages.tgpr.colour import match_colours
 from mien.stages.tgpr.correlation import respond
 from mien.stages.tgpr.features import describe_colours, describe_gradients
 from mien.stages.tgpr.gaussian_process import BY_OLD, BY_RECENT, JUDGE
+from mien.stages.tgpr.ladders import cut_ladders, measure
 from mien.stages.tgpr.layout import CANDIDATES, GRID, SIDE
 from mien.stages.tgpr.model import Model
 from mien.stages.tgpr.pose import Pose, moved, offset, reshaped
@@ -22,6 +23,7 @@ FOLLOWING, SEARCHING, SCOUTING, TOLD = range(4)
 
 CLEAR = 0.8  # target sizes between two places that are not the same thing
 ON_COURSE = 0.35  # sigma, in target sizes, of where a fast target turns up about its expected place
+SPRING = 0.012  # pull towards the first box's shape, which keeps errors of aspect from adding up
 LEAST_USUAL = 0.02  # height that counts as usual for a target that has no features at all
 
 # The Gaussian process's odds, and surprise, are weighed against a peak's height.
@@ -78,3 +80,13 @@ def look(
         if merit > best:
             best, sighting, model.chosen = merit, Sighting(place.x, place.y, evidence, trust, surprise), k
     return sighting
+
+
+@kernel
+def size_up(model: Model, image: Image, place: Pose) -> Pose:
+    """The place that the last look found, with the size and angle that the ladders show there."""
+    peaks = model.peaks
+    spot = Pose(peaks.x[model.chosen], peaks.y[model.chosen], model.extent[0], model.extent[1], 0.0)
+    cut_ladders(model.ladders, model.features, model.patch, image, place, model.colours.likelihood, spot)
+    back = (model.aspect * place.h / place.w) ** SPRING
+    return reshaped(measure(model.ladders, place), back, 1 / back, 0.0)

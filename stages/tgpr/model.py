@@ -3,7 +3,6 @@
 import numpy as np
 
 from mien.stages.records import Record, doubles, new_record
-from mien.stages.tgpr.anchor import Key
 from mien.stages.tgpr.candidates import Peaks
 from mien.stages.tgpr.colour import Colours, set_up_colours
 from mien.stages.tgpr.correlation import Filter, set_up_filter
@@ -28,9 +27,6 @@ class Model(Record):
     peaks: Peaks
     samples: Samples
     ladders: Ladders
-    first_key: Key
-    latest_key: Key
-    key_doubts: int  # frames in which the latest key has matched only in part
     extent: np.ndarray = doubles(2)  # the target's width and height in cells
     aspect: float  # the first box's width over its height
     reweighs: bool  # whether Proposition 2 sets the old views' latent values, or they stay 1

@@ -7,7 +7,6 @@ from itertools import count, islice, product
 from typing import NamedTuple
 
 from mien.stages.image import Image
-from mien.stages.tgpr.anchor import align
 from mien.stages.tgpr.colour import survey
 from mien.stages.tgpr.layout import GRID
 from mien.stages.tgpr.looking import FOLLOWING, SCOUTING, SEARCHING, TOLD, look
@@ -15,6 +14,7 @@ from mien.stages.tgpr.model import Model
 from mien.stages.tgpr.motion import Motion
 from mien.stages.tgpr.pose import Pose, placed
 from mien.stages.tgpr.samples import remember_decoy
+from mien.stages.tgpr.settling import Anchor
 from mien.stages.tgpr.standard import BACK, Standard
 
 OVERLAP = 1.4  # of neighbouring windows of a sweep, in target sizes: a target on a window's rim is missed
@@ -71,24 +71,26 @@ def sweep(pose: Pose, across: float, down: float, rows: int, columns: int) -> It
 class Search:
     """The schedule depends on frame counts alone."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, anchor: Anchor) -> None:
+        self._anchor = anchor
         self._model, self._colours, self._samples = model, model.colours, model.samples
         self._strides = (GRID / model.extent - OVERLAP).tolist()
         self._standard = Standard()
         self._usual = FIRST_SCORE
-        self._followed = 0
+        self._scouted = self._wait = 0
         self._scouting: Iterator[Pose] = iter(())
         self._sweep: Iterator[Pose] = iter(())
 
     def restart_scouting(self) -> None:
-        self._followed = 0
+        self._scouted = 0
 
-    def scout(self, image: Image, target: Pose) -> None:
+    def scout(self, image: Image, target: Pose, frames: int) -> None:
         """Now and then, look somewhere else. Whatever resembles the target there is not the target."""
-        turn, wait = divmod(self._followed, SCOUT_EVERY)
-        self._followed += 1
-        if wait:
+        self._wait -= frames
+        if self._wait > 0:
             return
+        turn, self._wait = self._scouted, SCOUT_EVERY
+        self._scouted += 1
         if turn % SCOUT_TURNS == 0:
             self._scouting = self._rings(image, target)
         tile = placed(target, *survey(self._colours, image)) if turn % 2 else next(self._scouting)
@@ -124,7 +126,7 @@ class Search:
             scale = 1.0 if following else SCALES[lost % len(SCALES)]
             lead = examine(Pose(x, y, w * scale, h * scale, angle))  # a peak is truest in a window's middle
             is_weak = lead.surplus <= 0 or lead.evidence < CONVINCING
-            if is_weak and (matched := self._key_match(image, expected)):
+            if is_weak and (matched := self._anchor.recognise(image, expected)):
                 lead = examine(placed(expected, matched.x, matched.y), TOLD)
                 lead = lead._replace(surplus=max(lead.surplus, JUST_ENOUGH))
             elif lead.surplus <= 0 < home.surplus:
@@ -148,11 +150,6 @@ class Search:
             windows = list(islice(self._sweep, AROUND))
         stopped_short = math.hypot(expected.x - last.x, expected.y - last.y) > min(last.w, last.h) / 2
         return [*windows, last] if stopped_short else windows
-
-    def _key_match(self, image: Image, place: Pose) -> Pose | None:
-        key = self._model.latest_key
-        aligned = align(key, self._model.patch, image, place)
-        return aligned if key.unmistakable else None
 
     def _rings(self, image: Image, pose: Pose) -> Iterator[Pose]:
         across, down = self._strides

@@ -1,51 +1,99 @@
-"""Turns the place of a peak into the target's exact pose."""
+"""Makes the pose exact and steady with two key views: the first, which stays for good, and the latest.
+
+A key stays for as long as the target looks the same, so errors do not add up from frame to frame.
+As the look changes, the pose passes smoothly to the filter's. No step averages over time, so there is no lag.
+"""
+
+import cmath
+import math
 
 from mien.stages.image import MIN_BOX_SIDE, Image
-from mien.stages.jit import inlined
-from mien.stages.tgpr.anchor import align, blend, take_key
-from mien.stages.tgpr.ladders import cut_ladders, learn_waves, measure
-from mien.stages.tgpr.model import FIRST_LOOKS, Model
-from mien.stages.tgpr.pose import Pose, reshaped
+from mien.stages.records import new_record
+from mien.stages.tgpr.anchor import KEY, Key, Match, align, shows_turns, take_key
+from mien.stages.tgpr.pose import Pose
+from mien.stages.tgpr.sampling import Patch
 
-SPRING = 0.012  # pull towards the first box's shape, which keeps errors of aspect from adding up
+SAME = 0.006  # share of a key's variance left unexplained, under which it alone sets the pose
+CHANGED = 0.025  # and over which it has no say
+AGREED = 1.5  # key pixels by which its pose may differ from the filter's before that takes over
+STRETCH_APART = 0.12  # where a stretch or turn is measured for that, in key sides from the middle
+SHAPE_DOUBT = 3.0  # a changing look stretches and turns the fit this much sooner than it shifts it
 PATIENCE = 15  # frames for which the latest key may match only in part
+NUDGE = 0.15  # the most doubt that a change of look casts on a vouched target's key, or its box would jump
 
 
-@inlined
+def _doubt(match: Match, rough: Pose, most: float = 1.0) -> float:
+    """From 0 for a key that alone sets the pose, to 1 for one that has no say."""
+    x, y, w, h, angle = match.pose
+    shift = complex(x - rough.x, y - rough.y) * cmath.rect(1, -rough.angle)
+    stretch = abs(w / rough.w - 1) + abs(h / rough.h - 1) + abs(angle - rough.angle)
+    apart = KEY * max(math.hypot(shift.real / rough.w, shift.imag / rough.h), STRETCH_APART * stretch)
+    return min(max(min((match.change - SAME) / (CHANGED - SAME), most), apart / AGREED - 1, 0.0), 1.0)
+
+
+def _blend(match: Match, rough: Pose, doubt: float) -> Pose:
+    x, y, w, h, angle = match.pose
+    size, turn = min(SHAPE_DOUBT * doubt + match.plainness, 1.0), min(SHAPE_DOUBT * doubt, 1.0)
+    return Pose(
+        x + doubt * (rough.x - x),
+        y + doubt * (rough.y - y),
+        w + size * (rough.w - w),
+        h + size * (rough.h - h),
+        angle + turn * (rough.angle - angle),
+    )
+
+
 def _bounded(pose: Pose, image: Image) -> Pose:
     rows, columns = float(image.shape[0]), float(image.shape[1])
     w, h = min(max(pose.w, MIN_BOX_SIDE), columns), min(max(pose.h, MIN_BOX_SIDE), rows)
     return Pose(min(max(pose.x, 0.0), columns), min(max(pose.y, 0.0), rows), w, h, pose.angle)
 
 
-@inlined
-def settle(model: Model, image: Image, place: Pose) -> tuple[Pose, Pose]:
-    """The pose by the first key as far as that fits, else by the latest, else by the ladders.
+class Anchor:
+    def __init__(self, patch: Patch, image: Image, pose: Pose) -> None:
+        self._patch, self._first, self._latest = patch, new_record(Key), new_record(Key)
+        for key in self._first, self._latest:
+            take_key(key, patch, image, pose)
+        self.shows_turns = shows_turns(self._first)
+        self._doubts = 0  # frames in which the latest key has matched only in part
+        self._first_fits = True
 
-    Then the pose to learn from, which leaves out the latest key. A chain of keys goes with the texture of a
-    spinning ball, and would teach the filter and the ladders to go too.
-    """
-    peaks, starting = model.peaks, model.frames < FIRST_LOOKS
-    spot = Pose(peaks.x[model.chosen], peaks.y[model.chosen], model.extent[0], model.extent[1], 0.0)
-    cut_ladders(model.ladders, model.features, model.patch, image, place, model.colours.likelihood, spot)
-    pose, taught, doubt = place, place, 1.0
-    if not starting:
-        back = (model.aspect * place.h / place.w) ** SPRING
-        rough = by_first = reshaped(measure(model.ladders, place), back, 1 / back, 0.0)
-        for latest in range(2):
-            key = model.latest_key if latest else model.first_key
-            aligned = align(key, model.patch, image, rough)
-            pose, doubt = blend(key, aligned, rough)
-            if latest:
-                pose, _ = blend(model.first_key, by_first, pose)
-            else:
-                taught, by_first = pose, aligned
-            if doubt == 0:
-                break
+    def settle(self, image: Image, rough: Pose, vouched: bool) -> tuple[Pose, Pose]:
+        """The pose by the first key as far as that fits, else by the latest, else the rough one.
+
+        Then the pose to learn from, which leaves out the latest key. A chain of keys goes with the texture of
+        a spinning ball, and would teach the filter and the ladders to go too.
+        """
+        first = align(self._first, self._patch, image, rough)
+        doubt = _doubt(first, rough)
+        pose = taught = _blend(first, rough, doubt)
+        self._first_fits = doubt < 1
+        if doubt:
+            latest = align(self._latest, self._patch, image, rough)
+            doubt = _doubt(latest, rough, NUDGE if vouched and latest.unmistakable else 1.0)
+            pose = _blend(latest, rough, doubt)
+            pose = _blend(first, pose, _doubt(first, pose))
         pose = _bounded(pose, image)
-    learn_waves(model.ladders, place, taught, starting)
-    model.key_doubts += doubt > 0
-    if doubt == 1 or model.key_doubts > PATIENCE:
-        take_key(model.latest_key if model.frames else model.first_key, model.patch, image, pose)
-        model.key_doubts = 0
-    return pose, taught
+        self._doubts += doubt > 0
+        if doubt == 1 or self._doubts > (0 if vouched else PATIENCE):
+            take_key(self._latest, self._patch, image, pose)
+            self._doubts = 0
+        return pose, taught
+
+    def hold(self, image: Image, expected: Pose, vouched: bool) -> Pose | None:
+        """The pose by the keys alone, if the target looks just as it first did, or is vouched for."""
+        first = align(self._first, self._patch, image, expected) if self._first_fits else None
+        if first and first.unmistakable and first.change < SAME:
+            return _bounded(_blend(first, expected, 0.0), image)
+        if not vouched:
+            return None
+        latest = align(self._latest, self._patch, image, expected)
+        if not latest.unmistakable or latest.change > CHANGED:
+            return None
+        pose = _blend(latest, expected, 0.0)
+        return _bounded(_blend(first, pose, _doubt(first, pose)) if first else pose, image)
+
+    def recognise(self, image: Image, place: Pose) -> Pose | None:
+        """Where the latest key matches beyond doubt, whatever the light and colours."""
+        match = align(self._latest, self._patch, image, place)
+        return match.pose if match.unmistakable else None

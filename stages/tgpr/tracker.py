@@ -6,21 +6,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mien.stages.errors import InputError
-from mien.stages.image import MIN_BOX_SIDE, Box, as_image, clip_box
-from mien.stages.tgpr.anchor import shows_turns
+from mien.stages.image import MIN_BOX_SIDE, Box, Image, as_image, clip_box
 from mien.stages.tgpr.colour import survey
-from mien.stages.tgpr.learning import accept
-from mien.stages.tgpr.looking import TOLD, look
+from mien.stages.tgpr.learning import learn
+from mien.stages.tgpr.looking import TOLD, look, size_up
 from mien.stages.tgpr.model import FIRST_LOOKS, Model, new_model
 from mien.stages.tgpr.motion import Motion
 from mien.stages.tgpr.pose import Pose, upright
 from mien.stages.tgpr.search import Search
+from mien.stages.tgpr.settling import Anchor
 from mien.stages.tgpr.standard import LEAVING
 
 TRUST_RATE = 0.3  # at which trust follows the judge's odds: a slide lasts, and a blur does not
 VETO = 8.0  # evidence that a shortfall of trust takes away; a plain view's is gone at about 0.13
 PROBATION = 0.75  # share of the trust before an absence that a return must keep: a look-alike's sinks
 PARDON = 0.001  # by which that falls in each frame, so that a changed target is believed within seconds
+WARY = 20  # frames after a start or a loss that are all examined, since the model has much to learn
+LONGEST_HOLD = 11  # frames between examinations after that, while a key view matches
 CONFIDENCE_SLOPE = 3.0  # log odds for a unit of evidence, which puts a plain view at 0.95
 
 
@@ -59,22 +61,39 @@ class Tracker:
         pose = self._pose = Pose(x + w / 2, y + h / 2, w, h, 0.0)
         model = self._model = new_model(w, h, self._regresses, self._reweighs)
         self._frame_shape: tuple[int, ...] = image.shape[:2]
-        self._motion, self._search = Motion(pose), Search(model)
+        self._anchor = Anchor(model.patch, image, pose)
+        self._motion, self._search = Motion(pose), Search(model, self._anchor)
         for _ in range(FIRST_LOOKS):
             self._trust = look(model, image, pose, pose.x, pose.y, 1.0, 0.0, TOLD).trust
-            accept(model, image, pose)
-        self._shows_turns = shows_turns(model.first_key)
+            size_up(model, image, pose)
+            learn(model, pose, pose)
+        self._shows_turns = self._anchor.shows_turns
+        self._held = self._judged = 0  # frames in a row that were held, and examined and found
         self._distrusted = False
         self._former_trust = 0.0  # from before an absence
         self.confidence = 1.0
 
-    def update(self, frame: np.ndarray) -> tuple[bool, tuple[int, int, int, int]]:
-        """Whether the target is in this frame, and its box in whole pixels."""
+    def update(self, frame: np.ndarray, vouched: bool = False) -> tuple[bool, tuple[int, int, int, int]]:
+        """Whether the target is in this frame, and its box in whole pixels.
+
+        `vouched` says that something else has just confirmed the box, so most frames need no examining.
+        """
         if self._model is None:
             raise InputError("the tracker has no target: call init(frame, box) before update(frame)")
         image = as_image(frame)
         if image.shape[:2] != self._frame_shape:
             self._rescale(*image.shape[:2])
+        may_hold = self._judged >= WARY and self._held < LONGEST_HOLD
+        if may_hold and (pose := self._anchor.hold(image, self._motion.expected, vouched)):
+            self._motion.found(pose)
+            self._pose = pose
+            self._held += 1
+        else:
+            self._examine(self._model, image, vouched)
+        x, y, w, h = self.box
+        return self.confidence > 0.5, (round(x), round(y), round(w), round(h))
+
+    def _examine(self, model: Model, image: Image, vouched: bool) -> None:
         lead = self._search.find(image, self._motion, self._distrusted, self._trust)
         verdict = lead.surplus
         if lead.surplus > 0:
@@ -82,7 +101,9 @@ class Tracker:
                 self._former_trust = max(self._former_trust, self._trust)
             self._former_trust = max(self._former_trust - PARDON, 0.0)
             # What the judge turns down is followed all the same, in case it is the target in a new light.
-            self._motion.found(accept(self._model, image, lead.place))
+            pose, taught = self._anchor.settle(image, size_up(model, image, lead.place), vouched)
+            learn(model, lead.place, taught)
+            self._motion.found(pose)
             self._trust += TRUST_RATE * (lead.trust - self._trust)
             verdict += VETO * min(self._trust - PROBATION * self._former_trust, 0.0)
         else:
@@ -90,10 +111,9 @@ class Tracker:
         self._distrusted = verdict <= 0 < lead.surplus
         if verdict > 0:
             self._pose = self._motion.last
-            self._search.scout(image, self._pose)
+            self._search.scout(image, self._pose, self._held + 1)
+        self._held, self._judged = 0, self._judged + 1 if verdict > 0 else 0
         self.confidence = (1 + math.tanh(CONFIDENCE_SLOPE * verdict / 2)) / 2
-        x, y, w, h = self.box
-        return verdict > 0, (round(x), round(y), round(w), round(h))
 
     def _rescale(self, rows: int, columns: int) -> None:
         wider, taller = columns / self._frame_shape[1], rows / self._frame_shape[0]
@@ -103,6 +123,7 @@ class Tracker:
         self._frame_shape = (rows, columns)
         self._motion = Motion(self._pose)
         self._search.restart_scouting()
+        self._judged = 0
 
 
 def warm_up() -> None:

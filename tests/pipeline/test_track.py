@@ -58,6 +58,36 @@ def test_nothing_stale_is_reported_while_the_face_is_away():
     assert all(each["face"]["found"] for each in states[70:])
 
 
+@pytest.mark.parametrize("away", [0, 20, 100])
+def test_the_angle_of_a_face_counts_from_its_first_frame_though_its_tracker_starts_again(away):
+    """The head rolls by 10 degrees in view, and comes back from any absence rolled by 25 and elsewhere."""
+    face = scenes.face_frame(0, [(130, 120)], (500, 240))
+
+    def rolled(degrees, shift):
+        move = cv2.getRotationMatrix2D((130, 120), -degrees, 1)
+        move[0, 2] += shift
+        return cv2.warpAffine(face, move, (500, 240), borderMode=cv2.BORDER_REPLICATE)
+
+    angles = [*np.linspace(0, 10, 30), *[np.nan] * away, *[25 if away else 10] * 40]
+    images = [
+        np.zeros_like(face) if np.isnan(angle) else rolled(angle, 200 * (n >= 30))
+        for n, angle in enumerate(angles)
+    ]
+    states = list(track((n / 30, image) for n, image in enumerate(images)))
+    assert {each["track"] for each in states} == {1}
+    assert all(each["target"]["found"] for each in states[:30] + states[-20:])
+    for state, angle in zip(states, angles, strict=True):
+        if state["target"]["found"]:
+            assert state["target"]["angle"] == pytest.approx(angle, abs=1.5)
+
+
+def test_a_fitted_face_spares_its_box_tracker_most_examinations(face_video, monkeypatch):
+    examine, vouched = Tracker._examine, []
+    monkeypatch.setattr(Tracker, "_examine", lambda *args: (vouched.append(args[-1]), examine(*args))[1])
+    assert all(each["target"]["found"] for each in track(face_video))
+    assert 20 < sum(vouched) < 35
+
+
 def test_each_face_keeps_a_slot():
     pairs = [(n / 30, scenes.face_frame(n / 30, [(130, 120), (370, 120)], (500, 240))) for n in range(40)]
     states = list(track(pairs, faces=3))

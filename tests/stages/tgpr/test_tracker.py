@@ -90,6 +90,18 @@ def test_says_lost_holds_its_box_and_finds_the_target_again(scene, absence, retu
     assert fit(tracker, return_box) > 0.8
 
 
+def test_a_vouched_target_is_followed_as_it_changes_and_lost_as_soon_as_it_goes(scene):
+    tracker, held = started(scene, 60), 0
+    for step in range(60):
+        box = (130 + 8 * np.sin(step / 3), 90, 60, 60)
+        target = cv2.addWeighted(scene.target, 1 - step / 120, scene.stranger, step / 120, 0)
+        assert tracker.update(scene.frame(box, target), vouched=True)[0]
+        assert centre(np.array(tracker.box)) == pytest.approx(centre(np.array(box)), abs=1)
+        held += tracker._held > 0
+    assert held > 45
+    assert not tracker.update(scene.background, vouched=True)[0]
+
+
 def test_finds_a_small_target_across_a_large_frame(scene):
     def frame(x, y):
         picture = cv2.resize(scene.background, (1280, 720))
@@ -130,7 +142,7 @@ def test_learns_nothing_while_lost(scene):
         model.bank.views[:-1],
         model.colours.shares,
         model.ladders.known,
-        model.latest_key.basis,
+        tracker._anchor._latest.basis,
         model.samples.descriptors[:-8],
         model.samples.graph.latents[:-8],
     ]
