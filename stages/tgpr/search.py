@@ -15,7 +15,7 @@ from mien.stages.tgpr.motion import Motion
 from mien.stages.tgpr.pose import Pose, placed
 from mien.stages.tgpr.samples import remember_decoy
 from mien.stages.tgpr.settling import Anchor
-from mien.stages.tgpr.standard import BACK, Standard
+from mien.stages.tgpr.standard import BACK, CERTAIN, Standard
 
 OVERLAP = 1.4  # of neighbouring windows of a sweep, in target sizes: a target on a window's rim is missed
 AROUND = 4  # windows in a sweep's first ring
@@ -31,6 +31,7 @@ COASTS = 0.1  # credit with which a target that was missed for a frame or two st
 CONVINCING = 1.0  # evidence under which a key that matches at the expected place overrules a lead
 JUST_ENOUGH = 0.05  # the surplus of a place that the key matches: only light or colour has changed
 FAR_AWAY = 0.7  # the surprise from which distance makes no more difference
+SOON = 8  # frames of an absence in which whatever is seen that far away is a look-alike
 
 SCOUT_EVERY = 4  # frames, which keeps it to a tenth of the time
 SCOUT_TURNS = 48  # before its sweep starts again from where the target now is
@@ -114,7 +115,10 @@ class Search:
         def examine(window: Pose, task: int = FOLLOWING if following else SEARCHING) -> Lead:
             seen = look(self._model, image, window, expected.x, expected.y, motion.reach, credit, task)
             surplus = seen.evidence - near - (far - near) * min(seen.surprise / FAR_AWAY, 1.0)
-            if not following and seen.evidence > BACK:
+            if not following and lost <= SOON and seen.surprise > FAR_AWAY and seen.evidence < CERTAIN:
+                self._standard.scouted(seen.evidence, 0.0)
+                surplus = seen.evidence - CERTAIN
+            elif not following and seen.evidence > BACK:
                 surplus += WINDOW_TRUST * max(seen.trust - max(trust, LEAST_TRUST), 0.0)
             return Lead(placed(window, seen.x, seen.y), surplus, seen.evidence, seen.trust)
 
@@ -122,8 +126,10 @@ class Search:
         if lost or distrusted or home.surplus <= 0 or home.score < self._usual - DROP:
             leads = [home, *map(examine, self._windows(image, motion, lost > 0 or distrusted))]
             lead = max(leads, key=lambda each: each.score if following else each.surplus)
+            if not following and lead.surplus <= 0:  # the second look goes to what lay off centre
+                lead = max(leads[1:], key=lambda each: each.evidence)
             x, y, w, h, angle = expected if following and lead is home else lead.place
-            scale = 1.0 if following else SCALES[lost % len(SCALES)]
+            scale = 1.0 if following or lead.surplus > 0 else SCALES[lost % len(SCALES)]
             lead = examine(Pose(x, y, w * scale, h * scale, angle))  # a peak is truest in a window's middle
             is_weak = lead.surplus <= 0 or lead.evidence < CONVINCING
             if is_weak and (matched := self._anchor.recognise(image, expected)):
@@ -136,7 +142,7 @@ class Search:
         if lead.surplus > 0:
             self._usual += USUAL_SCORE_RATE * (lead.score - self._usual)
         else:
-            self._standard.refused(lead.surplus + near, lost)
+            self._standard.refused(max(lead.surplus, home.surplus) + near, lost)
         return lead
 
     def _windows(self, image: Image, motion: Motion, afar: bool) -> list[Pose]:

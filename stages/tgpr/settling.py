@@ -24,6 +24,8 @@ NUDGE = 0.15  # the most doubt that a change of look casts on a vouched target's
 
 def _doubt(match: Match, rough: Pose, most: float = 1.0) -> float:
     """From 0 for a key that alone sets the pose, to 1 for one that has no say."""
+    if match.unmistakable and match.change < SAME:
+        return 0.0
     x, y, w, h, angle = match.pose
     shift = complex(x - rough.x, y - rough.y) * cmath.rect(1, -rough.angle)
     stretch = abs(w / rough.w - 1) + abs(h / rough.h - 1) + abs(angle - rough.angle)

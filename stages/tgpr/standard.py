@@ -26,8 +26,8 @@ class Standard:
         self._background = 0.0  # the best that was seen in this absence
         self._latest: deque[float] = deque(maxlen=RETURNING)
 
-    def scouted(self, evidence: float) -> None:
-        self._look_alike = max(self._look_alike - FORGETTING, evidence, 0.0)
+    def scouted(self, evidence: float, forgetting: float = FORGETTING) -> None:
+        self._look_alike = max(self._look_alike - forgetting, evidence, 0.0)
 
     def refused(self, evidence: float, frames_lost: int) -> None:
         """Note the best evidence of a frame without the target, less what its distance cost."""
