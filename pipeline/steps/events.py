@@ -5,26 +5,18 @@ from collections.abc import Iterator
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.markers import marker_event
-from mien.stages.behaviour import Behaviour
+from mien.stages.behaviour import SlotBehaviour
 
 
 class _Slot:
     def __init__(self) -> None:
         self._found = {"target": False, "face": False}
         self._flags: dict[str, str] = {}
-        self._behaviour = Behaviour()
-        self._who: Map = {}
+        self.behaviour = SlotBehaviour()
 
     def events(self, state: Map) -> list[Map]:
-        events = []
-        if state["track"] != self._who.get("track"):
-            events, self._behaviour = self.finish(), Behaviour()
-            self._who = {"slot": state["slot"], "track": state["track"]}
-        done = self._behaviour.update(state["t"], state["face"]) if state["face"] else []
-        return events + [event | self._who for event in (*done, *self._changes(state))]
-
-    def finish(self) -> list[Map]:
-        return [event | self._who for event in self._behaviour.finish()]
+        changes = [each | {"slot": state["slot"], "track": state["track"]} for each in self._changes(state)]
+        return self.behaviour.update(state) + changes
 
     def _changes(self, state: Map) -> Iterator[Map]:
         for part, was_found in self._found.items():
@@ -67,4 +59,4 @@ class EventsStep:
         packet.events = [self._when | event for event in events]
 
     def _finish(self) -> list[Map]:
-        return [event for slot in self._slots for event in slot.finish()]
+        return [event for slot in self._slots for event in slot.behaviour.finish()]

@@ -16,9 +16,9 @@ from mien.configs.schema import Config
 from mien.configs.signals import SignalConfig, parse_channel
 from mien.pipeline.messages.channels import parts_of, read_channels
 from mien.pipeline.messages.packet import CutShort, Packet
-from mien.pipeline.messages.schema import Event, State
+from mien.pipeline.messages.schema import State
 from mien.pipeline.messages.wire import MAX_MESSAGE_BYTES, Map
-from mien.stages.behaviour import Behaviour
+from mien.stages.behaviour import SlotBehaviour
 from mien.stages.errors import InputError
 from mien.stages.estimate import FLAGS
 
@@ -70,27 +70,21 @@ class _EventsOfStates:
 
     def __init__(self) -> None:
         self._events: list[Map] = []
-        self._tracks: dict[tuple[str, int], tuple[Map, Behaviour]] = {}  # each slot's, with its first state
+        self._slots: defaultdict[tuple[str, int], SlotBehaviour] = defaultdict(SlotBehaviour)
+        self._last: Map = {}
 
     def add(self, state: Map) -> None:
-        key = state["camera"], state["slot"]
+        self._last = when = {key: state[key] for key in ("v", "camera", "t")}
         if state["slot"] == 0:
-            self._events += (state | {"kind": "marker", "name": name} for name in state.get("markers", ()))
-        if key in self._tracks and self._tracks[key][0]["track"] != state["track"]:
-            self._end(key)
-        if state["face"]:
-            if key not in self._tracks:
-                self._tracks[key] = state, Behaviour()
-            self._events += (state | each for each in self._tracks[key][1].update(state["t"], state["face"]))
+            self._events += (when | {"kind": "marker", "name": name} for name in state.get("markers", ()))
+        self._events += (when | each for each in self._slots[state["camera"], state["slot"]].update(state))
 
     def finish(self) -> list[Map]:
-        for key in list(self._tracks):
-            self._end(key)
-        return [{key: each[key] for key in each.keys() & Event.model_fields} for each in self._events]
-
-    def _end(self, key: tuple[str, int]) -> None:
-        state, behaviour = self._tracks.pop(key)
-        self._events += (state | each for each in behaviour.finish())
+        return self._events + [
+            self._last | each | {"camera": camera}
+            for (camera, _), slot in self._slots.items()
+            for each in slot.finish()
+        ]
 
 
 class Series:
