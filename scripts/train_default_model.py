@@ -24,6 +24,7 @@ from tqdm import tqdm
 
 from mien.stages.aam import Model, reading
 from mien.stages.aam.appearance import Appearance
+from mien.stages.aam.expression import COEFFICIENTS
 from mien.stages.aam.fitter import NetworkFitter
 from mien.stages.aam.measures import GAP_WEIGHTS
 from mien.stages.aam.parts import PARTNERS
@@ -33,7 +34,7 @@ from mien.stages.aam.training.annotations import read_pts
 from mien.stages.aam.training.combined import build_appearance, match_of
 from mien.stages.aam.training.portrait import build_portrait
 from mien.stages.aam.training.shapes import Example, mean_shape
-from mien.stages.face_measures import IBUG_POINTS
+from mien.stages.face_measures import EXPRESSIONS, IBUG_POINTS
 from mien.stages.image import read_image
 
 FIRST_ROUNDS = 24  # of the networks, after which they label the faces that MediaPipe could not
@@ -115,9 +116,8 @@ def main() -> None:
     judge = learn_judge(
         reader, networks, refiner, appearance, usual_tints(plain[::8]), source, arguments.samples
     )
-    fitter = NetworkFitter(
-        reader, networks, refiner, appearance, judge, gap_depths(labeller.template), np.zeros(0)
-    )
+    depths, given = gap_depths(labeller.template), np.isin(COEFFICIENTS, EXPRESSIONS)
+    fitter = NetworkFitter(reader, networks, refiner, appearance, judge, depths, np.zeros(0), given)
     fitter = fitter._replace(expression=learn_expression(fitter, lessons[: len(lessons) // 2]))
     Model(fitter, portrait, typical).save(arguments.out)
 

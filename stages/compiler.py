@@ -157,19 +157,33 @@ def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: int) 
 
 
 def _type_load(array: Any, start: Any, count: Any) -> Any:
-    known = isinstance(count, types.IntegerLiteral)
-    return _Vector(count.literal_value) if known and _is_flat(array, types.float32, types.int8) else None
+    known = isinstance(count, types.IntegerLiteral) and _is_flat(
+        array, types.float32, types.int8, types.uint8
+    )
+    return _Vector(count.literal_value) if known else None
 
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     count = signature.return_type.count
     pointer, vector = _pointer(context, builder, signature, args, count)
     values = builder.load(pointer, align=1, typ=vector)
-    return values if vector.element == _FLOAT else builder.sitofp(values, ir.VectorType(_FLOAT, count))
+    if vector.element == _FLOAT:
+        return values
+    convert = builder.sitofp if signature.args[0].dtype.signed else builder.uitofp
+    return convert(values, ir.VectorType(_FLOAT, count))
 
 
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     builder.store(args[2], _pointer(context, builder, signature, args, args[2].type.count)[0], align=1)
+    return context.get_dummy_value()
+
+
+def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    place = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+    declaration = ir.FunctionType(ir.VoidType(), [place.type, _INDEX, _INDEX, _INDEX])
+    function = cgutils.get_or_insert_function(builder.module, declaration, "llvm.prefetch.p0")
+    builder.call(function, [place, _INDEX(0), _INDEX(3), _INDEX(1)])  # to read, into every level, as data
     return context.get_dummy_value()
 
 
@@ -303,6 +317,9 @@ as_store = _replacement(
     types.Array,
     types.Integer,
     _Vector,
+)
+as_prefetch = _replacement(
+    lambda array, start: types.none(array, types.intp), _prefetch, types.Array, types.intp
 )
 as_positive = _replacement(lambda values: values, _positive, _Vector)
 as_root = _replacement(lambda values: values, _root, _Vector)

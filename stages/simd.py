@@ -21,6 +21,7 @@ __all__ = [
     "multiply",
     "no_sums",
     "positive",
+    "prefetch",
     "root",
     "store",
     "total",
@@ -31,13 +32,18 @@ Vector = np.ndarray
 
 @compiler.as_load
 def load(array: np.ndarray, start: int, count: int) -> Vector:
-    """`count` (a constant) values from the flat position `start` of a contiguous float32 or int8 array."""
+    """`count` (a constant) values from the flat position `start` of contiguous float32s or bytes."""
     return array.reshape(-1)[start : start + count].astype(np.float32)
 
 
 @compiler.as_store
 def store(array: np.ndarray, start: int, values: Vector) -> None:
     array.reshape(-1)[start : start + len(values)] = values
+
+
+@compiler.as_prefetch
+def prefetch(array: np.ndarray, start: int) -> None:
+    """Start to bring this flat position into the cache. It may lie outside the array."""
 
 
 @compiler.as_positive

@@ -142,7 +142,7 @@ def learn_judge(
     )
     even = Judge(covers, tints, patches, np.array([[0, -0.5, -0.5, 0, 0]] * 2), np.zeros((2, 5)))
     return _weighted(
-        NetworkFitter(reader, networks, refiner, appearance, even, np.zeros(4), np.zeros(0)),
+        NetworkFitter(reader, networks, refiner, appearance, even, np.zeros(4), np.zeros(0), np.zeros(0)),
         source,
         count // 20,
     )

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.stages.aam.pose import align
-from mien.stages.aam.view import bilinear
+from mien.stages.aam.view import LANES, ZEROS, bilinear
 from mien.stages.jit import inlined, kernel
+from mien.stages.simd import load, store, total
 
 LEAST_SHARE = 0.35  # a face in hard side light holds little of the mean, and must not be scaled without bound
 LEAST_VARIANCE = 0.25  # in grey levels squared, so that a blank view is not amplified
@@ -58,10 +59,12 @@ def sample_grey(view: np.ndarray, shape: np.ndarray, corners: np.ndarray, blend:
 @kernel
 def at_greys(corners: np.ndarray, blend: np.ndarray, values: np.ndarray) -> np.ndarray:
     """A value of each point, carried to the grey levels between them."""
-    out = np.zeros(len(corners), np.float32)
+    out = np.empty(len(corners), np.float32)
     for m in range(len(corners)):
+        value = 0.0
         for k in range(3):
-            out[m] += blend[m, k] * values[np.uint32(corners[m, k])]
+            value += blend[m, k] * values[np.uint32(corners[m, k])]
+        out[m] = value
     return out
 
 
@@ -85,8 +88,8 @@ def _normalise(grey: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> None:
         grey[m] = gain * (grey[m] - level) + usual
 
 
-@kernel
-def explain(model: Appearance, view: np.ndarray, shape: np.ndarray, seen: np.ndarray) -> Match:
+@inlined
+def explain_inline(model: Appearance, view: np.ndarray, shape: np.ndarray, seen: np.ndarray) -> Match:
     """The face of the model that is most like the one under `shape` (D.2, D.3), where that is `seen`."""
     mean_shape, shape_modes, precision = model.mean_shape, model.shape_modes, model.precision
     mean_grey, grey_modes, corners, blend = model.mean_grey, model.grey_modes, model.corners, model.blend
@@ -95,24 +98,39 @@ def explain(model: Appearance, view: np.ndarray, shape: np.ndarray, seen: np.nda
     _normalise(grey, mean_grey, weights)
     centre, scale = align(mean_shape, shape)
     shrink = scale.conjugate() * (1 / abs(scale) ** 2)
-    d, of_shape = np.empty(len(precision)), np.zeros(len(precision))
-    for i in range(len(shape)):
-        offset = (shape[i] - centre) * shrink - mean_shape[i]
-        for k in range(len(d)):
-            of_shape[k] += (offset * shape_modes[k, i].conjugate()).real
+    d, of_shape = np.empty(len(precision)), np.empty(len(precision))
+    for k in range(len(d)):
+        product = 0.0
+        for i in range(len(shape)):
+            offset, mode = (shape[i] - centre) * shrink - mean_shape[i], shape_modes[k, i]
+            product += offset.real * mode.real + offset.imag * mode.imag
+        of_shape[k] = product
     synthesis, residual = np.zeros(count, np.float32), np.empty(count, np.float32)
+    whole = count & -LANES  # the compiler's own vectors would leave a long tail of single values
     for _ in range(FILLINGS):
         for m in range(count):
             residual[m] = synthesis[m] + weights[m] * (grey[m] - mean_grey[m] - synthesis[m])
             synthesis[m] = 0
         for k in range(len(d)):
-            of_grey = np.float32(0)
-            for m in range(count):
-                of_grey += grey_modes[k, m] * residual[m]
+            sums = load(ZEROS, 0, LANES)
+            for m in range(0, whole, LANES):
+                sums = sums + load(grey_modes, k * count + m, LANES) * load(residual, m, LANES)
+            of_grey = total(sums)
+            for m in range(whole, count):
+                of_grey += grey_modes[k, np.uint32(m)] * residual[np.uint32(m)]
             d[k] = precision[k, OF_SHAPE] * of_shape[k] + precision[k, OF_GREY] * of_grey
             amount = np.float32(d[k])
-            for m in range(count):
-                synthesis[m] += amount * grey_modes[k, m]
+            for m in range(0, whole, LANES):
+                store(
+                    synthesis, m, load(synthesis, m, LANES) + load(grey_modes, k * count + m, LANES) * amount
+                )
+            for m in range(whole, count):
+                synthesis[np.uint32(m)] += amount * grey_modes[k, np.uint32(m)]
     for m in range(count):
         residual[m] = grey[m] - mean_grey[m] - synthesis[m]
     return Match(d, grey, residual, weights)
+
+
+@kernel
+def explain(model: Appearance, view: np.ndarray, shape: np.ndarray, seen: np.ndarray) -> Match:
+    return explain_inline(model, view, shape, seen)

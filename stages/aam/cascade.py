@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.stages.aam.features import DESCRIPTOR, describe, orientation_maps
+from mien.stages.aam.network import LEVELS, as_whole
 from mien.stages.aam.pose import Pose, moved
 from mien.stages.aam.view import cut_view, soften
 from mien.stages.jit import kernel
-from mien.stages.simd import load, positive, store, total
+from mien.stages.simd import add_pairs, floats, load, no_sums, positive, prefetch, store
 
 UNITS = 32  # of each patch's layer
+DESCRIPTOR_LEVELS = 2048  # to a unit. No value passes the root of DESCRIPTOR by much, so all fit 16 bits
 FIRST, END, OCTAVE = range(3)  # the columns of `Cascade.levels`
 
 
@@ -39,7 +41,7 @@ class Cascade(NamedTuple):
 
     levels: np.ndarray  # (L, 3): first patch, end patch, octave
     anchors: np.ndarray  # (P, 2): a patch lies midway between these two points
-    patch_weights: np.ndarray  # (P, DESCRIPTOR, UNITS) int8
+    patch_weights: np.ndarray  # int8, by patch, pair of inputs, unit, input of the pair
     patch_scale: np.ndarray  # (P, UNITS)
     patch_bias: np.ndarray  # (P, UNITS)
     unit_weights: np.ndarray  # (K, P, UNITS) int8
@@ -51,7 +53,7 @@ class Cascade(NamedTuple):
 @kernel
 def predict(
     cascade: Cascade,
-    level: int | np.int64,
+    level: int,
     maps: np.ndarray,
     flat: float,
     shape: np.ndarray,
@@ -62,49 +64,56 @@ def predict(
         cascade
     )
     first, end, outputs = levels[level, FIRST], levels[level, END], bias.shape[1]
-    descriptor = np.empty(DESCRIPTOR, np.float32)
-    units = np.empty((end - first, UNITS), np.float32)
-    zero = load(patch_bias, 0, UNITS) * 0
+    descriptor, whole = np.empty(DESCRIPTOR, np.float32), np.empty(DESCRIPTOR, np.int16)
+    units = np.empty((end - first) * UNITS, np.float32)
     for patch in range(first, end):
         point = (shape[anchors[patch, 0]] + shape[anchors[patch, 1]]) * 0.5
         say = (says[anchors[patch, 0]] + says[anchors[patch, 1]]) * 0.5
         describe(maps, flat, levels[level, OCTAVE], point, descriptor)
-        even = odd = zero
-        for i in range(0, DESCRIPTOR, 2):
+        for i in range(DESCRIPTOR):
+            whole[i] = np.int16(np.int32(descriptor[i] * np.float32(DESCRIPTOR_LEVELS) + np.float32(0.5)))
+        even = odd = no_sums()  # two sums at a time, so that neither waits on its own last addition
+        for i in range(0, DESCRIPTOR, 4):
             at = (patch * DESCRIPTOR + i) * UNITS
-            even = even + load(patch_weights, at, UNITS) * descriptor[i]
-            odd = odd + load(patch_weights, at + UNITS, UNITS) * descriptor[i + 1]
-        at = patch * UNITS
-        drive = (even + odd) * load(patch_scale, at, UNITS) + load(patch_bias, at, UNITS)
+            prefetch(patch_weights, at + DESCRIPTOR * UNITS)
+            prefetch(patch_weights, at + (DESCRIPTOR + 2) * UNITS)
+            even = add_pairs(even, patch_weights, at, whole, i)
+            odd = add_pairs(odd, patch_weights, at + 2 * UNITS, whole, i + 2)
+        at, sums = patch * UNITS, (floats(even) + floats(odd)) * (1 / DESCRIPTOR_LEVELS)
+        drive = sums * load(patch_scale, at, UNITS) + load(patch_bias, at, UNITS)
         store(units, (patch - first) * UNITS, positive(drive) * say)
+    cells, unit = as_whole(units, min(LEVELS, (1 << 24) // (len(units) + 1)))  # so that any sum fits 32 bits
 
     coordinates = np.empty(2 * len(shape), np.float32)
     for i in range(len(shape)):
         coordinates[2 * i], coordinates[2 * i + 1] = shape[i].real, shape[i].imag
-    out = np.empty(outputs)
-    for k in range(0, outputs, 2):  # two sums at a time, so that neither waits on its own last addition
-        other = min(k + 1, outputs - 1)
-        even = odd = zero
-        for patch in range(first, end):
-            active = load(units, (patch - first) * UNITS, UNITS)
-            even = even + load(unit_weights, (k * len(anchors) + patch) * UNITS, UNITS) * active
-            odd = odd + load(unit_weights, (other * len(anchors) + patch) * UNITS, UNITS) * active
-        out[k], out[other] = total(even), total(odd)
+    out, weights = np.empty(outputs), unit_weights.reshape(-1)
     for k in range(outputs):
+        row, product = np.uint64((k * len(anchors) + first) * UNITS), np.int32(0)
+        for i in range(0, len(cells), 64):
+            prefetch(weights, ((k + 1) * len(anchors) + first) * UNITS + i)
+        for i in range(len(cells)):
+            product = np.int32(product + weights[row + np.uint64(i)] * cells[i])
         value = bias[level, k]
         for i in range(len(coordinates)):
             value += shape_weights[level, k, i] * coordinates[i]
-        out[k] = out[k] * unit_scale[level, k] + value
+        out[k] = float(product) * unit * unit_scale[level, k] + value
     return out
 
 
-@kernel
+def paired(weights: np.ndarray) -> np.ndarray:
+    """(P, DESCRIPTOR, UNITS) weights in the order of `Cascade.patch_weights`, with the same shape."""
+    return weights.reshape(len(weights), -1, 2, UNITS).swapaxes(2, 3).reshape(weights.shape)
+
+
+def unpaired(weights: np.ndarray) -> np.ndarray:
+    return weights.reshape(len(weights), -1, UNITS, 2).swapaxes(2, 3).reshape(weights.shape)
+
+
 def descend(cascade: Cascade, maps: np.ndarray, flat: float, shape: np.ndarray, says: np.ndarray) -> None:
     """Move `shape` by each level in turn."""
     for level in range(len(cascade.levels)):
-        step = predict(cascade, level, maps, flat, shape, says)
-        for i in range(len(shape)):
-            shape[i] += complex(step[2 * i], step[2 * i + 1])
+        shape += predict(cascade, level, maps, flat, shape, says).view(complex)
 
 
 def regress(
@@ -123,4 +132,4 @@ def to_frame(shape: np.ndarray, pose: Pose, zoom: Zoom) -> np.ndarray:
 
 
 def to_view(points: np.ndarray, pose: Pose, zoom: Zoom) -> np.ndarray:
-    return (points - pose.centre) * (zoom.face / pose.scale)
+    return moved(points, pose.centre, zoom.face / pose.scale, 0j)

@@ -39,7 +39,7 @@ def _needs(name: str) -> list[int]:
     return [point for side in sides_of(name) for point in EYES[side] + brows[side]] or list(LIPS)
 
 
-_ROWS, _NEEDS = np.array([COEFFICIENTS.index(name) for name in EXPRESSIONS]), list(map(_needs, EXPRESSIONS))
+_ROWS, _NEEDS = {name: COEFFICIENTS.index(name) for name in EXPRESSIONS}, list(map(_needs, EXPRESSIONS))
 
 
 def cues_of(reading: Reading, pose: Pose) -> np.ndarray:
@@ -48,13 +48,16 @@ def cues_of(reading: Reading, pose: Pose) -> np.ndarray:
 
 
 def expression_of(
-    weights: np.ndarray, reading: Reading, pose: Pose, visible: list[float]
+    weights: np.ndarray, given: np.ndarray, reading: Reading, pose: Pose, visible: list[float]
 ) -> dict[str, float | None]:
-    """`weights` gives each of COEFFICIENTS from the cues."""
+    """`weights` gives each of COEFFICIENTS from the cues. Those that are not `given` are None."""
     if abs(reading.angles[0]) > WIDEST:
         return dict.fromkeys(EXPRESSIONS)
-    values = np.minimum(np.maximum(weights.dot(cues_of(reading, pose))[_ROWS], 0), 1).tolist()
-    expression: dict[str, float | None] = dict(zip(EXPRESSIONS, values, strict=True))
+    values, is_given = weights.dot(cues_of(reading, pose)).tolist(), given.tolist()
+    expression = {
+        name: (0.0 if (value := values[row]) < 0 else 1.0 if value > 1 else value) if is_given[row] else None
+        for name, row in _ROWS.items()
+    }
     if min(visible) < SEEN:
         for name, needs in zip(EXPRESSIONS, _NEEDS, strict=True):
             if min(visible[point] for point in needs) < SEEN:

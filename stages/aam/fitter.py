@@ -1,6 +1,7 @@
 """One fit of a model to a frame: the networks propose, and the AAM's match judges."""
 
 import math
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,10 @@ INNER_CORNERS = 39, 42  # of the eyes
 _EVERY_PATCH, _STRANGER = np.ones(IBUG_POINTS), np.zeros(0, np.float32)
 
 
+def _probability(odds: float) -> float:
+    return (1 + math.tanh(odds / 2)) / 2
+
+
 class Evidence(NamedTuple):
     """All that is known of a fit."""
 
@@ -69,6 +74,7 @@ class NetworkFitter(NamedTuple):
     judge: Judge
     depths: np.ndarray  # (4,): how much further from the camera each gap's lower end is
     expression: np.ndarray  # (COEFFICIENTS, CUES)
+    given: np.ndarray  # (COEFFICIENTS,) bool: those that this model reads well enough to give
     markup: Markup | None = None
     appearance: Appearance | None = None  # of the markup's points
 
@@ -86,10 +92,7 @@ class NetworkFitter(NamedTuple):
         reading = read(self.reader, self.networks, image, seen)
         view, maps, flat, shape, points, moves = refine(self.refiner.cascade, image, seen, reading)
         reading.points[:IBUG_POINTS] = points
-        changes = self.refiner.pose_weights.dot(moves).tolist()
-        yaw, pitch, roll = (
-            angle + change.real for angle, change in zip(reading.angles, changes, strict=True)
-        )
+        yaw, pitch, roll = map(add, reading.angles, self.refiner.pose_weights.dot(moves).real.tolist())
         own = looks.expected(yaw, pitch) if looks else None
         odds = reading.covered, predict(judge.covers, 0, maps, flat, shape, _EVERY_PATCH)
         finding = judge_points(
@@ -123,9 +126,7 @@ class NetworkFitter(NamedTuple):
             finding.match.d,
             finding.visible.tolist(),
         )
-        presence, quality = (
-            (1 + math.tanh(odds / 2)) / 2 for odds in self.judge.trust.dot(evidence.of_face).tolist()
-        )
+        presence, quality = map(_probability, self.judge.trust.dot(evidence.of_face).tolist())
         if is_astray or evidence.is_unproven(looks):
             presence = min(presence, UNPROVEN)
         measures: dict[str, float | None] = dict.fromkeys(MEASURES)
@@ -137,7 +138,7 @@ class NetworkFitter(NamedTuple):
             measures |= measure(reading, each, finding.share, span, self.depths)
         iris, gaze = eyes_of(reading, pose.scale, (measures["eye_right"], measures["eye_left"]))
         measures |= gaze | derived(points, visible)
-        between_eyes = sum(points.item(corner) for corner in INNER_CORNERS) / 2
+        between_eyes = sum(map(points.item, INNER_CORNERS)) / 2
         if self.markup and self.appearance:
             own = self.markup.start(self.appearance.mean_shape, points, pose.scale, visible)
             view, _, _, shape = regress(image, own, self.markup.cascade, CLOSE)
@@ -154,7 +155,7 @@ class NetworkFitter(NamedTuple):
             evidence.look,
             visible,
             iris,
-            expression_of(self.expression, reading, pose, each),
+            expression_of(self.expression, self.given, reading, pose, each),
             start=next_start(evidence.glance),
             extent=None if measures["yaw"] is None else Extent(between_eyes, span),
         )

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from mien.stages.aam.cascade import UNITS
 from mien.stages.aam.expression import COEFFICIENTS, CUES
 from mien.stages.aam.features import DESCRIPTOR
@@ -74,6 +76,7 @@ _READING: Layout = {
     "judge.trust": ("f8", 2, 5),
     "depths": ("f8", 4),
     "expression": ("f8", len(COEFFICIENTS), sum(CUES)),
+    "given": ("?", len(COEFFICIENTS)),
     **_appearance("matched", IBUG_POINTS, "matched D", "matched M"),
 }
 
@@ -111,4 +114,10 @@ FORMAT_2_WITH_MARKUP: Layout = {
     **_appearance("appearance"),
     **_DRAWING,
 }
+# What a file of mien 0.2.0 lacks. Its networks read only these coefficients well.
+_FIRST_GIVEN = (
+    "brow", "eyeBlink", "eyeLookDown", "eyeLookIn", "eyeLookOut", "eyeSquint", "mouthLowerDown", "mouthSmile",
+    "mouthUpperUp",
+)  # fmt: skip
+ADDED = {"given": np.array([name.startswith(_FIRST_GIVEN) for name in COEFFICIENTS])}
 HALF_PRECISION = ("portrait.layers", "portrait.modes")  # large, and only ever drawn

@@ -33,19 +33,23 @@ class View:
         self.residual, self._counts = np.zeros((2, len(look.match.residual)), np.float32)
         self._frames = frames
         self.yaw, self.pitch, self.time = look.yaw, look.pitch, 0
+        self._compared: tuple[Look, float | None] | None = None  # a frame asks about one look several times
 
     def absorb(self, look: Look, time: int) -> None:
         absorb(self.residual, self._counts, look.match.residual, look.sure, self._frames)
         self.yaw, self.pitch, self.time = look.yaw, look.pitch, time
+        self._compared = None
 
     def turn(self, look: Look) -> float:
         return math.hypot(look.yaw - self.yaw, look.pitch - self.pitch)
 
     def likeness(self, look: Look) -> float | None:
         """None if too little of the face is seen in both."""
-        match = look.match
-        score, overlap = likeness(look.patches, match.residual, match.seen, self.residual, self._counts)
-        return score if overlap >= LEAST_OVERLAP else None
+        if self._compared is None or self._compared[0] is not look:
+            match = look.match
+            score, overlap = likeness(look.patches, match.residual, match.seen, self.residual, self._counts)
+            self._compared = look, score if overlap >= LEAST_OVERLAP else None
+        return self._compared[1]
 
 
 class Looks:

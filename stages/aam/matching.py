@@ -1,17 +1,22 @@
 """Compares the picture with the face that the AAM synthesises, round each point and as a whole."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.aam.appearance import Appearance, Match, at_greys, explain
+from mien.stages.aam.appearance import Appearance, Match, at_greys, explain_inline
 from mien.stages.aam.cascade import Cascade
 from mien.stages.aam.colour import odds_of_cover
 from mien.stages.aam.parts import INNER
 from mien.stages.aam.reading import chance
-from mien.stages.jit import kernel
+from mien.stages.jit import inlined, kernel
+from mien.stages.simd import load, store
 
 ONE, NETWORKS, PATCHES, STRUCTURE, LEVEL = range(5)  # the columns of `Finding.evidence`
+COLUMNS = 4  # of a table with a row for each grey level, which is one vector
+GREY, RESIDUAL, SURPRISE, SPARE = range(COLUMNS)  # a surprise is the residual less the person's usual one
+MEAN, VARIANCE, COVARIANCE = range(3)
 LEAST_FACING = 30  # inner points, as in profile; what the frame's edge takes beyond that counts as unseen
 PATCH = 32  # grey levels, which reach about as far as an eye is wide
 CAUTION = 1.1  # log odds against a point, since real covers are less plain than those of training
@@ -61,7 +66,7 @@ def judge_points(
 ) -> Finding:
     """Match the AAM to what seems uncovered, and let it have its say. `own` is empty for a stranger."""
     count = len(shape)
-    evidence, likely, visible = np.ones((count, LEVEL + 1)), np.empty(count), np.empty(count)
+    evidence, likely, visible = np.empty((count, LEVEL + 1)), np.empty(count), np.empty(count)
     shown = faced = 1e-9
     for i in range(count):
         evidence[i, NETWORKS], evidence[i, PATCHES] = by_networks[i], by_patches[i]
@@ -69,22 +74,24 @@ def judge_points(
             uncovered[0, NETWORKS] * by_networks[i] + uncovered[0, PATCHES] * by_patches[i]
         )
         shown, faced = shown + likely[i], faced + facing[i]
-    match = explain(model, view, shape, likely)
+    match = explain_inline(model, view, shape, likely)
     by_colour = odds_of_cover(tints, usual_tints, likely)
-    surprise = match.residual.copy()
-    for m in range(len(own)):
-        surprise[m] -= own[m]
-    weights = uncovered[int(len(own) > 0)]
+    table = np.empty((len(match.grey), COLUMNS), np.float32)
+    for m in range(len(table)):
+        table[m, GREY], table[m, RESIDUAL], table[m, SPARE] = match.grey[m], match.residual[m], 0
+        table[m, SURPRISE] = match.residual[m] - own[m] if len(own) else match.residual[m]
+    moments, weights = patch_moments(patches, table), int(len(own) > 0)
     misfit = weight = 1.0
     seen = inner = 0.0
     for i in range(count):
-        evidence[i, STRUCTURE], evidence[i, LEVEL] = compare(patches[i], match.grey, surprise)
+        evidence[i, ONE], evidence[i, STRUCTURE] = 1, _unlikeness(moments, i, SURPRISE)
+        evidence[i, LEVEL] = min(abs(moments[i, MEAN, SURPRISE]), 1)
         odds = -CAUTION - by_colour[i]
         for k in range(LEVEL + 1):
-            odds += weights[k] * evidence[i, k]
+            odds += uncovered[weights, k] * evidence[i, k]
         visible[i] = facing[i] * chance(odds)
         if i >= FIRST_INNER:
-            misfit += likely[i] * compare(patches[i], match.grey, match.residual)[0]
+            misfit += likely[i] * _unlikeness(moments, i, RESIDUAL)
             weight, seen, inner = weight + likely[i], seen + visible[i], inner + facing[i]
     sure = at_greys(model.corners, model.blend, visible)
     return Finding(
@@ -98,23 +105,31 @@ def shows_a_face(finding: Finding) -> bool:
 
 
 @kernel
-def compare(patch: np.ndarray, grey: np.ndarray, surprise: np.ndarray) -> tuple[float, float]:
-    """How a patch of `grey` differs from `grey - surprise`, in structure and in level, from 0 up.
+def patch_moments(patches: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """(n, 3, COLUMNS): in each patch, each column's mean, its variance, and its covariance with the first."""
+    moments, share = np.empty((len(patches), 3, COLUMNS), np.float32), 1 / patches.shape[1]
+    for i in range(len(patches)):
+        sums = squares = products = load(table, 0, COLUMNS) * 0
+        for k in range(patches.shape[1]):
+            m = patches[i, k]
+            row = load(table, m * COLUMNS, COLUMNS)
+            sums, squares, products = sums + row, squares + row * row, products + row * table[np.uint32(m), 0]
+        mean, at = sums * share, 3 * i * COLUMNS
+        store(moments, at, mean)
+        store(moments, at + VARIANCE * COLUMNS, squares * share - mean * mean)
+        store(moments, at + COVARIANCE * COLUMNS, products * share - mean * moments[i, MEAN, 0])
+    return moments
 
-    The first is the structure term of Wang et al.'s SSIM, turned into a distance.
+
+@inlined
+def _unlikeness(moments: np.ndarray, i: int, column: int) -> float:
+    """How patch i of GREY differs in structure from GREY less this column, from 0 up.
+
+    It is the structure term of Wang et al.'s SSIM, turned into a distance.
     """
-    share = np.float32(1 / len(patch))
-    level = power = shift = shift_power = product = np.float32(0)
-    for k in range(len(patch)):
-        m = np.uint32(patch[k])
-        level, power = level + grey[m], power + grey[m] * grey[m]
-        shift, shift_power = shift + surprise[m], shift_power + surprise[m] * surprise[m]
-        product += grey[m] * surprise[m]
-    variance, unexpected = power - level * level * share, shift_power - shift * shift * share
-    expected = variance + unexpected - 2 * (product - level * shift * share)
-    return float(unexpected * share / ((variance + expected) * share + BLAND)), min(
-        float(abs(shift * share)), 1.0
-    )
+    variance, unexpected = moments[i, VARIANCE, GREY], moments[i, VARIANCE, column]
+    expected = variance + unexpected - 2 * moments[i, COVARIANCE, column]
+    return unexpected / (variance + expected + BLAND)
 
 
 @kernel
@@ -125,23 +140,19 @@ def likeness(
 
     Each patch is correlated alone, so that light hardly matters and a cover spoils only what it lies on.
     """
-    score = weight = overlap = np.float32(0)
-    share = np.float32(1 / patches.shape[1])
+    table = np.empty((len(own), COLUMNS), np.float32)
+    for m in range(len(own)):
+        table[m, 0], table[m, 1], table[m, 2], table[m, 3] = residual[m], own[m], min(seen[m], counts[m]), 0
+    moments, least = patch_moments(patches, table), 1e-6 / patches.shape[1] ** 2
+    score = weight = overlap = 0.0
     for i in range(len(patches)):
-        r = rr = o = oo = ro = both = np.float32(0)
-        for k in range(patches.shape[1]):
-            m = np.uint32(patches[i, k])
-            r, o, ro = r + residual[m], o + own[m], ro + residual[m] * own[m]
-            rr, oo, both = (
-                rr + residual[m] * residual[m],
-                oo + own[m] * own[m],
-                both + min(seen[m], counts[m]),
-            )
-        both *= share
-        spread = np.sqrt(max((rr - r * r * share) * (oo - o * o * share), np.float32(1e-6)))
-        score, weight = score + both * both * (ro - r * o * share) / spread, weight + both * both
-        overlap += both
-    return float(score) / (float(weight) + 1e-6), float(overlap) / len(patches)
+        both, spread = (
+            moments[i, MEAN, 2],
+            math.sqrt(max(moments[i, VARIANCE, 0] * moments[i, VARIANCE, 1], least)),
+        )
+        score += both * both * moments[i, COVARIANCE, 1] / spread
+        weight, overlap = weight + both * both, overlap + both
+    return score / (weight + 1e-6), overlap / len(patches)
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.stages.jit import inlined, kernel
 from mien.stages.simd import SUM_LANES as LANES
-from mien.stages.simd import add_pairs, floats, load, no_sums, positive, store, total
+from mien.stages.simd import add_pairs, floats, load, no_sums, positive, prefetch, store, total
 
 SIZE, STRIDE, WIDTH = range(3)  # the columns of `Network.layers`
 PADDED = 3  # a layer of this size sees a border of zeros; the others have none
@@ -15,6 +15,7 @@ LEVELS, MOST_INPUTS = (
     8191,
     2048,
 )  # of a layer's cells as whole numbers, and of one sum, which then fits 32 bits
+AHEAD = 2048  # bytes of weights that are fetched early where each is used only once
 FLAT = 3.0  # grey levels added to a view's deviation, so that a blank one is not amplified
 
 
@@ -60,13 +61,13 @@ def _standardised(view: np.ndarray) -> np.ndarray:
     return out
 
 
-@inlined
-def _whole(values: np.ndarray) -> tuple[np.ndarray, np.float32]:
-    """As whole numbers up to LEVELS, and their unit. The rounding is far below any sensor's noise."""
+@kernel
+def as_whole(values: np.ndarray, levels: int | np.int64) -> tuple[np.ndarray, np.float32]:
+    """As whole numbers up to `levels`, and their unit. The rounding is far below any sensor's noise."""
     bits, largest = values.view(np.int32), np.int32(0)
     for i in range(len(bits)):  # whole numbers order as the sizes of their floats do, and compare in vectors
         largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
-    unit = np.float32((np.int32(largest).view(np.float32) + np.float32(1e-6)) / LEVELS)
+    unit = np.float32((np.int32(largest).view(np.float32) + np.float32(1e-6)) / levels)
     cells, gain = np.empty(len(values), np.int16), np.float32(1) / unit
     for i in range(len(values)):
         cells[i] = np.int16(np.int32(np.rint(values[i] * gain)))
@@ -84,23 +85,24 @@ def run(network: Network, view: np.ndarray) -> np.ndarray:
         count = (side - size) // stride + 1
         border = int(layer + 1 < len(layers) and layers[layer + 1, SIZE] == PADDED)
         next_side = count + 2 * border
-        cells, unit = _whole(out)
+        cells, unit = as_whole(out, np.int64(LEVELS))
         out = np.zeros(next_side * next_side * width, np.float32)
         span, step = size * channels, stride * channels
+        padding = int(size == PADDED and layer > 0)  # its rows add nothing
         for block in range(0, width, LANES):
             scale, bias = load(network.scale, channel, LANES) * unit, load(network.bias, channel, LANES)
             if count == 1:
                 a = no_sums()
                 for i in range(size):
                     for j in range(0, span, 2):
-                        a = add_pairs(
-                            a, weights, weight + (i * span + j) * LANES, cells, i * side * channels + j
-                        )
+                        own = weight + (i * span + j) * LANES
+                        prefetch(weights, own + AHEAD)
+                        a = add_pairs(a, weights, own, cells, i * side * channels + j)
                 store(out, border * (next_side + 1) * width + block, positive(floats(a) * scale + bias))
             for y in range(count):
                 for x in range(0, count - ABREAST + 1, ABREAST):
                     a = b = c = d = no_sums()
-                    for i in range(size):
+                    for i in range(max(padding - y * stride, 0), min(size, side - padding - y * stride)):
                         first = (y * stride + i) * side * channels + x * step
                         for j in range(0, span, 2):
                             own, at = weight + (i * span + j) * LANES, first + j
@@ -119,6 +121,8 @@ def run(network: Network, view: np.ndarray) -> np.ndarray:
     for k in range(len(outputs)):
         sums = load(out, 0, LANES) * 0
         for block in range(0, channels, LANES):
+            prefetch(network.head, k * channels + block + AHEAD // 4)
+            prefetch(network.head, k * channels + block + AHEAD // 4 + LANES // 2)
             sums = sums + load(network.head, k * channels + block, LANES) * load(out, block, LANES)
         outputs[k] = total(sums) + network.head_bias[k]
     return outputs

@@ -106,9 +106,8 @@ def read(reader: Reader, networks: Networks, image: Image, seen: Glance) -> Read
     """Look closer at each eye and at the mouth."""
     scale, said = seen.pose.scale, seen.said
     places = _ANCHORS.dot(seen.points).tolist()
-    right, left, middle = (
-        at + scale * part.offset for at, part in zip(places, (EYE, EYE, MOUTH), strict=True)
-    )
+    right, left = places[0] + scale * EYE.offset, places[1] + scale * EYE.offset
+    middle = places[2] + scale * MOUTH.offset
     eyes = (
         run(networks.eye, view_of(EYE, image, right, scale)),
         run(networks.eye, view_of(EYE, image, left, scale)[:, ::-1].copy()),

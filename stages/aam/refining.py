@@ -46,7 +46,7 @@ class Refined(NamedTuple):
 
 
 def start_at(points: np.ndarray, pose: Pose, visible: np.ndarray) -> Start:
-    return Start(pose, to_view(points, pose, CLOSE), np.minimum(visible * (1 / FULL_SAY), 1))
+    return Start(pose, to_view(points, pose, CLOSE), np.minimum(visible * (1 / FULL_SAY), 1.0))
 
 
 def start_of(seen: Glance, reading: Reading) -> Start:

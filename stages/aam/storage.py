@@ -11,11 +11,12 @@ import numpy as np
 
 from mien.stages.aam import network
 from mien.stages.aam.appearance import Appearance
-from mien.stages.aam.cascade import END
+from mien.stages.aam.cascade import END, paired, unpaired
 from mien.stages.aam.features import OCTAVES
 from mien.stages.aam.fitter import NetworkFitter
 from mien.stages.aam.format1 import CascadeFitter
 from mien.stages.aam.layout import (
+    ADDED,
     FORMAT_1,
     FORMAT_1_NAMES,
     FORMAT_2,
@@ -30,6 +31,7 @@ from mien.stages.errors import InputError
 from mien.stages.face_measures import IBUG_POINTS
 
 FITTERS = {1: CascadeFitter, 2: NetworkFitter}  # by format
+PAIRED = ".patch_weights"  # in another order in memory than in the file
 MAX_BYTES = 500_000_000  # no model is near this, so a larger file is refused unread
 
 
@@ -43,6 +45,7 @@ def write(path: Path, fitter: NetworkFitter | CascadeFitter, portrait: Portrait,
     arrays: dict[str, Any] = {"format": version}
     for key in _layout(version, getattr(fitter, "markup", None) is not None):
         array = attrgetter(key)(parts)
+        array = unpaired(array) if key.endswith(PAIRED) else array
         arrays[FORMAT_1_NAMES.get(key, key)] = array.astype(np.float16) if key in HALF_PRECISION else array
     with path.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
@@ -62,6 +65,7 @@ def read(path: Path) -> tuple[NetworkFitter | CascadeFitter, Portrait, np.ndarra
             arrays = {key: _read_array(archive, FORMAT_1_NAMES.get(key, key)) for key in layout}
         _check_sizes(arrays, layout)
         _check_indices(arrays)
+        arrays |= {key: paired(array) for key, array in arrays.items() if key.endswith(PAIRED)}
         if version == 1:
             appearance = _assemble(Appearance, "appearance.", arrays)
             arrays["patches"] = patches_of(appearance, appearance.mean_shape)
@@ -101,6 +105,8 @@ def _assemble(kind: Any, prefix: str, arrays: dict[str, np.ndarray]) -> Any:
 
 def _read_array(archive: zipfile.ZipFile, key: str) -> np.ndarray:
     if f"{key}.npy" not in archive.namelist():
+        if key in ADDED:
+            return ADDED[key]
         raise ValueError(f"it has no {key}")
     archive.read(f"{key}.npy")  # checks the checksum before NumPy parses a header
     with archive.open(f"{key}.npy") as file:

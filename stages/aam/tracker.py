@@ -9,6 +9,7 @@ import numpy as np
 from mien.stages.aam.face import Face, Point
 from mien.stages.aam.model import DEFAULT_MODEL, Model
 from mien.stages.aam.person import LARGER, LEAST_PROMINENCE
+from mien.stages.aam.portrait import GREY
 from mien.stages.aam.pose import Pose
 from mien.stages.aam.position import focal_length, position_mm
 from mien.stages.aam.search import LIKELY, Search, holds, overlap
@@ -160,8 +161,8 @@ def require_faces(named: Sequence[Point], verdicts: list[Verdict]) -> None:
 
 def warm_up(model: Model | None = None) -> None:
     """Compile, or load from the cache, every kernel that tracking with this model uses."""
-    drawn, canvas = Model.load(), np.zeros((96, 96), np.uint8)
-    drawn.render(drawn.appearance_at(), canvas, (48, 52), 56)
-    tracker = FaceTracker(model or drawn)
+    default = Model.load()
+    canvas = np.pad(default.portrait.layers[GREY, ::2, ::2], 8).astype(np.uint8)  # the mean face
+    tracker = FaceTracker(model or default)
     for _ in range(2):
         tracker.update(canvas)

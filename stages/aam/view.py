@@ -3,32 +3,47 @@
 Points are complex numbers, x + iy, throughout this package, so a similarity is `centre + scale * point`.
 """
 
+from typing import Any
+
 import numpy as np
 
 from mien.stages.jit import kernel
-from mien.stages.simd import between, load
+from mien.stages.simd import load, prefetch, store
 
-BITS = 24  # of a fixed-point position: exact to a float32
-ONE = 1 << BITS
+LANES = 16
+AHEAD = 8  # rows of a frame that are fetched early, since a new frame is not in the cache
+BLUE, GREEN, RED = np.float32(0.114), np.float32(0.587), np.float32(0.299)
 SOFTNESS = 0.23  # the weight of each neighbour, which all but cancels the finest detail
+
+Index = Any  # an int, or a constant as np.int64, for which Numba would else compile a kernel anew
+ZEROS = np.zeros(LANES, np.float32)
 
 
 @kernel
 def _average_rows(
-    rows: np.ndarray, first: int | np.int64, middle: float, span: float, out: np.ndarray
+    rows: np.ndarray, first: Index, count: int, middle: float, span: float, out: np.ndarray, place: Index
 ) -> None:
-    """The mean of `rows` over a stretch of height `span`, from column `first`. Edge rows repeat outwards."""
-    count, last = len(out), len(rows) - 1
+    """The mean of `rows` over a stretch of height `span`, in `count` columns. Edge rows repeat outwards.
+
+    It is written from `place` on in whole vectors, so `out` needs LANES to spare.
+    """
+    last, stride = len(rows) - 1, rows.shape[1]
     top = min(max(middle + 0.5 - span / 2, -span), last + 1.0)
     bottom = top + span
     begin, end = min(max(int(top), 0), last), min(max(int(bottom), 0), last)
-    for i in range(count):
-        out[i] = 0
+    zero = load(ZEROS, 0, LANES)
+    for i in range(0, count, LANES):
+        store(out, place + i, zero)
     for y in range(begin, end + 1):
         weight = np.float32(((bottom if y == end else y + 1.0) - (top if y == begin else y)) / span)
-        row = rows[y, first:]
-        for i in range(count):
-            out[i] += weight * np.float32(row[i])
+        at = y * stride + first
+        whole = min(count + LANES - 1, rows.size - at) & -LANES  # no vector may pass the end of `rows`
+        for i in range(0, whole, LANES):
+            prefetch(rows, at + i + AHEAD * stride)
+            store(out, place + i, load(out, place + i, LANES) + load(rows, at + i, LANES) * weight)
+        while whole < count:
+            store(out, place + whole, load(out, place + whole, 1) + load(rows, at + whole, 1) * weight)
+            whole += 1
 
 
 @kernel
@@ -63,39 +78,48 @@ def cut_view(image: np.ndarray, centre: complex, step: complex, height: int, wid
     count = min(max(int(left + pitch * across + span), first), columns - 1) + 1 - first
 
     # Shrink downwards, transpose, and shrink again, so that both passes run along memory.
-    flat = image.reshape(rows, columns * channels)
-    line = np.empty(count * channels, np.float32)
-    squat = np.empty((count, down), np.float32)
+    flat, padded = image.reshape(rows, columns * channels), (count + LANES - 1) & -LANES
+    line, grey = np.empty((padded + LANES) * channels, np.float32), np.empty(padded, np.float32)
+    squat, upright = np.empty((count, down), np.float32), np.empty(across * down + LANES, np.float32)
+    levels = grey if channels == 3 else line
     for y in range(down):
-        _average_rows(flat, first * channels, top + pitch * y, span, line)
-        if channels == 3:
-            for x in range(count):
-                blue, green, red = (
-                    line[np.uint32(3 * x)],
-                    line[np.uint32(3 * x + 1)],
-                    line[np.uint32(3 * x + 2)],
-                )
-                squat[x, y] = np.float32(0.114) * blue + np.float32(0.587) * green + np.float32(0.299) * red
-        else:
-            for x in range(count):
-                squat[x, y] = line[x]
-    upright = np.empty((across, down), np.float32)
+        _average_rows(flat, first * channels, count * channels, top + pitch * y, span, line, np.int64(0))
+        for x in range(padded if channels == 3 else 0):
+            grey[x] = BLUE * line[3 * x] + GREEN * line[3 * x + 1] + RED * line[3 * x + 2]
+        for x in range(count):
+            store(squat, x * down + y, load(levels, x, 1))  # a vector's scatter would be slower
     for x in range(across):
-        _average_rows(squat, np.int64(0), left - first + pitch * x, span, upright[x])
+        _average_rows(squat, np.int64(0), down, left - first + pitch * x, span, upright, x * down)
 
-    # Turn it, stepping in fixed point. `upright` has a pixel to spare all round, so no step needs a check.
-    view, plane = np.empty((height, width), np.float32), upright.reshape(-1)
-    u_step, v_step = int(turn.real * ONE), int(turn.imag * ONE)
+    # Turn it. `upright` has a pixel to spare all round, so no step needs a check. Only the fetching of each
+    # pixel's neighbours cannot be done in vectors, so that has a loop of its own.
+    view, padded = np.empty((height, width), np.float32), (width + LANES - 1) & -LANES
+    places, rights, lowers = (
+        np.empty(padded, np.int32),
+        np.empty(padded, np.float32),
+        np.empty(padded, np.float32),
+    )
+    near, far = np.empty(2 * padded, np.float32), np.empty(2 * padded, np.float32)
+    u_step, v_step, stride = np.float32(turn.real), np.float32(turn.imag), np.int32(down)
     for y in range(height):
         start = complex(across - 1, down - 1) * 0.5 + turn * complex((1 - width) / 2, y + (1 - height) / 2)
-        u, v, out = int(start.real * ONE), int(start.imag * ONE), view[y]
+        for x in range(padded):
+            steps = np.float32(np.int32(x))
+            u, v = np.float32(start.real) + steps * u_step, np.float32(start.imag) + steps * v_step
+            column, row = np.int32(u), np.int32(v)
+            places[x], rights[x], lowers[x] = (
+                column * stride + row,
+                u - np.float32(column),
+                v - np.float32(row),
+            )
         for x in range(width):
-            at = (u >> BITS) * down + (v >> BITS)
-            right, lower = np.float32(u & (ONE - 1)), np.float32(v & (ONE - 1))
-            near, far = load(plane, at, 2), load(plane, at + down, 2)
-            pair = near + (far - near) * (right * np.float32(1 / ONE))
-            out[x] = between(pair, lower * np.float32(1 / ONE))
-            u, v = u + u_step, v + v_step
+            at = places[x]
+            store(near, 2 * x, load(upright, at, 2))
+            store(far, 2 * x, load(upright, at + down, 2))
+        for x in range(width):
+            upper = near[2 * x] + rights[x] * (far[2 * x] - near[2 * x])
+            lower = near[2 * x + 1] + rights[x] * (far[2 * x + 1] - near[2 * x + 1])
+            view[y, x] = upper + lowers[x] * (lower - upper)
     return view
 
 

@@ -58,7 +58,7 @@ class Augmenter:
         b = width / pose.scale.conjugate() * complex(*rng.normal(0, STRETCH, 2))
         c = side / 2 * (1 + 1j) - a * pose.centre - b * pose.centre.conjugate()
         matrix = np.array([[(a + b).real, (b - a).imag, c.real], [(a + b).imag, (a - b).real, c.imag]])
-        picture, points = self._warp(self.examples[index], matrix, side, width)
+        picture, points = self.warp(self.examples[index], matrix, side, width)
         pose = Pose(side / 2 * (1 + 1j), a * pose.scale)
         self.adorn(picture, points, pose)
         hidden = np.zeros_like(picture)
@@ -105,7 +105,7 @@ class Augmenter:
         noise = self._noise[y : y + height, x : x + width]
         return cv2.addWeighted(picture, 1, noise, sigma, 0, dtype=cv2.CV_8U)[:, :, None]
 
-    def _warp(self, example: Example, matrix: np.ndarray, side: int, width: float) -> Example:
+    def warp(self, example: Example, matrix: np.ndarray, side: int, width: float) -> Example:
         """An affine map with smooth random bends, which make new people of the few there are."""
         knots = int(side / width * KNOTS)
         bends = self.rng.normal(0, BEND * width, (knots, knots, 2)).astype(np.float32)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import solve
 
-from mien.stages.aam.cascade import UNITS, Cascade
+from mien.stages.aam.cascade import UNITS, Cascade, paired
 from mien.stages.aam.features import DESCRIPTOR
 from mien.stages.jit import kernel
 
@@ -133,7 +133,7 @@ class Network:
         return Cascade(
             np.array([[0, len(anchors), octave]], np.int64),
             anchors,
-            patch_weights,
+            paired(patch_weights),
             patch_scale[:, 0],
             self._bias.value[:, 0] - centring,
             unit_weights.T.reshape(-1, len(anchors), UNITS).copy(),

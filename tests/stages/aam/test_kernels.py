@@ -8,7 +8,7 @@ from scipy.ndimage import correlate1d, map_coordinates, maximum_filter, uniform_
 
 from mien.stages.aam import features, matching, network, proposal
 from mien.stages.aam.appearance import LEAST_SHARE, explain, sample_grey
-from mien.stages.aam.cascade import descend, predict
+from mien.stages.aam.cascade import descend, predict, unpaired
 from mien.stages.aam.pose import align, frame_of
 from mien.stages.aam.view import SOFTNESS, cut_view, soften
 
@@ -65,12 +65,10 @@ def slow_descriptor(pooled, flat, octave, point):
 
 def slow_level(cascade, level, view, shape, says):
     (maps, flat), (first, end, octave) = slow_maps(view), cascade.levels[level]
-    total = 0
+    total, weights = 0, unpaired(cascade.patch_weights)
     for patch in range(first, end):
         descriptor = slow_descriptor(maps[octave], flat, octave, shape[cascade.anchors[patch]].mean())
-        drive = (
-            descriptor @ cascade.patch_weights[patch] * cascade.patch_scale[patch] + cascade.patch_bias[patch]
-        )
+        drive = descriptor @ weights[patch] * cascade.patch_scale[patch] + cascade.patch_bias[patch]
         total += cascade.unit_weights[:, patch] @ np.maximum(drive, 0) * says[cascade.anchors[patch]].mean()
     of_shape = cascade.shape_weights[level] @ shape.view(float)
     return total * cascade.unit_scale[level] + of_shape + cascade.bias[level]
@@ -171,9 +169,9 @@ def test_patches_are_compared_and_remembered_where_they_are_seen(seed):
     rng = np.random.default_rng(seed)
     (grey, residual, own), (seen, counts) = rng.normal(size=(3, 40)).astype("f4"), rng.random((2, 40), "f4")
     patches = rng.permutation(40).reshape(4, 10)
-    g, r = grey[patches[0]], residual[patches[0]]
-    expected = r.var() / (g.var() + (g - r).var() + matching.BLAND), min(abs(r.mean()), 1)
-    assert matching.compare(patches[0], grey, residual) == pytest.approx(expected, abs=1e-4)
+    table = np.column_stack([grey, residual, own, seen])
+    expected = [(rows.mean(axis=0), rows.var(axis=0), np.cov(rows.T, ddof=0)[0]) for rows in table[patches]]
+    np.testing.assert_allclose(matching.patch_moments(patches, table), expected, atol=1e-4)
 
     both = np.minimum(seen, counts)[patches].mean(axis=1)
     score = np.average([np.corrcoef(residual[patch], own[patch])[0, 1] for patch in patches], weights=both**2)

@@ -65,6 +65,14 @@ def test_a_released_model_gives_what_it_can_and_nil_for_the_rest(released, scene
     np.testing.assert_array_equal(find(tmp_path / "copy", frame).points, face.points)
 
 
+def test_a_model_of_0_2_0_gives_only_the_coefficients_that_it_gave(scene, tmp_path):
+    np.savez(
+        tmp_path / "old.npz", **{key: each for key, each in np.load(DEFAULT_MODEL).items() if key != "given"}
+    )
+    expression = find(tmp_path / "old.npz", scene({})[0]).expression
+    assert sum(value is not None for value in expression.values()) == 21 and expression.get("jawOpen") is None
+
+
 @pytest.mark.parametrize("mouth", [0, 0.1, 0.25])
 def test_mouth_follows_the_drawn_face(model, scene, mouth):
     assert find(model, scene({"d": model.appearance_at(mouth=mouth)})[0]).mouth == pytest.approx(
