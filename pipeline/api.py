@@ -16,7 +16,7 @@ from mien.pipeline.sources.opening import SourceSpec
 
 @cache
 def _collect_once() -> None:
-    """Loading Numba leaves the collector owing a pass of 60 ms, which would otherwise fall on some frame."""
+    """Loading Numba makes a garbage collection of 60 ms due. Run it now, or it would delay a frame."""
     gc.collect()
 
 

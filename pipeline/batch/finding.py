@@ -14,7 +14,7 @@ from mien.stages.errors import InputError
 
 
 def find_sources(patterns: Sequence[str], outputs: Container[Path]) -> tuple[list[Path], list[str]]:
-    """Absolute paths, each once, and a complaint for each pattern that gives none and each closed folder.
+    """Absolute paths, each once, and a complaint for each pattern that gives none and each unreadable folder.
 
     `outputs` are the files of earlier runs, whose overlay videos are not new inputs.
     """
@@ -50,7 +50,7 @@ def _sources_in(path: Path, outputs: Container[Path], complaints: list[str]) -> 
                 taken.update(inside_it)
     if others := Counter(each.suffix.lower() or "with no suffix" for each in files if each not in taken):
         kinds = ", ".join(f"{count} {suffix}" for suffix, count in others.most_common())
-        log.info("passed over in %s: %s; name any that you want read", path, kinds)
+        log.info("skipped in %s: %s; to read one of them, name it", path, kinds)
     return sources
 
 

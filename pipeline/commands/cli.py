@@ -92,7 +92,7 @@ def _invoke() -> int:
         message, code = error.format_message(), error.exit_code
     except (InputError, OSError) as error:
         message, code = str(error), 1
-    # Numba makes a SystemError of an interruption as a kernel returns, and click an Abort of any EOFError.
+    # Ctrl-C arrives as click's Abort, or as a SystemError if a kernel was returning. Both have other causes.
     except (click.Abort, SystemError):
         if interrupted.is_set():
             return INTERRUPTED

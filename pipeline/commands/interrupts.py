@@ -10,7 +10,7 @@ from contextlib import contextmanager
 SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
 ]
-LAST_RESORT_S = 1.5
+LAST_RESORT_S = 1.5  # after an interruption, the process exits in this time whatever it is doing
 INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
 
 interrupted = threading.Event()

@@ -20,8 +20,8 @@ from mien.pipeline.options import Options, declarations
 def modes(source: str, out: Path | None, **keywords: Any) -> int:
     """Split each signal of SOURCE into intervals, and list the modes of each with their standard errors.
 
-    SOURCE is whatever `mien run` takes, or a .jsonl file of states. A recording is tracked again only if an
-    option asks for something else than it holds. A camera is watched until Ctrl-C.
+    SOURCE is whatever `mien run` takes, or a .jsonl file of states. A recording is tracked again only if you
+    give an option of `mien run`. A camera is watched until Ctrl-C.
 
     \b
     Examples:
@@ -36,10 +36,8 @@ def modes(source: str, out: Path | None, **keywords: Any) -> int:
         check_suffix(out, (".csv",))
         check_targets([out], settings.force, [path])
     source_of = click.get_current_context().get_parameter_source
-    typed = {name for name in keywords if source_of(name) is click.core.ParameterSource.COMMANDLINE} - {
-        "force"
-    }
-    given = [each.flag for name, each in declarations(Options) if name in typed]
+    typed = {name for name in keywords if source_of(name) is click.core.ParameterSource.COMMANDLINE}
+    given = [each.flag for name, each in declarations(Options) if name in typed and name != "force"]
     if path.suffix.lower() == ".jsonl" and given:
         raise click.UsageError(f"{given[0]} needs frames, and {path} holds only states")
     if path.suffix.lower() in (".jsonl", ".mcap") and not given:
@@ -61,7 +59,7 @@ def modes(source: str, out: Path | None, **keywords: Any) -> int:
     found = [mode for each in modes_by_signal(series) for mode in each]
     click.echo(as_table(found))
     if not found:
-        log.info("no mode stands clear of the noise and of irregular motion")
+        log.info("no modes were found: the motion is at rest, irregular, or too small for its noise")
     if out:
         with whole_file(out, settings.force) as file:
             write_csv(found, file)

@@ -102,7 +102,7 @@ def _list_written(audience: "Audience") -> None:
     "--tolerance",
     type=click.FloatRange(0),
     metavar="PIXELS",
-    help="What --verify lets pass.  [default: 0 on the kind of machine that recorded, else 1]",
+    help="The difference that --verify allows.  [default: 0 on the kind of machine that recorded, else 1]",
 )
 @options.of(Sharing)
 def replay(

@@ -60,7 +60,7 @@ def _read_pictures(source: Path, fitter: "NetworkFitter") -> list[list["Example"
 @click.option(
     "--samples",
     type=click.IntRange(1000, 200_000),
-    help="Displaced examples for each level: more is slower and better. [default: 25 for each face]",
+    help="Shifted copies of the faces to learn from; more is slower and better. [default: 25 for each face]",
 )
 @options.named("force")
 def train(source: Path, out: Path, modes: Path | None, samples: int | None, force: bool) -> None:

@@ -23,6 +23,7 @@ from mien.stages.errors import InputError
 ELSEWHERE_TOLERANCE = 1.0  # pixels and degrees
 TRACKED = ("target", "face", "reference")
 IN_PIXELS_OR_DEGREES = ("x", "y", "w", "h", "angle", "points", "iris", "yaw", "pitch", "roll")
+# Each field may differ by this many times the tolerance.
 SHARES = dict.fromkeys(IN_PIXELS_OR_DEGREES, 1) | {"gaze_yaw": 2, "gaze_pitch": 2, "position_mm": 10}
 OTHERS_SHARE = 0.25  # of the tolerance, for confidences, ratios and d
 DYNAMICS_SHARE = 1e-4
@@ -44,7 +45,7 @@ class Verification:
         self._recording = Recording(path)
         header = self._recording.header
         self._recording.require_pictures("it cannot be verified")
-        # Another release's results count as ours only if they are the same.
+        # The tolerance is for another machine's rounding, and must not hide another release's results.
         usual = ELSEWHERE_TOLERANCE if header.has_our_algorithms and header.machine != this_machine() else 0
         self.tolerance = usual if tolerance is None else tolerance
 

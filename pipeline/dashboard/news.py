@@ -1,4 +1,4 @@
-"""What a page is sent, whether it watches a run or reviews a file."""
+"""The updates, or news, that a page is sent, whether it watches a run or reviews a file."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol

@@ -207,7 +207,7 @@ class _Page:
         subject, survey, here, trial = self._subject, self._survey, self._leader.current, self._subject.trial
         t = here.frame.t if here else subject.begin
         problems = [subject.problem, survey.problem if survey else None]
-        if not isinstance(subject, Video):  # a trial's file is unfinished, and is no business of the user's
+        if not isinstance(subject, Video):  # a running trial's temporary file always looks cut short
             problems += [reel.problem for reel in (self._results, self._pictures) if reel]
         return {
             "name": _printable(subject.path.name),

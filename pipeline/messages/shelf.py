@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-TOKEN_BYTES = 64  # which also keeps the pixels on a cache line
+TOKEN_BYTES = 64  # at the start of the memory; this size also aligns the pixels to a cache line
 
 Label = tuple[int, int, bytes]  # process, descriptor, and the token that shows the label to be the owner's
 

@@ -33,7 +33,9 @@ class NewestService(Service):
             return wire.pack({"v": wire.VERSION, "id": serial, **make()})
         except Exception as error:  # no one frame may end the thread that serves them all
             if not self._has_failed:
-                log.warning("a picture was left out, as any more like it will be: %s", error)
+                log.warning(
+                    "a picture could not be sent, and later ones will be skipped without a warning: %s", error
+                )
             self._has_failed = True
             return None
 

@@ -35,7 +35,7 @@ class Guard:
             )
         self._context, self._thread = socket.context, None
         if key is not None:
-            # Not pyzmq's authenticator, which runs an asyncio loop of a kind that it warns of on Windows.
+            # Not pyzmq's authenticator, whose asyncio loop prints a warning on Windows.
             door = self._context.socket(zmq.REP)
             door.bind(ZAP_ENDPOINT)
             self._thread = threading.Thread(

@@ -37,7 +37,7 @@ class Audience:
         self.signals: Map = {}  # for `status`, as `ports` is
         self.control: ControlService | None = None
         self.files: list[Destination] = []
-        self.is_whole = True  # set to false, it keeps the files that `force` would replace
+        self.is_whole = True  # if false at the close, `force` replaces no file
         self._publisher: Publisher | None = None
         self._has_dashboard = False
         self._sinks: list[Sink] = []
@@ -88,7 +88,7 @@ class Audience:
             self._add(kind(self._options, stream, files))
 
     def gather(self, state_topics: Sequence[str]) -> None:
-        """Wait for the subscribers that were asked for. The dashboard comes after, so as not to count."""
+        """Wait for the subscribers that were asked for. The dashboard starts later, so it is not counted."""
         if self._publisher and self._options.wait_for:
             self._publisher.wait_for(self._options.wait_for, state_topics)
         if self._publisher and self._has_dashboard:

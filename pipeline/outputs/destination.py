@@ -76,12 +76,16 @@ class Destination:
             return
         if working != self._final:
             if not is_whole:
-                log.warning("%s is as it was; the unfinished new one is %s", self.path, working.name)
+                log.warning(
+                    "%s was not replaced, since the run did not finish; its output is in %s",
+                    self.path,
+                    working.name,
+                )
                 return
             with writing(self.path):
                 if self._final.exists() and stamp(self._final) != self._replaced:
                     raise InputError(
-                        f"another program wrote {self.path} meanwhile, so it is kept; ours is {working.name}"
+                        f"another program has changed {self.path}, so the output is left in {working.name}"
                     )
                 working.replace(self._final)
         self.is_written = True
@@ -110,7 +114,7 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}; it ends at this point") from None
+        raise InputError(f"cannot write {path}: {error.strerror}; writing stopped there") from None
 
 
 def _exists(path: Path) -> InputError:

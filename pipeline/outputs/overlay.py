@@ -11,9 +11,8 @@ from mien.pipeline.messages.wire import Map
 from mien.stages.face_measures import SEEN
 from mien.stages.image import Image
 
-FLAG_COLOURS = {
-    flag: tuple(bytes.fromhex(style.colour[1:])[::-1]) for flag, style in FLAG_STYLES.items()
-}  # BGR
+# Colours are BGR.
+FLAG_COLOURS = {flag: tuple(bytes.fromhex(style.colour[1:])[::-1]) for flag, style in FLAG_STYLES.items()}
 WHITE, POINT_COLOUR = (255, 255, 255), (233, 200, 86)
 HIDDEN_COLOUR, GAZE_COLOUR = (80, 140, 255), (110, 240, 255)
 GAZE_LENGTH = 0.5  # of the face's size, for a look at right angles

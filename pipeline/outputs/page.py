@@ -1,4 +1,4 @@
-"""The dashboard as a child of a run, in a process of its own so that it never holds the stages' lock."""
+"""The dashboard as a child of a run, in a process of its own so that it never holds the run's GIL."""
 
 import subprocess
 import sys

@@ -1,7 +1,8 @@
 """Chooses how each frame is stored: as its source's own packets, or else as a still.
 
-Packets are stored only if all their pictures are of the time that is recorded. So a take waits for a key
-frame, and a frame waits until those that were coded before it, but are shown after it, have come.
+A take is a run of frames that one decoder gives without a break. Packets are stored only if all their
+pictures lie within the recorded time. So a take waits for a key frame, and a frame waits for those that
+were coded before it but are shown after it.
 """
 
 from collections import deque

@@ -18,7 +18,7 @@ from mien.pipeline.recording.takes import Entry, Takes
 
 FLUSH_S = 0.4  # of wall time or of the source's, whichever passes first
 FLUSH_BYTES = 2 << 20
-NEVER = 1 << 62  # chunks end where we flush, which is between frames
+NEVER = 1 << 62  # as the chunk size, so that chunks end only at our flushes, which are between frames
 
 
 def _ending_without_index() -> bytes:

@@ -94,7 +94,7 @@ class Demuxer:
             except av.FFmpegError as error:
                 self.cut = f"where reading it failed: {reason_of(error)}"
                 return
-        self.cut = "where its data stops making sense"
+        self.cut = "where its data can no longer be read"
 
     def _falls_short(self, count: int, reached_s: float) -> bool:
         video = self.video

@@ -1,4 +1,7 @@
-"""Reads a file's packets a little ahead of the decoder, and keeps the slots that its pictures will fill."""
+"""Reads a file's packets a little ahead of the decoder, and keeps the slots that its pictures will fill.
+
+A slot here is a frame's number and time (see `clock`), and has nothing to do with a run's slots for targets.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterator

@@ -139,8 +139,7 @@ class _Playing:
         return (slot.ticks - self._origin.ticks) * self._tick[0] / self._tick[1]
 
     def _damaged(self) -> None:
-        if not (
-            self._file.cut and self._timeline.is_spent
-        ):  # a cut spoils the last frame, and says so itself
+        # Truncation spoils the last frame too, but has a message of its own.
+        if not (self._file.cut and self._timeline.is_spent):
             where = f"after frame {self._last}" if self._last >= 0 else "at its start"
             self._note_damage(f"{self._file.name} is damaged {where}; what cannot be decoded is left out")

@@ -22,9 +22,8 @@ from mien.stages.image import clip_box
 if TYPE_CHECKING:
     from mien.pipeline.net.control import ControlService, Request
 
-PATIENCE_S = (
-    1.5  # a command that needs a frame and meets none in this time is refused, not applied much later
-)
+# A command that needs a frame and gets none in this time is refused, rather than applied much later.
+PATIENCE_S = 1.5
 
 
 def follow_command(boxes: Sequence[Sequence[float]] = (), faces: int = 0) -> Map:

@@ -74,7 +74,7 @@ class UserSteps:
         except InputError:
             raise
         except (ValueError, TypeError, KeyError, AttributeError):
-            raise InputError("sent an answer that is not `mien step`'s") from None
+            raise InputError("sent an answer that cannot be read; is `mien step` running there?") from None
         return answer["extras"]
 
     def _exchange(self, contact: Contact, question: Packet) -> Map:

@@ -39,7 +39,7 @@ function choose(slot) {
   render();
 }
 
-// Only news of a moving source may be put off, and then not for long.
+// With `mayWait`, the numbers and plots of a moving source are redrawn only when their period has passed.
 function render({ mayWait = false } = {}) {
   player.show();
   const told = standing(model, player.isPlaying);

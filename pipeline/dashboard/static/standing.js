@@ -1,4 +1,4 @@
-// The one place that decides, from all that is known, what the page says of itself and what it allows.
+// The one place that decides the page's badge and notices, and which of its controls work.
 
 import { clock } from "./format.js";
 

@@ -23,7 +23,8 @@ DRAWN_FLAGS = {flag: style for flag, style in FLAG_STYLES.items() if style.heigh
 LOST_COLOURS = {"target lost": "#b4b4b4", "face lost": "#e0e0e0"}
 CHANNEL_COLOURS = ("#0072b2", "#cc79a7", "#333333", "#56b4e9", "#8c6d31", "#6a51a3")
 MODE_STYLE: dict[str, Any] = {"color": "#c2410c", "linestyle": (0, (3, 2)), "linewidth": 0.9}
-# A row of the score for each part of the face, with the colour of each kind of event in it.
+# The plot of events, which is laid out like a musical score, has a row for each part of the face,
+# with the colour of each kind of event in it.
 SCORE = {
     "eyes": {"blink": "#0072b2"},
     "head": {"nod": "#6a51a3", "shake": "#cc79a7"},

@@ -13,7 +13,7 @@ from mien.stages.lds.layout import MIN_SAMPLES
 
 
 def intervals_of(signal: SignalSeries) -> list[Interval]:
-    """None where the frame rate could not carry the signal, since its modes would be false."""
+    """Leaves out samples for which the frame rate was too low, since their modes would be false."""
     if not signal.channels:
         return []
     values = np.column_stack(signal.channels)
