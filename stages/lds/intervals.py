@@ -11,9 +11,9 @@ from mien.configs import DEFAULTS
 from mien.stages.errors import InputError
 from mien.stages.lds.bank import Bank
 from mien.stages.lds.change import AS_WELL, TOLERANCE
+from mien.stages.lds.checks import check_settings, real_array
 from mien.stages.lds.history import HUGE, TIMES, VALUES
 from mien.stages.lds.layout import MAX_CHANNELS, MIN_SAMPLES, Fit, Signal
-from mien.stages.lds.sliding import check_settings
 from mien.stages.lds.states import MOST_LAGS
 from mien.stages.lds.step import refit
 from mien.stages.lds.waves import amplitude
@@ -167,11 +167,8 @@ class _Series:
 
 
 def _checked(y: ArrayLike, t: ArrayLike | None, rate_hz: float) -> tuple[np.ndarray, np.ndarray]:
-    try:
-        values = np.atleast_1d(np.asarray(y, dtype=float))
-        times = np.arange(len(values)) / rate_hz if t is None else np.asarray(t, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"y and t must be arrays of real numbers: {error}") from None
+    values = np.atleast_1d(real_array("y", y))
+    times = np.arange(len(values)) / rate_hz if t is None else real_array("t", t)
     if values.ndim == 1:
         values = values[:, None]
     if values.ndim != 2 or not 1 <= values.shape[1] <= MAX_CHANNELS:

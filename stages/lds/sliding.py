@@ -9,6 +9,7 @@ from mien.configs import DEFAULTS
 from mien.stages.errors import InputError
 from mien.stages.estimate import Estimate, Mode
 from mien.stages.lds.bank import Bank
+from mien.stages.lds.checks import check_settings, real_array
 from mien.stages.lds.history import HIGHEST_CUTOFF
 from mien.stages.lds.layout import MAX_CHANNELS, MIN_SAMPLES
 from mien.stages.lds.model import WindowModel
@@ -76,10 +77,7 @@ class SlidingLDS:
             t = self._t + self._period if self._samples else 0.0
         if not self._t < t < math.inf:
             raise InputError(f"t must be finite and rise with each sample, but {t} follows {self._t}")
-        try:
-            sample = np.asarray(y, dtype=float)
-        except (TypeError, ValueError):
-            raise InputError(f"y must hold real numbers, not {y!r}") from None
+        sample = real_array("y", y)
         if sample.size != self._input.size:
             raise InputError(f"y must hold {self._input.size} numbers, one a channel, not {sample.size}")
         self._input[:] = sample if sample.ndim == 1 else sample.ravel()
@@ -98,14 +96,6 @@ class SlidingLDS:
     def model(self) -> WindowModel | None:
         """F, g and the state of the last estimate, or None while it is undetermined."""
         return self._bank.model(0)
-
-
-def check_settings(zero_allowed: bool, **settings: float) -> None:
-    for name, value in settings.items():
-        number = isinstance(value, int | float | np.integer | np.floating) and math.isfinite(value)
-        if not number or value < 0 or (value == 0 and not zero_allowed):
-            least = "0 or more" if zero_allowed else "above 0"
-            raise InputError(f"{name} must be a finite number {least}, not {value!r}")
 
 
 def warm_up() -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mien.stages.errors import InputError
+from mien.stages.lds.checks import real_array
 
 RANK_CUTOFF = 1e-10
 
@@ -47,10 +48,7 @@ def fit(x: ArrayLike) -> System:
     Where the samples leave F open (too few of them, or constant or collinear channels), this is the
     solution of least norm.
     """
-    try:
-        states = np.asarray(x, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"x must be an array of real numbers: {error}") from None
+    states = real_array("x", x)
     if states.ndim == 1:
         states = states[:, None]
     if states.ndim != 2 or len(states) < 2 or not states.size:

@@ -84,3 +84,19 @@ def test_real_rigs(data, name):
     assert main.decay_per_s == pytest.approx(float(rig["decay_per_s"]), rel=0.2, abs=0.005)
     last = [lds.update(row[2:], row[1]) for row in path][-1]
     assert last.frequency_hz == pytest.approx(main.frequency_hz, rel=0.03)
+
+
+def test_masked_samples_are_skipped_and_dates_are_not_taken_for_seconds():
+    t = np.arange(300) / 30
+    y = np.sin(2 * np.pi * 2 * t)
+    y[7::50] = -999
+    masked = np.ma.masked_equal(y, -999)
+    assert modes(masked, t)[0].frequency_hz == pytest.approx(2)
+    lds = SlidingLDS(1)
+    assert [lds.update(each).state is None for each in masked] == masked.mask.tolist()
+    durations = (t * 1e9).astype("timedelta64[ns]")
+    for times in (durations, np.datetime64("2026-01-01") + durations):
+        with pytest.raises(InputError, match="give times in seconds"):
+            modes(y, times)
+    with pytest.raises(InputError, match="complex"):
+        modes(y * 1j, t)
