@@ -11,19 +11,22 @@ from mien.stages.lds.history import TIMES, VALUES
 from mien.stages.lds.layout import MIN_SAMPLES, Fit, Signal
 from mien.stages.lds.waves import free_run, square
 
-# F's squared prediction errors, in usual ones, are summed less ALLOWANCE each. None counts for more than
-# GROSS, and twice that is a change, so that a change takes three samples and a spike is none.
+# A CUSUM test finds sudden changes. Each squared prediction error is divided by the usual one, capped at
+# GROSS, reduced by ALLOWANCE and added up. A sum over 2 x GROSS is a change: that takes three samples, so
+# one spike is not enough.
 ALLOWANCE, GROSS = 4.0, 22.0
-TOLERANCE = 3e-3  # of the motion's variance is added to the usual error, since no real system is linear
-LEARNING, MEMORY = 4, 24  # samples: the least that give the usual error, and the most
+# This share of the motion's variance is added to the usual error, since no real system is quite linear.
+TOLERANCE = 3e-3
+LEARNING, MEMORY = 4, 24  # the usual error is a mean of at least and at most this many samples
 
-# An interval of this share of the window is compared with its last third, if it holds so many cycles.
-# A rate that differs by so many standard errors is a change.
+# Slow changes: an interval that fills COMPARED of the window and holds COMPARED_CYCLES is compared with its
+# last third. A rate that differs by DIFFERENT standard errors is a change.
 COMPARED, COMPARED_CYCLES, DIFFERENT = 0.55, 3.5, 6.0
-AS_WELL = 1.3  # a fit that leaves up to so many times another's noise explains its samples as well
+AS_WELL = 1.3  # a fit whose noise is at most this many times another's counts as equally good
 
-# Motion has stopped when this share of the window is within STILL variances of its white noise. The interval
-# must have CEASED of them, and move by as many in half such a stretch, since a slow drift is still in any.
+# Motion has stopped when the last STILL_SHARE of the window has a variance under STILL times its white noise.
+# The motion before must exceed CEASED times that noise, both in variance and in how far it moves in half
+# such a stretch: a slow drift looks still in any short stretch.
 STILL_SHARE, STILL, CEASED = 0.16, 1.5, 3.5
 BEATEN = 12.0  # variances of the noise by which rest must explain those samples better than F does
 
@@ -39,7 +42,7 @@ def squared_miss(signal: Signal, history: np.ndarray, place: int) -> float:
 
 @kernel
 def watch(signal: Signal, miss: float) -> bool:
-    """Count in F's squared error on the newest sample. True if that was gross."""
+    """Add F's squared error on the newest sample to the CUSUM test. True if it was over GROSS."""
     fit, past, floor = signal.fit, signal.watch, signal.settings.noise_floor
     usual = max(past.usual_miss, signal.channels * fit.noise) + TOLERANCE * fit.energy / fit.samples
     usual += floor * floor
@@ -49,7 +52,7 @@ def watch(signal: Signal, miss: float) -> bool:
         miss = min(miss, GROSS * usual)
         past.doubt = max(past.doubt + miss / usual - ALLOWANCE, 0.0)
     past.doubted = past.doubted + 1 if past.doubt > 0 else 0
-    # Irregular motion is often missed by far, which is then usual. A real system's misses are news.
+    # Large errors are usual for irregular motion. For a trusted fit they may be a change, so are not learnt.
     if not (past.doubted and is_trusted(fit)):
         past.usual_miss += (miss - past.usual_miss) / min(past.seen, MEMORY)
     return gross

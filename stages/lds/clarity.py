@@ -1,4 +1,8 @@
-"""Which of F's modes are modes of the motion. Any stretch of irregular motion is a sum of a few waves too."""
+"""Which of F's modes are real. A few waves can be fitted to any stretch of irregular motion too.
+
+A mode's clarity is the energy that it alone explains, over what noise and irregular motion could explain.
+A `turn` is an angular frequency, in radians a second.
+"""
 
 import math
 
@@ -12,14 +16,14 @@ DECISIVE = 5.0  # the clarity that a mode needs to decide a flag
 MINOR = 0.1  # of the largest mode, or of the motion: a smaller rise, or mode, decides nothing
 BLOCKS = 8  # parts of a mode's life, whose scatter gives the noise at its frequency
 OVER_NOISE = 40.0  # variances of that noise that an oscillation must explain; a random walk's peaks seldom do
-# An oscillation needs one cycle. With fewer than SURE_CYCLES it must be ever cleaner, and outweigh the modes
-# within as many cycles of it.
+# An oscillation needs one cycle. The further it falls short of SURE_CYCLES, the more it must exceed the noise
+# and the other modes whose cycles in the interval are within SURE_CYCLES of its own.
 SURE_CYCLES = 2.5
-# So many cycles set an oscillation apart from the start of a move. One that goes on from the last interval,
-# within SAME_TURN, is credited with them.
+# REPEATING cycles tell an oscillation from the start of a movement. One whose frequency is within the share
+# SAME_TURN of the last interval's is credited with that many more.
 REPEATING, SAME_TURN = 1.75, 0.15
-# A plain exponential has no cycles to show, and any bend looks like one. So it needs so many e-foldings, a
-# rate of so many standard errors, so many times the noise, and OVER_NOISE times the modes near it.
+# A plain exponential has no cycles to show, and any bend looks like one. So it needs FOLDS e-foldings, a
+# rate of RATE_ERRORS standard errors, FAR_OVER_NOISE times the noise, and OVER_NOISE times the modes near it.
 FOLDS, RATE_ERRORS, FAR_OVER_NOISE = 1.2, 10.0, 300.0
 
 
@@ -70,7 +74,7 @@ def weigh_modes(t: np.ndarray, y: np.ndarray, fit: Fit) -> None:
 
 @kernel
 def white_noise(t: np.ndarray, y: np.ndarray) -> float:
-    """Its variance, summed over channels, by each sample's miss of its neighbours."""
+    """Its variance, summed over channels, from each sample's distance to its neighbours' chord."""
     total = 0.0
     for c in range(len(y)):
         values = y[c]
@@ -88,7 +92,7 @@ def is_known(turn: float, known_turn: float) -> bool:
 
 @kernel
 def rate_clarity(fit: Fit, channels: int, known_turn: float) -> None:
-    """Set each mode's `clarity`. One that is not clear counts as noise for the rest, so this goes round."""
+    """Set each mode's `clarity`. One that is not clear counts as noise for the rest, so this iterates."""
     irregular = max(fit.residual - channels * fit.samples * fit.white, 0.0)
     for m in range(fit.count):
         fit.modes[m].clarity = math.inf
@@ -96,9 +100,8 @@ def rate_clarity(fit: Fit, channels: int, known_turn: float) -> None:
         m = visit % fit.count
         mode = fit.modes[m]
         turn, growth = mode.rate.imag, abs(mode.rate.real)
-        seen_s = min(
-            max(0.5 * math.log(mode.own_energy / mode.noise) / growth, mode.life), fit.span
-        )  # over noise
+        # How long the mode stays above the noise.
+        seen_s = min(max(0.5 * math.log(mode.own_energy / mode.noise) / growth, mode.life), fit.span)
         cycles, near, noise = turn * seen_s / (2 * math.pi), irregular, mode.noise
         for k in range(fit.count):
             if k == m:

@@ -17,7 +17,7 @@ def eigenvalues(matrix: np.ndarray, out: np.ndarray) -> None:
     Reduction to Hessenberg form by elimination, then Francis's double-shift QR iteration.
     """
     n = len(matrix)
-    h = np.zeros((n + 1, n + 1))  # the spare row and column let a sweep end like it goes on
+    h = np.zeros((n + 1, n + 1))  # a spare row and column, so that a sweep's last step is no special case
     for i in range(n):
         for j in range(n):
             h[i, j] = matrix[i, j]

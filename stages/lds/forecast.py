@@ -1,8 +1,8 @@
 """Where a signal will be a short time ahead.
 
-F predicts a system that is linear, and people are not. So two regressions of the coming move on the last few
-guess beside it, and each guess counts by how it has lately done. Unless one has clearly beaten holding the
-last value, the prediction falls back towards that.
+F predicts a linear system, and people do not move like one. So two regressions also guess the coming move,
+from the last few moves. The three guesses are weighted by their recent errors. Unless one has clearly beaten
+holding the last value, the prediction falls back towards that.
 """
 
 import math
@@ -21,7 +21,9 @@ RIDGE = 1e-4  # of each move's own scatter, which keeps a smooth path's regressi
 # Shares of the window that the regressions and the guesses' errors are remembered for.
 SUMS_MEMORY, LOSS_MEMORY = 0.75, 0.2
 SHARPNESS = 12.0  # a guess weighs as this power of its error's inverse
-STRETCH_ERROR = 0.1  # of holding's error, for each share of its reach by which a guess is stretched
+# A regression guesses a whole number of frames ahead, and is scaled to the horizon. It is charged this share
+# of the error of holding the last value, times the share by which it is scaled.
+STRETCH_ERROR = 0.1
 CONVINCING = 0.4  # the share of holding's error that the best guess must save to be followed in full
 
 
@@ -75,7 +77,7 @@ def forecast(signal: Signal, history: np.ndarray, prediction: np.ndarray) -> Non
                     total += moves[c, i] * moves[c, j]
                 sums[i, j] = keep * sums[i, j] + total / size  # examples count alike, whatever their size
 
-    # Elimination takes the moves in turn, so the last column goes through each regression's guess, negated.
+    # Gaussian elimination. After k pivots, the last column holds minus the guess of a regression on k moves.
     table = np.zeros((MOVES + channels, MOVES + 1))
     _moves(history, signal.oldest, now, unit, table[MOVES:])
     for i in range(MOVES):
@@ -87,10 +89,9 @@ def forecast(signal: Signal, history: np.ndarray, prediction: np.ndarray) -> Non
             factor = table[i, k] / table[k, k]
             for j in range(k + 1, MOVES + 1):
                 table[i, j] -= factor * table[k, j]
+        row = guessed + (SHORT if k < SHORT_MOVES else LONG) * channels
         for c in range(channels):
-            history[guessed + (SHORT if k < SHORT_MOVES else LONG) * channels + c, now] = -table[
-                MOVES + c, MOVES
-            ]
+            history[row + c, now] = -table[MOVES + c, MOVES]
 
     fit, runs = signal.fit, np.zeros((2, channels))
     for k in range(2):

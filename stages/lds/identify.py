@@ -13,14 +13,14 @@ from mien.stages.lds.layout import Fit, Signal
 from mien.stages.lds.refine import price, refine
 from mien.stages.lds.states import take_modes, transition
 
-REST = 2.0  # with no clear mode, motion of up to so many variances of its white noise is rest
+REST = 2.0  # with no clear mode, motion of up to this many variances of its white noise is rest
 STIRRING = 1.25  # of the noise floor: rest ends there, so that a signal which hovers does not flicker
 FAINTEST = 0.5  # of the noise floor: the least RMS of a mode
 
 
 @inlined
 def identify(signal: Signal, history: np.ndarray, first: int, fit: Fit, steps: int) -> None:
-    """Fit the history from place `first` on, with so many `steps` of refinement.
+    """Fit the history from place `first` on, with `steps` steps of refinement.
 
     If `fit` had a clear mode, its modes stay unless those found afresh explain the samples better.
     """

@@ -25,8 +25,8 @@ class Component(Record):
     energy: float  # the sum of its squares over the interval
     own_energy: float  # the part of that which no other mode could take over
     noise: float  # the variance of what the fit leaves, near this mode's frequency
-    life: float  # seconds of the interval in which it is more than a trace of itself
-    clarity: float  # times what irregular motion could pass off as a mode; over 1 is clear
+    life: float  # seconds of the interval for which it is within LIFE e-foldings of its largest
+    clarity: float  # `own_energy` over what noise and irregular motion could explain; over 1 is clear
     weights: np.ndarray = array(np.complex128, MAX_CHANNELS)
 
 
@@ -97,7 +97,7 @@ class Signal(Record):
     fitted: float  # the time of its last sample
     unfitted: int  # samples since then
     changed: float  # the time at which the system last changed
-    known_turn: float  # that of the main oscillation lately, which a new interval need not prove again
+    known_turn: float  # the recent main oscillation's angular frequency, which a new interval starts with
     other: Fit  # of the interval's last third, or of the whole window
     rival: Fit  # working space
 
@@ -117,5 +117,5 @@ class Result(Record):
     radius_se: float
     gershgorin: float
     listed: int  # modes
-    headed: bool  # whether the first of them is the main motion
+    headed: bool  # whether the first of them is the main motion, and so gives `frequency_hz`
     resting: bool

@@ -13,16 +13,17 @@ from mien.stages.lds.layout import MAX_MODES, Fit
 from mien.stages.lds.regression import padded_rows, products, sweep
 from mien.stages.lds.waves import powers
 
-# A mode must explain so many variances of the noise, and more for each channel, to beat a chance peak.
+# To beat a chance peak, a mode must explain PRICE variances of the noise, and PRICE_A_CHANNEL more a channel.
 PRICE, PRICE_A_CHANNEL = 24.0, 4.0
 # Noise is never taken as less than this share of the motion's variance, since rounding is no signal.
 EXACT = 1e-9
 # Oscillations fewer line widths apart than this are one whose size or frequency wanders.
 # The interval's own length adds RESOLUTION radians over it to their widths.
 APART, RESOLUTION = 1.4, 1.7
-# Growth or decay in e-foldings: less than this an interval is the mean, and more a sample is a spike.
+# Bounds on growth or decay, in e-foldings. Under SLOWEST an interval, a mode cannot be told from the mean.
+# Over FASTEST a sample, it is a spike.
 SLOWEST, FASTEST = 1e-3, 0.6
-LIFE = 4.0  # e-foldings after which a mode is a trace of itself
+LIFE = 4.0  # e-foldings after which a mode is too small to matter
 CONVERGED = 0.4  # variances of the noise that a step must promise, divided by the steps allowed
 
 

@@ -10,7 +10,8 @@ from mien.stages.lds.clarity import MINOR
 from mien.stages.lds.layout import Fit, Result
 from mien.stages.lds.waves import amplitude, square
 
-# (C.1) on F itself is over 1 for almost any oscillation. On this power of F, its root is tight.
+# Gershgorin's bound (C.1) on F itself is over 1 for almost any oscillation. The POWERth root of the bound on
+# F ^ POWER is tight.
 POWER = 2**16
 FREQUENCY, DECAY, DAMPING, AMPLITUDE = range(4)  # the fields of a Mode
 
@@ -49,7 +50,7 @@ def bound_radius(fit: Fit, channels: int, result: Result) -> None:
 
 @kernel
 def list_modes(fit: Fit, channels: int, time: float, result: Result, listed: np.ndarray) -> None:
-    """Write the clear modes to `listed`, largest first, as they are so long after the fit's last sample."""
+    """Write the clear modes to `listed`, largest first, as they are `time` after the fit's last sample."""
     count, first_energy, unclear_energy = 0, 0.0, 0.0
     for m in range(fit.count if fit.samples else 0):
         mode = fit.modes[m]

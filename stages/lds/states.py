@@ -13,8 +13,8 @@ from mien.stages.lds.eigen import eigenvalues
 from mien.stages.lds.layout import MAX_MODES, MIN_SAMPLES, Fit
 from mien.stages.lds.regression import COLLINEAR, padded_rows, products, sweep
 
-MOST_LAGS = 255  # a state spans a third of the interval, which gives the least error, up to so many samples
-# A direction is kept if it has so many times the mean energy of those left out. White noise seldom has.
+MOST_LAGS = 255  # a state spans a third of the interval, which gives the least error, up to this many samples
+# A direction is kept if it has this many times the mean energy of those left out. White noise seldom has.
 OVER_NOISE = 7.0
 
 
@@ -84,7 +84,7 @@ def leading_directions(table: np.ndarray, lags: int) -> np.ndarray:
                 along, earlier = 0.0, directions[i]
                 for j in range(len(row)):
                     along += row[j] * earlier[j]
-                if i == k:  # taking this much of itself away leaves a length of 1
+                if i == k:  # Gram-Schmidt ends by scaling the row to a length of 1
                     scale = 1 / math.sqrt(along + 1e-300)
                     for j in range(len(row)):
                         row[j] *= scale

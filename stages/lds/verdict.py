@@ -1,4 +1,4 @@
-"""The flag that F's modes earn."""
+"""The flag, from F's modes."""
 
 import math
 
@@ -10,10 +10,12 @@ from mien.stages.lds.layout import Component, Fit, Signal
 from mien.stages.lds.waves import amplitude, value_at
 
 DECIDING_ERRORS = 4.5  # standard errors from zero at which a rate decides a flag
-KEEPING = 0.5  # of that evidence keeps a flag that shows, and lets a lesser mode be said to die too
-HOLD = 0.05  # of the window: so long the fits must agree on `stable`, and on growth that does not repeat
-YOUNG = 0.2  # of the window: so long `unstable` outlasts a change, since a new interval proves nothing
-# The start of any move looks exponential, but at a falling rate. Under this share of its peak, start again.
+# This share of that evidence is enough to keep the present flag, and to count a smaller mode as decaying.
+KEEPING = 0.5
+HOLD = 0.05  # of the window: how long fits must agree on `stable`, and on growth with few cycles
+YOUNG = 0.2  # of the window: how long `unstable` outlasts a change, since a new interval proves nothing
+# The start of any move looks exponential, but at a falling rate. So HOLD starts again when the rate
+# falls under this share of its peak.
 FALLING = 0.8
 
 
