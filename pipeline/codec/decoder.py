@@ -10,7 +10,7 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from mien.pipeline.codec.tape import MAX_AHEAD, SETUP, SETUP_OF_COLOUR, Tape
+from mien.pipeline.codec.tape import SETUP, SETUP_OF_COLOUR, Tape
 from mien.pipeline.messages.coded import Coded, Look
 from mien.pipeline.messages.wire import Map
 from mien.stages.image import MAX_SIDE, Image, ImageReader, check_size
@@ -90,11 +90,11 @@ class Decoder:
     def play(self, packets: Iterable[tuple[int, bytes]], wanted: int = 0) -> Iterator[av.VideoFrame]:
         """The pictures of a take's packets, each with its packet's serial in the take as its `pts`.
 
-        Some that are shown before the picture of packet `wanted` may be left out.
+        Those of packets before `wanted` may be left out.
         """
         may_skip = self.context.name == "h264"  # in HEVC, a higher layer may still refer to such a picture
         for serial, data in packets:
-            self.context.skip_frame = "NONREF" if may_skip and serial < wanted - MAX_AHEAD else "DEFAULT"
+            self.context.skip_frame = "NONREF" if may_skip and serial < wanted else "DEFAULT"
             packet = _packet_of(data)
             packet.pts = serial
             yield from self.decode(packet)

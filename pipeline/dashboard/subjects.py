@@ -1,5 +1,6 @@
 """What can be reviewed: a recording, which has its results, and a video, which gets them from a trial."""
 
+import gc
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
@@ -59,6 +60,7 @@ class Subject(ABC):
             if model := header.face_model():
                 prepare_synthesis(model)
             self._models[header.model_sha256] = model
+            gc.freeze()  # or a pass over Numba's objects would hold up one seek in a few
             self.on_news()
 
         if header.model_sha256 not in self._models:

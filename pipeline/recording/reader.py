@@ -4,7 +4,7 @@ import struct
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from functools import cached_property
-from itertools import dropwhile, groupby, tee
+from itertools import count, dropwhile, groupby, tee
 from pathlib import Path
 
 from mcap import records
@@ -14,9 +14,10 @@ from mcap.stream_reader import CRCValidationError, StreamReader
 from zstandard import ZstdError
 
 from mien.pipeline.codec.decoder import Decoder
+from mien.pipeline.codec.tape import MAX_AHEAD
 from mien.pipeline.messages import wire
 from mien.pipeline.messages.packet import CutShort, Frame, Packet
-from mien.pipeline.messages.wire import Message
+from mien.pipeline.messages.wire import Map, Message
 from mien.pipeline.recording.chunks import after_chunks_before
 from mien.pipeline.recording.header import METADATA_NAME, Header
 from mien.pipeline.recording.takes import Entry
@@ -25,6 +26,27 @@ from mien.stages.errors import InputError
 MAX_RECORD_BYTES = 512 << 20
 ROUNDING_S = 1e-3  # more than a log time can differ from its frame's
 UNREADABLE = (McapError, CRCValidationError, ZstdError, struct.error, ValueError, OverflowError, MemoryError)
+
+
+class _Stored(Message):
+    """Unpacked only once its `body` is asked for. A seek passes hundreds that nobody looks into."""
+
+    __slots__ = ("_path",)
+
+    def __init__(self, topic: str, payload: bytes, path: Path) -> None:
+        self.topic, self._payload, self._path = topic, payload, path
+
+    def __getattr__(self, name: str) -> Map:
+        if name != "body":
+            raise AttributeError(name)
+        try:
+            self.body = wire.unpack(self.payload, MAX_RECORD_BYTES)
+        except ValueError:
+            raise self.damage() from None
+        return self.body
+
+    def damage(self) -> InputError:
+        return InputError(f"{self._path} is damaged: a message on {self.topic!r} cannot be read")
 
 
 class Recording:
@@ -67,9 +89,12 @@ class Recording:
 
         with closing(self._entries(self._byte_for(start, pictures))) as entries:
             if pictures:
-                yield from self._with_pictures(readable(entries), start)
+                packets = self._with_pictures(readable(entries), start)
             else:
-                yield from (entry.packet for entry in _from(start, entries))
+                packets = (entry.packet for entry in _from(start, entries))
+            for packet in packets:
+                packet.states = [each.body for each in packet.messages if each.kind == "state"]
+                yield packet
         if failures:
             raise failures[0]
 
@@ -92,13 +117,18 @@ class Recording:
 
     def _decoded(self, take: Iterator[Entry], start: float) -> Generator[Packet, None, None]:
         entries, ahead = tee(take)
-        decoder = None
-        for packet, video, _ in _from(start, entries):
+        decoder, early = None, set()
+        for packet, video, _ in entries:
+            if decoder is None and _is_early(packet, start):
+                early.add(video and video.get("serial"))
+                continue
             if video and (frame := packet.frame):
                 try:
                     if decoder is None:
                         decoder = Decoder.like(video["setup"])
-                        pictures = decoder.play(_coded_from(video["entry"], ahead), video["serial"])
+                        wanted = next(each for each in count(video["entry"]) if each not in early)
+                        wanted = max(wanted, video["serial"] - MAX_AHEAD)
+                        pictures = decoder.play(_coded_from(video["entry"], ahead), wanted)
                     picture = next(each for each in pictures if each.pts == video["serial"])
                     frame.image, frame.coded = decoder.show(picture, video["look"])
                 except (StopIteration, KeyError, TypeError, ValueError):
@@ -111,14 +141,18 @@ class Recording:
             return 0
         byte = 0
         with suppress(CutShort, StopIteration):
-            with closing(self._records()) as stream:
-                first = next(each for each in stream if isinstance(each, records.Message))
-            origin_s = first.log_time / 1e9 - wire.unpack(first.data)["t"] - ROUNDING_S
-            byte = after_chunks_before(self.path, (origin_s + start) * 1e9)
+            byte = after_chunks_before(self.path, (self._origin_s + start) * 1e9)
             with closing(self._entries(byte)) as entries:
                 if pictures and (video := next(_from(start, entries)).video):
-                    return after_chunks_before(self.path, (origin_s + video["entry_t"]) * 1e9)
+                    return after_chunks_before(self.path, (self._origin_s + video["entry_t"]) * 1e9)
         return byte
+
+    @cached_property
+    def _origin_s(self) -> float:
+        """The log time of t = 0, or a little before."""
+        with closing(self._records()) as stream:
+            first = next(each for each in stream if isinstance(each, records.Message))
+        return float(first.log_time / 1e9 - wire.unpack(first.data)["t"] - ROUNDING_S)
 
     def _entries(self, byte: int) -> Generator[Entry, None, None]:
         topics = dict(self._indexed_topics) if byte else {}
@@ -141,23 +175,23 @@ class Recording:
         yield entry
 
     def _added(self, entry: Entry, topic: str, data: bytes) -> Entry:
-        packet, kind = entry.packet, topic.partition("/")[0]
-        if kind == "image" and packet.frame:
-            packet.frame.encoded = data
-            return entry
+        packet, message = entry.packet, _Stored(topic, data, self.path)
+        kind = message.kind
         try:
-            body = wire.unpack(data, MAX_RECORD_BYTES)
             if kind == "video":
-                return entry._replace(coded=[*entry.coded, (body["serial"], body["data"])])
+                coded = message.body["serial"], message.body["data"]
+                return Entry(packet, entry.video, [*entry.coded, coded])
             if kind == "frame":
+                body = message.body
                 facts = {name: body[name] for name in ("unix_time", "dropped", "commands")}
                 packet.frame = Frame(body["frame"], body["t"], **facts)
-                return entry._replace(video=body.get("video"))
-        except (ValueError, KeyError):
-            raise InputError(f"{self.path} is damaged: a message on {topic!r} cannot be read") from None
-        packet.messages.append(Message(topic, body, data))
-        if kind == "state":
-            packet.states.append(body)
+                return Entry(packet, body.get("video"), entry.coded)
+        except KeyError:
+            raise message.damage() from None
+        if kind == "image" and packet.frame:
+            packet.frame.encoded = data
+        else:
+            packet.messages.append(message)
         return entry
 
     def _read_header(self) -> Header:
@@ -202,11 +236,12 @@ class Recording:
         raise CutShort(f"{self.path} was cut short; all that was written before the cut has been read")
 
 
-def _from(start: float, entries: Iterator[Entry]) -> Iterator[Entry]:
-    def is_early(entry: Entry) -> bool:
-        return start > 0 and not (entry.packet.frame and entry.packet.frame.t >= start)
+def _is_early(packet: Packet, start: float) -> bool:
+    return start > 0 and not (packet.frame and packet.frame.t >= start)
 
-    return dropwhile(is_early, entries)
+
+def _from(start: float, entries: Iterator[Entry]) -> Iterator[Entry]:
+    return dropwhile(lambda entry: _is_early(entry.packet, start), entries)
 
 
 def _coded_from(serial: int, entries: Iterator[Entry]) -> Iterator[tuple[int, bytes]]:

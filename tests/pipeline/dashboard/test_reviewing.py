@@ -91,6 +91,16 @@ def test_a_box_on_a_video_is_tracked_as_the_command_shown_would(object_video, st
     assert not list(tmp_path.glob("mien-*"))
 
 
+def test_the_face_that_is_clicked_is_the_one_tracked(start, page, tmp_path):
+    frames = [(n / 30, scenes.face_frame(0, ((100, 120), (300, 120)), (480, 240))) for n in range(10)]
+    page.goto(address_of(start("view", scenes.write_video(tmp_path / "two.mp4", frames))))
+    expect_frame(page, 0)
+    page.mouse.click(*on_screen(page, 100.5, 120.5, (480, 240)))
+    expect(page.locator("#command")).to_contain_text("--face 100,120")
+    page.click("#track")
+    expect(page.locator("[data-signal=target] dd").first).to_have_text(re.compile(r"^(9\d|10\d)\.\d px"))
+
+
 def test_old_cut_and_pictureless_recordings_open(object_video, start, page, tmp_path):
     last = [body for topic, body in replay(FORMAT_1) if topic.startswith("state")][-1]
     page.goto(address_of(start("view", FORMAT_1)))

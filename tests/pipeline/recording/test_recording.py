@@ -22,6 +22,7 @@ from support.scenes import BOX, BOX_OPTION
 from mien.pipeline import replay, track
 from mien.pipeline.commands.verify import first_difference
 from mien.pipeline.messages.packet import CutShort
+from mien.pipeline.messages.wire import Message
 from mien.pipeline.recording.reader import Recording
 from mien.pipeline.recording.writer import Recorder
 from mien.pipeline.sources import pacing
@@ -115,7 +116,7 @@ def test_verify_names_the_first_frame_and_field_that_differ(path, named, face_re
         for packet in recording.packets():
             if packet.frame and packet.frame.number >= 37:
                 reduce(getitem, path[:-1], packet.states[0])[path[-1]] += 1e-9
-                packet.messages = [type(each)(each.topic, each.body) for each in packet.messages]
+                packet.messages = [Message(each.topic, each.body) for each in packet.messages]
             recorder.write(packet)
     said = mien("replay", tmp_path / "changed.mcap", "--verify", expect=1).stderr
     assert f"frame 37, {named}" in said
@@ -128,7 +129,7 @@ def test_a_difference_from_another_release_is_no_fault(face_recording, tmp_path)
         for packet in recording.packets():
             if packet.frame and packet.frame.number == 3:
                 packet.states[0]["target"]["x"] += 0.01
-                packet.messages = [type(each)(each.topic, each.body) for each in packet.messages]
+                packet.messages = [Message(each.topic, each.body) for each in packet.messages]
             recorder.write(packet)
     said = mien("replay", tmp_path / "r.mcap", "--verify").stderr
     assert "another release, mien 9.1" in said and "frame 3" in said and "recomputes" not in said
