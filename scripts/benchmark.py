@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its network camera and process helpers
 
-from speed import hop, live, lsl, reading, recording, seeking, starting, throughput
+from speed import finding, hop, live, lsl, reading, recording, seeking, starting, throughput
 from speed.scenes import Scenes
 from tables import show
 
@@ -23,6 +23,7 @@ PARTS = (
     "start",
     "throughput",
     "reading",
+    "finding",
     "recording",
     "hop",
     "files",
@@ -49,6 +50,7 @@ def main() -> None:
             "start": lambda: [starting.start(scenes)],
             "throughput": lambda: throughput.throughput(scenes, given.mediapipe),
             "reading": lambda: [reading.reading(scenes)],
+            "finding": lambda: [finding.finding(scenes)],
             "recording": lambda: recording.recording(scenes),
             "hop": lambda: [hop.hop(scenes)],
             "files": lambda: [starting.many_files(scenes)],

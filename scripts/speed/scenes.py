@@ -32,6 +32,11 @@ class Scenes:
             images.append(cv2.copyMakeBorder(fitted, 0, 0, margin, margin, cv2.BORDER_REPLICATE))
         return images + images[::-1]
 
+    def room(self, size: tuple[int, int] = VGA) -> np.ndarray:
+        """A cluttered picture with nobody in it."""
+        image = next(frames(self.data / "tracking" / "Panda" / "video.mp4"))
+        return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
+
     def video(self, images: list[np.ndarray], count: int) -> Path:
         return write_video(self.folder / "scene.mp4", pairs(images, count), crf=23)
 

@@ -12,16 +12,15 @@ from mien.stages.aam.proposal import CELL, FACE, WINDOW, Peak, cells_of, default
 from mien.stages.aam.tiling import Tile
 from mien.stages.aam.view import cut_view
 from mien.stages.errors import InputError
-from mien.stages.image import Image
+from mien.stages.image import Image, as_image
 
 # From the first a place is worth a fit, and from the second the detector is sure of a face.
 LEAST_SCORE, STRONG_SCORE = 2.5, 8.0  # log odds
 FAINT_SCORE = 0.0  # enough in a thorough search, which is made once and has the time
 YUNET_LEAST, YUNET_STRONG = 0.6, 0.9
-YUNET_WIDTH, YUNET_DROP = (
-    0.42,
-    0.1,
-)  # the mean shape in YuNet's box: of w + h, and face widths below its middle
+# The mean shape in YuNet's box: of w + h, and face widths below its middle.
+YUNET_WIDTH, YUNET_DROP = 0.42, 0.1
+SPARSE_PITCH, SAMPLES = 10, 3  # from this pitch on, so many samples each way cost less than all the pixels
 
 
 class Proposal(NamedTuple):
@@ -44,13 +43,25 @@ class Detector:
         proposals, least = [], min(self._least_score, FAINT_SCORE) if thorough else self._least_score
         for centre, pitch, height, width in tiles:
             centre += nudge * pitch
-            view = cut_view(image, centre, complex(pitch), height, width)
+            cut = cut_view if thorough or pitch < SPARSE_PITCH else _cut_sparsely
+            view = cut(image, centre, complex(pitch), height, width)
             corner = centre - pitch * complex(width - 1, height - 1) / 2
             found = _by_network(view, least) if self._yunet is None else _by_yunet(self._yunet, view)
             proposals += [
                 Proposal(score, Pose(corner + pitch * at, pitch * size)) for score, (at, size) in found
             ]
         return sorted(proposals, key=lambda proposal: -proposal.score)
+
+
+def _cut_sparsely(image: Image, centre: complex, step: complex, height: int, width: int) -> np.ndarray:
+    """As `cut_view`, from a few samples for each pixel. Else every coarse view would read the whole frame."""
+    size, gap = (SAMPLES * width, SAMPLES * height), step.real / SAMPLES
+    middle = complex(size[0] - 1, size[1] - 1) / 2
+    corner = centre - gap * middle
+    matrix = np.array([[gap, 0, corner.real], [0, gap, corner.imag]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    samples = cv2.warpAffine(image, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cut_view(as_image(samples), middle, complex(SAMPLES), height, width)
 
 
 def _by_network(view: np.ndarray, least_score: float) -> list[Proposal]:

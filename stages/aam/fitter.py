@@ -33,6 +33,7 @@ from mien.stages.image import Image
 
 DOUBT = 0.5  # the chance of a good fit is at best even where a turn cannot be told from a cover
 MOSTLY_SEEN, SURE_OF_PART = 0.6, 8.0  # with a smaller share seen, the network must have these odds of a face
+PROMISING = 2.0  # log odds that a stranger needs at a glance; those who pass the whole fit have 7 or more
 ASTRAY = math.log(0.1)  # face widths of expected error: twice that of a blurred face or of a profile
 # Hair round a cover, or a print on a shirt, passes for a hidden face that matches poorly. With this share
 # covered and this misfit, a face needs a trace of likeness to its person, which such things lack.
@@ -85,9 +86,11 @@ class NetworkFitter(NamedTuple):
         """`fit` reaches far enough by itself."""
         return pose
 
-    def weigh(self, image: Image, start: Pose, looks: Looks | None = None) -> Evidence | None:
+    def weigh(
+        self, image: Image, start: Pose, looks: Looks | None = None, least_odds: float = HOPELESS
+    ) -> Evidence | None:
         seen, judge = glance(self.reader, self.networks.face, image, start), self.judge
-        if seen.odds < HOPELESS:
+        if seen.odds < least_odds:
             return None
         reading = read(self.reader, self.networks, image, seen)
         view, maps, flat, shape, points, moves = refine(self.refiner.cascade, image, seen, reading)
@@ -111,7 +114,7 @@ class NetworkFitter(NamedTuple):
         return Evidence(seen, reading._replace(angles=(yaw, pitch, roll)), finding, look, own is not None)
 
     def fit(self, image: Image, start: Pose, looks: Looks | None = None) -> Face | None:
-        evidence = self.weigh(image, start, looks)
+        evidence = self.weigh(image, start, looks, HOPELESS if looks else PROMISING)
         if evidence is None or not shows_a_face(evidence.finding):
             return None
         if evidence.finding.share < MOSTLY_SEEN and evidence.glance.odds < SURE_OF_PART:

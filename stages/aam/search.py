@@ -7,9 +7,10 @@ from typing import TypeGuard
 
 from mien.stages.aam.detection import Detector, Proposal
 from mien.stages.aam.face import Face
+from mien.stages.aam.lookout import Lookout
 from mien.stages.aam.model import Model
 from mien.stages.aam.pose import Pose
-from mien.stages.aam.tiling import USUAL_SHARES, Tile, around, share_at, shares, wider_than
+from mien.stages.aam.tiling import USUAL_SHARES, Tile, around, shares, wider_than
 from mien.stages.image import Image
 
 SURE = 0.995  # the presence that a new face needs
@@ -51,7 +52,8 @@ def prominence(pose: Pose, image: Image) -> float:
 class Search:
     def __init__(self, model: Model, yunet: str | Path | None = None) -> None:
         self._fitter, self._detector = model.fitter, Detector(yunet)
-        self._count = self._turn = 0
+        self._lookout: Lookout | None = None
+        self._turn = 0
         self._credit = 0.0
 
     def everywhere(self, image: Image, wanted: int = 1, seated: Sequence[Pose] = ()) -> list[Face]:
@@ -70,17 +72,25 @@ class Search:
 
     def step(self, image: Image, taken: list[Pose]) -> list[Face]:
         """The faces in this frame's share of the search, but for those at the `taken` poses."""
-        tiles, visits = share_at(image.shape[0], image.shape[1], self._count)
-        self._count += 1
+        if self._lookout is None or self._lookout.size != image.shape[:2]:
+            self._lookout = Lookout(*image.shape[:2])
+        lookout, proposals, visits = self._lookout, [], 0
         # In a still scene, shift the grid and rotate the runners-up, lest one unlucky miss last for ever.
-        proposals = self._propose(image, tiles, taken, NUDGES[visits % len(NUDGES)])
-        if len(proposals) > TRIES_A_FRAME:
-            rest = proposals[TRIES_A_FRAME - 1 :]
-            proposals[TRIES_A_FRAME - 1] = rest[visits % min(len(rest), RUNNERS_UP)]
-        return self._confirmed(image, proposals, taken, TRIES_A_FRAME)
+        for tile, since, visits in lookout.errands(image):
+            found = self._propose(image, [tile], taken, NUDGES[visits % len(NUDGES)])
+            proposals += [each for each in found if lookout.has_changed(each.pose, since)]
+        proposals.sort(key=lambda proposal: -proposal.score)
+        tries = round(TRIES_A_FRAME * lookout.zoom)
+        if rest := proposals[tries - 1 :]:
+            proposals[tries - 1] = rest[visits % min(len(rest), RUNNERS_UP)]
+        faces = self._confirmed(image, proposals, taken, tries)
+        for face in faces:
+            lookout.stir(face.pose)
+        return faces
 
     def on_the_side(self, image: Image, taken: list[Pose], least: float, is_eager: bool) -> list[Face]:
         """A far slower search, for faces from `least` pixels wide."""
+        self._lookout = None  # which has not seen these frames
         self._credit += EAGER_AREA if is_eager else SIDE_AREA
         if self._credit < LEAST_SAVING:
             return []

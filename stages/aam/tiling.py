@@ -1,4 +1,4 @@
-"""Splits the search of a frame into shares of about equal work, one for each frame."""
+"""Splits the search of a frame into tiles, and groups those into shares of about equal work."""
 
 import math
 from functools import lru_cache
@@ -55,21 +55,6 @@ def shares(height: int, width: int) -> list[list[Tile]]:
                 groups.append([])
             groups[-1].append(tile)
     return groups
-
-
-def share_at(height: int, width: int, count: int) -> tuple[list[Tile], int]:
-    """The tiles for a search's `count`th frame, and how often they have come up before.
-
-    The small faces of a large frame get only every third frame, so that larger ones are found as soon.
-    """
-    groups = shares(height, width)
-    if len(groups) > 1.5 * USUAL_SHARES + 1:
-        turn, place = divmod(count, 3)
-        groups, count = (
-            (groups[USUAL_SHARES:], turn) if place == 2 else (groups[:USUAL_SHARES], 2 * turn + place)
-        )
-    visits, index = divmod(count, len(groups))
-    return groups[index], visits
 
 
 def wider_than(height: int, width: int, least: float) -> list[list[Tile]]:

@@ -15,6 +15,7 @@ from mien.stages.aam.position import focal_length, position_mm
 from mien.stages.aam.search import LIKELY, Search, holds, overlap
 from mien.stages.aam.seating import Seating
 from mien.stages.aam.slot import Slot, Verdict
+from mien.stages.aam.tiling import USUAL_SHARES
 from mien.stages.errors import InputError
 from mien.stages.image import Box, Image, as_image
 
@@ -166,3 +167,5 @@ def warm_up(model: Model | None = None) -> None:
     tracker = FaceTracker(model or default)
     for _ in range(2):
         tracker.update(canvas)
+    for level in range(2 * USUAL_SHARES):  # an empty scene that changes
+        tracker.update(np.full_like(canvas, 20 * level))

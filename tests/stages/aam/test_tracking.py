@@ -155,9 +155,6 @@ def test_search_shares_are_bounded_and_cover_the_frame_at_each_pitch(height, wid
             tile for at, tile in offsets if abs(at.real) < tile.width / 2 and abs(at.imag) < tile.height / 2
         ]
         assert {tile.pitch for tile in holding} == {tile.pitch for tile in tiles}
-    assert {tile for i in range(3 * len(groups)) for tile in tiling.share_at(height, width, i)[0]} == set(
-        tiles
-    )
 
 
 def test_bad_settings_are_refused(model, tmp_path):
