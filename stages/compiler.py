@@ -1,6 +1,7 @@
 """Every use of Numba's and llvmlite's internals, so that a new series of either is checked in one place.
 
-They give the kernels' cache, word of what is compiled and for which processor, and the vectors of `simd`.
+They give the kernels' compilation and cache, word of what is compiled and for which processor, and the
+vectors of `simd`.
 """
 
 import hashlib
@@ -9,14 +10,16 @@ import pickle
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
+from llvmlite.binding import Linkage
 from numba import types
-from numba.core import caching, cgutils, event, serialize
-from numba.core.registry import cpu_target
+from numba.core import caching, cgutils, codegen, compiler, event, serialize
+from numba.core.registry import CPUDispatcher, cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -51,15 +54,66 @@ class _CacheFiles(caching.IndexDataCacheFile):
         return Path(self._data_path(self._data_name_pattern.replace("{number:d}", variant[:12])))
 
 
-def cache_on(dispatcher: Any, source_digest: str) -> None:
-    """Keeps a kernel's code until the digest changes. Numba's own cache watches only the kernel's file."""
-    if not hasattr(dispatcher, "py_func"):  # the JIT is off
-        return
+class _PartLibrary(codegen.JITCodeLibrary):
+    """Code that is only ever linked into another library, and is optimised and assembled there."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _KernelLibrary(codegen.JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        # Else a call goes to whichever copy of a part was loaded first, and copies round differently.
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr and "4mien" in function.name:
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
+
+
+class _KernelCompiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, _library: None, *rest: Any) -> None:
+        library = _KernelLibrary(target.codegen(), "kernel")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *rest)
+
+
+class _PartCompiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, _library: None, *rest: Any) -> None:
+        super().__init__(typing, target, _PartLibrary(target.codegen(), "part"), *rest)
+        self.state.flags.no_compile = self.state.flags.no_cpython_wrapper = True
+
+
+class _Part(CPUDispatcher):
+    """A kernel as other kernels call it. It has no entry point, so its description stands in for one."""
+
+    def add_overload(self, result: Any) -> None:
+        self.targetctx.insert_user_function(result.fndesc, result.fndesc, [result.library])
+        self.overloads[tuple(result.signature.args)] = result._replace(entry_point=result.fndesc)
+
+
+class _Kernel(CPUDispatcher):
+    """Numba would optimise and assemble a called kernel alone, and then again in each caller up the chain."""
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        self._part = _Part(self.py_func, {}, self.targetoptions, _PartCompiler)  # its type holds it weakly
+        return types.Dispatcher(self._part)
+
+
+def compiled(function: Function, options: dict[str, Any], source_digest: str) -> Function:
+    """As `numba.njit`, and cached until the digest changes. Numba's own cache watches only one file."""
+    if numba.config.DISABLE_JIT:
+        return function
+    dispatcher = _Kernel(function, {}, options | {"nopython": True, "boundscheck": None}, _KernelCompiler)
     with suppress(RuntimeError):  # no cache folder is writable, so each process compiles
-        cache = caching.FunctionCache(dispatcher.py_func)
+        cache = caching.FunctionCache(function)
         stamp = source_digest, cache._impl.locator.get_source_stamp()
         cache._cache_file = _CacheFiles(cache.cache_path, cache._impl.filename_base, stamp)
         dispatcher._cache = cache
+    return cast(Function, dispatcher)
 
 
 class NotCached(Exception):

@@ -3,11 +3,9 @@
 import hashlib
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import numba
-
-from mien.stages.compiler import FAST_MATH, Function, cache_on
+from mien.stages.compiler import FAST_MATH, Function, compiled
 
 STAGES = Path(__file__).parent
 OPTIONS: dict[str, Any] = {
@@ -15,22 +13,16 @@ OPTIONS: dict[str, Any] = {
     "fastmath": FAST_MATH,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
-    # Else a call goes to whichever copy of its kernel was loaded first, and copies round differently.
-    "forceinline": True,
 }
 
 
 def kernel(function: Function) -> Function:
     """Compile for speed: the order of floating-point operations is the compiler's choice."""
-    dispatcher = numba.njit(function, **OPTIONS)
     package, _, module = function.__module__.partition("mien.stages.")
-    cache_on(dispatcher, source_digest("" if package else module.partition(".")[0]))
-    return cast(Function, dispatcher)
+    return compiled(function, OPTIONS, source_digest("" if package else module.partition(".")[0]))
 
 
-def inlined(function: Function) -> Function:
-    """For the parts of a kernel. Numba would compile a called kernel once alone and again in each caller."""
-    return cast(Function, numba.njit(function, inline="always"))
+inlined = kernel
 
 
 @cache
