@@ -105,9 +105,11 @@ class _Kernel(CPUDispatcher):
 
 def compiled(function: Function, options: dict[str, Any], source_digest: str) -> Function:
     """As `numba.njit`, and cached until the digest changes. Numba's own cache watches only one file."""
-    if numba.config.DISABLE_JIT:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
-    dispatcher = _Kernel(function, {}, options | {"nopython": True, "boundscheck": None}, _KernelCompiler)
+    dispatcher: Any = _Kernel(
+        function, {}, options | {"nopython": True, "boundscheck": None}, _KernelCompiler
+    )
     with suppress(RuntimeError):  # no cache folder is writable, so each process compiles
         cache = caching.FunctionCache(function)
         stamp = source_digest, cache._impl.locator.get_source_stamp()
