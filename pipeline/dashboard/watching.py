@@ -51,7 +51,8 @@ class Watch:
         self._systems: dict[int, Map] = {}
         self._status: Map = {}
         self._span_s = span_of({})
-        self._run: str | None = None
+        self._run_id: str | None = None
+        self._run = 0  # counts runs. Their ids cannot, since each replay of a recording has the recorded one
         self._heard: float | None = None
         self._picture: Map | None = None
         self._key_fits: bool | None = None
@@ -157,8 +158,9 @@ class Watch:
     def _take(self, kind: str, message: Map) -> None:
         self._serial, self._heard = self._serial + 1, time.monotonic()
         if kind == "state":
-            self._note_run(message["timing"]["run"])
-            sample = sample_of(message)
+            sample, newest = sample_of(message), self._newest_frame()
+            has_rewound = sample["slot"] == 0 and newest is not None and sample["frame"] <= newest
+            self._note_run(message["timing"]["run"], has_rewound)
             if sample["slot"] == 0:  # slots come in order, so one that missed the last frame is gone
                 last = self._newest_frame()
                 self._states = {each: old for each, old in self._states.items() if old["frame"] == last}
@@ -171,12 +173,14 @@ class Watch:
         elif kind == "event":
             (self._markers if message["kind"] == "marker" else self._events).append((self._serial, message))
         elif kind == "status":
-            self._note_run(message["run"])
+            has_moved = bool(self._status) and message.get("preview_port") != self._status.get("preview_port")
+            self._note_run(message["run"], has_moved)
             self._status, self._span_s = message, span_of(message.get("signals", {}))
 
-    def _note_run(self, run: str) -> None:
-        if run != self._run:
-            self._run, self._picture, self._status, self._key_fits = run, None, {}, None
+    def _note_run(self, run_id: str, has_restarted: bool) -> None:
+        if run_id != self._run_id or has_restarted:
+            self._run_id, self._run = run_id, self._run + 1
+            self._picture, self._status, self._key_fits = None, {}, None
             for kept in (self._samples, self._events, self._markers, self._states, self._systems):
                 kept.clear()
 
@@ -191,7 +195,7 @@ class Watch:
                     self._fetch(requester, run)
                     self.on_news()
 
-    def _fetch(self, requester: Requester, run: str | None) -> None:
+    def _fetch(self, requester: Requester, run: int) -> None:
         """One picture for each time that a page asks, so the run encodes none that nobody sees."""
         try:
             if not self._picture:

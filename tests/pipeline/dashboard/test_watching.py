@@ -169,6 +169,23 @@ def test_a_dashboard_of_its_own_says_what_it_watches_and_what_it_lacks(
     expect(notice).to_contain_text("Open the new address")
 
 
+def test_a_recording_that_is_replayed_again_starts_the_page_afresh(face_recording, key, start, page):
+    endpoint, badge = free_endpoint(), page.locator("#connection")
+    page.goto(address_of(start("dashboard", endpoint, "--key", key)))
+    replay = ["replay", face_recording, "--publish", endpoint, "--key", key, "--wait-for", 1]
+    start(*replay).finish()
+    expect(badge).to_have_text("Ended")
+    for _ in range(2):  # after an end, and after a kill
+        again = start(*replay, "--speed", 0.1)
+        expect(badge).to_have_text("Replay")
+        expect(page.locator("#video")).to_have_attribute("data-frame", re.compile(r"^[0-9]$"))
+        until(lambda: has_pixels(page, "#video"))
+        expect(page.locator("#events li", has_text="face found")).to_have_count(1)
+        expect(page.locator("#video")).to_have_attribute("data-frame", re.compile(r"^1[0-9]$"))
+        again.kill()
+        again.wait()
+
+
 CHANNELS = ["yaw", "centre_x", "point30_y", "mouth", "extra.a_long_name_for_one_single_number"]
 SIGNAL = "a_signal_whose_name_is_longer_than_its_card_is_wide"
 
