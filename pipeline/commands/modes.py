@@ -8,9 +8,9 @@ import click
 
 from mien.pipeline.commands import options
 from mien.pipeline.commands.interrupts import INTERRUPTED, stopping_on_signals
-from mien.pipeline.commands.progress import show_progress
+from mien.pipeline.commands.progress import list_written, show_progress
 from mien.pipeline.messages.notices import log
-from mien.pipeline.options import Options, declarations
+from mien.pipeline.options import Options, declarations, paths_in
 
 
 @click.command(short_help="List the modes of a video, a recording or a .jsonl file.")
@@ -34,7 +34,7 @@ def modes(source: str, out: Path | None, **keywords: Any) -> int:
     settings, path = Options(**keywords), Path(source)
     if out:
         check_suffix(out, (".csv",))
-        check_targets([out], settings.force, [path])
+        check_targets([out, *paths_in(settings.events)], settings.force, [path])
     source_of = click.get_current_context().get_parameter_source
     typed = {name for name in keywords if source_of(name) is click.core.ParameterSource.COMMANDLINE}
     given = [each.flag for name, each in declarations(Options) if name in typed and name != "force"]
@@ -48,6 +48,7 @@ def modes(source: str, out: Path | None, **keywords: Any) -> int:
         run, series = Run(source, settings, unattended=True), Series()
         with stopping_on_signals(run.stop), closing(run), closing(iter(run)) as packets:
             log.info("%s", show_progress(series.taking(packets, run.config), run.total))
+        list_written(run.audience)
         if run.is_unfinished:
             return INTERRUPTED
 

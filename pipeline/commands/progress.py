@@ -6,8 +6,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from mien.pipeline.messages.notices import log
+
 if TYPE_CHECKING:
     from mien.pipeline.messages.packet import Packet
+    from mien.pipeline.outputs.audience import Audience
 
 
 def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
@@ -59,3 +62,9 @@ def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
     if done:
         parts.append("events " + ", ".join(f"{count} {kind}" for kind, count in sorted(done.items())))
     return "; ".join(parts)
+
+
+def list_written(audience: "Audience") -> None:
+    for file in audience.files:
+        if file.is_written:
+            log.info("wrote %s", file.path)

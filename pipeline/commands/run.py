@@ -10,12 +10,11 @@ import click
 
 from mien.pipeline.commands import options
 from mien.pipeline.commands.interrupts import INTERRUPTED, stopping_on_signals
-from mien.pipeline.commands.progress import show_progress
+from mien.pipeline.commands.progress import list_written, show_progress
 from mien.pipeline.messages.notices import log
 from mien.pipeline.options import Options, Sharing
 
 if TYPE_CHECKING:
-    from mien.pipeline.outputs.audience import Audience
     from mien.pipeline.sources.opening import SourceSpec
 
 
@@ -77,14 +76,8 @@ def _run(source: "SourceSpec", settings: Options) -> int:
 
         if sentence := main_mode(series):
             log.info("%s", sentence)
-    _list_written(run.audience)
+    list_written(run.audience)
     return INTERRUPTED if run.is_unfinished else 0
-
-
-def _list_written(audience: "Audience") -> None:
-    for file in audience.files:
-        if file.is_written:
-            log.info("wrote %s", file.path)
 
 
 @click.command(short_help="Publish, export or verify a recording.")
@@ -134,7 +127,7 @@ def replay(
     with stopping_on_signals(playback.stop), closing(playback), closing(iter(playback)) as packets:
         summary = show_progress(packets, None)
     log.info("%s", summary)
-    _list_written(playback.audience)
+    list_written(playback.audience)
     return INTERRUPTED if playback.stop.is_set() and not loop else 0
 
 
