@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its network camera and process helpers
 
-from speed import finding, hop, live, lsl, reading, recording, seeking, starting, throughput
+from speed import finding, hop, interfaces, live, lsl, reading, recording, seeking, starting, throughput
 from speed.scenes import Scenes
 from tables import show
 
@@ -22,6 +22,7 @@ from mien.pipeline.graph.algorithms import single_threaded_libraries
 PARTS = (
     "start",
     "throughput",
+    "interfaces",
     "reading",
     "finding",
     "recording",
@@ -39,23 +40,24 @@ PARTS = (
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--mediapipe", type=Path, metavar="PYTHON", help="needed for throughput")
+    parser.add_argument("--mediapipe", type=Path, metavar="PYTHON", help="for throughput and latency")
     parser.add_argument("--only", nargs="*", choices=PARTS, default=PARTS)
     given = parser.parse_args()
-    if "throughput" in given.only and not given.mediapipe:
-        parser.error("throughput needs --mediapipe")
+    if {"throughput", "latency"} & set(given.only) and not given.mediapipe:
+        parser.error("throughput and latency need --mediapipe")
     with tempfile.TemporaryDirectory() as folder, single_threaded_libraries():
         scenes = Scenes(given.data, Path(folder))
         tables = {
             "start": lambda: [starting.start(scenes)],
-            "throughput": lambda: throughput.throughput(scenes, given.mediapipe),
+            "throughput": lambda: [throughput.throughput(scenes, given.mediapipe)],
+            "interfaces": lambda: [interfaces.interfaces(scenes)],
             "reading": lambda: [reading.reading(scenes)],
             "finding": lambda: [finding.finding(scenes)],
             "recording": lambda: recording.recording(scenes),
             "hop": lambda: [hop.hop(scenes)],
             "files": lambda: [starting.many_files(scenes)],
             "lsl": lambda: [lsl.stamps(scenes)],
-            "latency": lambda: [live.latency(scenes)],
+            "latency": lambda: [live.latency(scenes, given.mediapipe)],
             "recovery": lambda: [live.recovery(scenes)],
             "memory": lambda: [live.memory(scenes)],
             "dashboard": lambda: [live.dashboard(scenes)],

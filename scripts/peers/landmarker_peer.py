@@ -1,6 +1,7 @@
 """MediaPipe Face Landmarker as a peer, with its blendshapes on. It is run as mediapipe_peer.py is.
 
-Its arguments are the .task file, and VIDEO or IMAGE. Each line of JSON also has each frame's blendshapes.
+Its arguments are the .task file, VIDEO or IMAGE, and the most faces to follow. Each line of JSON also has
+each frame's blendshapes.
 """
 
 import json
@@ -13,10 +14,11 @@ from mediapipe.tasks.python import BaseOptions, vision
 
 
 def main() -> None:
-    task, mode = sys.argv[1:]
+    task, mode, most = sys.argv[1:]
     options = vision.FaceLandmarkerOptions(
         BaseOptions(task),
         vision.RunningMode[mode],
+        num_faces=int(most),
         output_face_blendshapes=True,
         output_facial_transformation_matrixes=True,
     )

@@ -1,4 +1,4 @@
-"""Runs mediapipe_peer.py or landmarker_peer.py in the interpreter that has MediaPipe."""
+"""Runs the peers beside it in the interpreter that has MediaPipe."""
 
 import json
 import subprocess
@@ -16,8 +16,17 @@ def face_mesh(python: Path, faces: int = 1) -> AbstractContextManager[Ask]:
     return _peer(python, "mediapipe_peer.py", str(faces))
 
 
-def face_landmarker(python: Path, task: Path, mode: str) -> AbstractContextManager[Ask]:
-    return _peer(python, "landmarker_peer.py", str(task), mode)
+def face_landmarker(python: Path, task: Path, mode: str, faces: int = 1) -> AbstractContextManager[Ask]:
+    return _peer(python, "landmarker_peer.py", str(task), mode, str(faces))
+
+
+def live_face_mesh(python: Path, pictures: list[bytes], rate: float, count: int) -> list[float]:
+    """The wall milliseconds of each frame, from its JPEG to its mesh."""
+    with tempfile.TemporaryDirectory() as folder:
+        for number, picture in enumerate(pictures):
+            Path(folder, f"{number:05}.jpg").write_bytes(picture)
+        command = [python, Path(__file__).with_name("live_peer.py"), folder, str(rate), str(count)]
+        return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
 
 
 @contextmanager

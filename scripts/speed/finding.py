@@ -12,7 +12,7 @@ from tables import Table
 from mien.stages.aam import FaceTracker
 from speed.scenes import SPEAKERS, VGA, Scenes
 
-WIDTH, TRIALS, EMPTY_FRAMES, PATIENCE = 60, 12, 40, 200
+WIDTH, TRIALS, EMPTY_FRAMES, PATIENCE = 60, 8, 100, 200
 PAN = 24  # pixels a frame
 
 
@@ -44,7 +44,7 @@ def _trial(
     room: np.ndarray, size: tuple[int, int], pan: int, head: np.ndarray, rng: np.random.Generator
 ) -> tuple[int, float]:
     tracker, views, spent = FaceTracker(), _views(room, size[0], pan), []
-    for image in islice(views, EMPTY_FRAMES + rng.integers(EMPTY_FRAMES)):
+    for image in islice(views, EMPTY_FRAMES + rng.integers(EMPTY_FRAMES // 2)):
         began = time.thread_time()
         tracker.update(image)
         spent.append(time.thread_time() - began)
@@ -53,4 +53,4 @@ def _trial(
         image[top : top + head.shape[0], left : left + head.shape[1]] = head
         if tracker.update(image) or waited == PATIENCE:
             break
-    return waited, 1000 * float(np.mean(spent[-10:]))
+    return waited, 1000 * float(np.mean(spent[EMPTY_FRAMES // 2 :]))

@@ -49,7 +49,13 @@ def _server(serve: Callable[..., None], *arguments: object) -> Iterator[tuple[st
         process.kill()
 
 
-def _cost(send: Send, server: psutil.Process, images: list[np.ndarray]) -> tuple[float, float]:
+@contextmanager
+def imagezmq_hop() -> Iterator[tuple[Send, psutil.Process]]:
+    with _server(_serve_hub) as (endpoint, hub), imagezmq.ImageSender(endpoint) as sender:
+        yield lambda image: sender.send_image("cam0", image), hub
+
+
+def cost_of(send: Send, server: psutil.Process, images: list[np.ndarray]) -> tuple[float, float]:
     """Processor milliseconds a frame at both ends together, and the median round trip."""
     send(images[0])
     before, marks = time.process_time() + sum(server.cpu_times()[:2]), [time.perf_counter()]
@@ -74,9 +80,7 @@ def hop(scenes: Scenes) -> Table:
     with ExitStack() as stack:
         context = new_context()
         stack.callback(context.destroy)
-        endpoint, hub = stack.enter_context(_server(_serve_hub))
-        sender = stack.enter_context(imagezmq.ImageSender(endpoint))
-        ways: list[tuple[Send, psutil.Process]] = [(lambda image: sender.send_image("cam0", image), hub)]
+        ways = [stack.enter_context(imagezmq_hop())]
         for key, is_shared in ((None, True), (None, False), (Key.generate(), False)):
             endpoint, server = stack.enter_context(_server(_serve_step, key))
             contact = connect_to_step(context, endpoint, key)
@@ -87,7 +91,7 @@ def hop(scenes: Scenes) -> Table:
         for width, height in ((320, 240), VGA, (1920, 1080)):
             images = scenes.loop((width, height), 1)[:8]
             peer, ours, *others = np.median(
-                [[_cost(*way, images) for way in ways] for _ in range(ROUNDS)], axis=0
+                [[cost_of(*way, images) for way in ways] for _ in range(ROUNDS)], axis=0
             )
             cells = ("{:.2f} / {:.2f}".format(*each) for each in (peer, ours, ours / peer, *others))
             yield [f"{width} x {height}", *cells]

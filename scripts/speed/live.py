@@ -8,11 +8,13 @@ from bisect import bisect
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
 import zmq
+from peers.mediapipe_client import live_face_mesh
 from playwright.sync_api import sync_playwright
 from support.mjpeg import MjpegCamera
 from support.processes import BROWSER_FLAGS, MIEN, Process, free_endpoint, until
@@ -21,7 +23,7 @@ from tables import Table
 from mien.pipeline import subscribe
 from speed.scenes import Scenes
 
-FRAMES = 900
+FRAMES = 600
 SETTLING_FRAMES = 30
 COUNT_PICTURES = """seconds => new Promise(done => {
     let count = 0;
@@ -70,7 +72,7 @@ def live(pictures: list[bytes], *options: Any, fps: float = 30) -> Iterator[Live
         run.camera.close()
 
 
-def latency(scenes: Scenes) -> Table:
+def latency(scenes: Scenes, mediapipe: Path) -> Table:
     yield "640 x 480 at 30 frames a second", "Median ms", "99th percentile ms", "Share of one core"
 
     def row(name: str, run: LiveRun) -> tuple[str, ...]:
@@ -79,9 +81,12 @@ def latency(scenes: Scenes) -> Table:
         return name, f"{median:.1f}", f"{tail:.1f}", f"{run.measured.cpu_percent():.0f}%"
 
     face, recording = scenes.webcam(), scenes.folder / "live.mcap"
+    peer = live_face_mesh(mediapipe, face, 30, SETTLING_FRAMES + FRAMES)[SETTLING_FRAMES:]
+    yield "Decoding the JPEG and Face Mesh, alone", *(f"{ms:.1f}" for ms in np.percentile(peer, [50, 99])), ""
     for name, pictures, options in (
         ("One face", face, ()),
-        ("No face in view", scenes.webcam(faces=0), ()),
+        ("Nobody in view", scenes.webcam([scenes.room()] * 30), ()),
+        ("Nobody in view, and the camera moves", scenes.webcam(scenes.loop(faces=0)), ()),
         ("`--faces 2` and one person", face, ("--faces", 2)),
         ("One face, recorded", face, ("--record", recording, "--force")),
     ):
@@ -93,7 +98,7 @@ def latency(scenes: Scenes) -> Table:
         stuck.connect(run.endpoint)
         list(run.states(FRAMES))
         yield row("One face, and a stuck subscriber", run)
-    with live(scenes.webcam(faces=4), "--faces", 4, fps=1000) as run:
+    with live(scenes.webcam(scenes.loop(faces=4)), "--faces", 4, fps=1000) as run:
         yield row("Overloaded: four faces at 1,000 frames a second", run)
 
 
@@ -125,7 +130,7 @@ def recovery(scenes: Scenes) -> Table:
 def memory(scenes: Scenes) -> Table:
     yield "Live frames processed", "Memory, MB"
     # The face comes and goes, so that searching and restarting are covered too.
-    with live(scenes.webcam() * 3 + scenes.webcam(faces=0), fps=500) as run:
+    with live(scenes.webcam() * 3 + scenes.webcam(scenes.loop(faces=0)), fps=500) as run:
         for count, _ in enumerate(run.states(100_000), 1):
             if count in (1000, 10_000, 50_000, 100_000):
                 yield f"{count:,}", f"{run.measured.memory_info().rss / 1e6:.1f}"
@@ -134,15 +139,15 @@ def memory(scenes: Scenes) -> Table:
 def dashboard(scenes: Scenes) -> Table:
     yield "The dashboard in headless Chromium, with no graphics card", "Measured"
     with live(scenes.webcam(), "--dashboard") as run, sync_playwright() as playwright:
-        yield "Median latency with the page closed", f"{np.median(run.latencies_ms()):.1f} ms"
+        yield "Median latency with the page closed", f"{np.median(run.latencies_ms()):.2f} ms"
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS)
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.goto(until(lambda: re.search(r"dashboard at (\S+)", run.process.said))[1])
         page.wait_for_timeout(12_000)
-        yield "Median latency with the page open", f"{np.median(run.latencies_ms()):.1f} ms"
+        yield "Median latency with the page open", f"{np.median(run.latencies_ms()):.2f} ms"
         tools = page.context.new_cdp_session(page)
-        for seconds in (40, 80, 120):
-            rate = page.evaluate(COUNT_PICTURES, 40)
+        for seconds in (20, 40):
+            rate = page.evaluate(COUNT_PICTURES, 20)
             tools.send("HeapProfiler.collectGarbage")
             heap = tools.send("Runtime.getHeapUsage")["usedSize"] / 1e6
             yield f"After {seconds} s: pictures a second, and the page's heap", f"{rate:.1f}, {heap:.1f} MB"

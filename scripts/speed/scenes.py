@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 from faces.data import frames, noisy
 from support.scenes import jpeg, write_video
 
 SPEAKERS = ("lbax4n", "lrwp9a", "sbia1a", "swiz3n")
-VGA = 640, 480
+VGA, FULL_HD = (640, 480), (1920, 1080)
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @dataclass
@@ -40,11 +42,27 @@ class Scenes:
     def video(self, images: list[np.ndarray], count: int) -> Path:
         return write_video(self.folder / "scene.mp4", pairs(images, count), crf=23)
 
-    def webcam(self, faces: int = 1) -> list[bytes]:
-        """JPEG pictures with sensor noise."""
+    def webcam(self, images: list[np.ndarray] | None = None) -> list[bytes]:
+        """JPEG pictures with sensor noise, by default of one speaker."""
         rng = np.random.default_rng(0)
-        return [jpeg(noisy(image, rng), quality=85) for image in self.loop(VGA, faces)]
+        return [jpeg(noisy(image, rng), quality=85) for image in images or self.loop()]
 
 
 def pairs(images: list[np.ndarray], count: int) -> list[tuple[float, np.ndarray]]:
     return [(number / 30, image) for number, image in enumerate(islice(cycle(images), count))]
+
+
+def repeated(video: Path, out: Path, times: int) -> Path:
+    """Its own packets, over and over."""
+    with av.open(str(video)) as source, av.open(str(out), "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        packets = [each for each in source.demux(video=0) if each.size]
+        stamps = [(each.pts or 0, each.dts or 0, each.time_base) for each in packets]
+        length = round(len(packets) / 30 / float(packets[0].time_base or 1))
+        for turn in range(times):
+            for packet, (pts, dts, tick) in zip(packets, stamps, strict=True):
+                copy = av.Packet(bytes(packet))
+                copy.pts, copy.dts, copy.time_base = pts + turn * length, dts + turn * length, tick
+                copy.stream, copy.is_keyframe = stream, packet.is_keyframe
+                target.mux(copy)
+    return out
