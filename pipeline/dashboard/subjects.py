@@ -132,7 +132,9 @@ class Video(Subject):
     def _frames_from(self, start: float) -> Generator[Packet, None, None]:
         try:
             source = self._open(start)
-        except InputError:  # past the end
+        except InputError:  # as past the end
+            if not self.path.is_file():
+                self.problem = "It has been moved or deleted."
             return
         with closing(source):
             yield from self._read(source)

@@ -23,9 +23,10 @@ class Source(ABC):
     damage: str | None = None  # in one line, why `state` is "cut_short"
     mode: str | None = None
     rejected = 0
-    # Of a recording: the command that it begins with, and whether its run could follow faces.
+    # Of a recording: the command that it begins with, whether its run could follow faces, and whether it is
+    # entered where boxes were followed.
     opening: Map | None = None
-    has_faces = False
+    has_faces = needs_boxes = False
 
     @property
     def is_endless(self) -> bool:

@@ -28,7 +28,7 @@ class DemoSource(Source):
         from mien.pipeline.sources.demo_scene import RATE_HZ, SCRIPT
 
         frames = round(RATE_HZ * sum(phase.seconds for phase in SCRIPT))
-        return None if self._loop else self._reading.count(frames, RATE_HZ)
+        return None if self._loop else self._reading.count(frames, self._reading.fps or RATE_HZ)
 
     def __iter__(self) -> Iterator[Frame]:
         return iter(open_pairs(self._pairs(), self.name, self._reading))

@@ -27,7 +27,8 @@ def open_pairs(pairs: Pairs, name: str = "the iterable", reading: Reading = WHOL
                 raise InputError(f"frame {number} has the time {stamp}; times must be finite and rising")
             origin, last = origin if number else stamp, stamp
             image = reader.convert(array)
+            t = number / reading.fps if reading.fps else stamp - origin
             # The stages still hold this frame when the next is asked for, and callers reuse their buffers.
-            yield Frame(number, stamp - origin, image.copy() if np.may_share_memory(image, array) else image)
+            yield Frame(number, t, image.copy() if np.may_share_memory(image, array) else image)
 
     return FiniteSource(name, frames(), reading=reading)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.wire import Map
 from mien.pipeline.recording.reader import Recording
 from mien.pipeline.sources.base import FiniteSource, Frames
 from mien.pipeline.sources.reading import WHOLE, Reading
@@ -19,12 +20,15 @@ class RecordedSource(FiniteSource):
         super().__init__(str(path), self._frames_of(packets, reading.fps), reading=reading)
         if not (reading.start or reading.rotate):  # or its boxes would be on another picture
             self.opening = next((each for each in self.first.commands if each["command"] == "follow"), None)
+        elif self._states[0]["face"] is None:
+            self.needs_boxes = True
+            self.opening = None if reading.rotate else _following(self._states)
         self.has_faces = recording.header.layout.points is not None
 
-    @staticmethod
-    def _frames_of(packets: Iterator[Packet], fps: float | None) -> Frames:
+    def _frames_of(self, packets: Iterator[Packet], fps: float | None) -> Frames:
         for packet in packets:
             if frame := packet.frame:
+                self._states = packet.states
                 frame.extras = [state.get("extra", {}) for state in packet.states]
                 if fps:
                     frame.t = frame.number / fps
@@ -33,3 +37,14 @@ class RecordedSource(FiniteSource):
                         each | {"t": frame.t} if "t" in each else each for each in frame.commands
                     ]
                 yield frame
+
+
+def _following(states: list[Map]) -> Map | None:
+    """The command that starts on the boxes of these states, unless one is lost."""
+    reference = states[0].get("reference")
+    targets = [state["target"] for state in states] + ([reference] if reference else [])
+    if not all(target["found"] for target in targets):
+        return None
+    boxes = [[target[side] for side in "xywh"] for target in targets]
+    fixed = {"reference": boxes.pop()} if reference else {}
+    return {"command": "follow", "boxes": boxes, "faces": 0, **fixed}

@@ -37,7 +37,10 @@ class Director:
     """
 
     def __init__(self, options: Options, source: Source, config: Config) -> None:
-        recorded = None if options.boxes or options.faces or options.face else source.opening
+        has_targets = options.boxes or options.faces or options.face
+        recorded = None if has_targets else source.opening
+        if source.needs_boxes and not (has_targets or recorded):
+            raise InputError(f"a box of {source.name} is lost there, or turned; give --box X,Y,W,H")
         faces = 0 if options.boxes else options.faces or len(options.face or ()) or 1
         self._opening = recorded or follow_command(options.boxes or (), faces)
         if options.face:

@@ -31,7 +31,8 @@ class PublishStep:
 
     def __init__(self, camera: str, audience: Audience, source: Map, receipts: Port | None) -> None:
         self._camera, self._audience, self._receipts = camera, audience, receipts
-        self._source, self._recording = source, None  # type: Map, str | None
+        self._source = source
+        self._recording: str | None = None
         self._run = secrets.token_hex(8)
         self._t, self._frames, self._dropped = 0.0, 0, 0
         self._frame: int | None = None

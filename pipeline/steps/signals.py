@@ -92,7 +92,10 @@ class Dynamics:
         # So many samples make a window that can tell several modes apart.
         window_s = max(settings["window_s"], min(math.ceil(4 * MIN_SAMPLES * period), MAX_WINDOW_S))
         gap_s = max(settings["max_gap_s"], min(math.ceil(3 * period), MAX_GAP_S))
-        return f"at {rate}, set window_s = {window_s:g} and max_gap_s = {gap_s:g} in the config's [dynamics]"
+        return (
+            f"at {rate}, set max_gap_s = {gap_s:g} in the config's [dynamics], "
+            f"and window_s = {window_s:g} in its [signals.{signal}]"
+        )
 
     def models(self) -> dict[str, dict[str, Any] | None]:
         """Each signal's map for the `lds` topic as of the last update, or None with no estimate."""

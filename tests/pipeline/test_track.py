@@ -246,3 +246,8 @@ def test_a_finished_call_frees_its_model_and_frames_even_with_the_collector_off(
         tracemalloc.stop()
         gc.enable()
     assert sizes[-1] - sizes[1] < DEFAULT_MODEL.stat().st_size / 4
+
+
+def test_fps_replaces_the_times_of_pairs():
+    states = track(scenes.object_pairs(3), boxes=[scenes.BOX], fps=200)
+    assert [state["t"] for state in states] == [0, 0.005, 0.01]

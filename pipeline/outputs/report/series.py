@@ -1,6 +1,5 @@
 """A file's states as compact series, one set for each slot."""
 
-import logging
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,21 +7,16 @@ from dataclasses import dataclass, field
 from math import nan
 from pathlib import Path
 
-import orjson
-from pydantic import ValidationError
-
 from mien.configs import DEFAULTS
 from mien.configs.schema import Config
 from mien.configs.signals import SignalConfig, parse_channel
 from mien.pipeline.messages.channels import parts_of, read_channels
+from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import CutShort, Packet
-from mien.pipeline.messages.schema import State
-from mien.pipeline.messages.wire import MAX_MESSAGE_BYTES, Map
-from mien.stages.behaviour import SlotBehaviour
+from mien.pipeline.messages.wire import Map
+from mien.pipeline.outputs.report.lines import EventsOfStates, fault_in, messages_in
 from mien.stages.errors import InputError
 from mien.stages.estimate import FLAGS
-
-log = logging.getLogger("mien")
 
 
 def _floats() -> "array[float]":
@@ -65,28 +59,6 @@ class SlotSeries:
     done: list[Map] = field(default_factory=list)  # blinks, nods, shakes and speech
 
 
-class _EventsOfStates:
-    """`--out FILE.jsonl` holds states alone, but they are all that markers and a face's events come from."""
-
-    def __init__(self) -> None:
-        self._events: list[Map] = []
-        self._slots: defaultdict[tuple[str, int], SlotBehaviour] = defaultdict(SlotBehaviour)
-        self._last: Map = {}
-
-    def add(self, state: Map) -> None:
-        self._last = when = {key: state[key] for key in ("v", "camera", "t")}
-        if state["slot"] == 0:
-            self._events += (when | {"kind": "marker", "name": name} for name in state.get("markers", ()))
-        self._events += (when | each for each in self._slots[state["camera"], state["slot"]].update(state))
-
-    def finish(self) -> list[Map]:
-        return self._events + [
-            self._last | each | {"camera": camera}
-            for (camera, _), slot in self._slots.items()
-            for each in slot.finish()
-        ]
-
-
 class Series:
     """Of a `.mcap` or `.jsonl` file, or else empty, to be filled by `taking`."""
 
@@ -94,7 +66,7 @@ class Series:
         self.slots: defaultdict[tuple[str, int], SlotSeries] = defaultdict(SlotSeries)
         self.markers: list[tuple[float, str]] = []
         self._config: Config | None = None
-        self._stand_in: _EventsOfStates | None = None  # for as long as a file has shown no events
+        self._stand_in: EventsOfStates | None = None  # for as long as a file has shown no events
         if path:
             self._read(path)
 
@@ -106,15 +78,15 @@ class Series:
             yield packet
 
     def _read(self, path: Path) -> None:
-        messages = self._recorded(path) if path.suffix.lower() == ".mcap" else _lines(path)
-        self._stand_in = None if path.suffix.lower() == ".mcap" else _EventsOfStates()
+        messages = self._recorded(path) if path.suffix.lower() == ".mcap" else messages_in(path)
+        self._stand_in = None if path.suffix.lower() == ".mcap" else EventsOfStates()
         for place, message in messages:
             try:
                 self._add(message)
             except InputError as error:
                 raise InputError(f"{path}, {place}: {error}") from None
             except (LookupError, TypeError, ValueError, AttributeError):
-                raise InputError(f"{path}, {place}: {_fault_in(message)}") from None
+                raise InputError(f"{path}, {place}: {fault_in(message)}") from None
         for event in self._stand_in.finish() if self._stand_in else ():
             self._add(event)
         if not self.slots:
@@ -127,10 +99,10 @@ class Series:
         if message.get("kind") == "marker":
             self.markers.append((t, message["name"]))
         if "begin_t" in message:
-            self.slots[message["camera"], message["slot"]].done.append(message)
+            self.slots[message["camera"], int(message["slot"])].done.append(message)
         if "dynamics" not in message and message["v"] and not message.keys() & {"target", "face"}:
             return  # `mien listen` writes the other topics too
-        slot = self.slots[message["camera"], message["slot"]]
+        slot = self.slots[message["camera"], int(message["slot"])]
         if slot.t and t <= slot.t[-1]:
             raise InputError("time goes backwards; a file must hold one run, in order")
         slot.t.append(t)
@@ -164,29 +136,3 @@ class Series:
                 yield from ((each.topic, each.body) for each in packet.messages)
         except CutShort as cut:
             log.warning("%s", cut)
-
-
-def _fault_in(message: object) -> str:
-    try:
-        State.model_validate(message)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        return f"{'.'.join(map(str, fault['loc'])) or 'not a state'}: {fault['msg']}"
-    return "a signal has changed its number of channels"
-
-
-def _lines(path: Path) -> Iterator[tuple[str, Map]]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_MESSAGE_BYTES), ""), 1):
-                try:
-                    if line.strip():
-                        yield f"line {number}", orjson.loads(line)
-                except orjson.JSONDecodeError:
-                    if number == 1 or line.endswith("\n") or file.read(1):
-                        raise InputError(f"{path}, line {number}: it is not one whole JSON message") from None
-                    log.warning("%s was cut short in line %d", path, number)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; give a .jsonl or .mcap file that mien wrote") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None

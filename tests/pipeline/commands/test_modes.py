@@ -94,7 +94,7 @@ def test_time_lapse_says_which_settings_make_it_work(caplog):
     *_, last = track(pairs, boxes=[scenes.BOX])
     assert last["dynamics"]["target"]["reason"] == "gaps"
     (warning,) = caplog.messages
-    assert "at 2 frames a second, set window_s = 24 and max_gap_s = 2" in warning
+    assert "at 2 frames a second, set max_gap_s = 2" in warning and "window_s = 24" in warning
     *_, last = track(pairs, boxes=[scenes.BOX], config={"dynamics": {"window_s": 24, "max_gap_s": 2}})
     assert last["dynamics"]["target"]["frequency_hz"] == pytest.approx(0.1, rel=0.01)
 

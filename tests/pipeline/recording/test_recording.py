@@ -267,3 +267,13 @@ def test_the_example_of_testing_against_a_recording_passes(face_recording):
     environment = {**os.environ, "RECORDING": str(face_recording), "ENDPOINT": free_endpoint()}
     example = ROOT / "examples" / "test_with_a_recording.py"
     subprocess.run([sys.executable, "-m", "pytest", "-q", example], env=environment, check=True)
+
+
+def test_a_recording_of_boxes_is_entered_on_its_boxes(tmp_path):
+    path = tmp_path / "r.mcap"
+    whole = list(track(scenes.object_pairs(20), boxes=[scenes.BOX], reference=(10, 10, 60, 60), record=path))
+    first, *_, last = track(path, start=0.2)
+    assert first["face"] is None and first["target"]["x"] == whole[6]["target"]["x"]
+    assert last["target"]["x"] == pytest.approx(whole[-1]["target"]["x"], abs=0.3)
+    assert last["reference"]["x"] == pytest.approx(10, abs=0.5)
+    assert "give --box" in refusal("run", path, "--rotate", 90)

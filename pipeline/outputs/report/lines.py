@@ -1,0 +1,62 @@
+"""Reads back a `.jsonl` file of states."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import orjson
+from pydantic import ValidationError
+
+from mien.pipeline.messages.notices import log
+from mien.pipeline.messages.schema import State
+from mien.pipeline.messages.wire import MAX_MESSAGE_BYTES, Map
+from mien.stages.behaviour import SlotBehaviour
+from mien.stages.errors import InputError
+
+
+class EventsOfStates:
+    """`--out FILE.jsonl` holds states alone, but they are all that markers and a face's events come from."""
+
+    def __init__(self) -> None:
+        self._events: list[Map] = []
+        self._slots: defaultdict[tuple[str, int], SlotBehaviour] = defaultdict(SlotBehaviour)
+        self._last: Map = {}
+
+    def add(self, state: Map) -> None:
+        self._last = when = {key: state[key] for key in ("v", "camera", "t")}
+        if state["slot"] == 0:
+            self._events += (when | {"kind": "marker", "name": name} for name in state.get("markers", ()))
+        self._events += (when | each for each in self._slots[state["camera"], state["slot"]].update(state))
+
+    def finish(self) -> list[Map]:
+        return self._events + [
+            self._last | each | {"camera": camera}
+            for (camera, _), slot in self._slots.items()
+            for each in slot.finish()
+        ]
+
+
+def fault_in(message: object) -> str:
+    try:
+        State.model_validate(message)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        return f"{'.'.join(map(str, fault['loc'])) or 'not a state'}: {fault['msg']}"
+    return "a signal has changed its number of channels"
+
+
+def messages_in(path: Path) -> Iterator[tuple[str, Map]]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_MESSAGE_BYTES), ""), 1):
+                try:
+                    if line.strip():
+                        yield f"line {number}", orjson.loads(line)
+                except orjson.JSONDecodeError:
+                    if number == 1 or line.endswith("\n") or file.read(1):
+                        raise InputError(f"{path}, line {number}: it is not one whole JSON message") from None
+                    log.warning("%s was cut short in line %d", path, number)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; give a .jsonl or .mcap file that mien wrote") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
