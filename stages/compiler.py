@@ -20,6 +20,7 @@ from llvmlite.binding import Linkage
 from numba import types
 from numba.core import caching, cgutils, codegen, compiler, event, serialize
 from numba.core.registry import CPUDispatcher, cpu_target
+from numba.core.runtime import rtsys
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -52,6 +53,13 @@ class _CacheFiles(caching.IndexDataCacheFile):
         checks_bounds = cpu_target.target_context.enable_boundscheck
         variant = hashlib.sha256(repr((signature, processor, checks_bounds)).encode()).hexdigest()
         return Path(self._data_path(self._data_name_pattern.replace("{number:d}", variant[:12])))
+
+
+class _Cache(caching.FunctionCache):
+    def load_overload(self, signature: Any, target: Any) -> Any:
+        """Numba would first import all that it can compile, and SciPy, which takes 0.2 s and 20 MB."""
+        rtsys.initialize(target)
+        return self._load_overload(signature, target)
 
 
 class _PartLibrary(codegen.JITCodeLibrary):
@@ -111,7 +119,7 @@ def compiled(function: Function, options: dict[str, Any], source_digest: str) ->
         function, {}, options | {"nopython": True, "boundscheck": None}, _KernelCompiler
     )
     with suppress(RuntimeError):  # no cache folder is writable, so each process compiles
-        cache = caching.FunctionCache(function)
+        cache = _Cache(function)
         stamp = source_digest, cache._impl.locator.get_source_stamp()
         cache._cache_file = _CacheFiles(cache.cache_path, cache._impl.filename_base, stamp)
         dispatcher._cache = cache

@@ -7,7 +7,6 @@ from functools import partial
 from mien.configs.schema import Config
 from mien.pipeline.graph.links import Link
 from mien.pipeline.graph.loop import StepThread
-from mien.pipeline.graph.remote import connect_to_step
 from mien.pipeline.graph.topology import ANSWERS, FORWARD, QUESTIONS, Edge
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.net.keys import Key
@@ -40,6 +39,8 @@ class Graph:
         contacts = []
         for name, function in steps:
             if function is None:
+                from mien.pipeline.graph.remote import connect_to_step  # which loads asyncio
+
                 contacts.append(connect_to_step(self._context, name, key))
                 continue
             questions, answers = self.link(QUESTIONS), self.link(ANSWERS)
