@@ -1,25 +1,28 @@
-"""Train the model that ships with mien, in about 45 minutes of one processor. It needs PyTorch.
+"""Train the model that ships with mien, in about 75 minutes of one processor. It needs PyTorch.
 
-    python scripts/train_default_model.py FACES --detector --out stages/aam/default.npz
+    python scripts/train_default_model.py FACES --mediapipe PYTHON --task FILE --detector --out FILE
 
 FACES has the folders open and open_hard, with a subfolder for each source in stages/aam/CREDITS.md.
 """
 
 import argparse
+import math
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 from faces import meshes
-from faces.batches import Source
+from faces.batches import PartSource, Source
 from faces.expression_training import learn_expression
 from faces.judge_training import learn_judge, usual_tints
 from faces.labels import Labeller, Lesson, Photo, photos
+from faces.morphing import Morpher
 from faces.network_training import Networks
 from faces.proposal_training import learn_proposals
 from faces.refiner_training import learn_refiner
 from faces.turning import Turner
+from peers.mediapipe_client import face_landmarker
 from tqdm import tqdm
 
 from mien.stages.aam import Model, reading
@@ -37,7 +40,7 @@ from mien.stages.aam.training.shapes import Example, mean_shape
 from mien.stages.face_measures import EXPRESSIONS, IBUG_POINTS
 from mien.stages.image import read_image
 
-FIRST_ROUNDS = 24  # of the networks, after which they label the faces that MediaPipe could not
+FIRST_SHARE = 0.24  # of the networks' rounds, after which they label the faces that MediaPipe could not
 FRONTAL = 30  # degrees of yaw within which faces make the mean shape
 STUDIO = ("london", "congress")  # evenly lit, so they give the drawn face its look
 TURNED_STEP = 3  # the cascades learn from one turned face in this many, since their labels are coarser
@@ -74,7 +77,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("faces", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--rounds", type=int, default=77, help="of the networks, after the first few")
+    parser.add_argument(
+        "--mediapipe", type=Path, metavar="PYTHON", required=True, help="one that has MediaPipe"
+    )
+    parser.add_argument("--task", type=Path, required=True, help="its face_landmarker.task")
+    parser.add_argument("--rounds", type=int, default=101, help="of the three networks")
+    parser.add_argument("--polish", type=int, default=180, help="further rounds of the eye's and the mouth's")
+    parser.add_argument("--morphs", type=int, default=16_000, help="new faces for those rounds")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="try it out on one picture in N")
     parser.add_argument("--samples", type=int, default=60_000, help="variants for each level of a cascade")
     parser.add_argument(
         "--detector", action="store_true", help=f"also train the detector, over {WEIGHTS.name}"
@@ -82,9 +92,11 @@ def main() -> None:
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     torch.manual_seed(0)
-    training = [photo for photo in photos(arguments.faces) if not photo.held_out]
+    training = [photo for photo in photos(arguments.faces) if not photo.held_out][:: arguments.every]
     labeller, rng, lessons = Labeller(training), np.random.default_rng(0), []
     turner = Turner(labeller)
+    with face_landmarker(arguments.mediapipe, arguments.task, "IMAGE") as ask:
+        morphs = Morpher(labeller, training, np.random.default_rng(0)).lessons(ask, arguments.morphs)
     for photo in tqdm([photo for photo in training if photo.mesh is not None], "Reading"):
         lesson = labeller.photographed(photo)
         lessons += [lesson, *turner.variants(photo, lesson.shaded, rng)]
@@ -94,12 +106,15 @@ def main() -> None:
     )
 
     learner = Networks(mean, lessons)
-    with tqdm(desc="Networks", total=FIRST_ROUNDS + arguments.rounds) as bar:
-        learner.learn(Source(lessons, mean, limits, 0), FIRST_ROUNDS, lambda _: bar.update())
+    first_rounds = math.ceil(FIRST_SHARE * arguments.rounds)
+    with tqdm(desc="Networks", total=arguments.rounds) as bar:
+        learner.learn(Source(lessons, mean, limits, 0), first_rounds, lambda _: bar.update())
         own = with_mirrors(
             [each for photo in training if photo.mesh is None and (each := learner.label(photo))]
         )
-        learner.learn(Source(lessons + own, mean, limits, 1), arguments.rounds, lambda _: bar.update())
+        learner.learn(
+            Source(lessons + own, mean, limits, 1), arguments.rounds - first_rounds, lambda _: bar.update()
+        )
     if arguments.detector:
         np.savez(
             WEIGHTS, **learn_proposals(Source(lessons + own, mean, limits, 2), arguments.samples)._asdict()
@@ -116,6 +131,11 @@ def main() -> None:
     judge = learn_judge(
         reader, networks, refiner, appearance, usual_tints(plain[::8]), source, arguments.samples
     )
+    with tqdm(desc="Eyes and mouth", total=arguments.polish) as bar:
+        parts = PartSource(lessons + own + with_mirrors(morphs), mean, limits, 4)
+        learner.polish(parts, arguments.polish, lambda _: bar.update())
+    polished = learner.export()
+    networks = networks._replace(iris=polished.eye, jaw=polished.mouth)
     depths, given = gap_depths(labeller.template), np.isin(COEFFICIENTS, EXPRESSIONS)
     fitter = NetworkFitter(reader, networks, refiner, appearance, judge, depths, np.zeros(0), given)
     fitter = fitter._replace(expression=learn_expression(fitter, lessons[: len(lessons) // 2]))

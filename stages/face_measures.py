@@ -32,7 +32,7 @@ MEASURES = {
 EXPRESSIONS = (
     "browDownLeft", "browDownRight", "browInnerUp", "browOuterUpLeft", "browOuterUpRight", "eyeBlinkLeft",
     "eyeBlinkRight", "eyeLookDownLeft", "eyeLookDownRight", "eyeLookInLeft", "eyeLookInRight",
-    "eyeLookOutLeft", "eyeLookOutRight", "eyeSquintLeft", "eyeSquintRight", "mouthLowerDownLeft",
+    "eyeLookOutLeft", "eyeLookOutRight", "eyeSquintLeft", "eyeSquintRight", "jawOpen", "mouthLowerDownLeft",
     "mouthLowerDownRight", "mouthSmileLeft", "mouthSmileRight", "mouthUpperUpLeft", "mouthUpperUpRight",
 )  # fmt: skip
 # Each number inside the face's other fields: its name as a channel, where it is, and its unit.

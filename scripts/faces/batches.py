@@ -12,7 +12,7 @@ from mien.stages.aam.pose import Pose, frame_of
 from mien.stages.aam.tiling import Tile
 from mien.stages.aam.training.augment import Augmenter, Variant
 from mien.stages.aam.training.covers import lay, stencil
-from mien.stages.aam.training.shapes import rarity
+from mien.stages.aam.training.shapes import Example, rarity
 from mien.stages.aam.view import cut_view
 
 Batch = dict[str, np.ndarray]
@@ -24,13 +24,16 @@ PART_MISS = (0.018, 0.04, 0.05)  # about what the face network leaves
 FACE_VIEWS, PART_VIEWS = 4, 2  # of each variant
 TURNED_SHARE = 0.35  # how often a turned face is drawn, against a real one
 RARE_EXPRESSIONS = {"eyeBlinkLeft": 0.5, "eyeBlinkRight": 0.5, "jawOpen": 0.25}  # drawn more often past this
+POSED_SHARE = 2.0  # added for a posed smile, since only those teach the faint ones
 MOUSTACHES = 0.1  # of the variants
 CLUTTER_SHARE = 0.1  # pictures of no face, for each variant
+CLOSE_MARGIN, CLOSE_COVERED = 1.45, 0.35  # of variants that are made for their eyes and mouth alone
+GLARES, CLEAN, COMPRESSED = 0.15, 0.3, 0.25  # shares of those
 
 
 def _share(lesson: Lesson) -> float:
     rare = sum(lesson.expression.get(name, 0) > level for name, level in RARE_EXPRESSIONS.items())
-    return 1 + rare if lesson.real else TURNED_SHARE
+    return 1 + rare + POSED_SHARE * lesson.posed_smile if lesson.real else TURNED_SHARE
 
 
 class Source(Augmenter):
@@ -70,30 +73,47 @@ class Source(Augmenter):
         faces, eyes, mouths, others = [], [], [], []
         for _ in range(count):
             variant = self.variant(MARGIN, COVERED)
-            (image, points), lesson = variant.example, self.lessons[variant.source]
-            frame, covered, yaw = frame_of(self.mean, points), self.covered(variant), lesson.angles[0]
-            facing = (self._limits[:, 0] < yaw) & (yaw < self._limits[:, 1])
+            lesson, frame, covered, facing = labels = self._labels(variant)
             faces += [self._face(variant, lesson, frame, covered, facing) for _ in range(FACE_VIEWS)]
-            gaze = lesson.gaze * variant.change / abs(variant.change)
-            if lesson.real and abs(yaw) > 55:  # the mesh understates such a turn
-                gaze = complex(np.nan, np.nan)
-            right = image, points, covered, facing, frame
-            left = (
-                image[:, ::-1].copy(),
-                len(image) - 1 - points[PARTNERS].conj(),
-                covered[PARTNERS],
-                facing[PARTNERS],
-                Pose(len(image) - 1 - frame.centre.conjugate(), frame.scale.conjugate()),
-            )
-            for side, seen, way in (("Right", right, gaze), ("Left", left, -gaze.conjugate())):
-                names = [name + side for name in parts.EYE_EXPRESSIONS[:-1]] + [parts.EYE_EXPRESSIONS[-1]]
-                eyes += self._part(EYE, *seen, lesson, names, way)
-            mouths += self._part(MOUTH, *right, lesson, parts.MOUTH_EXPRESSIONS, 0j)
+            self._add_parts(eyes, mouths, variant, *labels)
             if self.rng.random() < 0.4:
-                others.append(_view(FACE, image, self._beside(frame)))
+                others.append(_view(FACE, variant.example.image, self._beside(frame)))
         for _ in range(int(CLUTTER_SHARE * count)):
             others += self._lures()
         return _stacked(faces), _stacked(eyes), _stacked(mouths), np.array(others)
+
+    def _labels(self, variant: Variant) -> tuple[Lesson, Pose, np.ndarray, np.ndarray]:
+        """Its lesson, its pose, and which points are covered and which face the camera."""
+        lesson = self.lessons[variant.source]
+        facing = (self._limits[:, 0] < lesson.angles[0]) & (lesson.angles[0] < self._limits[:, 1])
+        return lesson, frame_of(self.mean, variant.example.points), self.covered(variant), facing
+
+    def _add_parts(
+        self,
+        eyes: list[dict],
+        mouths: list[dict],
+        variant: Variant,
+        lesson: Lesson,
+        frame: Pose,
+        covered: np.ndarray,
+        facing: np.ndarray,
+    ) -> None:
+        image, points = variant.example
+        gaze = lesson.gaze * variant.change / abs(variant.change)
+        if lesson.real and abs(lesson.angles[0]) > 55:  # the mesh understates such a turn
+            gaze = complex(np.nan, np.nan)
+        right = image, points, covered, facing, frame
+        left = (
+            image[:, ::-1].copy(),
+            len(image) - 1 - points[PARTNERS].conj(),
+            covered[PARTNERS],
+            facing[PARTNERS],
+            Pose(len(image) - 1 - frame.centre.conjugate(), frame.scale.conjugate()),
+        )
+        for side, seen, way in (("Right", right, gaze), ("Left", left, -gaze.conjugate())):
+            names = [name + side for name in parts.EYE_EXPRESSIONS[:-1]] + [parts.EYE_EXPRESSIONS[-1]]
+            eyes += self._part(EYE, *seen, lesson, names, way)
+        mouths += self._part(MOUTH, *right, lesson, parts.MOUTH_EXPRESSIONS, 0j)
 
     def _face(
         self, variant: Variant, lesson: Lesson, frame: Pose, covered: np.ndarray, facing: np.ndarray
@@ -131,7 +151,7 @@ class Source(Augmenter):
             "covered": covered[part.points],
             "facing": facing[part.points],
             "shaded": lesson.shaded and part is EYE,
-            "expression": np.array([lesson.expression.get(name, np.nan) for name in names]),
+            "expression": lesson.wanted(names),
         }
         return [
             {
@@ -163,6 +183,49 @@ class Source(Augmenter):
         )
         poses = [pose for _, pose in proposals[:4]] + [Pose(middle, complex(SIDE / 2.4))] * 2
         return [_view(FACE, image, self._missed(pose, *FAR)) for pose in poses]
+
+
+class PartSource(Source):
+    """Eyes and mouths alone. They are never bent, which would change the expression but not its label."""
+
+    def part_batches(self, count: int) -> tuple[Batch, Batch]:
+        eyes, mouths = [], []
+        for _ in range(count):
+            variant = self.variant(CLOSE_MARGIN, CLOSE_COVERED)
+            self._add_parts(eyes, mouths, variant, *self._labels(variant))
+        return _stacked(eyes), _stacked(mouths)
+
+    def warp(self, example: Example, matrix: np.ndarray, side: int, width: float) -> Example:
+        picture = cv2.warpAffine(
+            example.image, matrix, (side, side), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
+        )
+        points = example.points.view(float).reshape(-1, 2) @ matrix[:, :2].T + matrix[:, 2]
+        return Example(picture, points.view(complex)[:, 0])
+
+    def adorn(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> None:
+        """Glasses veil the eyes, and mirror lamps and windows beside the irises."""
+        super().adorn(picture, points, pose)
+        rng, width = self.rng, abs(pose.scale)
+        if rng.random() < GLARES:
+            glare, veil = np.zeros(picture.shape, np.float32), rng.uniform(0, 0.35)
+            for iris in points[parts.IRISES]:
+                cv2.circle(glare, (int(iris.real), int(iris.imag)), int(0.14 * width), (veil,), -1)
+                for x, y in rng.normal((iris.real, iris.imag), 0.05 * width, (rng.integers(5), 2)):
+                    spot = (x, y), (width * rng.uniform(0.01, 0.07, 2)).tolist(), rng.uniform(0, 180)
+                    cv2.ellipse(glare, spot, (rng.uniform(0.4, 1),), -1)
+            glare = cv2.GaussianBlur(glare, (0, 0), width * rng.uniform(0.005, 0.012))
+            picture += (glare * np.maximum(rng.uniform(150, 255) - picture, 0)).astype(np.uint8)
+
+    def degrade(self, picture: np.ndarray, width: float) -> np.ndarray:
+        if self.rng.random() < CLEAN:
+            return self.noisy(picture, self.rng.uniform(0, 3))
+        picture = super().degrade(picture, width)
+        if self.rng.random() < COMPRESSED:
+            quality = cv2.IMWRITE_JPEG_QUALITY, int(self.rng.integers(25, 80))
+            picture = cv2.imdecode(cv2.imencode(".jpg", picture, quality)[1], cv2.IMREAD_GRAYSCALE)[
+                :, :, None
+            ]
+        return picture
 
 
 def _view(part: Part, image: np.ndarray, pose: Pose) -> np.ndarray:

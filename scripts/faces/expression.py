@@ -10,12 +10,13 @@ from tables import Table
 
 from faces import meshes
 from faces.data import correlation, frames, held_out, noisy, stills
+from faces.labels import Labeller, Photo, photos
 from mien.stages.aam import Face, FaceTracker, Model
 from mien.stages.aam.measures import OUTER_CORNERS
 from mien.stages.face_measures import EXPRESSIONS
 from mien.stages.image import read_image
 
-IRIS_MISS, SMILE_RISE = 0.05, 0.2
+IRIS_MISS, SMILE_RISE, ASIDE = 0.05, 0.2, 15
 CORNERS = [[42, 45], [36, 39]]  # of each eye, left first
 
 
@@ -45,9 +46,9 @@ def expression(model: Model, data: Path) -> Table:
         f"{np.mean(close):.1%} of {len(close)}",
     )
 
-    photos = [photo for photo in held_out(data) if not photo.told]
-    faces = [FaceTracker(model).update(read_image(photo.path)) for photo in photos]
-    pairs = [(face, photo) for face, photo in zip(faces, photos, strict=True) if face]
+    unseen = [photo for photo in held_out(data) if not photo.told]
+    faces = [FaceTracker(model).update(read_image(photo.path)) for photo in unseen]
+    pairs = [(face, photo) for face, photo in zip(faces, unseen, strict=True) if face]
     gazes = np.array(
         [(face.gaze_yaw, face.gaze_pitch) for face, photo in pairs if photo.path.parent.name == "congress"],
         float,
@@ -66,28 +67,62 @@ def expression(model: Model, data: Path) -> Table:
         "Coefficients that correlate at 0.8; at 0.85",
         f"{sum(values >= 0.8)}; {sum(values >= 0.85)}, of {len(values)}",
     )
-    yield "Each", ", ".join(f"{name} {score:.2f}" for name, score in scores.items())
+    yield "Each", ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
+    yield from _eye_movements(pairs, data)
+    london = [(face, photo) for face, photo in pairs if photo.path.parent.name == "london"]
+    yield (
+        f"London: smiling reads {SMILE_RISE} above neutral, from the front; from all sides",
+        _smiles({photo.path.stem: face.expression for face, photo in london}),
+    )
+    yield (
+        "The same in MediaPipe's labels",
+        _smiles({photo.path.stem: photo.expression for _, photo in london}),
+    )
+
+
+def _eye_movements(pairs: list[tuple[Face, Photo]], data: Path) -> Table:
+    """In photographs people look far aside, which in the clips they hardly do."""
+    ours, theirs = np.array([(_iris_offset(face), _mesh_offset(photo.mesh)) for face, photo in pairs]).T
+    yield (
+        "The iris's offset across the eye, in photographs: correlation",
+        f"{correlation(ours, theirs):.2f}, at a deviation of {np.std(theirs):.1%}",
+    )
+    labeller = Labeller([photo for photo in photos(data / "faces") if not photo.held_out])
+    ours = np.array([face.gaze_yaw for face, _ in pairs], float)
+    theirs = np.degrees(np.arcsin(np.clip([labeller.gaze(photo.mesh).real for _, photo in pairs], -1, 1)))
+    aside = (np.abs(theirs) > ASIDE) & np.isfinite(ours)
+    gains = ours[aside] / theirs[aside]
+    yield (
+        f"Looks of over {ASIDE} degrees aside: the right side; median share of the labelled angle",
+        f"{np.mean(gains > 0):.1%} of {len(gains)}; {np.median(gains):.0%}",
+    )
+
+
+def _smiles(expressions: dict[str, dict]) -> str:
     smiles = defaultdict(dict)
-    for face, photo in pairs:
-        if photo.path.parent.name == "london":
-            mood, *view = photo.path.stem.split("_")[:-1]
-            smiles[tuple(view)][mood] = np.array(
-                [face.expression[f"mouthSmile{side}"] for side in ("Left", "Right")], float
-            ).mean()
+    for name, expression in expressions.items():
+        mood, *view = name.split("_")[:-1]
+        sides = [expression[f"mouthSmile{side}"] for side in ("Left", "Right")]
+        smiles[tuple(view)][mood] = np.array(sides, float).mean()
     rises = {
         view: each["smiling"] - each["neutral"] > SMILE_RISE
         for view, each in smiles.items()
         if len(each) == 2
     }
     front = [rise for view, rise in rises.items() if view[0] == "front"]
-    yield (
-        f"London: smiling reads {SMILE_RISE} above neutral, from the front; from all sides",
-        f"{sum(front)} of {len(front)}; {sum(rises.values())} of {len(rises)}",
-    )
+    return f"{sum(front)} of {len(front)}; {sum(rises.values())} of {len(rises)}"
+
+
+def _mesh_offset(mesh: np.ndarray | list | None) -> float:
+    """As `_iris_offset`, of MediaPipe's mesh."""
+    if mesh is None:
+        return np.nan
+    mesh = np.array(mesh)
+    return meshes.iris_offset(mesh, meshes.eye_span(mesh[:, :2]))[0]
 
 
 def _iris_offset(face: Face | None) -> float:
-    """Across the picture, as `meshes.iris_offset` has it."""
+    """Across the picture from the middle of its corners, in distances between the outer eye corners."""
     if not face:
         return np.nan
     offsets = _irises(face) - face.points[CORNERS].mean(axis=1)
@@ -97,18 +132,25 @@ def _iris_offset(face: Face | None) -> float:
 def beside_landmarker(model: Model, data: Path, python: Path) -> Table:
     task = data / "peers/face_landmarker.task"
     with face_landmarker(python, task, "VIDEO") as ask:
-        pairs = []
+        clips = []
         for clip in sorted(data.glob("faces/clips/*.mp4")):
-            video = list(frames(clip))[:40]
-            theirs = [
-                meshes.iris_offset(mesh := np.array(each), meshes.eye_span(mesh))[0] if each else np.nan
-                for each in ask(video)["meshes"]
-            ]
-            pairs += zip(map(_iris_offset, map(FaceTracker(model).update, video)), theirs, strict=True)
-        yield (
-            "The iris's offset across the eye, on the clips: correlation",
-            f"{correlation(*np.array(pairs).T):.2f}",
-        )
+            video = list(frames(clip))
+            ours = map(_iris_offset, map(FaceTracker(model).update, video))
+            theirs, mirrored = (
+                map(_mesh_offset, ask([frame[:, ::way] for frame in video])["meshes"]) for way in (1, -1)
+            )
+            clips.append(np.array([list(theirs), list(ours), [-each for each in mirrored]]))
+        pooled = np.hstack(clips)
+        within = np.hstack([each - np.nanmean(each, axis=1, keepdims=True) for each in clips])
+        for row, name in (
+            (1, "The iris's offset across the eye, on the clips"),
+            (2, "Its own, on mirrored clips"),
+        ):
+            yield (
+                f"{name}: correlation; with each clip's mean taken out",
+                f"{correlation(pooled[0], pooled[row]):.2f}; {correlation(within[0], within[row]):.2f}, "
+                f"at a deviation of {np.nanstd(pooled[0]):.1%}",
+            )
     with face_landmarker(python, task, "IMAGE") as ask:
         rng, shakes = np.random.default_rng(0), []
         for image, _ in stills(data / "faces/imm")[::12]:

@@ -6,17 +6,20 @@ from faces.labels import Lesson
 from mien.stages.aam.expression import COEFFICIENTS, CUES, WIDEST, cues_of, sides_of
 from mien.stages.aam.fitter import NetworkFitter
 from mien.stages.aam.parts import EYE, MOUTH, PARTNERS, POINTS
-from mien.stages.aam.pose import frame_of
+from mien.stages.aam.pose import Pose, frame_of
 
 RIDGE = 0.004  # for cues of deviation 1; more would be steadier, and follow the labels less
 AT_REST = 0.02  # a label this low is met by any value that is clipped to it
 ROUNDS = 8
+STARTS, START_MISS = 3, 0.025  # fits of each picture, from poses that are about this many face widths off
+FRAME = np.r_[:17, 27:37, 39, 42, 45]  # the jaw, the nose and the eyes' corners
 
 
 def _usable(name: str) -> np.ndarray:
-    """The cues of the parts that must be seen for this coefficient."""
+    """The cues of the parts that must be seen for this coefficient, and the points that frame them."""
     sides, eyes = sides_of(name), (EYE.points, PARTNERS[EYE.points])
     points = np.isin(range(POINTS), [eyes[side] for side in sides] if sides else MOUTH.points)
+    points[FRAME] = True
     right, left, mouth, _, pose = CUES
     return np.r_[
         [0 in sides] * right, [1 in sides] * left, [not sides] * mouth, points.repeat(2), [True] * pose
@@ -25,14 +28,16 @@ def _usable(name: str) -> np.ndarray:
 
 def learn_expression(fitter: NetworkFitter, lessons: list[Lesson]) -> np.ndarray:
     """From the photographs as they are: not mirrored, since MediaPipe's labels are not symmetric."""
-    rows, labels = [], []
+    rows, labels, rng = [], [], np.random.default_rng(0)
     for lesson in lessons:
-        wanted = [lesson.expression.get(name, np.nan) for name in COEFFICIENTS]
+        wanted = lesson.wanted(COEFFICIENTS)
         if np.isfinite(wanted).all() and abs(lesson.angles[0]) < WIDEST:
             image, points = lesson.example
-            if evidence := fitter.weigh(image, frame_of(fitter.reader.mean, points)):
-                rows.append(cues_of(evidence.reading, evidence.glance.pose))
-                labels.append(wanted)
+            centre, scale = frame_of(fitter.reader.mean, points)
+            for shift, change in rng.normal(0, START_MISS, (STARTS, 4)).view(complex).tolist():
+                if evidence := fitter.weigh(image, Pose(centre + scale * shift, scale * (1 + change))):
+                    rows.append(cues_of(evidence.reading, evidence.glance.pose))
+                    labels.append(wanted)
     return regress(np.array(rows), np.array(labels))
 
 

@@ -2,7 +2,7 @@
 
 import csv
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ UNDER_EYES, CHEEKS = (
     [[229, 230, 231, 23, 24], [449, 450, 451, 253, 254]],
     [205, 425, 206, 426, 4, 5, 151, 199],
 )
+LEAST_SMILE = 0.5  # of someone told to smile: MediaPipe reads a quarter of London's smiles as next to none
 SHADED = 0.5  # eyes this much darker than the cheeks may be behind dark glasses
 
 
@@ -40,6 +41,10 @@ class Photo(NamedTuple):
     def held_out(self) -> bool:
         return zlib.crc32(self.person.encode()) % HOLD_OUT == 0
 
+    @property
+    def posed_smile(self) -> float:
+        return float(self.path.name.startswith("smiling"))
+
 
 class Lesson(NamedTuple):
     """A face and what the networks should say of it. NaN is unknown."""
@@ -52,6 +57,11 @@ class Lesson(NamedTuple):
     person: str
     real: bool = True  # as photographed, not turned
     shaded: bool = False
+    posed_smile: float = 0.0  # 1 if the person was told to smile
+
+    def wanted(self, names: Sequence[str]) -> np.ndarray:
+        values = np.array([self.expression.get(name, np.nan) for name in names])
+        return np.maximum(values, [LEAST_SMILE * self.posed_smile * ("Smile" in name) for name in names])
 
     def mirrored(self) -> "Lesson":
         swap = {"Left": "Right", "Right": "Left"}
@@ -114,7 +124,7 @@ class Labeller:
         self.template = np.mean(centred, axis=0)
         # The given angles follow the skull, and a fit of the whole mesh the jaw too. Learn the difference.
         given = [photo for photo in training if photo.angles is not None]
-        rotations, shapes = map(np.array, zip(*(self._aligned(photo.mesh) for photo in given), strict=True))
+        rotations, shapes = map(np.array, zip(*(self.aligned(photo.mesh) for photo in given), strict=True))
         extra = Rotation.from_matrix(
             rotations.mT @ [rotation_of(photo.angles) for photo in given]
         ).as_rotvec()
@@ -127,7 +137,7 @@ class Labeller:
         turns = np.vstack([self._rotation(mesh)[:2] for mesh in portraits])
         self._eyeball = np.linalg.lstsq(turns, np.ravel(offsets))[0]
 
-    def _aligned(self, mesh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def aligned(self, mesh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rotation, size = meshes.rigid_fit(self.template, mesh)
         shape = (mesh - mesh[meshes.SKIN].mean(axis=0)) @ rotation / size - self.template
         return rotation, np.append(shape, 1)
@@ -136,7 +146,7 @@ class Labeller:
         return meshes.rigid_fit(self.template, mesh)[1]
 
     def _rotation(self, mesh: np.ndarray) -> np.ndarray:
-        rotation, shape = self._aligned(mesh)
+        rotation, shape = self.aligned(mesh)
         return rotation @ Rotation.from_rotvec(shape @ self._skull).as_matrix()
 
     def angles(self, mesh: np.ndarray) -> np.ndarray:
@@ -164,5 +174,8 @@ class Labeller:
         grey = image[y, x].mean(axis=1)
         shaded = np.median(grey[UNDER_EYES], axis=1).max() < SHADED * np.median(grey[CHEEKS])
         return lesson._replace(
-            angles=np.array([yaw, pitch, roll]), expression=photo.expression, shaded=shaded
+            angles=np.array([yaw, pitch, roll]),
+            expression=photo.expression,
+            shaded=shaded,
+            posed_smile=photo.posed_smile,
         )

@@ -21,6 +21,10 @@ NOSE_REACH = 0.42  # of the distance between the outer eye corners, about the ti
 EYEBALL = 0.105  # from its centre to the iris, in the same unit: about 10 mm of 90
 
 
+def flat(mesh: np.ndarray) -> np.ndarray:
+    return mesh[:, 0] + 1j * mesh[:, 1]
+
+
 def eye_span(mesh: np.ndarray) -> float:
     return float(np.linalg.norm(mesh[EYES[0][0]] - mesh[EYES[1][0]]))
 
@@ -33,19 +37,19 @@ def rigid_fit(template: np.ndarray, mesh: np.ndarray) -> tuple[np.ndarray, float
 
 def points_of(mesh: np.ndarray, template: np.ndarray) -> np.ndarray:
     """68 points and the irises, complex. The jaw is the outline that the camera sees, as in iBUG's markup."""
-    flat = mesh[:, 0] + 1j * mesh[:, 1]
+    seen = flat(mesh)
     cheeks = np.linalg.norm(template - template[NOSE_TIP], axis=1) > NOSE_REACH * eye_span(template)
     hull = ConvexHull(mesh[cheeks, :2]).equations
     rotation = rigid_fit(template, mesh)[0]
     roll = np.exp(1j * np.arctan2(-rotation[0, 1], rotation[1, 1]))
     ways = (template[OVAL, 0] + 1j * np.maximum(template[OVAL, 1], 0) ** 2 / template[OVAL[CHIN], 1]) * roll
     normals = hull[:, 0] + 1j * hull[:, 1]
-    room = -((flat[OVAL, None] * normals.conj()).real + hull[:, 2])
+    room = -((seen[OVAL, None] * normals.conj()).real + hull[:, 2])
     rate = (ways[:, None] * normals.conj()).real
-    outline = flat[OVAL] + ways * np.where(rate > 0, room / np.maximum(rate, 1e-9), np.inf).min(axis=1)
+    outline = seen[OVAL] + ways * np.where(rate > 0, room / np.maximum(rate, 1e-9), np.inf).min(axis=1)
     length = np.append(0, np.cumsum(np.abs(np.diff(outline))))
     stops = np.append(np.linspace(0, length[CHIN], 9), np.linspace(length[CHIN], length[-1], 9)[1:])
-    return np.append(np.interp(stops, length, outline), flat[INNER])
+    return np.append(np.interp(stops, length, outline), seen[INNER])
 
 
 def iris_offset(mesh: np.ndarray, size: float) -> np.ndarray:

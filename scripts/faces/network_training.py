@@ -1,13 +1,15 @@
 """Trains the networks of the face, the eye and the mouth."""
 
+from collections import deque
 from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from faces.batches import Source
+from faces.batches import PartSource, Source
 from faces.convnet import ConvNet, Learner, standardised
+from faces.expression_training import AT_REST
 from faces.labels import OBEDIENCE, Lesson, Photo
 from mien.stages.aam import parts, reading
 from mien.stages.aam.parts import EYE, FACE, INNER, MOUTH, POINTS, Part
@@ -33,6 +35,9 @@ HARD_SHARE = 0.3  # of the views of no face, those most like one are kept for th
 # Pairs of a part's points whose gap is a measure.
 GAPS = {"eye": ([37, 38], [41, 40]), "mouth": ([61, 62, 63], [67, 66, 65])}
 AGREEMENT, POSE_AGREEMENT = 0.03, 30  # face widths and degrees within which a label of its own is trusted
+EXPRESSION_WEIGHT = 20
+POLISH_PASSES = {"eye": 1.25, "mouth": 3}  # views learnt from, for each that is new
+POLISH_BATCH, POLISH_POOL = 192, 12  # views in a step, and the latest rounds that those are drawn from
 EXPRESSION_FLOOR = 0.03  # added to a coefficient's deviation, lest one that never moves count as much
 
 
@@ -97,14 +102,16 @@ def _part_losses(said: Tensors, batch: Tensors, part: Part, name: str, spread: t
     upper, lower = ([part.points.tolist().index(point) for point in side] for side in GAPS[name])
     offsets = said["points"] - batch["points"]
     whole = seen[:, upper + lower].amin(dim=1, keepdim=True) * (1 - 0.7 * batch["shaded"][:, None])
-    expression = (said["expression"] - batch["expression"].nan_to_num()) / spread
+    wanted = batch["expression"].nan_to_num()
+    clipped = torch.where(wanted < AT_REST, said["expression"].maximum(wanted), said["expression"])
+    expression = (clipped - wanted) / spread
     gaze = batch["gaze"][:, 0]
     losses = {
         "points": 2 * _mean(torch.log(miss + 0.006), seen.mean(dim=1)),
         "gap": 50 * _mean(_distance(offsets[:, upper] - offsets[:, lower]), whole),
         "covered": 2 * _mean(_odds_loss(said["covered"], batch["covered"]), 1 - batch["shaded"][:, None]),
-        "expression": 3 * _mean(
-            functional.smooth_l1_loss(expression, 0 * expression, reduction="none", beta=0.7),
+        "expression": EXPRESSION_WEIGHT * _mean(
+            functional.smooth_l1_loss(expression, 0 * expression, reduction="none", beta=2.0),
             whole * batch["expression"].isfinite(),
         ),
     }  # fmt: skip
@@ -113,7 +120,14 @@ def _part_losses(said: Tensors, batch: Tensors, part: Part, name: str, spread: t
             _distance(said["gaze"] - gaze.nan_to_num()), whole[:, 0] * gaze[:, 0].isfinite()
         )
         losses["iris"] = 25 * _mean(_distance(offsets[:, -1]), whole[:, 0])
+        corners = offsets[:, np.isin(part.points, part.anchors)].mean(dim=1)
+        losses["offset"] = 60 * _mean(_distance(offsets[:, -1] - corners), whole[:, 0])
     return losses
+
+
+def _add(totals: dict[str, float], name: str, losses: Tensors, steps: int) -> None:
+    for key, loss in losses.items():
+        totals[f"{name} {key}"] = totals.get(f"{name} {key}", 0) + loss.item() / steps
 
 
 class Networks:
@@ -175,13 +189,33 @@ class Networks:
                     )
                     losses = self._losses(name, batch, none, odds)
                     learners[name].descend(sum(losses.values()), (done + step / steps) / rounds)
-                    for key, loss in losses.items():
-                        totals[f"{name} {key}"] = totals.get(f"{name} {key}", 0) + loss.item() / steps
+                    _add(totals, name, losses, steps)
             scores = torch.cat(odds)[: len(others)]
             hard = others[scores.topk(int(HARD_SHARE * len(scores))).indices]
             report(totals)
         for net in self.nets.values():
             net.eval()
+
+    def polish(self, source: PartSource, rounds: int, report: Callable[[dict[str, float]], object]) -> None:
+        """The networks of the eye and the mouth go on alone, since fine detail takes the longest to learn."""
+        learners = {name: Learner(self.nets[name].train()) for name in POLISH_PASSES}
+        pool = deque(maxlen=POLISH_POOL)
+        for done in range(rounds):
+            pool.append(source.part_batches(VARIANTS))
+            totals = {}
+            for (name, learner), batches in zip(learners.items(), zip(*pool, strict=True), strict=True):
+                self.nets[name].norms.train(done < SETTLING * rounds)
+                steps = int(POLISH_PASSES[name] * len(batches[-1]["view"]) / POLISH_BATCH)
+                for step in range(steps):
+                    arrays = batches[source.rng.integers(len(batches))]
+                    rows = source.rng.choice(len(arrays["view"]), POLISH_BATCH, replace=False)
+                    batch = {key: torch.from_numpy(values[rows]) for key, values in arrays.items()}
+                    losses = self._losses(name, batch, None, [])
+                    learner.descend(sum(losses.values()), (done + step / steps) / rounds)
+                    _add(totals, name, losses, steps)
+            report(totals)
+        for name in learners:
+            self.nets[name].eval()
 
     def _losses(
         self, name: str, batch: Tensors, none: torch.Tensor | None, odds: list[torch.Tensor]
@@ -207,9 +241,8 @@ class Networks:
         }
 
     def export(self) -> reading.Networks:
-        return reading.Networks(
-            **{name: self.nets[name].export(head.middle, head.unit) for name, head in self.heads.items()}
-        )
+        nets = {name: self.nets[name].export(head.middle, head.unit) for name, head in self.heads.items()}
+        return reading.Networks(**nets, iris=nets["eye"], jaw=nets["mouth"])
 
     def _glances(self, image: np.ndarray, poses: list[Pose]) -> tuple[Tensors, np.ndarray]:
         step = FACE.extent / FACE.side

@@ -16,10 +16,6 @@ CLEARANCE = 0.12  # of the distance between the outer eye corners, by which a su
 FAR_JAW = 60.0  # degrees of yaw past which the far jaw is no longer the outline
 
 
-def _flat(mesh: np.ndarray) -> np.ndarray:
-    return mesh[:, 0] + 1j * mesh[:, 1]
-
-
 class Turner:
     def __init__(self, labeller: Labeller) -> None:
         self._labeller = labeller
@@ -51,8 +47,10 @@ class Turner:
         centre = mesh.mean(axis=0)
         moved = (mesh - centre) @ turn.T + centre
         hull = ConvexHull(mesh[meshes.SKIN, :2]).vertices
-        reach = (SURROUND - 1) * _flat(mesh[hull] - centre)
-        before, after = (np.append(_flat(each), _flat(each[hull]) + reach) for each in (mesh, moved))
+        reach = (SURROUND - 1) * meshes.flat(mesh[hull] - centre)
+        before, after = (
+            np.append(meshes.flat(each), meshes.flat(each[hull]) + reach) for each in (mesh, moved)
+        )
         outer = len(mesh) + np.arange(len(hull))
         surround = [(hull, outer, np.roll(outer, -1)), (hull, np.roll(outer, -1), np.roll(hull, -1))]
         far_first = self._triangles[np.argsort(-moved[self._triangles, 2].sum(axis=1))]

@@ -88,8 +88,8 @@ def _normalise(grey: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> None:
         grey[m] = gain * (grey[m] - level) + usual
 
 
-@inlined
-def explain_inline(model: Appearance, view: np.ndarray, shape: np.ndarray, seen: np.ndarray) -> Match:
+@kernel
+def explain(model: Appearance, view: np.ndarray, shape: np.ndarray, seen: np.ndarray) -> Match:
     """The face of the model that is most like the one under `shape` (D.2, D.3), where that is `seen`."""
     mean_shape, shape_modes, precision = model.mean_shape, model.shape_modes, model.precision
     mean_grey, grey_modes, corners, blend = model.mean_grey, model.grey_modes, model.corners, model.blend
@@ -129,8 +129,3 @@ def explain_inline(model: Appearance, view: np.ndarray, shape: np.ndarray, seen:
     for m in range(count):
         residual[m] = grey[m] - mean_grey[m] - synthesis[m]
     return Match(d, grey, residual, weights)
-
-
-@kernel
-def explain(model: Appearance, view: np.ndarray, shape: np.ndarray, seen: np.ndarray) -> Match:
-    return explain_inline(model, view, shape, seen)

@@ -7,6 +7,7 @@ import numpy as np
 from mien.stages.aam.cascade import UNITS
 from mien.stages.aam.expression import COEFFICIENTS, CUES
 from mien.stages.aam.features import DESCRIPTOR
+from mien.stages.aam.network import Network
 from mien.stages.aam.parts import EYE_SAYS, FACE_SAYS, MOUTH_SAYS, POINTS
 from mien.stages.face_measures import IBUG_POINTS
 
@@ -69,6 +70,8 @@ _READING: Layout = {
     **_network("networks.face", FACE_SAYS),
     **_network("networks.eye", EYE_SAYS),
     **_network("networks.mouth", MOUTH_SAYS),
+    **_network("networks.iris", EYE_SAYS),
+    **_network("networks.jaw", MOUTH_SAYS),
     "judge.tints": ("c16", IBUG_POINTS),
     "judge.patches": ("i8", IBUG_POINTS, "K"),
     "judge.uncovered": ("f8", 2, 5),
@@ -114,10 +117,15 @@ FORMAT_2_WITH_MARKUP: Layout = {
     **_appearance("appearance"),
     **_DRAWING,
 }
-# What a file of mien 0.2.0 lacks. Its networks read only these coefficients well.
+# What a file of mien 0.2.0 lacks. It reads only these coefficients well, and has one network for each part.
 _FIRST_GIVEN = (
     "brow", "eyeBlink", "eyeLookDown", "eyeLookIn", "eyeLookOut", "eyeSquint", "mouthLowerDown", "mouthSmile",
     "mouthUpperUp",
 )  # fmt: skip
 ADDED = {"given": np.array([name.startswith(_FIRST_GIVEN) for name in COEFFICIENTS])}
+STAND_INS = {
+    f"networks.{second}.{field}": f"networks.{first}.{field}"
+    for second, first in (("iris", "eye"), ("jaw", "mouth"))
+    for field in Network._fields
+}
 HALF_PRECISION = ("portrait.layers", "portrait.modes")  # large, and only ever drawn

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.aam.appearance import Appearance, Match, at_greys, explain_inline
+from mien.stages.aam.appearance import Appearance, Match, at_greys, explain
 from mien.stages.aam.cascade import Cascade
 from mien.stages.aam.colour import odds_of_cover
 from mien.stages.aam.parts import INNER
@@ -74,7 +74,7 @@ def judge_points(
             uncovered[0, NETWORKS] * by_networks[i] + uncovered[0, PATCHES] * by_patches[i]
         )
         shown, faced = shown + likely[i], faced + facing[i]
-    match = explain_inline(model, view, shape, likely)
+    match = explain(model, view, shape, likely)
     by_colour = odds_of_cover(tints, usual_tints, likely)
     table = np.empty((len(match.grey), COLUMNS), np.float32)
     for m in range(len(table)):

@@ -1,4 +1,4 @@
-"""What three networks read in a face: one in the whole of it, one in each eye, and one in the mouth."""
+"""What the networks read in a face: one in the whole of it, two in each eye, and two in the mouth."""
 
 import cmath
 import math
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mien.stages.aam.network import Network, run
-from mien.stages.aam.parts import EYE, FACE, FACE_SAYS, MOUTH, PARTNERS, POINTS, Part
+from mien.stages.aam.parts import EYE, EYE_SAYS, FACE, FACE_SAYS, MOUTH, PARTNERS, POINTS, Part
 from mien.stages.aam.pose import Pose, frame_of, moved
 from mien.stages.aam.view import cut_view
 from mien.stages.image import Image
@@ -31,6 +31,9 @@ _ANCHORS = np.array(
     ],
     complex,
 )
+# How much `Networks.iris` counts in each of an eye's outputs. The iris is the last of its points.
+_SECOND_SAY = np.zeros(EYE_SAYS["gaze"].stop)
+_SECOND_SAY[EYE_SAYS["points"]][-2:], _SECOND_SAY[EYE_SAYS["expression"]] = 1, 0.5
 
 
 class Reader(NamedTuple):
@@ -42,6 +45,9 @@ class Networks(NamedTuple):
     face: Network
     eye: Network
     mouth: Network
+    # The last two, trained on. They read irises and expression better, but lids and shut lips less surely.
+    iris: Network
+    jaw: Network
 
 
 class Glance(NamedTuple):
@@ -73,8 +79,8 @@ class Reading(NamedTuple):
     angles: tuple[float, float, float]  # yaw, pitch, roll
     size: float  # pixels between the outer eye corners of the average face that fits
     miss: float  # the log of the error that the face network expects, in face widths
-    eyes: tuple[np.ndarray, np.ndarray]  # their network's outputs: right, then left as in a mirror
-    mouth: np.ndarray
+    eyes: tuple[np.ndarray, np.ndarray]  # their networks' outputs: right, then left as in a mirror
+    mouth: np.ndarray  # the mean of its two networks' outputs
 
 
 @inlined
@@ -102,6 +108,11 @@ def glance(reader: Reader, network: Network, image: Image, start: Pose) -> Glanc
     return seen
 
 
+def _read_eye(networks: Networks, view: np.ndarray) -> np.ndarray:
+    said = run(networks.eye, view)
+    return said + _SECOND_SAY * (run(networks.iris, view) - said)
+
+
 def read(reader: Reader, networks: Networks, image: Image, seen: Glance) -> Reading:
     """Look closer at each eye and at the mouth."""
     scale, said = seen.pose.scale, seen.said
@@ -109,10 +120,11 @@ def read(reader: Reader, networks: Networks, image: Image, seen: Glance) -> Read
     right, left = places[0] + scale * EYE.offset, places[1] + scale * EYE.offset
     middle = places[2] + scale * MOUTH.offset
     eyes = (
-        run(networks.eye, view_of(EYE, image, right, scale)),
-        run(networks.eye, view_of(EYE, image, left, scale)[:, ::-1].copy()),
+        _read_eye(networks, view_of(EYE, image, right, scale)),
+        _read_eye(networks, view_of(EYE, image, left, scale)[:, ::-1].copy()),
     )
-    mouth = run(networks.mouth, view_of(MOUTH, image, middle, scale))
+    view = view_of(MOUTH, image, middle, scale)
+    mouth = run(networks.mouth, view)
     yaw, pitch, roll = said[FACE_SAYS["angles"]].tolist()
     roll = math.remainder(roll + math.degrees(cmath.phase(seen.start.scale)), 360)
     size = abs(seen.start.scale) * math.exp(min(said[FACE_SAYS["size"].start], 1))
@@ -120,6 +132,7 @@ def read(reader: Reader, networks: Networks, image: Image, seen: Glance) -> Read
     merged = _merge(
         seen.points, said[FACE_SAYS["covered"]], closer, scale, reader.yaw_limits, yaw, *image.shape[:2]
     )
+    mouth = (mouth + run(networks.jaw, view)) * 0.5
     return Reading(*merged, (yaw, pitch, roll), size, float(said[FACE_SAYS["miss"].start]), eyes, mouth)
 
 

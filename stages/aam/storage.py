@@ -22,6 +22,7 @@ from mien.stages.aam.layout import (
     FORMAT_2,
     FORMAT_2_WITH_MARKUP,
     HALF_PRECISION,
+    STAND_INS,
     Layout,
 )
 from mien.stages.aam.matching import patches_of
@@ -107,6 +108,8 @@ def _read_array(archive: zipfile.ZipFile, key: str) -> np.ndarray:
     if f"{key}.npy" not in archive.namelist():
         if key in ADDED:
             return ADDED[key]
+        if key in STAND_INS:
+            return _read_array(archive, STAND_INS[key])
         raise ValueError(f"it has no {key}")
     archive.read(f"{key}.npy")  # checks the checksum before NumPy parses a header
     with archive.open(f"{key}.npy") as file:
@@ -149,6 +152,8 @@ def _check_indices(arrays: dict[str, np.ndarray]) -> None:
 
 
 def _check_networks(fitter: NetworkFitter) -> None:
-    for (name, each), part in zip(fitter.networks._asdict().items(), (FACE, EYE, MOUTH), strict=True):
+    for (name, each), part in zip(
+        fitter.networks._asdict().items(), (FACE, EYE, MOUTH, EYE, MOUTH), strict=True
+    ):
         if not network.fits(each, part.side):
             raise ValueError(f"the layers of networks.{name} disagree in size")

@@ -7,6 +7,8 @@ from mien.stages.aam import DEFAULT_MODEL, FaceTracker, Model
 from mien.stages.aam.pose import Pose
 from mien.stages.errors import InputError
 
+ADDED_SINCE = "given", "networks.iris", "networks.jaw"
+
 
 def find(model, frame):
     return FaceTracker(model).update(frame)
@@ -67,10 +69,11 @@ def test_a_released_model_gives_what_it_can_and_nil_for_the_rest(released, scene
 
 def test_a_model_of_0_2_0_gives_only_the_coefficients_that_it_gave(scene, tmp_path):
     np.savez(
-        tmp_path / "old.npz", **{key: each for key, each in np.load(DEFAULT_MODEL).items() if key != "given"}
+        tmp_path / "old.npz",
+        **{key: each for key, each in np.load(DEFAULT_MODEL).items() if not key.startswith(ADDED_SINCE)},
     )
     expression = find(tmp_path / "old.npz", scene({})[0]).expression
-    assert sum(value is not None for value in expression.values()) == 21 and expression.get("jawOpen") is None
+    assert sum(value is not None for value in expression.values()) == 21 and expression["jawOpen"] is None
 
 
 @pytest.mark.parametrize("mouth", [0, 0.1, 0.25])
@@ -78,6 +81,12 @@ def test_mouth_follows_the_drawn_face(model, scene, mouth):
     assert find(model, scene({"d": model.appearance_at(mouth=mouth)})[0]).mouth == pytest.approx(
         mouth, abs=0.05
     )
+
+
+def test_the_jaw_opens_with_the_drawn_mouth(model, scene):
+    faces = (find(model, scene({"d": model.appearance_at(mouth=mouth)})[0]) for mouth in (0, 0.3))
+    shut, wide = (face.expression["jawOpen"] for face in faces)
+    assert shut < 0.05 and wide > 0.15
 
 
 @given(st.complex_numbers(max_magnitude=1e9), st.complex_numbers(min_magnitude=1e-6, max_magnitude=1e9))

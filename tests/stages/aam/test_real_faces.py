@@ -103,8 +103,9 @@ def test_a_track_is_one_person(model, data):
 
 
 def test_irises_gaze_and_expression(model, data):
-    irises, gaze, _, each, smiles = figures(expression.expression(model, data))
-    assert irises[0] >= 88 and gaze[0] <= 7 and smiles[0] >= 0.8 * smiles[1]
+    irises, gaze, _, each, offset, aside, smiles, labelled = figures(expression.expression(model, data))
+    assert irises[0] >= 91 and gaze[0] <= 7 and offset[0] >= 0.85 and aside[0] >= 95
+    assert smiles[0] >= 0.8 * smiles[1] and smiles[2] > labelled[2]
     assert len(each) >= 16 and min(each) >= 0.8
 
 

@@ -32,7 +32,7 @@ def test_a_covered_mouth_is_nil_and_leaves_the_pose(model, scene):
     before, face = covered(model, frame, slice(int(points[30, 1]), None))
     assert face.person == before.person and face.confidence < before.confidence
     assert face.visible[LIPS].max() < 0.5 < face.visible[36:48].min()
-    assert face.mouth is face.expression["mouthSmileLeft"] is None
+    assert face.mouth is face.expression["mouthSmileLeft"] is face.expression["jawOpen"] is None
     assert face.eye_left == pytest.approx(before.eye_left, abs=0.05) and face.expression["eyeBlinkLeft"] < 0.5
     assert (face.yaw, face.pitch, face.roll) == pytest.approx((before.yaw, before.pitch, before.roll), abs=5)
 
