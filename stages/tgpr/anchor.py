@@ -20,7 +20,7 @@ UNKNOWNS = 7
 ACROSS, DOWN, WIDER, TALLER, TURN, GAIN, OFFSET = range(UNKNOWNS)
 
 BLUR = 0.5  # sigma in key pixels, against aliasing
-LEAST_BLUR = 0.7  # in the frame's pixels: less understates a small shift, and more adds jitter
+LEAST_BLUR = 0.55  # in the frame's pixels: less understates a small shift, and more adds jitter
 STEPS = 5  # at most; two do for a start within a key pixel
 SETTLED = 0.02  # a step this short, in key pixels, is the last
 ROUGH = 1.5  # and more for each share left unexplained, since a poor fit cannot be exact
@@ -52,7 +52,8 @@ class Match(NamedTuple):
 
 _OFFSETS = np.arange(KEY) - (KEY - 1) / 2
 _ACROSS, _DOWN = np.tile(_OFFSETS, KEY).astype(float32), np.repeat(_OFFSETS, KEY).astype(float32)
-_BELL = np.cos(np.pi * _OFFSETS / (KEY - 1)).clip(0)  # the box's rim is mostly background
+# The box's rim is mostly background, but a steeper bell leaves few pixels to average the noise.
+_BELL = np.sqrt(np.cos(np.pi * _OFFSETS / (KEY - 1)).clip(0))
 _WEIGHTS = (np.outer(_BELL, _BELL) / _BELL.sum() ** 2).astype(float32).ravel()
 
 

@@ -25,14 +25,13 @@ RARE = 1e-5  # a share too small to go by; a colour never seen has a likelihood 
 
 SURVEY_POINTS = 3  # along each side of a cell of the whole frame
 SURVEY_RARE = 3e-3  # larger, since the whole frame holds many colours that were never seen
-HABIT = 0.7  # how much of a likelihood that lasts the survey comes to ignore
-HABIT_RATE = 0.15  # at each survey
+REVISIT = 0.15  # rate at which a place that the survey has returned stops being passed over
 
 
 class Colours(Record):
     bins: np.ndarray = array(np.uint16, POINTS, POINTS)
     shares: np.ndarray = floats(2, BINS)  # of the target's pixels, and of the background's
-    noticed: np.ndarray = floats(GRID, GRID)  # over the whole frame: the likelihood that `survey` is used to
+    noticed: np.ndarray = floats(GRID, GRID)  # over the whole frame: how much `survey` passes each place over
     chance: np.ndarray = floats(BINS)  # that a pixel of each colour is the target's
     counts: np.ndarray = floats(2, BINS)
     likelihood: np.ndarray = floats(GRID, GRID)
@@ -102,7 +101,7 @@ def learn_colours(colours: Colours, x: float, y: float, extent: np.ndarray, rate
 
 @kernel
 def survey(colours: Colours, image: Image) -> tuple[float, float]:
-    """The point of the whole frame with most of the target's colours, new ones first.
+    """The point of the whole frame with most of the target's colours.
 
     A place that it returns is passed over for the next few calls.
     """
@@ -124,7 +123,7 @@ def survey(colours: Colours, image: Image) -> tuple[float, float]:
                 total += shares[0, colour] / (shares[0, colour] + shares[1, colour] + float32(SURVEY_RARE))
             if total - noticed[y, x] > best:
                 best, best_y, best_x = total - noticed[y, x], y, x
-            noticed[y, x] += HABIT_RATE * (HABIT * total - noticed[y, x])
+            noticed[y, x] = max(noticed[y, x] * (1 - REVISIT), 1e-12)  # short of denormal numbers
     for y in range(max(best_y - 1, 0), min(best_y + 2, GRID)):
         for x in range(max(best_x - 1, 0), min(best_x + 2, GRID)):
             noticed[y, x] += SURVEY_POINTS**2

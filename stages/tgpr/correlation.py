@@ -15,10 +15,9 @@ from mien.stages.records import Record, array, floats
 from mien.stages.simd import load, store, total
 from mien.stages.tgpr.features import Features
 from mien.stages.tgpr.fourier import HALF, Transform, forward, inverse, load_complex, store_complex
-from mien.stages.tgpr.layout import CHANNELS, GRID, KEPT
+from mien.stages.tgpr.layout import CHANNELS, CONTEXT, GRID, KEPT
 
 TAPER = 0.6  # power of the sine window; mild, so that a target far off centre still answers
-SUPPORT = 1.15  # of the filter, in target sizes: enough to hold the outline
 PEAK_WIDTH = 0.72  # sigma of the wanted response, in cells; a narrower one would fall between them
 DAMPING = 0.25  # against a view's power, so that frequencies which hold only noise are not fitted
 DECAY = 0.007  # in each frame, so that what no view asks for fades
@@ -44,7 +43,7 @@ def set_up_filter(bank: Filter, extent: np.ndarray) -> None:
     """Plan the transforms for a target of `extent` cells."""
     cells = np.arange(GRID)
     bank.tapered.weights[:] = np.sin(np.pi * (cells + 0.5) / GRID) ** TAPER / math.sqrt(GRID)
-    support = np.clip(extent[:, None] * SUPPORT / 2 + 0.5 - np.minimum(cells, GRID - cells), 0, 1)
+    support = np.clip(extent[:, None] * CONTEXT / 2 + 0.5 - np.minimum(cells, GRID - cells), 0, 1)
     bank.cropped.weights[:] = support * math.sqrt(1 - DECAY) / GRID
 
 
@@ -62,7 +61,7 @@ def respond(bank: Filter, features: Features) -> None:
         a, b = load_complex(view, i)
         c, d = load_complex(bank.weights, i)
         store_complex(bank.output, i, a * c + b * d, b * c - a * d)
-    inverse(bank.tapered, bank.output, bank.cells)
+    inverse(bank.tapered, bank.output[:], bank.cells)
     for y in range(GRID):
         for x in range(GRID):
             bank.response[y, x] = total(load(bank.cells, (y * GRID + x) * CHANNELS, CHANNELS)) * float32(
@@ -103,8 +102,8 @@ def crop(bank: Filter) -> None:
     """Zero the filter beyond the target's extent, and forget a little."""
     for i in range(2 * CHANNELS):
         bank.weights[i] += float32(1e-9)  # so that it never decays into denormal numbers, which are slow
-    inverse(bank.cropped, bank.weights, bank.cells)
-    forward(bank.cropped, bank.cells, bank.weights)
+    inverse(bank.cropped, bank.weights[:], bank.cells)
+    forward(bank.cropped, bank.cells, bank.weights[:])
 
 
 @inlined

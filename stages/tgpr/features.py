@@ -7,19 +7,16 @@ from numpy import float32, uintp
 
 from mien.stages.jit import inlined, kernel
 from mien.stages.records import Record, array, floats
-from mien.stages.simd import load, positive, store, total
+from mien.stages.simd import load, store, total
 from mien.stages.tgpr.layout import CELL, CHANNELS, GRID, SIDE
 from mien.stages.tgpr.sampling import Patch
 
-DIRECTIONS = 12  # as many as leave four of a cell's channels for the rest
-LIKELIHOOD = CHANNELS - 1  # after the directions come brightness, two of hue, and this, for the ladders
+DIRECTIONS = 12  # a cell's channels after these are brightness, two of hue, and a spare one
 ANGLES = 16 * DIRECTIONS  # that a gradient's is rounded to
 
 OPPOSITE = 0.27  # share of a vote that the opposite direction gets: an edge flips with the background
 NOISE_ENERGY = 15.0  # keeps flat regions from being normalised into texture
-CLIP = 0.45  # keeps one strong edge from ruling a cell
-BRIGHTNESS_WEIGHT = 0.45  # against the gradients
-HUE_WEIGHT = 0.4  # likewise under one, since light changes both more than it does edges
+COLOUR_GAIN = 0.45  # against the gradients; under one, since light changes colours more than it does edges
 HALF_SATURATED = 0.3  # the colour difference, as a share of the brightness, that gives half a hue vector
 DARK = 0.2  # added to the brightness there, since the hue of dark pixels is noise
 
@@ -110,8 +107,7 @@ def _normalise(features: Features, columns: int, rows: int) -> None:
                 around += energy[uintp(cell + y * columns + x)] * float32((1 + y % 2) * (1 + x % 2) / 4)
         features.gain[cell] = float32(1) / math.sqrt(around)
     for cell in range(count):
-        votes = load(cells, cell * CHANNELS, CHANNELS) * features.gain[cell]
-        store(cells, cell * CHANNELS, votes - positive(votes - CLIP))
+        store(cells, cell * CHANNELS, load(cells, cell * CHANNELS, CHANNELS) * features.gain[cell])
 
 
 @kernel
@@ -143,8 +139,8 @@ def describe_colours(features: Features, patch: Patch) -> None:
             light = (blue + green + red) * float32(1 / 3)
             u, v = red - green, (red + green) * float32(0.5) - blue
             half = float32(HALF_SATURATED) * (light + float32(DARK))
-            gain = float32(HUE_WEIGHT) / (math.sqrt(u * u + v * v) + half)
-            colour[0, x] = float32(BRIGHTNESS_WEIGHT) * (light - float32(0.5))
+            gain = float32(COLOUR_GAIN) / (math.sqrt(u * u + v * v) + half)
+            colour[0, x] = float32(COLOUR_GAIN) * (light - float32(0.5))
             colour[1, x], colour[2, x] = u * gain, v * gain
         for x in range(GRID):
             for plane in range(3):

@@ -2,6 +2,7 @@
 
 A spectrum is (HALF, GRID, 2, CHANNELS): the frequency along y, below Nyquist's, since the rest mirror those;
 the frequency along x; the real and the imaginary part. Along y, two real columns go as one complex column.
+Pass a record's field as `field[:]`, so that all spectra have one type, and the kernels are compiled once.
 """
 
 import numpy as np

@@ -13,9 +13,9 @@ from numpy import float32
 from mien.stages.image import Image
 from mien.stages.jit import inlined
 from mien.stages.records import Record, doubles, floats
-from mien.stages.simd import between, load, store
-from mien.stages.tgpr.features import LIKELIHOOD, Features, describe_gradients
-from mien.stages.tgpr.layout import CELL, CHANNELS, GRID
+from mien.stages.simd import load, store
+from mien.stages.tgpr.features import Features, describe_gradients
+from mien.stages.tgpr.layout import CELL, CHANNELS
 from mien.stages.tgpr.pose import Pose, reshaped
 from mien.stages.tgpr.sampling import Patch, sample
 
@@ -27,13 +27,10 @@ WAVE = TILE * TILE * CHANNELS
 
 TILE_CONTEXT = 1.4  # a tile's side, in target sizes: its outline says most about its size
 SCALE_STEP = 0.11  # between rungs, as a logarithm; about half a cell at the target's rim
-ASPECT_STEP = 0.08  # finer, since it moves width and height apart
 ANGLE_STEP = 0.14  # radians; again about half a cell at the rim
 SCALE_GAIN = 0.95  # share of a measured change that is taken, since part of it is a change of look
-ASPECT_GAIN = 0.7  # less, since a change of pose passes more easily for one of shape
-ANGLE_GAIN = 0.6  # and more easily still for a turn
+SHAPE_GAIN = 0.65  # less for aspect and angle, which a change of pose passes for more easily
 RIGIDITY = 3  # power of the match that a turn is weighed by: swinging limbs are no turn
-LADDER_COLOUR = 0.5  # weight of the colours' likelihood, whose outline stays when the texture turns away
 OUTER = 0.4  # weight of the outer rungs in the sine part, where they are the least like the target
 WAVE_RATE = 0.015  # at which the remembered wave follows the target's look
 FIRST_SHARE = 0.1  # of the first view in that wave, for good, so that errors do not add up
@@ -52,7 +49,7 @@ class Ladders(Record):
 @inlined
 def _climbed(pose: Pose, scale: float, aspect: float, angle: float) -> Pose:
     """The pose so many rungs up each ladder."""
-    scale, aspect = scale * SCALE_STEP, aspect * ASPECT_STEP
+    scale, aspect = scale * SCALE_STEP, aspect * SCALE_STEP
     return reshaped(pose, math.exp(scale + aspect), math.exp(scale - aspect), angle * ANGLE_STEP)
 
 
@@ -64,38 +61,12 @@ def _tile(pose: Pose, tile: int) -> Pose:
 
 
 @inlined
-def _add_likelihood(
-    features: Features, tile: int, likelihood: np.ndarray, part: Pose, stretch: float
-) -> None:
-    """From the window's, in whose cells `part` is given. Those are `stretch` times as wide as high."""
-    cosine, sine = math.cos(part.angle), math.sin(part.angle)
-    for cell in range(TILE * TILE):
-        u, v = ((cell % TILE + 0.5) / TILE - 0.5) * part.w, ((cell // TILE + 0.5) / TILE - 0.5) * part.h
-        x = min(max(part.x - 0.5 + cosine * u - sine * v / stretch, 0.0), GRID - 1.001)
-        y = min(max(part.y - 0.5 + sine * u * stretch + cosine * v, 0.0), GRID - 1.001)
-        at, right = int(y) * GRID + int(x), float32(x - int(x))
-        upper, lower = between(load(likelihood, at, 2), right), between(load(likelihood, at + GRID, 2), right)
-        value = upper + (y - int(y)) * (lower - upper)
-        features.cells[tile * TILE * TILE + cell, LIKELIHOOD] = LADDER_COLOUR * value
-
-
-@inlined
-def cut_ladders(
-    ladders: Ladders,
-    features: Features,
-    patch: Patch,
-    image: Image,
-    pose: Pose,
-    likelihood: np.ndarray,
-    spot: Pose,
-) -> None:
-    """Fill `ladders.seen` with the waves about `pose`, which lies at `spot` in the window's `likelihood`."""
+def cut_ladders(ladders: Ladders, features: Features, patch: Patch, image: Image, pose: Pose) -> None:
+    """Fill `ladders.seen` with the waves about `pose`."""
     side = np.int64(CELL * TILE)
     for tile in range(LADDERS * RUNGS):
         sample(patch, image, _tile(pose, tile), tile * side * side, side)
     describe_gradients(features, patch, np.int64(TILE), np.int64(LADDERS * RUNGS * TILE))
-    for tile in range(LADDERS * RUNGS):
-        _add_likelihood(features, tile, likelihood, _tile(spot, tile), pose.w / pose.h * spot.h / spot.w)
     for ladder in range(LADDERS):
         for cell in range(TILE * TILE):
             at, to = ladder * RUNGS * WAVE + cell * CHANNELS, ladder * 2 * WAVE + cell * CHANNELS
@@ -122,9 +93,7 @@ def measure(ladders: Ladders, pose: Pose) -> Pose:
         shifts[ladder] = math.atan2(sine, power) * RUNGS / (2 * math.pi)
         if ladder == ANGLE:
             shifts[ladder] *= min(math.hypot(sine, cosine) / float(power), 1.0) ** RIGIDITY
-    return _climbed(
-        pose, shifts[SCALE] * SCALE_GAIN, shifts[ASPECT] * ASPECT_GAIN, shifts[ANGLE] * ANGLE_GAIN
-    )
+    return _climbed(pose, shifts[SCALE] * SCALE_GAIN, shifts[ASPECT] * SHAPE_GAIN, shifts[ANGLE] * SHAPE_GAIN)
 
 
 @inlined
@@ -132,7 +101,7 @@ def learn_waves(ladders: Ladders, cut: Pose, pose: Pose, first: bool) -> None:
     """Blend in the waves seen about `cut`, shifted to where the target's pose turned out to lie."""
     seen, known, shifts = ladders.seen, ladders.known, ladders.shifts
     wider, taller = math.log(pose.w / cut.w), math.log(pose.h / cut.h)
-    shifts[SCALE], shifts[ASPECT] = (wider + taller) / 2 / SCALE_STEP, (wider - taller) / 2 / ASPECT_STEP
+    shifts[SCALE], shifts[ASPECT] = (wider + taller) / 2 / SCALE_STEP, (wider - taller) / 2 / SCALE_STEP
     shifts[ANGLE] = (pose.angle - cut.angle) / ANGLE_STEP
     for ladder in range(LADDERS):
         phase = 2 * math.pi * shifts[ladder] / RUNGS

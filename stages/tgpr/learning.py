@@ -7,8 +7,8 @@ from mien.stages.tgpr.colour import learn_colours
 from mien.stages.tgpr.correlation import CURRENT, crop, fit_view, keep_view, label
 from mien.stages.tgpr.gaussian_process import BY_OLD, FIRST_VIEW, RECENT, RIVALS, reweigh
 from mien.stages.tgpr.ladders import learn_waves
-from mien.stages.tgpr.layout import CANDIDATES, KEPT
-from mien.stages.tgpr.model import FIRST_LOOKS, Model
+from mien.stages.tgpr.layout import CANDIDATES, CLEAR, KEPT
+from mien.stages.tgpr.model import FIRST_LOOKS, Model, Models
 from mien.stages.tgpr.pose import Pose, offset
 from mien.stages.tgpr.samples import remember, remember_decoy
 
@@ -26,7 +26,6 @@ KEEP_EVERY = 5  # frames between old views, which closer together are copies
 SETTLING = 10  # frames before one has a say, so that a tracker gone astray cannot vouch for itself
 NEW_RIVALS = 4  # negatives taken from a frame
 DECOY_EVERY = 2  # frames between rivals that are kept as decoys too
-RIVAL_GAP = 0.7  # their least distance from the target, in its sizes: nearer ones are part of it
 
 
 @inlined
@@ -56,7 +55,7 @@ def _learn_samples(model: Model) -> None:
     taken = 0
     for k in range(CANDIDATES):
         across, down = abs(peaks.x[k] - peaks.x[chosen]), abs(peaks.y[k] - peaks.y[chosen])
-        clear = max(across / model.extent[0], down / model.extent[1]) > RIVAL_GAP
+        clear = max(across / model.extent[0], down / model.extent[1]) > CLEAR
         # A peak that the old samples prefer may be the target after all.
         worse = frames < FIRST_LOOKS or peaks.odds[BY_OLD, k] < peaks.odds[BY_OLD, chosen]
         if clear and worse and taken < NEW_RIVALS:
@@ -79,8 +78,9 @@ def _learn_samples(model: Model) -> None:
 
 
 @kernel
-def learn(model: Model, place: Pose, taught: Pose) -> None:
+def learn(models: Models, place: Pose, taught: Pose) -> None:
     """Take the place that the last look found, and that was then sized up, as the target at `taught`."""
+    model = models[0]
     peaks, chosen = model.peaks, model.chosen
     learn_waves(model.ladders, place, taught, model.frames < FIRST_LOOKS)
     across, down = offset(place, taught.x, taught.y)

@@ -13,22 +13,21 @@ from mien.stages.tgpr.correlation import respond
 from mien.stages.tgpr.features import describe_colours, describe_gradients
 from mien.stages.tgpr.gaussian_process import BY_OLD, BY_RECENT, JUDGE
 from mien.stages.tgpr.ladders import cut_ladders, measure
-from mien.stages.tgpr.layout import CANDIDATES, GRID, SIDE
-from mien.stages.tgpr.model import Model
+from mien.stages.tgpr.layout import CANDIDATES, CLEAR, GRID, SIDE
+from mien.stages.tgpr.model import Models
+from mien.stages.tgpr.outline import keep_outline
 from mien.stages.tgpr.pose import Pose, moved, offset, reshaped
 from mien.stages.tgpr.sampling import sample
 
 # Scouting is for anything but the target. Told takes the window's middle, whatever the peaks.
 FOLLOWING, SEARCHING, SCOUTING, TOLD = range(4)
 
-CLEAR = 0.8  # target sizes between two places that are not the same thing
 ON_COURSE = 0.35  # sigma, in target sizes, of where a fast target turns up about its expected place
 SPRING = 0.012  # pull towards the first box's shape, which keeps errors of aspect from adding up
 LEAST_USUAL = 0.02  # height that counts as usual for a target that has no features at all
 
 # The Gaussian process's odds, and surprise, are weighed against a peak's height.
-RECENT_WEIGHT = 1.9  # in the evidence: whether it looks as the target just did
-BACKGROUND_WEIGHT = 2.0  # whether it looks more like a decoy than like an old view
+RECENT_WEIGHT = 2.0  # in the evidence: whether it looks as the target just did, and not like a decoy
 TRUST_WEIGHT = 0.3  # the judge's odds, which say little from one frame to the next
 CHOICE_TRUST = 0.7  # in the choice among peaks, where they tell a look-alike from the target
 CHOICE_SURPRISE = 0.5  # half a usual peak: distance decides between twins, and yields to a clear winner
@@ -45,9 +44,10 @@ class Sighting(NamedTuple):
 
 @kernel
 def look(
-    model: Model, image: Image, pose: Pose, x: float, y: float, reach: float, credit: float, task: int
+    models: Models, image: Image, pose: Pose, x: float, y: float, reach: float, credit: float, task: int
 ) -> Sighting:
     """The best place in the window about `pose`, for a target expected at (x, y). `Motion` has the rest."""
+    model = models[0]
     peaks, extent = model.peaks, model.extent
     window = reshaped(pose, GRID / extent[0], GRID / extent[1], 0.0)
     sample(model.patch, image, window, np.int64(0), np.int64(SIDE))
@@ -67,7 +67,7 @@ def look(
         apart = ((place.x - x) ** 2 + (place.y - y) ** 2) / (pose.w * pose.h)
         on_course, surprise = credit * math.exp(-apart / (2 * ON_COURSE**2)), apart / (apart + reach**2)
         height, trust = peaks.height[k] / max(model.usual_height, LEAST_USUAL), peaks.odds[JUDGE, k]
-        odds = RECENT_WEIGHT * peaks.odds[BY_RECENT, k] - BACKGROUND_WEIGHT * peaks.background[k]
+        odds = RECENT_WEIGHT * (peaks.odds[BY_RECENT, k] - peaks.background[k])
         merit = evidence = min(height, 1.0) + odds + TRUST_WEIGHT * trust + on_course
         if task == FOLLOWING:
             # Among close peaks the recent samples would favour the last mistake, so the old ones choose.
@@ -83,10 +83,13 @@ def look(
 
 
 @kernel
-def size_up(model: Model, image: Image, place: Pose) -> Pose:
-    """The place that the last look found, with the size and angle that the ladders show there."""
+def size_up(models: Models, image: Image, place: Pose, creeps: bool) -> Pose:
+    """The place that the last look found, with the size and angle that the ladders and the outline show."""
+    model = models[0]
     peaks = model.peaks
-    spot = Pose(peaks.x[model.chosen], peaks.y[model.chosen], model.extent[0], model.extent[1], 0.0)
-    cut_ladders(model.ladders, model.features, model.patch, image, place, model.colours.likelihood, spot)
+    cut_ladders(model.ladders, model.features, model.patch, image, place)
     back = (model.aspect * place.h / place.w) ** SPRING
-    return reshaped(measure(model.ladders, place), back, 1 / back, 0.0)
+    pose = reshaped(measure(model.ladders, place), back, 1 / back, 0.0)
+    w, h = model.extent[0] * pose.w / place.w, model.extent[1] * pose.h / place.h
+    spot = Pose(peaks.x[model.chosen], peaks.y[model.chosen], w, h, 0.0)
+    return keep_outline(model.outline, model.colours.likelihood, spot, pose, creeps)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.stages.records import Record, doubles, new_record
+from mien.stages.records import Record, doubles, new_records
 from mien.stages.tgpr.candidates import Peaks
 from mien.stages.tgpr.colour import Colours, set_up_colours
 from mien.stages.tgpr.correlation import Filter, set_up_filter
@@ -10,6 +10,7 @@ from mien.stages.tgpr.features import Features, set_up_features
 from mien.stages.tgpr.gaussian_process import set_up_graph
 from mien.stages.tgpr.ladders import Ladders
 from mien.stages.tgpr.layout import GRID
+from mien.stages.tgpr.outline import Outline
 from mien.stages.tgpr.samples import Samples
 from mien.stages.tgpr.sampling import Patch
 
@@ -27,6 +28,7 @@ class Model(Record):
     peaks: Peaks
     samples: Samples
     ladders: Ladders
+    outline: Outline
     extent: np.ndarray = doubles(2)  # the target's width and height in cells
     aspect: float  # the first box's width over its height
     reweighs: bool  # whether Proposition 2 sets the old views' latent values, or they stay 1
@@ -36,8 +38,13 @@ class Model(Record):
     rivals: int  # negatives put in T so far
 
 
-def new_model(width: float, height: float, regresses: bool, reweighs: bool) -> Model:
-    model = new_record(Model)
+# An array of one. Handing a kernel so large a record by itself takes over ten microseconds.
+Models = np.ndarray
+
+
+def new_model(width: float, height: float, regresses: bool, reweighs: bool) -> Models:
+    models = new_records(Model, 1)
+    model: Model = models[0]
     stretch = (width / height) ** ((1 - SQUARING) / 2)
     model.extent[:] = np.clip(GRID / WINDOW * np.array([stretch, 1 / stretch]), *EXTENTS)
     model.aspect = width / height
@@ -47,4 +54,4 @@ def new_model(width: float, height: float, regresses: bool, reweighs: bool) -> M
     set_up_features(model.features)
     set_up_filter(model.bank, model.extent)
     set_up_colours(model.colours, model.extent)
-    return model
+    return models

@@ -11,10 +11,9 @@ from mien.stages.simd import load, store, total
 from mien.stages.tgpr.colour import LEVELS, POINTS, Colours
 from mien.stages.tgpr.features import DIRECTIONS, Features
 from mien.stages.tgpr.gaussian_process import DECOYS, FIRST_CANDIDATE, FIRST_DECOY, FIRST_VIEW, NODES, Graph
-from mien.stages.tgpr.layout import CHANNELS, GRID
+from mien.stages.tgpr.layout import CHANNELS, CONTEXT, GRID
 
 BLOCKS = 6  # along each side of a sample
-CONTEXT = 1.15  # a sample's side, in target sizes: its outline, and little of what lies behind
 CORE = 0.85  # the part whose colours are counted
 HUES = 5  # levels of each colour difference
 STRUCTURE = CHANNELS * BLOCKS * BLOCKS

@@ -10,12 +10,12 @@ from mien.stages.image import Image
 from mien.stages.tgpr.colour import survey
 from mien.stages.tgpr.layout import GRID
 from mien.stages.tgpr.looking import FOLLOWING, SCOUTING, SEARCHING, TOLD, look
-from mien.stages.tgpr.model import Model
+from mien.stages.tgpr.model import Model, Models
 from mien.stages.tgpr.motion import Motion
 from mien.stages.tgpr.pose import Pose, placed
 from mien.stages.tgpr.samples import remember_decoy
 from mien.stages.tgpr.settling import Anchor
-from mien.stages.tgpr.standard import BACK, CERTAIN, Standard
+from mien.stages.tgpr.standard import BACK, CERTAIN, CONVINCING, KEEP, USUAL_RATE, Standard
 
 OVERLAP = 1.4  # of neighbouring windows of a sweep, in target sizes: a target on a window's rim is missed
 AROUND = 4  # windows in a sweep's first ring
@@ -26,16 +26,12 @@ WINDOW_TRUST = 2.5  # weight of the judge's odds in a score; a twin differs in l
 LEAST_TRUST = 0.2  # odds that a return is measured against, if the target's own had sunk lower
 DROP = 0.8  # of the score under the usual one, at which the expected place may hold something else
 FIRST_SCORE = 3.0  # usual at the start, when the target looks just like its first view
-USUAL_SCORE_RATE = 0.2  # at which that follows the scores
-COASTS = 0.1  # credit with which a target that was missed for a frame or two still counts as followed
-CONVINCING = 1.0  # evidence under which a key that matches at the expected place overrules a lead
 JUST_ENOUGH = 0.05  # the surplus of a place that the key matches: only light or colour has changed
 FAR_AWAY = 0.7  # the surprise from which distance makes no more difference
 SOON = 8  # frames of an absence in which whatever is seen that far away is a look-alike
 
 SCOUT_EVERY = 4  # frames, which keeps it to a tenth of the time
 SCOUT_TURNS = 48  # before its sweep starts again from where the target now is
-HINT = 0.4  # evidence for which a scouted place is worth keeping as a decoy
 
 
 class Lead(NamedTuple):
@@ -72,8 +68,10 @@ def sweep(pose: Pose, across: float, down: float, rows: int, columns: int) -> It
 class Search:
     """The schedule depends on frame counts alone."""
 
-    def __init__(self, model: Model, anchor: Anchor) -> None:
-        self._anchor = anchor
+    def __init__(self, models: Models, anchor: Anchor, first: Pose) -> None:
+        model: Model = models[0]
+        self._models = models
+        self._anchor, self._first, self._as_first = anchor, first, False
         self._model, self._colours, self._samples = model, model.colours, model.samples
         self._strides = (GRID / model.extent - OVERLAP).tolist()
         self._standard = Standard()
@@ -82,7 +80,9 @@ class Search:
         self._scouting: Iterator[Pose] = iter(())
         self._sweep: Iterator[Pose] = iter(())
 
-    def restart_scouting(self) -> None:
+    def rescale(self, wider: float, taller: float) -> None:
+        """The frames have changed size by these factors."""
+        self._first = self._first._replace(w=self._first.w * wider, h=self._first.h * taller)
         self._scouted = 0
 
     def scout(self, image: Image, target: Pose, frames: int) -> None:
@@ -96,10 +96,10 @@ class Search:
             self._scouting = self._rings(image, target)
         tile = placed(target, *survey(self._colours, image)) if turn % 2 else next(self._scouting)
         seen = look(
-            self._model, image, placed(target, tile.x, tile.y), target.x, target.y, 1.0, 0.0, SCOUTING
+            self._models, image, placed(target, tile.x, tile.y), target.x, target.y, 1.0, 0.0, SCOUTING
         )
         self._standard.scouted(seen.evidence)
-        if seen.evidence > HINT:
+        if seen.evidence > KEEP:
             remember_decoy(self._samples, self._model.chosen)
 
     def find(self, image: Image, motion: Motion, distrusted: bool, trust: float) -> Lead:
@@ -109,11 +109,11 @@ class Search:
         A strong sighting of a lost target gains by as much as the judge's odds pass its last `trust`.
         """
         expected, credit, lost = motion.expected, motion.credit, motion.frames_lost
-        following = not lost or credit > COASTS
-        near, far = self._standard.needed(0 if following else lost)
+        following = not lost or credit > 0
+        near, far = self._standard.needed(0 if following else lost, credit)
 
         def examine(window: Pose, task: int = FOLLOWING if following else SEARCHING) -> Lead:
-            seen = look(self._model, image, window, expected.x, expected.y, motion.reach, credit, task)
+            seen = look(self._models, image, window, expected.x, expected.y, motion.reach, credit, task)
             surplus = seen.evidence - near - (far - near) * min(seen.surprise / FAR_AWAY, 1.0)
             if not following and lost <= SOON and seen.surprise > FAR_AWAY and seen.evidence < CERTAIN:
                 self._standard.scouted(seen.evidence, 0.0)
@@ -140,9 +140,10 @@ class Search:
             elif lead.surplus <= 0 and not lost:
                 self._standard.scouted(lead.evidence)  # too far away to be the target so soon
         if lead.surplus > 0:
-            self._usual += USUAL_SCORE_RATE * (lead.score - self._usual)
+            self._usual += USUAL_RATE * (lead.score - self._usual)
+            self._standard.accepted(lead.evidence)
         else:
-            self._standard.refused(max(lead.surplus, home.surplus) + near, lost)
+            self._standard.refused(home.evidence, lead.evidence, lost)
         return lead
 
     def _windows(self, image: Image, motion: Motion, afar: bool) -> list[Pose]:
@@ -151,6 +152,9 @@ class Search:
         if afar:
             nearby = next(islice(self._rings(image, expected), motion.frames_lost % AROUND, None))
             windows = [placed(expected, *survey(self._colours, image)), nearby, *islice(self._sweep, SWEPT)]
+            self._as_first = not self._as_first
+            if self._as_first:  # the last size and angle may be why it was lost
+                windows[:2] = [placed(self._first, each.x, each.y) for each in windows[:2]]
         else:
             self._sweep = self._rings(image, last)
             windows = list(islice(self._sweep, AROUND))

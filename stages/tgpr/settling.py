@@ -16,9 +16,8 @@ from mien.stages.tgpr.sampling import Patch
 SAME = 0.006  # share of a key's variance left unexplained, under which it alone sets the pose
 CHANGED = 0.025  # and over which it has no say
 AGREED = 1.5  # key pixels by which its pose may differ from the filter's before that takes over
-STRETCH_APART = 0.12  # where a stretch or turn is measured for that, in key sides from the middle
 SHAPE_DOUBT = 3.0  # a changing look stretches and turns the fit this much sooner than it shifts it
-PATIENCE = 15  # frames for which the latest key may match only in part
+CREEPING = 0.04  # change since the latest key, under which the look changes slowly
 NUDGE = 0.15  # the most doubt that a change of look casts on a vouched target's key, or its box would jump
 
 
@@ -26,10 +25,8 @@ def _doubt(match: Match, rough: Pose, most: float = 1.0) -> float:
     """From 0 for a key that alone sets the pose, to 1 for one that has no say."""
     if match.unmistakable and match.change < SAME:
         return 0.0
-    x, y, w, h, angle = match.pose
-    shift = complex(x - rough.x, y - rough.y) * cmath.rect(1, -rough.angle)
-    stretch = abs(w / rough.w - 1) + abs(h / rough.h - 1) + abs(angle - rough.angle)
-    apart = KEY * max(math.hypot(shift.real / rough.w, shift.imag / rough.h), STRETCH_APART * stretch)
+    shift = complex(match.pose.x - rough.x, match.pose.y - rough.y) * cmath.rect(1, -rough.angle)
+    apart = KEY * math.hypot(shift.real / rough.w, shift.imag / rough.h)
     return min(max(min((match.change - SAME) / (CHANGED - SAME), most), apart / AGREED - 1, 0.0), 1.0)
 
 
@@ -57,8 +54,9 @@ class Anchor:
         for key in self._first, self._latest:
             take_key(key, patch, image, pose)
         self.shows_turns = shows_turns(self._first)
-        self._doubts = 0  # frames in which the latest key has matched only in part
         self._first_fits = True
+        self.is_as_first = True  # whether the first key was unmistakable in the last frame examined
+        self.creeps = True  # whether the look had changed only slowly there
 
     def settle(self, image: Image, rough: Pose, vouched: bool) -> tuple[Pose, Pose]:
         """The pose by the first key as far as that fits, else by the latest, else the rough one.
@@ -70,20 +68,20 @@ class Anchor:
         doubt = _doubt(first, rough)
         pose = taught = _blend(first, rough, doubt)
         self._first_fits = doubt < 1
+        self.creeps = self.is_as_first = first.unmistakable
         if doubt:
             latest = align(self._latest, self._patch, image, rough)
             doubt = _doubt(latest, rough, NUDGE if vouched and latest.unmistakable else 1.0)
+            self.creeps = latest.unmistakable and latest.change < CREEPING
             pose = _blend(latest, rough, doubt)
             pose = _blend(first, pose, _doubt(first, pose))
         pose = _bounded(pose, image)
-        self._doubts += doubt > 0
-        if doubt == 1 or self._doubts > (0 if vouched else PATIENCE):
+        if doubt == 1 or (doubt and vouched):
             take_key(self._latest, self._patch, image, pose)
-            self._doubts = 0
         return pose, taught
 
     def hold(self, image: Image, expected: Pose, vouched: bool) -> Pose | None:
-        """The pose by the keys alone, if the target looks just as it first did, or is vouched for."""
+        """The pose by the keys alone, if the first matches exactly, or the latest does a vouched target."""
         first = align(self._first, self._patch, image, expected) if self._first_fits else None
         if first and first.unmistakable and first.change < SAME:
             return _bounded(_blend(first, expected, 0.0), image)

@@ -10,7 +10,7 @@ from mien.stages.image import MIN_BOX_SIDE, Box, Image, as_image, clip_box
 from mien.stages.tgpr.colour import survey
 from mien.stages.tgpr.learning import learn
 from mien.stages.tgpr.looking import TOLD, look, size_up
-from mien.stages.tgpr.model import FIRST_LOOKS, Model, new_model
+from mien.stages.tgpr.model import FIRST_LOOKS, Models, new_model
 from mien.stages.tgpr.motion import Motion
 from mien.stages.tgpr.pose import Pose, upright
 from mien.stages.tgpr.search import Search
@@ -18,9 +18,10 @@ from mien.stages.tgpr.settling import Anchor
 from mien.stages.tgpr.standard import LEAVING
 
 TRUST_RATE = 0.3  # at which trust follows the judge's odds: a slide lasts, and a blur does not
-VETO = 8.0  # evidence that a shortfall of trust takes away; a plain view's is gone at about 0.13
+VETO = 10.0  # evidence that a shortfall of trust takes away; a plain view's is gone at about 0.1
 PROBATION = 0.75  # share of the trust before an absence that a return must keep: a look-alike's sinks
-PARDON = 0.001  # by which that falls in each frame, so that a changed target is believed within seconds
+AMPLE_TRUST = 0.55  # the most that counts there: only a target that has never moved has more
+PARDON = 0.001  # by which the demand falls in each frame, so that a changed target is believed within seconds
 WARY = 20  # frames after a start or a loss that are all examined, since the model has much to learn
 LONGEST_HOLD = 11  # frames between examinations after that, while a key view matches
 CONFIDENCE_SLOPE = 3.0  # log odds for a unit of evidence, which puts a plain view at 0.95
@@ -36,7 +37,7 @@ class Tracker:
     _regresses = _reweighs = True
 
     def __init__(self) -> None:
-        self._model: Model | None = None
+        self._models: Models | None = None
         self._pose = Pose(0.0, 0.0, 0.0, 0.0, 0.0)  # where it was last found
         self._shows_turns = False
         self.confidence = 0.0
@@ -45,7 +46,7 @@ class Tracker:
     def box(self) -> Box:
         """x, y, w, h in fractions of a pixel, and upright; the last box while the target is lost."""
         x, y, w, h = upright(self._pose)
-        rows, columns = self._frame_shape if self._model is not None else (0, 0)
+        rows, columns = self._frame_shape if self._models is not None else (0, 0)
         wider, taller = max(w - columns, 0.0), max(h - rows, 0.0)  # a long target that has turned
         return x + wider / 2, y + taller / 2, w - wider, h - taller
 
@@ -59,14 +60,14 @@ class Tracker:
         image = as_image(frame)
         x, y, w, h = map(float, clip_box(box, image))
         pose = self._pose = Pose(x + w / 2, y + h / 2, w, h, 0.0)
-        model = self._model = new_model(w, h, self._regresses, self._reweighs)
+        models = self._models = new_model(w, h, self._regresses, self._reweighs)
         self._frame_shape: tuple[int, ...] = image.shape[:2]
-        self._anchor = Anchor(model.patch, image, pose)
-        self._motion, self._search = Motion(pose), Search(model, self._anchor)
+        self._anchor = Anchor(models[0].patch, image, pose)
+        self._motion, self._search = Motion(pose), Search(models, self._anchor, pose)
         for _ in range(FIRST_LOOKS):
-            self._trust = look(model, image, pose, pose.x, pose.y, 1.0, 0.0, TOLD).trust
-            size_up(model, image, pose)
-            learn(model, pose, pose)
+            self._trust = look(models, image, pose, pose.x, pose.y, 1.0, 0.0, TOLD).trust
+            size_up(models, image, pose, False)
+            learn(models, pose, pose)
         self._shows_turns = self._anchor.shows_turns
         self._held = self._judged = 0  # frames in a row that were held, and examined and found
         self._distrusted = False
@@ -78,7 +79,7 @@ class Tracker:
 
         `vouched` says that something else has just confirmed the box, so most frames need no examining.
         """
-        if self._model is None:
+        if self._models is None:
             raise InputError("the tracker has no target: call init(frame, box) before update(frame)")
         image = as_image(frame)
         if image.shape[:2] != self._frame_shape:
@@ -89,23 +90,26 @@ class Tracker:
             self._pose = pose
             self._held += 1
         else:
-            self._examine(self._model, image, vouched)
+            self._examine(self._models, image, vouched)
         x, y, w, h = self.box
         return self.confidence > 0.5, (round(x), round(y), round(w), round(h))
 
-    def _examine(self, model: Model, image: Image, vouched: bool) -> None:
+    def _examine(self, models: Models, image: Image, vouched: bool) -> None:
         lead = self._search.find(image, self._motion, self._distrusted, self._trust)
         verdict = lead.surplus
         if lead.surplus > 0:
             if self._motion.frames_lost > LEAVING:
-                self._former_trust = max(self._former_trust, self._trust)
-            self._former_trust = max(self._former_trust - PARDON, 0.0)
+                self._former_trust = max(self._former_trust, min(self._trust, AMPLE_TRUST))
             # What the judge turns down is followed all the same, in case it is the target in a new light.
-            pose, taught = self._anchor.settle(image, size_up(model, image, lead.place), vouched)
-            learn(model, lead.place, taught)
+            rough = size_up(models, image, lead.place, self._anchor.creeps)
+            pose, taught = self._anchor.settle(image, rough, vouched)
+            learn(models, lead.place, taught)
             self._motion.found(pose)
+            self._former_trust = 0.0 if self._anchor.is_as_first else max(self._former_trust - PARDON, 0.0)
             self._trust += TRUST_RATE * (lead.trust - self._trust)
-            verdict += VETO * min(self._trust - PROBATION * self._former_trust, 0.0)
+            verdict += VETO * min(self._trust, 0.0)
+            if self._former_trust:  # no evidence makes up for this, since the filter learns a look-alike too
+                verdict = min(verdict, VETO * (self._trust - PROBATION * self._former_trust))
         else:
             self._motion.lost()
         self._distrusted = verdict <= 0 < lead.surplus
@@ -122,7 +126,7 @@ class Tracker:
         self._pose = Pose(x * wider, y * taller, w, h, angle)
         self._frame_shape = (rows, columns)
         self._motion = Motion(self._pose)
-        self._search.restart_scouting()
+        self._search.rescale(wider, taller)
         self._judged = 0
 
 
@@ -130,4 +134,4 @@ def warm_up() -> None:
     """Compile every kernel, or load it from the cache."""
     image = np.zeros((32, 32, 1), np.uint8)
     Tracker().init(image, (8, 8, 16, 16))
-    survey(new_model(16, 16, True, True).colours, image)
+    survey(new_model(16, 16, True, True)[0].colours, image)

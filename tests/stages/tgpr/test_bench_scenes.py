@@ -16,7 +16,7 @@ from mien.stages.tgpr.motion import Steps
 
 @given(st.floats(0.2, 2.6), st.floats(0, 6))
 def test_steps_foresee_a_sinusoid_better_than_rest_or_steady_motion(frequency, phase):
-    steps, path = Steps(0.6, 0.01), np.sin(frequency * np.arange(60) + phase) * (3 + 4j)
+    steps, path = Steps(0.6), np.sin(frequency * np.arange(60) + phase) * (3 + 4j)
     foreseen = []
     for step in path[:-1]:
         steps.add(step)
@@ -47,24 +47,29 @@ def test_keeps_to_its_own_in_a_row_of_twins_that_moves_by_most_of_their_spacing(
     assert astray == 0
 
 
-def test_a_ball_that_twists_to_and_fro_keeps_its_size_and_place(scene):
+def ball(texture, background, turn):
+    """It fills the scene's box, and has turned by so many radians about its upright axis."""
     y, x = (np.mgrid[:240, :320].astype(np.float32) - np.float32([[[119.5]], [[159.5]]])) / 30
-    inside, longitude = x * x + y * y < 1, np.arcsin((x / np.sqrt((1 - y * y).clip(1e-3))).clip(-1, 1))
+    longitude = np.arcsin((x / np.sqrt((1 - y * y).clip(1e-3))).clip(-1, 1)) + float(turn)
+    surface = cv2.remap(texture, 40 * longitude, 60 + 50 * y, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+    return np.where((x * x + y * y < 1)[..., None], surface, background)
 
-    def frame(step):
-        ball = cv2.remap(
-            scene.target,
-            40 * longitude + 25 * float(np.sin(step / 90)),
-            60 + 50 * y,
-            cv2.INTER_LINEAR,
-            None,
-            cv2.BORDER_REFLECT,
-        )
-        return np.where(inside[..., None], ball, np.uint8((170, 160, 150)))
 
-    held, _, width = hold(map(frame, range(2000)), np.array(scene.box), np.tile((160, 120), (2000, 1)))
+@pytest.mark.parametrize(
+    ("turns", "plain"),
+    [
+        (0.6 * np.sin(np.arange(1200) / 90), True),
+        (0.005 * np.arange(1200), False),
+        (-0.03 * np.arange(600), True),
+    ],
+    ids=["to and fro", "slowly one way", "quickly the other"],
+)
+def test_a_patterned_ball_that_spins_keeps_its_size_and_place(scene, turns, plain):
+    background = np.uint8((170, 160, 150)) if plain else scene.background
+    frames = (ball(scene.target, background, turn) for turn in turns)
+    held, _, width = hold(frames, np.array(scene.box), np.tile((160, 120), (len(turns), 1)))
     assert held == 1
-    assert width == pytest.approx(1, abs=0.1)
+    assert width == pytest.approx(1, abs=0.07)
 
 
 @pytest.mark.parametrize("angles", [FULL_TURN, -2 * FULL_TURN, 70 * np.sin(0.2 * np.arange(1, 90))])

@@ -90,8 +90,8 @@ def test_absences_in_real_sequences_and_what_the_process_adds(data):
         )
         for make in (Tracker, WithoutProcess)
     )
-    assert lost > 0.9
-    assert back > 0.8
+    assert lost > 0.93
+    assert back > 0.88
     assert lost > lost_without + 0.05
 
 

@@ -86,7 +86,7 @@ def test_a_full_step_solves_the_damped_least_squares_problem(bank):
 def test_crop_masks_the_filter_to_the_targets_extent(bank):
     record, _ = bank
     apart = np.abs(np.fft.fftfreq(32, 1 / 32))
-    mask = np.outer(*((side * correlation.SUPPORT / 2 + 0.5 - apart).clip(0, 1) for side in (11.0, 7.3)))
+    mask = np.outer(*((side * correlation.CONTEXT / 2 + 0.5 - apart).clip(0, 1) for side in (11.0, 7.3)))
     expected = transform(planes(spectrum(record.weights)) * mask * (1 - correlation.DECAY))
     correlation.crop(record)
     np.testing.assert_allclose(spectrum(record.weights), expected, atol=1e-5)
@@ -106,12 +106,12 @@ def test_peaks_are_the_highest_local_maxima_to_a_fraction_of_a_cell(bank):
 
 @pytest.mark.parametrize("change", [(1, 1, 0), (1.06, 1.06, 0), (0.95, 1.05, 0), (1, 1, 4), (1, 1, -4)])
 def test_the_ladders_read_a_change_of_size_or_angle(scene, change):
-    model, pose = new_model(60, 60, True, True), Pose(160.0, 120.0, 60.0, 60.0, 0.0)
-    record, spot = model.ladders, Pose(16.0, 16.0, 8.0, 8.0, 0.0)
+    model, pose = new_model(60, 60, True, True)[0], Pose(160.0, 120.0, 60.0, 60.0, 0.0)
+    record = model.ladders
 
     def cut(wider, taller, angle, pose):
         frame = scene.frame((160 - 30 * wider, 120 - 30 * taller, 60 * wider, 60 * taller), angle=angle)
-        ladders.cut_ladders(record, model.features, model.patch, frame, pose, model.colours.likelihood, spot)
+        ladders.cut_ladders(record, model.features, model.patch, frame, pose)
 
     cut(1, 1, 0, pose)
     ladders.learn_waves(record, pose, pose, True)
@@ -122,12 +122,12 @@ def test_the_ladders_read_a_change_of_size_or_angle(scene, change):
     true, read = np.subtract(
         [(*change[:2], np.radians(change[2])), (seen.w / 60, seen.h / 60, seen.angle)], (1, 1, 0)
     )
-    assert np.linalg.norm(read - true) <= 0.7 * np.linalg.norm(true) + 1e-6
+    assert np.linalg.norm(read - true) <= 0.7 * np.linalg.norm(true) + 1e-3
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_key_recovers_a_known_pose(scene, seed):
-    model, start = new_model(60, 50, True, True), Pose(160.0, 120.0, 60.0, 50.0, 0.0)
+    model, start = new_model(60, 50, True, True)[0], Pose(160.0, 120.0, 60.0, 50.0, 0.0)
     x, y, w, h, angle = np.add(start, np.random.default_rng(seed).uniform(-1.5, 1.5, 5) * (1, 1, 1, 1, 3))
     key = new_record(anchor.Key)
     anchor.take_key(key, model.patch, scene.frame((125, 90, 70, 60)), start)

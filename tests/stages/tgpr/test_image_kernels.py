@@ -9,7 +9,7 @@ from scipy import ndimage
 from mien.stages.jit import kernel
 from mien.stages.records import new_record
 from mien.stages.simd import multiply
-from mien.stages.tgpr import colour, features
+from mien.stages.tgpr import colour, features, outline
 from mien.stages.tgpr.pose import Pose
 from mien.stages.tgpr.sampling import SPREAD, Patch, sample
 
@@ -93,7 +93,7 @@ def test_gradient_channels(patch, columns, rows):
     votes = (votes + features.OPPOSITE * np.roll(votes, 6, axis=0)).reshape(12, -1)
     around = np.pad(np.outer([1, 2, 1], [1, 2, 1]) / 4, ((0, 0), (0, columns - 3))).ravel()[: 2 * columns + 3]
     energy = np.convolve((votes**2).sum(0), around, "same")
-    expected = np.minimum(votes / np.sqrt(energy + features.NOISE_ENERGY), features.CLIP)
+    expected = votes / np.sqrt(energy + features.NOISE_ENERGY)
     np.testing.assert_allclose(
         record.cells[: rows * columns], np.pad(expected.T, ((0, 0), (0, 4))), atol=0.02
     )
@@ -105,7 +105,7 @@ def test_colour_channels(patch):
     blue, green, red = means = patch.pixels.reshape(3, 32, 4, 32, 4).mean((2, 4)).reshape(3, -1) / 255
     hue = np.array([red - green, (red + green) / 2 - blue])
     hue /= np.hypot(*hue) + features.HALF_SATURATED * (means.mean(0) + features.DARK)
-    expected = [features.BRIGHTNESS_WEIGHT * (means.mean(0) - 0.5), *features.HUE_WEIGHT * hue]
+    expected = features.COLOUR_GAIN * np.array([means.mean(0) - 0.5, *hue])
     np.testing.assert_allclose(record.cells.T[12:15], expected, atol=1e-5)
 
 
@@ -142,3 +142,38 @@ def test_survey_visits_each_spot_of_the_targets_colour_in_turn():
     image[50:60, 100:120] = image[250:260, 500:515] = (0, 0, 255)
     record.shares[0, 5 * 256 + 15 * 16 + 15] = 1
     assert [colour.survey(record, image) for _ in range(2)] == [(110, 55), (510, 255)]
+
+
+@given(st.integers(0, 999))
+def test_each_side_is_pulled_after_the_outline(seed):
+    random, record = np.random.default_rng(seed), new_record(outline.Outline)
+    spot, pose = Pose(15.3, 16.2, 8.0, 9.0, 0.0), Pose(100.0, 80.0, 40.0, 50.0, 0.0)
+    y, x = np.mgrid[:32, :32] + 0.5
+    centres = random.uniform(-1, 1, (2, 2)) + spot[:2]
+    maps = [(4.8 - np.hypot(x - u, y - v)).clip(0.1, 0.9).astype(np.float32) for u, v in centres]
+
+    def sides(likelihood):
+        along, steps = np.meshgrid(*[outline.BAND * np.arange(-4, 5)] * 2)
+        out = 0.5 + steps
+        points = [
+            (15.7 + 9 * v, 14.8 + 8 * u)
+            for u, v in ((out, along), (-out, along), (along, out), (along, -out))
+        ]
+        profiles = np.array([ndimage.map_coordinates(likelihood, at, order=1).mean(1) for at in points])
+        falls = np.diff(profiles).clip(max=0) ** 2
+        edges = falls @ (outline.BAND * np.arange(-3.5, 4)) / falls.sum(1)
+        return edges, profiles[:, :3].mean(1) - profiles[:, -3:].mean(1)
+
+    (first, first_contrast), (now, contrast) = map(sides, maps)
+    right, left, bottom, top = outline.PULL * np.minimum(first_contrast, contrast) ** 3 * (now - first)
+    assert outline.keep_outline(record, maps[0], spot, pose, False) == pytest.approx(pose)
+    assert outline.keep_outline(record, maps[1], spot, pose, True) == pytest.approx(
+        (
+            100 + 20 * (right - left),
+            80 + 25 * (bottom - top),
+            40 * (1 + right + left),
+            50 * (1 + bottom + top),
+            0,
+        ),
+        abs=1e-4,
+    )

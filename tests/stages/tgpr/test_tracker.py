@@ -134,9 +134,16 @@ def test_a_twin_seen_beside_the_target_is_not_taken_for_it(scene):
     assert not any(tracker.update(with_twin)[0] for _ in range(60))
 
 
+@pytest.mark.parametrize("change", [grey, lambda frame: frame // 2], ids=["grey", "dark"])
+def test_a_target_that_returns_in_another_light_stays_found(scene, change):
+    tracker = started(scene, 60)
+    assert not any(tracker.update(scene.background)[0] for _ in range(20))
+    assert all(tracker.update(change(scene.frame()))[0] for _ in range(40))
+
+
 def test_learns_nothing_while_lost(scene):
     tracker = started(scene)
-    model = tracker._model
+    model = tracker._models[0]
     learnt = [
         model.bank.weights,
         model.bank.views[:-1],
