@@ -18,12 +18,16 @@ class Edge(NamedTuple):
     # While packets wait for this step, more are sure to follow, and so they are passed on in batches.
     batched_behind: str | None = None
 
+    def depth_for(self, is_live: bool) -> int:
+        return self.live_depth if is_live and self.live_depth is not None else self.depth
+
 
 # A step that a run lacks is left out, with the edge into it: `face` with boxes, and `user` with no --step.
 FORWARD = (
     Edge("capture", "target", "packets", 8),
-    Edge("target", "face", "packets", 2),  # no batches: the next frame but one waits for the verdicts
-    Edge("face", "slots", "packets", 2, batched_behind="target"),
+    # A live run has one frame in flight, so more threads would only add their waking to its latency.
+    Edge("target", "face", "packets", 2, live_depth=0),  # no batches, since verdicts are awaited
+    Edge("face", "slots", "packets", 2, live_depth=0, batched_behind="target"),
     Edge("slots", "user", "packets"),
     Edge("user", "dynamics", "packets"),
     Edge("dynamics", "events", "packets"),

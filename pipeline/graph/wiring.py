@@ -30,7 +30,7 @@ class Graph:
         self._is_drained = False
 
     def link(self, edge: Edge) -> Link:
-        depth = edge.live_depth if self._is_live and edge.live_depth else edge.depth
+        depth = edge.depth_for(self._is_live)
         link = Link.between_threads(self._context, f"{edge.carries}-{len(self._links)}", depth)
         self._links.append((edge, link))
         return link
@@ -55,7 +55,7 @@ class Graph:
         inboxes: dict[str, Link] = {}
         inbox, on_thread = capture, dict[str, Step]()
         for edge in (edge for edge in FORWARD if edge.receiver in (*steps, "caller")):
-            if edge.depth:
+            if edge.depth_for(self._is_live):
                 owns = [link for side, link in side_links if side.sender in on_thread]
                 owns += [inboxes[name] for name in on_thread if name in inboxes]
                 outbox = inboxes[edge.receiver] = self.link(edge)
