@@ -149,6 +149,9 @@ def _check_indices(arrays: dict[str, np.ndarray]) -> None:
     for key, limit in limits.items():
         if (arrays[key] < 0).any() or (arrays[key] >= limit).any():
             raise ValueError(f"{key} points outside the model")
+    places = arrays["portrait.vertices"].view(float).reshape(-1, 2)
+    if (places < 0).any() or (places >= arrays["portrait.layers"].shape[:0:-1]).any():
+        raise ValueError("portrait.vertices lie outside the portrait")
 
 
 def _check_networks(fitter: NetworkFitter) -> None:

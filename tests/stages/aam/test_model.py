@@ -138,6 +138,7 @@ def test_a_saved_model_fits_exactly_alike(model, scene, tmp_path):
         ("networks.eye.layers", lambda array: array * (1, 1, 2), "networks.eye"),
         ("networks.face.weights", lambda array: array[1:], "networks.face"),
         ("portrait.modes", lambda array: array[:, 1:], "disagree"),
+        ("portrait.vertices", lambda array: array - 1e6j, "vertices"),
     ],
 )
 def test_a_model_with_a_wrong_part_is_refused(tmp_path, key, change, message):
