@@ -53,7 +53,9 @@ class FaceSlots:
         for slot in self._slots[:reserved]:
             slot.is_reserved = True
         self._places = {
-            slot: complex(*place) for slot, place in zip(self._slots, places, strict=False) if place
+            slot: complex(*place)
+            for slot, place in zip(self._slots, places, strict=False)
+            if place is not None
         }
         self._fov, self._is_sideways = fov, sideways
         self._size: tuple[int, int] | None = None

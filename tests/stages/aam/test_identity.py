@@ -64,7 +64,7 @@ def test_a_named_face_is_the_only_one_followed(model, people):
     alone, both = (people(x, 340, widths=(50, 120)) for x in (None, 60))
     assert followed(FaceTracker(model, face=(62, 120)), [both] * 30 + [alone] * 30 + [both] * 15) == [(1, 60)]
     with pytest.raises(InputError, match="no face at 560,120"):
-        FaceTracker(model, face=(560, 120)).update(both)
+        FaceTracker(model, face=np.array([560, 120])).update(both)
 
 
 def test_people_start_in_the_slots_of_their_places(model, people):
