@@ -138,9 +138,9 @@ class NetworkFitter(NamedTuple):
             quality *= DOUBT
             each = [0.0] * len(each)
         else:
-            measures |= measure(reading, each, finding.share, span, self.depths)
+            measures |= measure(reading, each, finding.share, span, self.depths) | derived(points, visible)
         iris, gaze = eyes_of(reading, pose.scale, (measures["eye_right"], measures["eye_left"]))
-        measures |= gaze | derived(points, visible)
+        measures |= gaze
         between_eyes = sum(map(points.item, INNER_CORNERS)) / 2
         if self.markup and self.appearance:
             own = self.markup.start(self.appearance.mean_shape, points, pose.scale, visible)

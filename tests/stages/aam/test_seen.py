@@ -7,7 +7,7 @@ import pytest
 from mien.stages.aam import FaceTracker
 from mien.stages.aam.position import AVERAGE_SPAN_MM
 from mien.stages.errors import InputError
-from mien.stages.face_measures import EXPRESSIONS
+from mien.stages.face_measures import DERIVED, EXPRESSIONS
 
 LIPS, RIGHT_EYE, LEFT_EYE = slice(48, 68), slice(36, 42), slice(42, 48)
 
@@ -43,6 +43,14 @@ def test_a_cover_from_the_side_is_no_turn(model, scene):
     assert face.visible[RIGHT_EYE].max() < 0.5 < face.visible[LEFT_EYE].min()
     assert face.eye_right is face.brows is face.iris[1] is face.expression["eyeBlinkRight"] is None
     assert face.yaw is None or face.yaw == pytest.approx(before.yaw, abs=8)
+
+
+def test_a_declared_measure_is_nil_with_the_rest_if_a_turn_may_be_a_cover(model, scene, monkeypatch):
+    monkeypatch.setitem(DERIVED, "nose_x", lambda points: points[30, 0])
+    frame, points = scene({})
+    assert FaceTracker(model).update(frame).measures["nose_x"] == pytest.approx(points[30, 0], abs=3)
+    monkeypatch.setattr("mien.stages.aam.fitter.is_turn_or_cover", lambda *_: True)
+    assert set(FaceTracker(model).update(frame).measures.values()) == {None}
 
 
 def test_points_outside_the_frame_are_unseen(model, scene):
