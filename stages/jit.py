@@ -17,12 +17,12 @@ OPTIONS: dict[str, Any] = {
 
 
 def kernel(function: Function) -> Function:
-    """Compile for speed: the order of floating-point operations is the compiler's choice."""
+    """Compile for speed: the order of floating-point operations is the compiler's choice.
+
+    Kernels pass each other a constant as `np.int64(...)`, or Numba would compile the callee for each value.
+    """
     package, _, module = function.__module__.partition("mien.stages.")
     return compiled(function, OPTIONS, source_digest("" if package else module.partition(".")[0]))
-
-
-inlined = kernel
 
 
 @cache

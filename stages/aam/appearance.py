@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.stages.aam.pose import align
 from mien.stages.aam.view import LANES, ZEROS, bilinear
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 from mien.stages.simd import load, store, total
 
 LEAST_SHARE = 0.35  # a face in hard side light holds little of the mean, and must not be scaled without bound
@@ -68,7 +68,7 @@ def at_greys(corners: np.ndarray, blend: np.ndarray, values: np.ndarray) -> np.n
     return out
 
 
-@inlined
+@kernel
 def _normalise(grey: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> None:
     """Cootes's normalisation: scale g until it holds the mean face once, as every synthesised face does."""
     count = level = usual = power = usual_power = product = np.float32(0)

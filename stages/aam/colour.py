@@ -3,7 +3,7 @@
 import numpy as np
 
 from mien.stages.aam.reading import is_inside
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 
 REACH = 0.02  # face widths to each side of a point at which it is sampled too
 DARK = 12  # added to each channel, so that the colour of black is not its noise
@@ -28,7 +28,7 @@ def tints_at(image: np.ndarray, points: np.ndarray, width: float) -> np.ndarray:
     return tints
 
 
-@inlined
+@kernel
 def odds_of_cover(tints: np.ndarray, usual: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """`usual` is each point's tint less its face's mean. `seen` says which points give that mean."""
     skin, own, count, odds = 0j, 0j, 1e-9, np.zeros(len(tints))

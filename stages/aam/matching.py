@@ -10,7 +10,7 @@ from mien.stages.aam.cascade import Cascade
 from mien.stages.aam.colour import odds_of_cover
 from mien.stages.aam.parts import INNER
 from mien.stages.aam.reading import chance
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 from mien.stages.simd import load, store
 
 ONE, NETWORKS, PATCHES, STRUCTURE, LEVEL = range(5)  # the columns of `Finding.evidence`
@@ -121,7 +121,7 @@ def patch_moments(patches: np.ndarray, table: np.ndarray) -> np.ndarray:
     return moments
 
 
-@inlined
+@kernel
 def _unlikeness(moments: np.ndarray, i: int, column: int) -> float:
     """How patch i of GREY differs in structure from GREY less this column, from 0 up.
 

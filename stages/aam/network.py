@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 from mien.stages.simd import SUM_LANES as LANES
 from mien.stages.simd import add_pairs, floats, load, no_sums, positive, prefetch, store, total
 
@@ -46,7 +46,7 @@ def fits(network: Network, side: int) -> bool:
     return sizes == (1, count, network.layers[:, WIDTH].sum(), channels)
 
 
-@inlined
+@kernel
 def _standardised(view: np.ndarray) -> np.ndarray:
     flat, out = view.reshape(-1), np.empty(view.size, np.float32)
     level = power = np.float32(0)

@@ -11,7 +11,7 @@ from mien.stages.aam.parts import EYE, EYE_SAYS, FACE, FACE_SAYS, MOUTH, PARTNER
 from mien.stages.aam.pose import Pose, frame_of, moved
 from mien.stages.aam.view import cut_view
 from mien.stages.image import Image
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 
 SETTLED = 0.07  # a glance that ends further than this from its start, in face widths, is taken again
 SLACK = 0.008  # a view does not follow a smaller move, since one that chased noise would double the jitter
@@ -83,7 +83,7 @@ class Reading(NamedTuple):
     mouth: np.ndarray  # the mean of its two networks' outputs
 
 
-@inlined
+@kernel
 def chance(odds: float) -> float:
     return 1 / (1 + math.exp(-odds))
 
@@ -165,7 +165,7 @@ def _merge(
     return points, covered, facing, seen
 
 
-@inlined
+@kernel
 def is_inside(point: Any, height: int, width: int) -> Any:
     """Of a point, or of an array of them."""
     return (np.abs(point.real - (width - 1) / 2) <= width / 2) & (

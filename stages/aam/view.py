@@ -15,7 +15,7 @@ AHEAD = 8  # rows of a frame that are fetched early, since a new frame is not in
 BLUE, GREEN, RED = np.float32(0.114), np.float32(0.587), np.float32(0.299)
 SOFTNESS = 0.23  # the weight of each neighbour, which all but cancels the finest detail
 
-Index = Any  # an int, or a constant as np.int64, for which Numba would else compile a kernel anew
+Index = Any  # an int or an np.int64
 ZEROS = np.zeros(LANES, np.float32)
 
 

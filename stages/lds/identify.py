@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mien.stages.jit import inlined
+from mien.stages.jit import kernel
 from mien.stages.lds.change import strongest
 from mien.stages.lds.clarity import rate_clarity, weigh_modes, white_noise
 from mien.stages.lds.grid import grid_step, resample
@@ -18,7 +18,7 @@ STIRRING = 1.25  # of the noise floor: rest ends there, so that a signal which h
 FAINTEST = 0.5  # of the noise floor: the least RMS of a mode
 
 
-@inlined
+@kernel
 def identify(signal: Signal, history: np.ndarray, first: int, fit: Fit, steps: int) -> None:
     """Fit the history from place `first` on, with `steps` steps of refinement.
 

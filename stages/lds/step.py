@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from mien.stages.estimate import FILLING, MARGINAL, NO_REASON, STABLE, UNDETERMINED
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 from mien.stages.lds import change
 from mien.stages.lds.forecast import forecast
 from mien.stages.lds.history import FRAMES, TIMES, admit, obstacle
@@ -96,7 +96,7 @@ def report(
     return crowded
 
 
-@inlined
+@kernel
 def _begin(signal: Signal, history: np.ndarray, first: int) -> None:
     """Start a new interval at this place of the history."""
     signal.first = max(first, signal.first)
@@ -108,7 +108,7 @@ def _begin(signal: Signal, history: np.ndarray, first: int) -> None:
     signal.verdict.suggested = signal.verdict.flag
 
 
-@inlined
+@kernel
 def _is_due(signal: Signal, history: np.ndarray) -> bool:
     """Hold the newest sample against F, move b if the system has changed, and say whether to fit anew."""
     fit = signal.fit

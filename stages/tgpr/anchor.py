@@ -7,7 +7,7 @@ import numpy as np
 from numpy import float32
 
 from mien.stages.image import Image
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 from mien.stages.records import Record, doubles, floats
 from mien.stages.simd import multiply
 from mien.stages.tgpr.cholesky import System, solve
@@ -66,7 +66,7 @@ def _cut(key: Key, patch: Patch, image: Image, pose: Pose) -> None:
     multiply(key.blurs[1], key.narrowed, key.grey, KEY, FINE, KEY, 1)
 
 
-@inlined
+@kernel
 def _plan_blurs(key: Key, pose: Pose) -> None:
     bell = key.narrowed
     for axis in range(2):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy import float32
 
-from mien.stages.jit import inlined
+from mien.stages.jit import kernel
 from mien.stages.records import Record, doubles, floats
 from mien.stages.tgpr.colour import Colours
 from mien.stages.tgpr.correlation import Filter
@@ -27,7 +27,7 @@ class Peaks(Record):
     background: np.ndarray = doubles(CANDIDATES)  # how much more like a decoy than an old view
 
 
-@inlined
+@kernel
 def find_peaks(peaks: Peaks, bank: Filter, colours: Colours) -> None:
     """The highest local maxima of filter and colour together."""
     surface = peaks.surface
@@ -55,7 +55,7 @@ def find_peaks(peaks: Peaks, bank: Filter, colours: Colours) -> None:
                 peaks.height[k] = top
 
 
-@inlined
+@kernel
 def score_peaks(
     peaks: Peaks, samples: Samples, features: Features, colours: Colours, extent: np.ndarray
 ) -> None:

@@ -18,10 +18,7 @@ class System(Record):
 
 @kernel
 def solve(system: System, size: int | np.int64) -> None:
-    """Overwrite the vector's first `size` entries with the solution. Reads and spoils the lower triangle.
-
-    Kernels pass a constant size as np.int64, or Numba would compile this anew for each value.
-    """
+    """Overwrite the vector's first `size` entries with the solution. Reads and spoils the lower triangle."""
     matrix, vector = system.matrix, system.vector
     for i in range(size):
         for j in range(i + 1):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import float32, uintp
 
 from mien.stages.image import Image
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 from mien.stages.records import Record, array, floats
 from mien.stages.simd import multiply
 from mien.stages.tgpr.layout import GRID, SIDE
@@ -45,7 +45,7 @@ def set_up_colours(colours: Colours, extent: np.ndarray) -> None:
     colours.box_means[:] = np.clip(extent[:, None, None] / 2 + 0.5 - apart, 0, 1) / extent[:, None, None]
 
 
-@inlined
+@kernel
 def _bin(blue: float32, green: float32, red: float32) -> np.int32:
     middle, top, step = float32(LEVELS / 2 + 0.5), float32(LEVELS - 1), float32(1 / CHROMA_STEP)
     light = (blue + green + red) * float32(LEVELS / 768)
@@ -54,7 +54,7 @@ def _bin(blue: float32, green: float32, red: float32) -> np.int32:
     return (np.int32(light) * LEVELS + np.int32(u)) * LEVELS + np.int32(v)
 
 
-@inlined
+@kernel
 def match_colours(colours: Colours, patch: Patch) -> None:
     """Bin the patch's colours, and fill `colours.response` with their mean likelihood in each box."""
     pixels, bins = patch.pixels, colours.bins
@@ -72,7 +72,7 @@ def match_colours(colours: Colours, patch: Patch) -> None:
     multiply(colours.box_means[1], colours.scratch, colours.response, GRID, GRID, GRID, 1)
 
 
-@inlined
+@kernel
 def learn_colours(colours: Colours, x: float, y: float, extent: np.ndarray, rate: float) -> None:
     """Blend in the colours in and around the target at (x, y), in cells, its middle counting most."""
     counts, shares = colours.counts, colours.shares

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy import float32
 
-from mien.stages.jit import inlined
+from mien.stages.jit import kernel
 from mien.stages.records import Record, array, floats
 from mien.stages.simd import load, store, total
 from mien.stages.tgpr.features import Features
@@ -47,7 +47,7 @@ def set_up_filter(bank: Filter, extent: np.ndarray) -> None:
     bank.cropped.weights[:] = support * math.sqrt(1 - DECAY) / GRID
 
 
-@inlined
+@kernel
 def respond(bank: Filter, features: Features) -> None:
     """Make the features the current view, and fill `bank.response` for it."""
     mean = load(features.cells, 0, CHANNELS) * 0
@@ -69,7 +69,7 @@ def respond(bank: Filter, features: Features) -> None:
             )
 
 
-@inlined
+@kernel
 def label(bank: Filter, x: float, y: float) -> None:
     """Say that the target lies at (x, y), in cells, in the current view. A bell's spectrum is a bell."""
     for axis, centre in enumerate((x, y)):
@@ -79,7 +79,7 @@ def label(bank: Filter, x: float, y: float) -> None:
             bank.wanted[CURRENT, axis, i] = cmath.rect(height, frequency * (0.5 - centre)) if i != HALF else 0
 
 
-@inlined
+@kernel
 def fit_view(bank: Filter, view: int, rate: float) -> None:
     """Move `rate` of the way to the nearest filter that answers a view as wanted (Sherman-Morrison)."""
     spectrum, bell = bank.views[view], bank.wanted[view]
@@ -97,7 +97,7 @@ def fit_view(bank: Filter, view: int, rate: float) -> None:
             )
 
 
-@inlined
+@kernel
 def crop(bank: Filter) -> None:
     """Zero the filter beyond the target's extent, and forget a little."""
     for i in range(2 * CHANNELS):
@@ -106,7 +106,7 @@ def crop(bank: Filter) -> None:
     forward(bank.cropped, bank.cells, bank.weights[:])
 
 
-@inlined
+@kernel
 def keep_view(bank: Filter, slot: int) -> None:
     for at in range(0, VALUES, CHANNELS):
         store(bank.views[slot], at, load(bank.views[CURRENT], at, CHANNELS))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy import float32, uintp
 
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 from mien.stages.records import Record, array, floats
 from mien.stages.simd import load, store, total
 from mien.stages.tgpr.layout import CELL, CHANNELS, GRID, SIDE
@@ -38,7 +38,7 @@ def set_up_features(features: Features) -> None:
     features.votes[:, :DIRECTIONS] = (own + OPPOSITE * np.roll(own, DIRECTIONS // 2, axis=1)) / CELL**2
 
 
-@inlined
+@kernel
 def _differentiate(features: Features, patch: Patch, first: int, side: int) -> None:
     """The gradient of the steepest colour, at CELL rows of pixels from the flat position `first`."""
     pixels = patch.pixels
@@ -59,12 +59,12 @@ def _differentiate(features: Features, patch: Patch, first: int, side: int) -> N
         features.angle[i] = np.int32(turn * float32(ANGLES) + float32(0.5)) * CHANNELS
 
 
-@inlined
+@kernel
 def _add(cells: np.ndarray, cell: int, votes: np.ndarray) -> None:
     store(cells, cell * CHANNELS, load(cells, cell * CHANNELS, CHANNELS) + votes)
 
 
-@inlined
+@kernel
 def _histogram(features: Features, patch: Patch, columns: int, rows: int) -> None:
     """Each square of pixels between the centres of four cells votes in them, linearly in x, y and angle."""
     cells, side = features.cells, CELL * columns
@@ -91,7 +91,7 @@ def _histogram(features: Features, patch: Patch, columns: int, rows: int) -> Non
             _add(cells, cell + columns + 1, lower_right)
 
 
-@inlined
+@kernel
 def _normalise(features: Features, columns: int, rows: int) -> None:
     """Divide each cell by the gradient energy around it. Rows count as joined end to start."""
     cells, energy, count, margin = features.cells, features.energy, rows * columns, columns + 1
@@ -119,7 +119,7 @@ def describe_gradients(
     _normalise(features, int(columns), int(rows))
 
 
-@inlined
+@kernel
 def describe_colours(features: Features, patch: Patch) -> None:
     """Fill a window's colour channels: brightness, and a hue vector that saturates at strong colours."""
     pixels, sums, colour = patch.pixels, features.column_sums, features.colour

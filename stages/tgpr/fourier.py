@@ -7,7 +7,7 @@ Pass a record's field as `field[:]`, so that all spectra have one type, and the 
 
 import numpy as np
 
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 from mien.stages.records import Record, floats
 from mien.stages.simd import Vector, load, store
 from mien.stages.tgpr.layout import CHANNELS, GRID
@@ -25,14 +25,14 @@ class Transform(Record):
     line: np.ndarray = floats(GRID, 2, CHANNELS)
 
 
-@inlined
+@kernel
 def load_complex(values: np.ndarray, index: int) -> tuple[Vector, Vector]:
     return load(values, 2 * CHANNELS * index, CHANNELS), load(
         values, 2 * CHANNELS * index + CHANNELS, CHANNELS
     )
 
 
-@inlined
+@kernel
 def store_complex(values: np.ndarray, index: int, real: Vector, imaginary: Vector) -> None:
     store(values, 2 * CHANNELS * index, real)
     store(values, 2 * CHANNELS * index + CHANNELS, imaginary)

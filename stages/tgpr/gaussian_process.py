@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from mien.stages.jit import inlined
+from mien.stages.jit import kernel
 from mien.stages.records import Record, array, doubles
 from mien.stages.tgpr.cholesky import LARGEST, System, solve
 from mien.stages.tgpr.layout import CANDIDATES, KEPT
@@ -61,7 +61,7 @@ def set_up_graph(graph: Graph) -> None:
     voices[JUDGE, FIRST_AUXILIARY:] = NEGATIVE_VOICE * VIEW_VOICE
 
 
-@inlined
+@kernel
 def decide(graph: Graph, decision: int) -> None:
     """Set z_U from the samples that a decision hears, by (13): z_U = G_UL inv(G_LL) y."""
     weights, latents, system, voices = graph.weights, graph.latents, graph.system, graph.voices[decision]
@@ -84,7 +84,7 @@ def decide(graph: Graph, decision: int) -> None:
         latents[FIRST_CANDIDATE + u] = system.vector[u] - 1
 
 
-@inlined
+@kernel
 def _posterior(graph: Graph) -> float:
     """Q_1 + Q_2 of (10) at `graph.trial`, less constants. Leaves its gradient and curvature in the system."""
     weights, z, system, voices = graph.weights, graph.trial, graph.system, graph.voices[JUDGE]
@@ -107,7 +107,7 @@ def _posterior(graph: Graph) -> float:
     return value
 
 
-@inlined
+@kernel
 def reweigh(graph: Graph) -> None:
     """Move z_A towards the optimum of Proposition 2, by damped Newton steps under Proposition 1's prior.
 

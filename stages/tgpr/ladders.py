@@ -11,7 +11,7 @@ import numpy as np
 from numpy import float32
 
 from mien.stages.image import Image
-from mien.stages.jit import inlined
+from mien.stages.jit import kernel
 from mien.stages.records import Record, doubles, floats
 from mien.stages.simd import load, store
 from mien.stages.tgpr.features import Features, describe_gradients
@@ -46,21 +46,21 @@ class Ladders(Record):
     shifts: np.ndarray = doubles(LADDERS)  # in rungs
 
 
-@inlined
+@kernel
 def _climbed(pose: Pose, scale: float, aspect: float, angle: float) -> Pose:
     """The pose so many rungs up each ladder."""
     scale, aspect = scale * SCALE_STEP, aspect * SCALE_STEP
     return reshaped(pose, math.exp(scale + aspect), math.exp(scale - aspect), angle * ANGLE_STEP)
 
 
-@inlined
+@kernel
 def _tile(pose: Pose, tile: int) -> Pose:
     ladder, rung = tile // RUNGS, tile % RUNGS - (RUNGS - 1) / 2
     middle = reshaped(pose, TILE_CONTEXT, TILE_CONTEXT, 0.0)
     return _climbed(middle, rung * (ladder == SCALE), rung * (ladder == ASPECT), rung * (ladder == ANGLE))
 
 
-@inlined
+@kernel
 def cut_ladders(ladders: Ladders, features: Features, patch: Patch, image: Image, pose: Pose) -> None:
     """Fill `ladders.seen` with the waves about `pose`."""
     side = np.int64(CELL * TILE)
@@ -79,7 +79,7 @@ def cut_ladders(ladders: Ladders, features: Features, patch: Patch, image: Image
             store(ladders.seen, to + WAVE, (c - b + (d - a) * OUTER) * _TAPER[cell])
 
 
-@inlined
+@kernel
 def measure(ladders: Ladders, pose: Pose) -> Pose:
     """The pose about which the waves were seen, with the size and angle that they show."""
     seen, known, shifts = ladders.seen, ladders.known, ladders.shifts
@@ -96,7 +96,7 @@ def measure(ladders: Ladders, pose: Pose) -> Pose:
     return _climbed(pose, shifts[SCALE] * SCALE_GAIN, shifts[ASPECT] * SHAPE_GAIN, shifts[ANGLE] * SHAPE_GAIN)
 
 
-@inlined
+@kernel
 def learn_waves(ladders: Ladders, cut: Pose, pose: Pose, first: bool) -> None:
     """Blend in the waves seen about `cut`, shifted to where the target's pose turned out to lie."""
     seen, known, shifts = ladders.seen, ladders.known, ladders.shifts

@@ -2,7 +2,7 @@
 
 import math
 
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 from mien.stages.tgpr.colour import learn_colours
 from mien.stages.tgpr.correlation import CURRENT, crop, fit_view, keep_view, label
 from mien.stages.tgpr.gaussian_process import BY_OLD, FIRST_VIEW, RECENT, RIVALS, reweigh
@@ -28,7 +28,7 @@ NEW_RIVALS = 4  # negatives taken from a frame
 DECOY_EVERY = 2  # frames between rivals that are kept as decoys too
 
 
-@inlined
+@kernel
 def _learn_window(model: Model, x: float, y: float) -> None:
     """Teach the filter and the colours that the target lies at (x, y), in cells, in the last window."""
     bank, frames = model.bank, model.frames
@@ -47,7 +47,7 @@ def _learn_window(model: Model, x: float, y: float) -> None:
     learn_colours(model.colours, x, y, model.extent, COLOUR_RATE * pace if frames else 1.0)
 
 
-@inlined
+@kernel
 def _learn_samples(model: Model) -> None:
     """Label the chosen candidate as the target, and the strongest of those clear of it as background."""
     samples, peaks, chosen, frames = model.samples, model.peaks, model.chosen, model.frames

@@ -5,7 +5,7 @@ The filter and the keys follow texture. On a spinning ball that leads them to th
 
 import numpy as np
 
-from mien.stages.jit import inlined
+from mien.stages.jit import kernel
 from mien.stages.records import Record, doubles
 from mien.stages.tgpr.layout import GRID
 from mien.stages.tgpr.pose import Pose, moved, reshaped
@@ -24,7 +24,7 @@ class Outline(Record):
     pulls: np.ndarray = doubles(SIDES)
 
 
-@inlined
+@kernel
 def _trace(profile: np.ndarray, likelihood: np.ndarray, spot: Pose, side: int) -> None:
     """The mean likelihood in each band, over the middle of a side."""
     for band in range(BANDS):
@@ -41,7 +41,7 @@ def _trace(profile: np.ndarray, likelihood: np.ndarray, spot: Pose, side: int) -
         profile[band] = total / BANDS
 
 
-@inlined
+@kernel
 def keep_outline(outline: Outline, likelihood: np.ndarray, spot: Pose, pose: Pose, creeps: bool) -> Pose:
     """`pose`, which is `spot` in the likelihood's cells, with its sides pulled back to the outline.
 

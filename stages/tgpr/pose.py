@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from mien.stages.image import Box
-from mien.stages.jit import inlined
+from mien.stages.jit import kernel
 
 
 class Pose(NamedTuple):
@@ -17,21 +17,21 @@ class Pose(NamedTuple):
     angle: float
 
 
-@inlined
+@kernel
 def moved(pose: Pose, across: float, down: float) -> Pose:
     """Moved along its own axes, by shares of its width and height."""
     cosine, sine, u, v = math.cos(pose.angle), math.sin(pose.angle), across * pose.w, down * pose.h
     return Pose(pose.x + cosine * u - sine * v, pose.y + sine * u + cosine * v, pose.w, pose.h, pose.angle)
 
 
-@inlined
+@kernel
 def offset(pose: Pose, x: float, y: float) -> tuple[float, float]:
     """What `moved` takes to bring the pose to (x, y)."""
     cosine, sine, u, v = math.cos(pose.angle), math.sin(pose.angle), x - pose.x, y - pose.y
     return (cosine * u + sine * v) / pose.w, (cosine * v - sine * u) / pose.h
 
 
-@inlined
+@kernel
 def reshaped(pose: Pose, wider: float, taller: float, turn: float) -> Pose:
     return Pose(pose.x, pose.y, pose.w * wider, pose.h * taller, pose.angle + turn)
 

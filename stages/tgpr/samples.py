@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy import float32, uintp
 
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 from mien.stages.records import Record, doubles, floats
 from mien.stages.simd import load, store, total
 from mien.stages.tgpr.colour import LEVELS, POINTS, Colours
@@ -43,7 +43,7 @@ _BELL = np.sin(np.pi * np.arange(1, BLOCKS + 1) / (BLOCKS + 1))
 _TAPER = np.outer(_BELL, _BELL).astype(float32).ravel()
 
 
-@inlined
+@kernel
 def describe(
     samples: Samples,
     candidate: int,
@@ -88,7 +88,7 @@ def describe(
         out[i] = math.sqrt(out[i] * float32(COLOUR_SHARE / count))
 
 
-@inlined
+@kernel
 def connect(samples: Samples) -> None:
     """Weigh the edges from each candidate to every other node in use."""
     descriptors, graph = samples.descriptors, samples.graph

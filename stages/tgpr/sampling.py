@@ -7,7 +7,7 @@ from numpy import float32, int32, uint32, uintp
 from numpy.lib.stride_tricks import as_strided
 
 from mien.stages.image import Image
-from mien.stages.jit import inlined, kernel
+from mien.stages.jit import kernel
 from mien.stages.records import Record, array, floats
 from mien.stages.tgpr.layout import SIDE
 from mien.stages.tgpr.pose import Pose, moved
@@ -25,7 +25,7 @@ class Patch(Record):
     taps: np.ndarray = array(uint32, 4 * RUN)
 
 
-@inlined
+@kernel
 def _place(at: float32, gap: int32, last: int32) -> tuple[int32, int32, float32]:
     """Two pixels `gap` apart on either side of `at`, and the second one's share."""
     at = min(at, float32(last)) if at > 0 else float32(0)
@@ -33,7 +33,7 @@ def _place(at: float32, gap: int32, last: int32) -> tuple[int32, int32, float32]
     return int32(first), int32(min(int32(first + gap), last)), (at - float32(first)) / float32(gap)
 
 
-@inlined
+@kernel
 def _byte(word: uint32, shift: uint32) -> float32:
     return float32(int32(uint32(word >> shift) & uint32(255)))
 
