@@ -256,11 +256,6 @@ def _positive(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", args[0], zero), args[0], zero)
 
 
-def _between(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    first, second = (builder.extract_element(args[0], _INDEX(lane)) for lane in (0, 1))
-    return builder.fadd(first, builder.fmul(builder.fsub(second, first), args[1], flags=_FLAGS), flags=_FLAGS)
-
-
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     declaration = ir.FunctionType(result, [arg.type for arg in args])
     name = f"llvm.{name}.v{args[-1].type.count}f32"
@@ -388,7 +383,6 @@ as_prefetch = _replacement(
 as_positive = _replacement(lambda values: values, _positive, _Vector)
 as_root = _replacement(lambda values: values, _root, _Vector)
 as_total = _replacement(lambda values: types.float32, _total, _Vector)
-as_between = _replacement(lambda pair, share: types.float32, _between, _Vector, types.float32)
 as_no_sums = _replacement(lambda: _SUMS, lambda *_: _SUM_LANES(None))
 as_add_pairs = _replacement(_type_pairs, _add_pairs, _Sums, types.Array, types.intp, types.Array, types.intp)
 as_floats = _replacement(

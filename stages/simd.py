@@ -15,7 +15,6 @@ __all__ = [
     "BLOCK_ROWS",
     "SUM_LANES",
     "add_pairs",
-    "between",
     "floats",
     "load",
     "multiply",
@@ -59,12 +58,6 @@ def root(values: Vector) -> Vector:
 @compiler.as_total
 def total(values: Vector) -> np.float32:
     return values.sum()
-
-
-@compiler.as_between
-def between(pair: Vector, share: np.float32) -> np.float32:
-    """The value a share of the way from the first of two to the second."""
-    return pair[0] + (pair[1] - pair[0]) * share
 
 
 @compiler.as_no_sums

@@ -10,7 +10,7 @@ from mien.stages.aam.appearance import Appearance, explain
 from mien.stages.aam.cascade import CLOSE, predict, regress, to_frame
 from mien.stages.aam.colour import tints_at
 from mien.stages.aam.expression import expression_of, eyes_of
-from mien.stages.aam.face import Face, Look, derived
+from mien.stages.aam.face import Face, Look, derived, probability
 from mien.stages.aam.looks import Looks
 from mien.stages.aam.matching import Finding, Judge, judge_points, shows_a_face
 from mien.stages.aam.measures import eye_span, is_turn_or_cover, measure
@@ -41,10 +41,6 @@ MUCH_COVERED, POOR_MATCH, FAINTLY_ALIKE = 0.25, 0.45, 0.2
 UNPROVEN = 0.75  # its presence without that: enough to be followed briefly, but not to be taken up or learnt
 INNER_CORNERS = 39, 42  # of the eyes
 _EVERY_PATCH, _STRANGER = np.ones(IBUG_POINTS), np.zeros(0, np.float32)
-
-
-def _probability(odds: float) -> float:
-    return (1 + math.tanh(odds / 2)) / 2
 
 
 class Evidence(NamedTuple):
@@ -129,7 +125,7 @@ class NetworkFitter(NamedTuple):
             finding.match.d,
             finding.visible.tolist(),
         )
-        presence, quality = map(_probability, self.judge.trust.dot(evidence.of_face).tolist())
+        presence, quality = map(probability, self.judge.trust.dot(evidence.of_face).tolist())
         if is_astray or evidence.is_unproven(looks):
             presence = min(presence, UNPROVEN)
         measures: dict[str, float | None] = dict.fromkeys(MEASURES)
