@@ -44,6 +44,12 @@ def test_an_edit_in_another_file_or_a_damaged_cache_compiles_again(toy):
         assert run(CALL, toy).stdout == "20 0\n"
 
 
+def test_a_called_kernel_is_compiled_only_inside_its_caller_until_python_calls_it(toy):
+    code = "from mien.stages.toy.outer import inner, outer\n"
+    code += "print(outer(), len(inner.signatures), inner(), len(inner.signatures), outer())"
+    assert [run(code, toy).stdout for _ in range(2)] == ["10 0 1 1 10\n"] * 2
+
+
 def test_bounds_checking_covers_vectors(toy):
     (toy / "vectors.py").write_text(
         f"{HEAD}from mien.stages.simd import load, total\n"
