@@ -1,7 +1,7 @@
 """Every use of Numba's and llvmlite's internals, so that a new series of either is checked in one place.
 
-They give the kernels' compilation and cache, word of what is compiled and for which processor, and the
-vectors of `simd`.
+It compiles and caches kernels, tells whether one is cached and for which processor, and emits the
+instructions for the vectors of `simd`.
 """
 
 import hashlib
@@ -27,13 +27,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Lets sums vectorise, but leaves out the flags that assume away NaN and infinity.
 FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
-# Of a product, kept in registers at once.
+# The block of a matrix product that is kept in registers at once.
 BLOCK_ROWS, BLOCK_COLUMNS = 4, 16
 SUM_LANES = 32
 
 
 class _CacheFiles(caching.IndexDataCacheFile):
-    """A file for each signature that says what it was compiled from, and no index to damage or race for."""
+    """One file for each signature, labelled with its source's hash. Numba's index file could be raced for."""
 
     def save(self, key: Any, data: Any) -> None:
         with suppress(OSError), self._open_for_write(self._path(key)) as file:
@@ -73,8 +73,11 @@ class _PartLibrary(codegen.JITCodeLibrary):
 
 
 class _KernelLibrary(codegen.JITCodeLibrary):
+    """A kernel that Python calls, with a private copy of each part."""
+
     def _optimize_final_module(self) -> None:
         # Else a call goes to whichever copy of a part was loaded first, and copies round differently.
+        # "4mien" is the package's name as it is mangled.
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr and "4mien" in function.name:
                 function.linkage = Linkage.internal
@@ -103,7 +106,10 @@ class _Part(CPUDispatcher):
 
 
 class _Kernel(CPUDispatcher):
-    """Numba would optimise and assemble a called kernel alone, and then again in each caller up the chain."""
+    """Python calls it as usual, but other kernels see a `_Part`.
+
+    Numba would optimise and assemble a called kernel alone, and then again in each caller up the chain.
+    """
 
     @cached_property
     def _numba_type_(self) -> Any:

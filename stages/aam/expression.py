@@ -12,7 +12,7 @@ from mien.stages.face_measures import EXPRESSIONS, SEEN
 
 SHUT = 0.09  # an eye's openness under which its iris cannot be seen
 WIDEST = 55.0  # degrees of yaw; the labels of gaze and expression are not to be trusted past this
-FURTHEST_GAZE = 0.98  # the sine of an angle, so that there is one
+FURTHEST_GAZE = 0.98  # the largest sine of the angle of gaze; the network's can pass 1
 # The points that must be seen, the person's right first. A brow is read against its eye.
 EYES, BROWS, LIPS = ((37, 38, 40, 41), (43, 44, 46, 47)), ((18, 19, 20), (23, 24, 25)), (48, 51, 54, 57)
 

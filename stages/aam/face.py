@@ -22,7 +22,7 @@ class Look(NamedTuple):
     patches: np.ndarray  # (n, K): the grey levels that are compared together
     yaw: float
     pitch: float
-    sure: np.ndarray  # (M,): how far each grey level is the person's own, once the match has had its say
+    sure: np.ndarray  # (M,): how surely each grey level shows the person and no cover
     covered: float = 0.0  # the share of the face that the networks take for covered
 
 

@@ -31,7 +31,7 @@ from mien.stages.aam.refining import Markup, Refiner, refine
 from mien.stages.face_measures import IBUG_POINTS, MEASURES
 from mien.stages.image import Image
 
-DOUBT = 0.5  # the chance of a good fit is at best even where a turn cannot be told from a cover
+DOUBT = 0.5  # scales the chance of a good fit where a turn cannot be told from a cover
 MOSTLY_SEEN, SURE_OF_PART = 0.6, 8.0  # with a smaller share seen, the network must have these odds of a face
 PROMISING = 2.0  # log odds that a stranger needs at a glance; those who pass the whole fit have 7 or more
 ASTRAY = math.log(0.1)  # face widths of expected error: twice that of a blurred face or of a profile

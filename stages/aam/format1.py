@@ -1,4 +1,4 @@
-"""Fits a model of format 1, as mien 0.1.0 trained them: cascades, and no word of what is seen."""
+"""Fits a model of format 1, as mien 0.1.0 trained them: by cascades, which mark nothing as hidden."""
 
 import math
 from typing import NamedTuple

@@ -17,8 +17,8 @@ ROW_STEP = 4  # between the rows that give a block's mean
 # A block has changed once its mean has moved by so many grey levels, plus this share of itself.
 LEAST_CHANGE, CHANGE_SHARE = 1.5, 0.04
 STIRRED = 0.15  # of a face's area, which must have changed in a tile; a lamp or a clock is less
-LOOKS = 4  # at a change, one for each shift of the detector's grid
-IDLE = 20  # times as long between the searches of a whole tile as between those of its changes
+LOOKS = 4  # searches after each change, one for each shift of the detector's grid
+IDLE = 20  # periods between the searches of a whole tile, changed or not
 USUAL_AREA = 640 * 480
 NEVER = -(1 << 30)
 
@@ -32,7 +32,7 @@ class Errand(NamedTuple):
 
 
 class _Beat:
-    """One tile, and when it was searched."""
+    """One tile, the least frames between its searches, and when it was searched."""
 
     def __init__(self, tile: Tile, period: float) -> None:
         self.tile, self.period = tile, period

@@ -9,7 +9,7 @@ from mien.stages.aam.face import Look
 from mien.stages.aam.matching import absorb, likeness
 
 SIDE = 15.0  # degrees of yaw and of pitch between remembered views, and within which two can be compared
-RECENT_FRAMES, VIEW_FRAMES = 2.0, 12.0  # that the latest look, and each view, are means of
+RECENT_FRAMES, VIEW_FRAMES = 2.0, 12.0  # looks in the running mean of the latest, and of each view
 # Two people's likeness is about 0.25, and seldom over 0.5. One person's is over 0.8 from frame to frame,
 # and falls as light and expression change, and under a cover, so less is asked of it then.
 ALIKE_AT_ONCE, ALIKE_LATER = 0.68, 0.33
@@ -17,7 +17,7 @@ FADING, SPOILING = 6.0, 0.12  # the frames, and the covered share, that take mos
 CLEAN = 0.9  # in a picture so noisy that looks are less alike than this, less is asked in proportion
 RECOGNISED = 0.52  # enough wherever the face turns up
 UNCHANGED = 0.05  # a variance of the difference, well under any two people's; a smooth face has no more
-JUMP = 2  # frames in which no head turns out of comparison
+JUMP = 2  # frames in which no head turns too far to be compared with its last look
 STALE = 150  # frames of the person after which a view's light may have changed
 LEAST_OVERLAP = 0.3  # of the face must be seen in both looks for a comparison to count
 

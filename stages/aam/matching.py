@@ -20,33 +20,34 @@ MEAN, VARIANCE, COVARIANCE = range(3)
 LEAST_FACING = 30  # inner points, as in profile; what the frame's edge takes beyond that counts as unseen
 PATCH = 32  # grey levels, which reach about as far as an eye is wide
 CAUTION = 1.1  # log odds against a point, since real covers are less plain than those of training
-LEAST_SEEN, FAIR_MISFIT = 0.25, 0.55  # less than an eye and its brow is no face; most faces match better
+LEAST_SEEN = 0.25  # the share of a face that must be seen: about an eye and its brow
+FAIR_MISFIT = 0.55  # most faces match better than this
 FIRST_INNER = INNER.start
 BLAND = 0.05  # a variance of normalised grey levels under which a patch has no structure to compare
 
 
 class Judge(NamedTuple):
-    """Turns the networks' word and the AAM's match into log odds."""
+    """Turns the networks' outputs and the AAM's match into log odds."""
 
     covers: Cascade  # one level: log odds that each point is covered, from the patches of the finished fit
     tints: np.ndarray  # (68,) complex: each point's usual colour, against its face's
     patches: np.ndarray  # (68, K): the grey levels nearest to each point
-    uncovered: np.ndarray  # (2, 5) that a point is, from its evidence: for a stranger, and a known person
-    # (2, 5) that the fit is on a face, and that it is a good one: from 1, the face network's odds, the miss
+    uncovered: np.ndarray  # (2, 5): weights of a point's evidence, for a stranger and for a known person
+    # (2, 5): weights for "it is a face" and for "the fit is good", of 1, the face network's odds, the miss
     # that it expects, the mean STRUCTURE and the share that is seen
     trust: np.ndarray
 
 
 class Finding(NamedTuple):
-    """For each of iBUG's points, and for the face."""
+    """What the match says of each of iBUG's points, and of the whole face."""
 
     match: Match
     # (68, 5): 1, the networks' and the patches' odds of a cover, and how the match differs there
     evidence: np.ndarray
     visible: np.ndarray  # (68,)
-    sure: np.ndarray  # (M,): that, at each grey level
-    covered: float  # the share of the face that is, before the match has its say
-    share: float  # of the inner points that face the camera, that is seen
+    sure: np.ndarray  # (M,): `visible`, carried to each grey level
+    covered: float  # the share of the face that the networks and patches take for covered
+    share: float  # the visible share of the inner points that face the camera
     misfit: float  # their mean STRUCTURE against the model as it was trained
 
 
@@ -64,7 +65,7 @@ def judge_points(
     usual_tints: np.ndarray,
     own: np.ndarray,
 ) -> Finding:
-    """Match the AAM to what seems uncovered, and let it have its say. `own` is empty for a stranger."""
+    """Match the AAM to what seems uncovered, then judge each point by it. `own` is empty for a stranger."""
     count = len(shape)
     evidence, likely, visible = np.empty((count, LEVEL + 1)), np.empty(count), np.empty(count)
     shown = faced = 1e-9

@@ -11,10 +11,8 @@ from mien.stages.simd import add_pairs, floats, load, no_sums, positive, prefetc
 SIZE, STRIDE, WIDTH = range(3)  # the columns of `Network.layers`
 PADDED = 3  # a layer of this size sees a border of zeros; the others have none
 ABREAST = 4  # cells summed at once, so that each weight is loaded once for all
-LEVELS, MOST_INPUTS = (
-    8191,
-    2048,
-)  # of a layer's cells as whole numbers, and of one sum, which then fits 32 bits
+LEVELS = 8191  # the largest of a layer's cells as a whole number
+MOST_INPUTS = 2048  # of one sum, which then fits 32 bits
 AHEAD = 2048  # bytes of weights that are fetched early where each is used only once
 FLAT = 3.0  # grey levels added to a view's deviation, so that a blank one is not amplified
 

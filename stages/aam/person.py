@@ -7,11 +7,11 @@ from mien.stages.image import Image
 
 GOOD = 0.8  # the confidence of a fit that is learnt from, and that can tell one person from another
 STEADY = 0.7  # the likeness of one frame to the next in a face that is not blurred or half hidden
-# By how much each measure must leave its mean to be more than noise, which a portrait's never do.
+# A measure stirs when it is this far from its mean. Noise on a photograph stays under that.
 STIRS = {"yaw": 3.0, "pitch": 3.0, "mouth": 0.035, "eye_left": 0.1, "eye_right": 0.1}
-LIVING_AFTER = 3  # frames that stir
-LIFELESS_AFTER = 75  # frames that do not
-LARGER = 1.5  # times as wide and as prominent as the subject, a face takes their slot
+LIVING_AFTER = 3  # frames in which a measure stirs
+LIFELESS_AFTER = 75  # good frames, after which a face that is not living is taken for a picture
+LARGER = 1.5  # a face so many times as wide and as prominent as the subject takes their slot
 LEAST_PROMINENCE = 0.4  # of a lifeless subject's, with which a living face takes the slot
 
 

@@ -45,7 +45,7 @@ class Networks(NamedTuple):
     face: Network
     eye: Network
     mouth: Network
-    # The last two, trained on. They read irises and expression better, but lids and shut lips less surely.
+    # `eye` and `mouth` after more training: better at irises and expression, worse at lids and shut lips.
     iris: Network
     jaw: Network
 

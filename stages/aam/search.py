@@ -22,10 +22,11 @@ CORNER_LOSS = 0.75  # of a face's prominence, from the middle of the picture to 
 TRIES_A_FRAME, RUNNERS_UP = 3, 5  # fits of proposals, which bound a frame's time; the last try rotates
 TRIES_AT_FIRST, TRIES_A_FACE = 16, 4  # when a whole picture is searched
 # View pixels a frame that are searched while every slot is full: a tenth of a fit's time, or more while
-# someone is awaited. Either way few frames bear any of it.
-SIDE_AREA, EAGER_AREA, LEAST_SAVING = 1500, 12_000, 12_000
+# someone is awaited.
+SIDE_AREA, EAGER_AREA = 1500, 12_000
+LEAST_SAVING = 12_000  # view pixels that are saved up before such a search, so that most frames have none
 NAMED_REACH = 0.9  # face widths from the middle of a face within which a point is on it, hair and all
-REFITS = 2
+REFITS = 2  # times that a new face is fitted again before it counts
 NUDGES = (0j, 2 + 2j, 2 + 0j, 2j)  # view pixels: half a cell of the detector's grid
 
 
@@ -90,7 +91,7 @@ class Search:
 
     def on_the_side(self, image: Image, taken: list[Pose], least: float, is_eager: bool) -> list[Face]:
         """A far slower search, for faces from `least` pixels wide."""
-        self._lookout = None  # which has not seen these frames
+        self._lookout = None  # it misses these frames' changes, so the next `step` starts a new one
         self._credit += EAGER_AREA if is_eager else SIDE_AREA
         if self._credit < LEAST_SAVING:
             return []

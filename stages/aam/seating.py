@@ -10,7 +10,7 @@ from mien.stages.aam.slot import Slot
 from mien.stages.image import Image
 
 CONVINCING = 2  # steady looks that show a face to be a stranger's, and no blurred one of the slot's person
-FORGOTTEN = 90  # frames after which an unseen bystander is
+FORGOTTEN = 90  # frames after which an unseen bystander is forgotten
 MOST_BYSTANDERS = 8
 
 
@@ -84,7 +84,7 @@ class Seating:
             for person in absent:
                 likeness = person.looks.best(face.look)
                 is_own = person is slot.person and slot.expects(face) and self._may_be_own(slot, face)
-                # The last few frames ask for more than any later one does.
+                # Just after a loss, `identify` asks for a closer likeness than RECOGNISED.
                 is_known = likeness >= RECOGNISED and person.identify(face) is not Identity.OTHER
                 is_outranked = slot.face and slot.person and slot.person.outranks(person, image)
                 if (is_own or is_known) and not is_outranked:

@@ -4,9 +4,10 @@ from collections import deque
 
 from mien.stages.behaviour.resting import Resting
 
-# Closure is the share of an eye's opening that has gone.
+# Closure is the share of an eye's resting opening that has gone.
+AT_REST = 0.6  # the quantile of an eye's openings that is its rest; over a half, since blinks pull it down
 SHUT = 1 / 3  # the lid then reaches the pupil
-NARROWEST = 0.15  # the least opening, over the eye's width, that closure is a share of: shut lids jitter too
+NARROWEST = 0.15  # eye widths; a smaller resting opening counts as this, since shut lids jitter too
 STIRRED = 0.1  # a blink begins and ends here
 CLOSING_S = 0.25  # lids that take longer are following the gaze down, or drooping
 SETTLED_S = 0.06  # lids that have opened no further for this long are as open as they will get
@@ -15,7 +16,7 @@ LONGEST_S = 0.8  # a longer closure is rest, or a look at the keyboard
 
 class Blinks:
     def __init__(self) -> None:
-        self._rests = Resting(0.6), Resting(0.6)
+        self._rests = Resting(AT_REST), Resting(AT_REST)
         self._recent: deque[tuple[float, float]] = deque()  # times, and openness as a share of rest
         self._begin: float | None = None
         self._from = self._lowest = self._highest = self._highest_t = 0.0  # the last two since the lowest
@@ -30,7 +31,7 @@ class Blinks:
                 shares.append((eye / level, level))
         if not shares:
             return None
-        openness, level = max(shares)  # so that a wink is none
+        openness, level = max(shares)  # the more open eye decides, so a wink is no blink
         blink = self._watch_opening(t, openness) if self._begin is not None else None
         self._recent.append((t, min(openness, 1.0)))  # wide eyes that relax have not closed
         while self._recent[0][0] < t - CLOSING_S and len(self._recent) > 2:

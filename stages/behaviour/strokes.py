@@ -10,7 +10,7 @@ from mien.stages.behaviour.resting import Resting
 
 # Jitter is the lower quartile of fourth differences, which real motion hardly shows in.
 OVER_JITTER = 3.0  # makes about 8 deviations of the noise
-KNOWN = 48  # samples of it. After those it is measured only between bouts
+KNOWN = 48  # samples of jitter, after which it is measured only between bouts
 
 
 class Turn(NamedTuple):

@@ -21,7 +21,7 @@ class Behaviour:
     def __init__(self) -> None:
         self._blinks, self._gestures = Blinks(), Gestures()
         self._lips = Strokes(LEAST_LIP_STROKE, SPEECH_PAUSE_S)
-        self._seen: dict[str, float] = {}  # when each part last was
+        self._seen: dict[str, float] = {}  # when each part of the face was last seen
 
     def update(self, t: float, face: Mapping[str, Any]) -> list[Event]:
         """`face` holds the measures, each None if it is not known."""
