@@ -13,6 +13,7 @@ from mien.stages.tgpr.looking import TOLD, look, size_up
 from mien.stages.tgpr.model import FIRST_LOOKS, Models, new_model
 from mien.stages.tgpr.motion import Motion
 from mien.stages.tgpr.pose import Pose, upright
+from mien.stages.tgpr.samples import remember_decoy
 from mien.stages.tgpr.search import Search
 from mien.stages.tgpr.settling import Anchor
 from mien.stages.tgpr.standard import LEAVING
@@ -133,5 +134,8 @@ class Tracker:
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache."""
     image = np.zeros((32, 32, 1), np.uint8)
-    Tracker().init(image, (8, 8, 16, 16))
-    survey(new_model(16, 16, True, True)[0].colours, image)
+    tracker, model = Tracker(), new_model(16, 16, True, True)[0]
+    tracker.init(image, (8, 8, 16, 16))
+    tracker.update(image)
+    survey(model.colours, image)
+    remember_decoy(model.samples, 0)

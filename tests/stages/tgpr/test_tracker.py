@@ -1,6 +1,7 @@
 """The tracker as a user holds it, on scenes of known motion."""
 
 import gc
+import subprocess
 import sys
 import tracemalloc
 import weakref
@@ -252,6 +253,27 @@ def test_neither_keeps_nor_changes_a_frame(scene):
         reference = weakref.ref(frame)
         del frame
         assert reference() is None
+
+
+WARM_RUN = """
+import sys, numpy
+from mien.stages import tgpr
+def loaded():
+    modules = [module for name, module in sys.modules.items() if name.startswith(tgpr.__name__)]
+    return {(name, len(getattr(each, "signatures", ()))) for m in modules for name, each in vars(m).items()}
+tgpr.warm_up()
+before, tracker, frames = loaded(), tgpr.Tracker(), numpy.load(sys.argv[1])
+tracker.init(frames[0], (130, 90, 60, 60))
+print({tracker.update(frame)[0] for frame in frames}, loaded() - before)
+"""
+
+
+def test_no_frame_waits_for_a_kernel_after_the_warm_up(scene, tmp_path):
+    twins = scene.frame(background=scene.frame((10, 20, 60, 60)))
+    np.save(path := tmp_path / "frames.npy", [twins] * 30 + [scene.background] * 5)
+    assert (
+        subprocess.check_output([sys.executable, "-c", WARM_RUN, path], text=True) == "{False, True} set()\n"
+    )
 
 
 def test_memory_is_flat(scene):
