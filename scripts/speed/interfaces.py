@@ -4,10 +4,12 @@ import os
 import subprocess
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+from faces.data import noisy
 from support.processes import MIEN, Process, free_endpoint, mien, until
 from tables import Table
 
@@ -18,7 +20,7 @@ from speed.reading import decoding
 from speed.scenes import EXAMPLES, FULL_HD, VGA, Scenes, repeated
 
 FRAMES, REPEATS = 300, 10
-BATCH = 4
+BATCH, ROUNDS = 4, 5
 
 
 def _classes(video: Path) -> None:
@@ -64,7 +66,6 @@ def interfaces(scenes: Scenes) -> Table:
     deque(track(videos[0], frames=2), 0)
     endpoint = free_endpoint()
     ways: dict[str, Callable[[Path], object]] = {
-        "PyAV's decoding alone": lambda video: deque(decoding(video), 0),
         "`track`": lambda video: deque(track(video), 0),
         "`FaceTracker` in a plain loop": _classes,
         "`mien run`": _run(),
@@ -84,6 +85,24 @@ def interfaces(scenes: Scenes) -> Table:
                 yield name, *(_seconds(way, video) for video in videos)
         finally:
             step.kill()
+
+
+def against_decoding(scenes: Scenes) -> Table:
+    """Sensor noise makes a file dearer to decode, as a camera's is."""
+    yield "1920 x 1080 H.264, wall ms a frame", "Mbit/s", "PyAV's decoding alone", "`track`", "Ratio"
+    clean, rng = scenes.loop(FULL_HD), np.random.default_rng(0)
+    for name, images in (("Clean", clean), ("With sensor noise", [noisy(each, rng) for each in clean])):
+        video = repeated(scenes.video(images, FRAMES), scenes.folder / "twice.mp4", 2)
+        rounds = [[_ms_a_frame(way(video)) for way in (decoding, track)] for _ in range(ROUNDS)]
+        peer, ours = np.median(rounds, axis=0)
+        rate = 8e-6 * video.stat().st_size * 30 / (2 * FRAMES)
+        yield name, *(f"{each:.2f}" for each in (rate, peer, ours, ours / peer))
+
+
+def _ms_a_frame(frames: Iterator[object]) -> float:
+    next(frames)
+    began, count = time.perf_counter(), sum(1 for _ in frames)
+    return 1000 * (time.perf_counter() - began) / count
 
 
 def _seconds(way: Callable[[Path], object], video: Path) -> str:
