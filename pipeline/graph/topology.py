@@ -25,15 +25,16 @@ class Edge(NamedTuple):
 # A step that a run lacks is left out, with the edge into it: `face` with boxes, and `user` with no --step.
 FORWARD = (
     Edge("capture", "target", "packets", 8),
-    # A live run has one frame in flight, so more threads would only add their waking to its latency.
-    Edge("target", "face", "packets", 2, live_depth=0),  # no batches, since verdicts are awaited
-    Edge("face", "slots", "packets", 2, live_depth=0, batched_behind="target"),
-    Edge("slots", "user", "packets"),
+    # These are short, and hold the GIL so often that threads of their own cost more than they overlap.
+    Edge("target", "face", "packets"),
+    Edge("face", "slots", "packets"),
+    # A user's step may be slow. But a live run has only one frame in flight, and so nothing to overlap.
+    Edge("slots", "user", "packets", 2, live_depth=0),
     Edge("user", "dynamics", "packets"),
     Edge("dynamics", "events", "packets"),
     Edge("events", "publish", "packets"),
     # Deep enough that a disk's pause costs no live frames, yet a stop soon drains it.
-    Edge("publish", "caller", "packets", 2, live_depth=16, batched_behind="slots"),
+    Edge("publish", "caller", "packets", 2, live_depth=16, batched_behind="target"),
 )
 # Where to start a slot's box tracker, or to drop it.
 VERDICTS = Edge("face", "target", "verdicts", 4)

@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 from faces.data import noisy
 from support.processes import MIEN, Process, free_endpoint, mien, until
+from support.scenes import write_video
 from tables import Table
 
 from mien.pipeline import subscribe, track
 from mien.pipeline.sources.video import open_video
 from mien.stages.aam import FaceTracker
 from speed.reading import decoding
-from speed.scenes import EXAMPLES, FULL_HD, VGA, Scenes, repeated
+from speed.scenes import EXAMPLES, FULL_HD, VGA, Scenes, pairs, repeated
 
 FRAMES, REPEATS = 300, 10
 BATCH, ROUNDS = 4, 5
@@ -88,11 +89,12 @@ def interfaces(scenes: Scenes) -> Table:
 
 
 def against_decoding(scenes: Scenes) -> Table:
-    """Sensor noise makes a file dearer to decode, as a camera's is."""
     yield "1920 x 1080 H.264, wall ms a frame", "Mbit/s", "PyAV's decoding alone", "`track`", "Ratio"
     clean, rng = scenes.loop(FULL_HD), np.random.default_rng(0)
-    for name, images in (("Clean", clean), ("With sensor noise", [noisy(each, rng) for each in clean])):
-        video = repeated(scenes.video(images, FRAMES), scenes.folder / "twice.mp4", 2)
+    grainy = [noisy(each, rng) for each in clean]
+    for name, images, crf in (("Clean, CRF 23", clean, 23), ("With sensor noise, CRF 17", grainy, 17)):
+        once = write_video(scenes.folder / "once.mp4", pairs(images, FRAMES), crf=crf)
+        video = repeated(once, scenes.folder / "twice.mp4", 2)
         rounds = [[_ms_a_frame(way(video)) for way in (decoding, track)] for _ in range(ROUNDS)]
         peer, ours = np.median(rounds, axis=0)
         rate = 8e-6 * video.stat().st_size * 30 / (2 * FRAMES)
