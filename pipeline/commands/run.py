@@ -114,7 +114,7 @@ def replay(
     if tolerance is not None and not verify:
         raise click.UsageError("--tolerance is for --verify; add that to check the recording")
     if verify:
-        if loop or any(keywords.values()):
+        if loop or speed is not None or any(keywords.values()):
             raise click.UsageError(
                 "--verify publishes and writes nothing, so give it no option but --tolerance"
             )

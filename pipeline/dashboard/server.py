@@ -153,9 +153,8 @@ class _Server:
             while await tab.asked.wait():
                 tab.changed.clear()
                 if (news := await asyncio.to_thread(tab.page.news)) is None:
-                    with suppress(
-                        TimeoutError
-                    ):  # look again anyway, since a long silence means that the run is gone
+                    # Look again anyway, since a long silence means that the run is gone.
+                    with suppress(TimeoutError):
                         await asyncio.wait_for(tab.changed.wait(), 5 * POLL_S)
                     await asyncio.sleep(GATHER_S)
                     continue

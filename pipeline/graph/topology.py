@@ -24,12 +24,12 @@ class Edge(NamedTuple):
 
 # A step that a run lacks is left out, with the edge into it: `face` with boxes, and `user` with no --step.
 FORWARD = (
-    Edge("capture", "target", "packets", 8),
+    # A live run has only one frame in flight, so a thread would overlap nothing, and waking it adds latency.
+    Edge("capture", "target", "packets", 8, live_depth=0),
     # These are short, and hold the GIL so often that threads of their own cost more than they overlap.
     Edge("target", "face", "packets"),
     Edge("face", "slots", "packets"),
-    # A user's step may be slow. But a live run has only one frame in flight, and so nothing to overlap.
-    Edge("slots", "user", "packets", 2, live_depth=0),
+    Edge("slots", "user", "packets", 2, live_depth=0),  # which may be slow
     Edge("user", "dynamics", "packets"),
     Edge("dynamics", "events", "packets"),
     Edge("events", "publish", "packets"),

@@ -27,6 +27,7 @@ class Graph:
         self._links: list[tuple[Edge, Link]] = []
         self._threads: list[StepThread] = []
         self._answering: list[threading.Thread] = []
+        self._captured: Link | None = None
         self._is_drained = False
 
     def link(self, edge: Edge) -> Link:
@@ -64,13 +65,16 @@ class Graph:
                 inbox, on_thread = outbox, {}
             if edge.receiver in steps:
                 on_thread[edge.receiver] = steps[edge.receiver]
-        self._captured, self._finished = inboxes["target"], inboxes["caller"]
+        self._captured, self._finished = inboxes.get("target"), inboxes["caller"]
 
     def __iter__(self) -> Iterator[Packet]:
         """Finished packets, and then the error of the first step that failed, if one did."""
         for thread in (*self._answering, *self._threads):
             thread.start()
-        threading.Thread(target=self._abandon_blocked_source, name="mien-stop", daemon=True).start()
+        if self._captured:  # else the source is live, and blocks only a thread of its own
+            threading.Thread(
+                target=self._abandon_blocked_source, args=[self._captured], name="mien-stop", daemon=True
+            ).start()
         yield from self._finished
         for thread in self._threads:
             if thread.error:
@@ -83,14 +87,14 @@ class Graph:
         for _, link in self._links:
             link.close()
         # Only these can be blocked for long, and they never touch a link that has closed meanwhile.
-        blockable = [*self._threads[:1], *self._answering]
+        blockable = [*(self._threads[:1] if self._captured else ()), *self._answering]
         for thread in filter(threading.Thread.is_alive, [*self._threads, *self._answering]):
             thread.join(GRACE_S if thread in blockable else None)
         self._context.destroy()
 
-    def _abandon_blocked_source(self) -> None:
+    def _abandon_blocked_source(self, captured: Link) -> None:
         capture = self._threads[0]
         while capture.is_alive() and not self._stop.is_set():
             capture.join(POLL_S)
         capture.join(GRACE_S)
-        self._captured.close()
+        captured.close()

@@ -49,8 +49,9 @@ def _trial(
         tracker.update(image)
         spent.append(time.thread_time() - began)
     top, left = rng.integers(np.subtract(size[::-1], head.shape[:2]))
-    for waited, image in enumerate(views, 1):
+    for waited, image in enumerate(islice(views, PATIENCE), 1):
         image[top : top + head.shape[0], left : left + head.shape[1]] = head
-        if tracker.update(image) or waited == PATIENCE:
-            break
-    return waited, 1000 * float(np.mean(spent[EMPTY_FRAMES // 2 :]))
+        if face := tracker.update(image):
+            assert left <= face.points[:, 0].mean() <= left + head.shape[1], "it found something else"
+            return waited, 1000 * float(np.mean(spent[EMPTY_FRAMES // 2 :]))
+    raise SystemExit(f"no face was found in {PATIENCE} frames of {size}")

@@ -34,8 +34,9 @@ def _classes(video: Path) -> None:
 def _subscriber(video: Path) -> None:
     endpoint = free_endpoint()
     command = [*MIEN, "run", str(video), "--publish", endpoint, "--wait-for", "1"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL):
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
         deque(subscribe(endpoint, "state"), 0)
+    assert run.returncode == 0
 
 
 def _batch(video: Path) -> None:

@@ -23,7 +23,7 @@ from tables import Table
 from mien.pipeline import subscribe
 from speed.scenes import Scenes
 
-FRAMES = 600
+FRAMES, ROUNDS = 450, 3
 SETTLING_FRAMES = 30
 COUNT_PICTURES = """seconds => new Promise(done => {
     let count = 0;
@@ -81,8 +81,16 @@ def latency(scenes: Scenes, mediapipe: Path) -> Table:
         return name, f"{median:.1f}", f"{tail:.1f}", f"{run.measured.cpu_percent():.0f}%"
 
     face, recording = scenes.webcam(), scenes.folder / "live.mcap"
-    peer = live_face_mesh(mediapipe, face, 30, SETTLING_FRAMES + FRAMES)[SETTLING_FRAMES:]
-    yield "Decoding the JPEG and Face Mesh, alone", *(f"{ms:.1f}" for ms in np.percentile(peer, [50, 99])), ""
+    peer, ours = [], []
+    for _ in range(ROUNDS):  # in turns, since a shared machine's speed drifts
+        peer += live_face_mesh(mediapipe, face, 30, SETTLING_FRAMES + FRAMES // ROUNDS)[SETTLING_FRAMES:]
+        with live(face) as run:
+            ours += run.latencies_ms(FRAMES // ROUNDS).tolist()
+    for name, ms in (
+        ("Decoding the JPEG and Face Mesh, alone", peer),
+        ("mien, in turns with that", ours),
+    ):
+        yield name, *(f"{each:.1f}" for each in np.percentile(ms, [50, 99])), ""
     for name, pictures, options in (
         ("One face", face, ()),
         ("Nobody in view", scenes.webcam([scenes.room()] * 30), ()),
@@ -96,7 +104,7 @@ def latency(scenes: Scenes, mediapipe: Path) -> Table:
         stuck.rcvhwm, stuck.linger = 1, 0
         stuck.subscribe("")
         stuck.connect(run.endpoint)
-        list(run.states(FRAMES))
+        list(run.states(600))  # its queue fills
         yield row("One face, and a stuck subscriber", run)
     with live(scenes.webcam(scenes.loop(faces=4)), "--faces", 4, fps=1000) as run:
         yield row("Overloaded: four faces at 1,000 frames a second", run)

@@ -13,6 +13,7 @@ from mien.stages.lds.checks import check_settings, real_array
 from mien.stages.lds.history import HIGHEST_CUTOFF
 from mien.stages.lds.layout import MAX_CHANNELS, MIN_SAMPLES
 from mien.stages.lds.model import WindowModel
+from mien.stages.lds.oscillation import oscillation
 
 MAX_SAMPLES = 1_000_000
 _DEFAULT = DEFAULTS["dynamics"]
@@ -103,3 +104,5 @@ def warm_up() -> None:
     lds = SlidingLDS(1)
     for _ in range(MIN_SAMPLES):
         lds.update(0.0)
+    t = np.linspace(0, 1, MIN_SAMPLES)
+    oscillation(np.sin(math.tau * t), t, 1.0)

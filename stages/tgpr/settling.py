@@ -21,9 +21,13 @@ CREEPING = 0.04  # change since the latest key, under which the look changes slo
 NUDGE = 0.15  # the most doubt that a change of look casts on a vouched target's key, or its box would jump
 
 
+def _is_exact(match: Match) -> bool:
+    return match.unmistakable and match.change < SAME
+
+
 def _doubt(match: Match, rough: Pose, most: float = 1.0) -> float:
     """From 0 for a key that alone sets the pose, to 1 for one that has no say."""
-    if match.unmistakable and match.change < SAME:
+    if _is_exact(match):
         return 0.0
     shift = complex(match.pose.x - rough.x, match.pose.y - rough.y) * cmath.rect(1, -rough.angle)
     apart = KEY * math.hypot(shift.real / rough.w, shift.imag / rough.h)
@@ -31,6 +35,8 @@ def _doubt(match: Match, rough: Pose, most: float = 1.0) -> float:
 
 
 def _blend(match: Match, rough: Pose, doubt: float) -> Pose:
+    if _is_exact(match):
+        return match.pose
     x, y, w, h, angle = match.pose
     size, turn = min(SHAPE_DOUBT * doubt + match.plainness, 1.0), min(SHAPE_DOUBT * doubt, 1.0)
     return Pose(
@@ -83,14 +89,14 @@ class Anchor:
     def hold(self, image: Image, expected: Pose, vouched: bool) -> Pose | None:
         """The pose by the keys alone, if the first matches exactly, or the latest does a vouched target."""
         first = align(self._first, self._patch, image, expected) if self._first_fits else None
-        if first and first.unmistakable and first.change < SAME:
-            return _bounded(_blend(first, expected, 0.0), image)
+        if first and _is_exact(first):
+            return _bounded(first.pose, image)
         if not vouched:
             return None
         latest = align(self._latest, self._patch, image, expected)
         if not latest.unmistakable or latest.change > CHANGED:
             return None
-        pose = _blend(latest, expected, 0.0)
+        pose = latest.pose  # not blended with the expected size, which is the last frame's and would lag
         return _bounded(_blend(first, pose, _doubt(first, pose)) if first else pose, image)
 
     def recognise(self, image: Image, place: Pose) -> Pose | None:

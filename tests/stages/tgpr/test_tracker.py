@@ -319,3 +319,15 @@ def test_the_box_stops_growing_at_the_frame(scene):
         tracker.update(scene.frame((160 - side / 2, 120 - side / 2, side, side)))
         sizes.append(tracker.box[2:])
     assert tuple(np.max(sizes, axis=0)) == pytest.approx((320, 240), abs=0.01)
+
+
+def test_the_size_of_a_faint_target_does_not_lag():
+    texture = cv2.GaussianBlur(np.random.default_rng(1).normal(size=(240, 320)), (0, 0), 2.5)
+    scene, tracker = (128 + 10 * texture / texture.std()).astype(np.float32), Tracker()
+    tracker.init(scene.astype(np.uint8), (128, 88, 64, 64))
+    zooms, widths = 1 + np.sin(np.arange(1, 41) * np.pi / 5) / 32, []
+    for zoom in zooms:
+        frame = cv2.warpAffine(scene, cv2.getRotationMatrix2D((159.5, 119.5), 0, zoom), (320, 240))
+        assert tracker.update(frame.astype(np.uint8))[0]
+        widths.append(tracker.box[2])
+    assert abs(widths - 64 * zooms).max() < 0.1
