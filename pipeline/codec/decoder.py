@@ -1,5 +1,6 @@
 """From compressed packets to pictures as a player shows them. It knows of no file, stream or clock."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
@@ -16,6 +17,7 @@ from mien.pipeline.messages.wire import Map
 from mien.stages.image import MAX_SIDE, Image, ImageReader, check_size
 
 LARGE_BLOCK_BYTES = 31 << 20  # glibc takes no notice of one over 32 MiB
+MAX_THREADS = 16  # the most that FFmpeg recommends
 MAX_HELD = 128  # packets inside a decoder: one for each thread, and those that it reorders
 
 
@@ -58,6 +60,8 @@ class Decoder:
         for name in (*SETUP, *SETUP_OF_COLOUR):
             if name in setup:
                 setattr(context, name, setup[name])
+        # A frame that a seek skips still takes its turn at a thread, so there are two for each core.
+        context.thread_count = min(2 * (os.cpu_count() or 1), MAX_THREADS)
         return cls(context, None, prompt=False)
 
     def decode(self, packet: av.Packet) -> list[av.VideoFrame]:
