@@ -36,7 +36,6 @@ def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
                     unit=" frames",
                     leave=False,
                     mininterval=interval_s,
-                    delay=interval_s,
                     dynamic_ncols=True,
                     disable=False if total else None,
                 )

@@ -20,7 +20,7 @@ class RecordedSource(FiniteSource):
         super().__init__(str(path), self._frames_of(packets, reading.fps), reading=reading)
         if not (reading.start or reading.rotate):  # or its boxes would be on another picture
             self.opening = next((each for each in self.first.commands if each["command"] == "follow"), None)
-        elif self._states[0]["face"] is None:
+        elif self._states and self._states[0]["face"] is None:
             self.needs_boxes = True
             self.opening = None if reading.rotate else _following(self._states)
         self.has_faces = recording.header.layout.points is not None

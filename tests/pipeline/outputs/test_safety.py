@@ -95,7 +95,7 @@ def test_two_runs_never_share_a_file(force, tmp_path):
     thread.join()
     list(first)
     assert [each["camera"] for each in read_jsonl(path)] == ["cam0"] * 30
-    assert ("another program wrote" if force else "exists") in failures[0]
+    assert ("another program has changed" if force else "exists") in failures[0]
     assert [len(read_jsonl(each)) for each in tmp_path.glob("s.partial-*")] == [5] * force
 
 
