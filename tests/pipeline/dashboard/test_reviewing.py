@@ -131,3 +131,12 @@ def test_what_cannot_be_viewed_is_refused(face_recording, tmp_path):
     assert "not a video" in refusal("view", tmp_path / "notes.mp4")
     assert "not a file" in refusal("view", tmp_path / "missing.mcap")
     assert "--fps is for tracking a video" in refusal("view", face_recording, "--fps", 60)
+
+
+def test_a_video_that_is_moved_meanwhile_is_said_to_be(start, page, tmp_path):
+    video = scenes.write_video(tmp_path / "clip.mp4", scenes.object_pairs(60))
+    page.goto(address_of(start("view", video)))
+    expect_frame(page, 0)
+    video.rename(tmp_path / "elsewhere.mp4")
+    page.keyboard.press("End")
+    expect(page.locator("#notice")).to_contain_text("moved or deleted")
