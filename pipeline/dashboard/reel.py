@@ -30,7 +30,6 @@ class Reel:
         self.next: Shot | None = None
         self.problem: str | None = None  # why reading last ended before the file did
         self.openings = 0
-        self._period_s = 0.0  # opening so much early spares a second try, when a time lies between frames
 
     def seek(self, t: float) -> list[Shot]:
         """Go to the last frame at or before `t`, or else to the first. Returns the frames passed."""
@@ -38,7 +37,7 @@ class Reel:
             is_near = t - self.current.frame.t <= max(self._lead_s, READ_ON_S)
             if self.next and (is_near or t < self.next.frame.t):
                 return self._read_to(t)
-        lead_s = max(self._lead_s, self._period_s)
+        lead_s = self._lead_s
         while True:
             self._open(start := max(t - lead_s, 0))
             if not start or (self.next and self.next.frame.t <= t):
@@ -61,7 +60,6 @@ class Reel:
         while self._shots and self.next and self.next.frame.t <= t:
             self.current, self.next = self.next, next(self._shots, None)
             passed.append(self.current)
-            self._period_s = min(self.next.frame.t - self.current.frame.t, READ_ON_S) if self.next else 0
             while passed[0].frame.t < self.current.frame.t - self._lead_s:
                 passed.popleft()
         return list(passed)

@@ -64,7 +64,7 @@ class _Page:
         self._subject = subject
         self._lock = threading.Lock()
         self._moves: deque[_Seek | _Step] = deque([_Seek(command="seek", t=subject.begin)])
-        self._pictures = subject.pictures and Reel(subject.pictures)
+        self._pictures = subject.pictures and Reel(subject.pictures, subject.lead_s)
         self._results: Reel | None = None
         self._survey: Survey | None = None
         self._signals: Map = {}

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from mien.stages.aam import Model
 
 FRAMES_FOR_RATE = 8
+MAX_LEAD_S = 0.1  # of pictures, which are all held
 
 
 class Subject(ABC):
@@ -34,6 +35,7 @@ class Subject(ABC):
     begin: float
     end: float  # as far as is known
     pictures: Opener | None = None
+    lead_s = 0.0  # opening its pictures so much early spares a second try, when a time lies between frames
     trial: Trial | None = None
     problem: str | None = None
 
@@ -104,6 +106,7 @@ class Video(Subject):
             times = [packet.frame.t for packet in islice(self._read(source), FRAMES_FOR_RATE) if packet.frame]
             period = (times[-1] - times[0]) / max(len(times) - 1, 1)
             self.begin, self.end = times[0], times[0] + period * ((source.total or 1) - 1)
+        self.lead_s = min(period, MAX_LEAD_S)
 
     @property
     def survey(self) -> Survey | None:
