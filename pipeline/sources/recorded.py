@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.targets import box_of, follow_command
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.recording.reader import Recording
 from mien.pipeline.sources.base import FiniteSource, Frames
@@ -43,8 +44,8 @@ def _following(states: list[Map]) -> Map | None:
     """The command that starts on the boxes of these states, unless one is lost."""
     reference = states[0].get("reference")
     targets = [state["target"] for state in states] + ([reference] if reference else [])
-    if not all(target["found"] for target in targets):
+    boxes = [box for target in targets if (box := box_of(target))]
+    if len(boxes) < len(targets):
         return None
-    boxes = [[target[side] for side in "xywh"] for target in targets]
-    fixed = {"reference": boxes.pop()} if reference else {}
-    return {"command": "follow", "boxes": boxes, "faces": 0, **fixed}
+    fixed = {"reference": list(boxes.pop())} if reference else {}
+    return follow_command(boxes) | fixed

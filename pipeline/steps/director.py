@@ -2,7 +2,6 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,12 +9,12 @@ from typing import TYPE_CHECKING
 from mien.configs.schema import Config
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Frame, Packet
+from mien.pipeline.messages.targets import box_of, follow_command
 from mien.pipeline.messages.wire import Map, new_message
 from mien.pipeline.options import Options
 from mien.pipeline.outputs.destination import check_targets
 from mien.pipeline.sources.base import Source
 from mien.pipeline.steps.markers import Markers
-from mien.pipeline.steps.target import box_of
 from mien.stages.errors import InputError
 from mien.stages.image import clip_box
 
@@ -24,10 +23,6 @@ if TYPE_CHECKING:
 
 # A command that needs a frame and gets none in this time is refused, rather than applied much later.
 PATIENCE_S = 1.5
-
-
-def follow_command(boxes: Sequence[Sequence[float]] = (), faces: int = 0) -> Map:
-    return {"command": "follow", "boxes": [[float(value) for value in box] for box in boxes], "faces": faces}
 
 
 class Director:

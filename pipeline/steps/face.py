@@ -5,9 +5,9 @@ import math
 from collections.abc import Callable
 
 from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.targets import box_of, target_map
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.ports import Port
-from mien.pipeline.steps.target import box_of, target_map
 from mien.stages.aam import Face, FaceSlots
 from mien.stages.aam.tracker import require_faces
 from mien.stages.face_measures import MEASURES

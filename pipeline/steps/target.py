@@ -1,27 +1,11 @@
 """The target step: one TGPR tracker for each slot."""
 
 from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.targets import target_map
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.ports import Port
 from mien.stages.image import Box, Image
 from mien.stages.tgpr import Tracker
-
-
-def target_map(box: Box | None, confidence: float | None, angle: float | None = None) -> Map:
-    x, y, w, h = box or (None, None, None, None)
-    return {
-        "found": box is not None,
-        "x": x,
-        "y": y,
-        "w": w,
-        "h": h,
-        "angle": angle,
-        "confidence": confidence,
-    }
-
-
-def box_of(target: Map) -> Box | None:
-    return (target["x"], target["y"], target["w"], target["h"]) if target["found"] else None
 
 
 class TargetStep:

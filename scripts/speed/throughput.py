@@ -18,8 +18,8 @@ from support.processes import free_endpoint
 from tables import Table
 
 from mien.pipeline import track
+from mien.pipeline.messages.targets import box_of
 from mien.pipeline.steps.signals import Dynamics
-from mien.pipeline.steps.target import box_of
 from mien.stages.aam import FaceSlots
 from mien.stages.tgpr import Tracker
 from speed.hop import cost_of, imagezmq_hop
