@@ -30,6 +30,7 @@ FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
 # The block of a matrix product that is kept in registers at once.
 BLOCK_ROWS, BLOCK_COLUMNS = 4, 16
 SUM_LANES = 32
+SQUARE = 16  # the side of a block that is transposed at once
 
 
 class _CacheFiles(caching.IndexDataCacheFile):
@@ -257,6 +258,31 @@ def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
+def _type_transpose(array: Any, start: Any, stride: Any, out: Any, place: Any) -> Any:
+    if _is_flat(array, types.float32) and _is_flat(out, types.float32):
+        return types.none(array, types.intp, types.intp, out, types.intp)
+    return None
+
+
+def _transpose(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Each round interleaves the upper half of the rows with the lower. Four rounds transpose them."""
+    array, start, stride, out, place = args
+    half, lanes = SQUARE // 2, ir.VectorType(_INDEX, SQUARE)
+
+    def row(kind: Any, values: Any, first: Any, step: Any, i: int) -> tuple[Any, Any]:
+        at = builder.add(first, builder.mul(step, step.type(i)))
+        return _pointer(context, builder, types.none(kind, types.intp), (values, at), SQUARE)
+
+    places = [row(signature.args[0], array, start, stride, i) for i in range(SQUARE)]
+    rows = [builder.load(pointer, align=1, typ=vector) for pointer, vector in places]
+    zips = [lanes([first + i // 2 + i % 2 * SQUARE for i in range(SQUARE)]) for first in (0, half)]
+    for _ in range(half.bit_length()):
+        rows = [builder.shuffle_vector(rows[i], rows[i + half], each) for i in range(half) for each in zips]
+    for i, values in enumerate(rows):
+        builder.store(values, row(signature.args[3], out, place, stride.type(SQUARE), i)[0], align=1)
+    return context.get_dummy_value()
+
+
 def _positive(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     zero = ir.Constant(args[0].type, None)
     return builder.select(builder.fcmp_ordered(">", args[0], zero), args[0], zero)
@@ -278,7 +304,7 @@ def _total(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _type_pairs(sums: Any, weights: Any, first: Any, values: Any, start: Any) -> Any:
-    if _is_flat(weights, types.int8) and _is_flat(values, types.int16):
+    if _is_flat(weights, types.int8, types.int16) and _is_flat(values, types.int16):
         return _SUMS(_SUMS, weights, types.intp, values, types.intp)
     return None
 
@@ -385,6 +411,9 @@ as_store = _replacement(
 )
 as_prefetch = _replacement(
     lambda array, start: types.none(array, types.intp), _prefetch, types.Array, types.intp
+)
+as_transpose = _replacement(
+    _type_transpose, _transpose, types.Array, types.intp, types.intp, types.Array, types.intp
 )
 as_positive = _replacement(lambda values: values, _positive, _Vector)
 as_root = _replacement(lambda values: values, _root, _Vector)

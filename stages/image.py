@@ -1,6 +1,7 @@
 """Frames and boxes as every stage takes them."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -83,8 +84,8 @@ def as_image(frame: np.ndarray) -> Image:
     return ImageReader().convert(frame)
 
 
-def clip_box(box: ArrayLike, image: Image) -> Box:
-    """The part of a user's box that lies in the frame."""
+def clip_box(box: ArrayLike, shape: Sequence[int]) -> Box:
+    """The part of a user's box that lies in a frame of this shape."""
     try:
         x, y, w, h = np.asarray(box, float).ravel().tolist()
     except (TypeError, ValueError, OverflowError):
@@ -94,7 +95,7 @@ def clip_box(box: ArrayLike, image: Image) -> Box:
         raise InputError(f"{name} is not finite")
     if w <= 0 or h <= 0:
         raise InputError(f"{name} is empty: its width and height must be positive")
-    rows, columns = image.shape[:2]
+    rows, columns = shape[:2]
     left, top = max(x, 0.0), max(y, 0.0)
     w, h = min(w + min(x, 0), columns - left), min(h + min(y, 0), rows - top)
     if w <= 0 or h <= 0:

@@ -8,11 +8,12 @@ Numba vectorises only long loops, and neither a pixel's eight channels nor a row
 import numpy as np
 
 from mien.stages import compiler
-from mien.stages.compiler import BLOCK_COLUMNS, BLOCK_ROWS, SUM_LANES
+from mien.stages.compiler import BLOCK_COLUMNS, BLOCK_ROWS, SQUARE, SUM_LANES
 
 __all__ = [
     "BLOCK_COLUMNS",
     "BLOCK_ROWS",
+    "SQUARE",
     "SUM_LANES",
     "add_pairs",
     "floats",
@@ -24,6 +25,7 @@ __all__ = [
     "root",
     "store",
     "total",
+    "transpose",
 ]
 
 Vector = np.ndarray
@@ -43,6 +45,13 @@ def store(array: np.ndarray, start: int, values: Vector) -> None:
 @compiler.as_prefetch
 def prefetch(array: np.ndarray, start: int) -> None:
     """Start to bring this flat position into the cache. It may lie outside the array."""
+
+
+@compiler.as_transpose
+def transpose(array: np.ndarray, start: int, stride: int, out: np.ndarray, place: int) -> None:
+    """SQUARE rows of as many values, `stride` apart from `start` on, go column by column to `place`."""
+    places = start + np.arange(SQUARE)[:, None] + stride * np.arange(SQUARE)
+    store(out, place, array.reshape(-1)[places.ravel()])
 
 
 @compiler.as_positive
@@ -68,7 +77,7 @@ def no_sums() -> Vector:
 
 @compiler.as_add_pairs
 def add_pairs(sums: Vector, weights: np.ndarray, first: int, values: np.ndarray, start: int) -> Vector:
-    """Add to each sum its two int8 weights, from `first` on, times the two int16 values from `start`."""
+    """Add to each sum its two weights (int8 or int16) from `first` on, times two int16s from `start`."""
     return sums + weights[first : first + 2 * SUM_LANES].reshape(-1, 2) @ values[start : start + 2].astype(
         np.int32
     )

@@ -11,10 +11,12 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
+from mien.pipeline.codec.planes import Planes, can_wait
 from mien.pipeline.codec.tape import SETUP, SETUP_OF_COLOUR, Tape
 from mien.pipeline.messages.coded import Coded, Look
 from mien.pipeline.messages.wire import Map
 from mien.stages.image import MAX_SIDE, Image, ImageReader, check_size
+from mien.stages.picture import Pixels
 
 LARGE_BLOCK_BYTES = 31 << 20  # glibc takes no notice of one over 32 MiB
 MAX_THREADS = 16  # the most that FFmpeg recommends
@@ -111,7 +113,7 @@ class Decoder:
 
     def show(
         self, picture: av.VideoFrame, look: Look | None = None, is_last: bool = False
-    ) -> tuple[Image, Coded | None]:
+    ) -> tuple[Pixels, Coded | None]:
         """BGR by the stream's own colour matrix and range, with square pixels, turned and mirrored.
 
         Beside it is what would give the same pixels again, unless damage has come since the last key frame.
@@ -121,6 +123,12 @@ class Decoder:
             width = picture.width if aspect == 1 else round(picture.width * aspect)
             look = Look(width=width, matrix=self._matrix, brightest=self._reader.brightest)
         check_size(look["width"], picture.height)
+        a, b, c, d = look["matrix"]
+        is_as_decoded = look["width"] == picture.width and min(a, d) > 0 == b == c
+        pixels = Planes(picture) if is_as_decoded and can_wait(picture) else self._converted(picture, look)
+        return pixels, self._tape.cut(picture.dts or 0, look, is_last)
+
+    def _converted(self, picture: av.VideoFrame, look: Look) -> Image:
         # Sensors put 10 or 12 bits in 16, which only the reader's scale brings out.
         layout = "gray16le" if picture.format.name.startswith("gray16") else "bgr24"
         converted = self._reformatter.reformat(picture, format=layout, threads=1)
@@ -130,8 +138,7 @@ class Decoder:
         elif converted is picture:  # the decoder still refers to it
             pixels = pixels.copy()
         self._reader.brightest = look["brightest"]
-        image = self._reader.convert(_oriented(pixels, look["matrix"]))
-        return image, self._tape.cut(picture.dts or 0, look, is_last)
+        return self._reader.convert(_oriented(pixels, look["matrix"]))
 
     def _decoded(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         try:

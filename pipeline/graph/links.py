@@ -1,5 +1,7 @@
-"""The link that joins two steps, in one process or in two."""
+"""The links that join two steps, in one process or in two."""
 
+import threading
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,76 +15,40 @@ from mien.pipeline.net.sockets import POLL_MS
 from mien.pipeline.steps.ports import LinkClosed
 
 
-class Link:
-    """A lossless, bounded hop over ZeroMQ, which gives order, waiting and back-pressure.
+class Link(ABC):
+    """A lossless, bounded hop over ZeroMQ, which gives order, waiting and back-pressure."""
 
-    `by_reference`, items stay in shared memory and the sockets carry only tickets, each a count of items.
-    Otherwise they carry the items' encoded form, and a link needs only the socket of its own end.
-    """
-
-    def __init__(self, sender: zmq.Socket, receiver: zmq.Socket, by_reference: bool = False) -> None:
-        self._sender, self._receiver, self._by_reference = sender, receiver, by_reference
+    def __init__(self, sender: zmq.Socket, receiver: zmq.Socket) -> None:
+        self._sender, self._receiver = sender, receiver
         sender.sndtimeo = receiver.rcvtimeo = POLL_MS
-        self._items: deque[Any] = deque()
-        self._unannounced = self._announced = 0  # the sender's count, and the receiver's
         self._closed = False
-        self.shelf: Shelf | None = None  # for a link on which each item is answered before the next
 
     @classmethod
-    def between_threads(cls, context: zmq.Context, name: str, depth: int, by_reference: bool = True) -> Self:
+    def between_threads(cls, context: zmq.Context, name: str, depth: int) -> Self:
         sender, receiver = context.socket(zmq.PAIR), context.socket(zmq.PAIR)
         sender.sndhwm = receiver.rcvhwm = depth // 2  # inproc adds the two
         receiver.bind(f"inproc://{name}")
         sender.connect(f"inproc://{name}")
-        return cls(sender, receiver, by_reference)
+        return cls(sender, receiver)
 
-    def has_backlog(self) -> bool:
-        """Whether the receiver is sure to get another item without more being put. For any thread."""
-        return len(self._items) > self._unannounced
+    @abstractmethod
+    def put(self, item: Any, batch: int = 1) -> None:
+        """The receiver need not be woken until `batch` items have gathered."""
 
-    def put(self, item: Any, batch: int = 1, briefly: bool = False) -> None:
-        """By reference, the receiver is woken only once `batch` items have gathered.
-
-        If `briefly`, an encoded item that the socket does not take within POLL_MS raises TimeoutError.
-        """
-        if not self._by_reference:
-            first, *rest = encode(item, self.shelf)
-            self._send(first, zmq.SNDMORE if rest else 0, briefly)
-            for left, part in zip(reversed(range(len(rest))), rest, strict=True):
-                self._sender.send(part, zmq.SNDMORE if left else 0, copy=False)
-            return
-        self._items.append(item)
-        self._unannounced += 1
-        if self._unannounced >= batch:
-            self._announce()
-
+    @abstractmethod
     def get(self, briefly: bool = False) -> Any:
         """The next item. What was sent before the link closed is still delivered.
 
         If `briefly`, it raises TimeoutError after POLL_MS, so that the caller can look up.
         """
-        while not self._announced:
-            closed = self._closed
-            try:
-                first = self._receiver.recv(zmq.NOBLOCK if closed else 0)
-            except zmq.Again:
-                if closed:
-                    raise LinkClosed from None
-                if briefly:
-                    raise TimeoutError from None
-                continue
-            if self._by_reference:
-                self._announced = int.from_bytes(first)
-            elif first or self._receiver.type != zmq.PAIR:
-                rest = self._receiver.recv_multipart(copy=False) if self._receiver.rcvmore else []
-                return decode([first, *rest])
-        self._announced -= 1
-        return self._items.popleft()
 
+    @abstractmethod
     def waiting(self) -> Iterator[Any]:
         """The items that are there already."""
-        while self.has_backlog() if self._by_reference else self._receiver.poll(0):
-            yield self.get()
+
+    def has_backlog(self) -> bool:
+        """Whether the receiver is sure to get another item without more being put. For any thread."""
+        return False
 
     def __iter__(self) -> Iterator[Any]:
         with suppress(LinkClosed):
@@ -90,22 +56,15 @@ class Link:
                 yield self.get()
 
     def finish(self) -> None:
-        """For the sender: hand over what is held, close, and wake the receiver to see that."""
-        with suppress(LinkClosed, zmq.Again):
-            self._announce()
+        """For the sender: close, and wake the receiver to see that."""
+        if not self._closed:
             self.close()
-            self._sender.send(b"", zmq.NOBLOCK)
+            with suppress(zmq.Again):
+                self._sender.send(b"", zmq.NOBLOCK)
 
     def close(self) -> None:
         """For any thread."""
         self._closed = True
-
-    def _announce(self) -> None:
-        if self._closed:
-            raise LinkClosed
-        if self._unannounced:
-            self._send(self._unannounced.to_bytes())
-            self._unannounced = 0
 
     def _send(self, part: bytes | memoryview, flags: int = 0, briefly: bool = False) -> None:
         while not self._closed:
@@ -116,3 +75,82 @@ class Link:
                 if briefly:
                     raise TimeoutError from None
         raise LinkClosed
+
+    def _receive(self, briefly: bool) -> bytes:
+        while True:
+            closed = self._closed
+            try:
+                return self._receiver.recv(zmq.NOBLOCK if closed else 0)
+            except zmq.Again:
+                if closed:
+                    raise LinkClosed from None
+                if briefly:
+                    raise TimeoutError from None
+
+
+class MemoryLink(Link):
+    """Items stay where they are, and the sockets carry only tickets, each a count of items."""
+
+    def __init__(self, sender: zmq.Socket, receiver: zmq.Socket) -> None:
+        super().__init__(sender, receiver)
+        self._items: deque[Any] = deque()
+        self._unannounced = self._announced = 0  # the sender's count, and the receiver's
+        self._receiving_thread: threading.Thread | None = None
+
+    def put(self, item: Any, batch: int = 1) -> None:
+        self._items.append(item)
+        self._unannounced += 1
+        if self._unannounced >= batch:
+            self._announce()
+
+    def get(self, briefly: bool = False) -> Any:
+        self._receiving_thread = threading.current_thread()
+        while not self._announced:
+            self._announced = int.from_bytes(self._receive(briefly))
+        self._announced -= 1
+        return self._items.popleft()
+
+    def waiting(self) -> Iterator[Any]:
+        while self.has_backlog():
+            yield self.get()
+
+    def has_backlog(self) -> bool:
+        return len(self._items) > self._unannounced
+
+    def finish(self) -> None:
+        with suppress(LinkClosed):
+            self._announce()
+        super().finish()
+
+    def _announce(self) -> None:
+        if self._closed:
+            raise LinkClosed
+        if threading.current_thread() is self._receiving_thread:  # so there is nobody to wake
+            self._announced += self._unannounced
+        elif self._unannounced:
+            self._send(self._unannounced.to_bytes())
+        self._unannounced = 0
+
+
+class EncodedLink(Link):
+    """The sockets carry the items' encoded form, so each end needs only its own."""
+
+    shelf: Shelf | None = None  # for a link on which each item is answered before the next
+
+    def put(self, item: Any, batch: int = 1, briefly: bool = False) -> None:
+        """If `briefly`, an item that the socket does not take within POLL_MS raises TimeoutError."""
+        first, *rest = encode(item, self.shelf)
+        self._send(first, zmq.SNDMORE if rest else 0, briefly)
+        for left, part in zip(reversed(range(len(rest))), rest, strict=True):
+            self._sender.send(part, zmq.SNDMORE if left else 0, copy=False)
+
+    def get(self, briefly: bool = False) -> Any:
+        first = self._receive(briefly)
+        while not first and self._receiver.type == zmq.PAIR:  # it was only `finish` that woke us
+            first = self._receive(briefly)
+        rest = self._receiver.recv_multipart(copy=False) if self._receiver.rcvmore else []
+        return decode([first, *rest])
+
+    def waiting(self) -> Iterator[Any]:
+        while self._receiver.poll(0):
+            yield self.get()

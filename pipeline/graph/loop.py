@@ -1,5 +1,6 @@
 """The one loop that every thread of a run goes round."""
 
+import math
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -41,7 +42,7 @@ class StepThread(threading.Thread):
                     packet.stage_ms[name], began = (ended - began) * 1000, ended
                 batch = 1
                 if packet.frame and self._behind and self._behind.has_backlog():
-                    batch = min(BATCH_PACKETS, BATCH_BYTES // packet.frame.pixels.nbytes)
+                    batch = min(BATCH_PACKETS, BATCH_BYTES // math.prod(packet.frame.picture.shape))
                 self._outbox.put(packet, batch)
         except LinkClosed:
             pass

@@ -8,7 +8,7 @@ from typing import Any
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from mien.pipeline.graph.links import Link
+from mien.pipeline.graph.links import EncodedLink
 from mien.pipeline.messages.shelf import new_shelf
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.service import Guard
@@ -27,7 +27,7 @@ def serve_step(
         stack.callback(context.destroy)
         socket = context.socket(zmq.REP)
         stack.callback(Guard(socket, endpoint, key).stop)
-        link = Link(socket, socket)
+        link = EncodedLink(socket, socket)
         on_ready(bind(socket, endpoint))
         answer_all(function, link, link, stop.is_set, logs_failures=True)
 
@@ -35,7 +35,7 @@ def serve_step(
 class _Asking:
     """Sends each question from `get`, whose caller has a deadline: after a refused key, no send succeeds."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: EncodedLink) -> None:
         self._link = link
 
     def put(self, item: Any) -> None:
@@ -60,7 +60,7 @@ def connect_to_step(context: zmq.Context, endpoint: str, key: Key | None) -> Con
     if key:
         key.unlock(socket)
     monitor = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
-    link = Link(socket, socket)
+    link = EncodedLink(socket, socket)
     link.shelf = new_shelf() if is_loopback(host_to_reach(endpoint)) else None
     connect(socket, endpoint)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from mien.configs.schema import Config
-from mien.pipeline.graph.links import Link
+from mien.pipeline.graph.links import Link, MemoryLink
 from mien.pipeline.graph.loop import StepThread
 from mien.pipeline.graph.topology import ANSWERS, FORWARD, QUESTIONS, Edge
 from mien.pipeline.messages.packet import Packet
@@ -32,7 +32,7 @@ class Graph:
 
     def link(self, edge: Edge) -> Link:
         depth = edge.depth_for(self._is_live)
-        link = Link.between_threads(self._context, f"{edge.carries}-{len(self._links)}", depth)
+        link = MemoryLink.between_threads(self._context, f"{edge.carries}-{len(self._links)}", depth)
         self._links.append((edge, link))
         return link
 

@@ -23,7 +23,7 @@ def encode(item: Any, shelf: Shelf | None = None) -> list[bytes | memoryview]:
     if not isinstance(item, Packet):
         return [pack({"v": VERSION, "item": item})]
     frame = item.frame
-    image = frame.image if frame else None
+    image = frame.pixels if frame and frame.image is not None else None
     label = shelf.put(image) if shelf and image is not None else None
     header = {
         "v": VERSION,

@@ -8,6 +8,7 @@ import cv2
 from mien.pipeline.messages.coded import Coded
 from mien.pipeline.messages.wire import Map, Message
 from mien.stages.image import Image, decode_image
+from mien.stages.picture import Pixels, finished
 
 
 class CutShort(Exception):
@@ -20,7 +21,7 @@ class Frame:
 
     number: int
     t: float
-    image: Image | None = None
+    image: Pixels | None = None
     encoded: bytes | None = None
     unix_time: float = field(default_factory=time.time)
     arrived: float = field(default_factory=time.perf_counter)
@@ -31,6 +32,11 @@ class Frame:
 
     @property
     def pixels(self) -> Image:
+        return finished(self.picture)
+
+    @property
+    def picture(self) -> Pixels:
+        """For whatever needs only its shape, or parts of it."""
         if self.image is None:
             self.image = decode_image(self.encoded or b"", f"frame {self.number}")
         return self.image

@@ -5,7 +5,18 @@ from tqdm import trange
 
 from faces.clutter import SIDE, clutter
 from mien.stages.aam.pose import frame_of
-from mien.stages.aam.proposal import CELL, FACE, ROW, UNITS, WINDOW, Peak, ProposalNetwork, cells_of, scan
+from mien.stages.aam.proposal import (
+    CELL,
+    FACE,
+    ROW,
+    UNITS,
+    WINDOW,
+    Peak,
+    ProposalNetwork,
+    Scanner,
+    cells_of,
+    scan,
+)
 from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.network import Parameter, logistic_slope
 from mien.stages.aam.view import cut_view
@@ -59,7 +70,7 @@ def _others(source: Augmenter, network: ProposalNetwork | None, pictures: int) -
         if network is None:
             places = source.rng.integers(len(cells) - WINDOW, size=(WINDOWS_A_PICTURE, 2))
         else:
-            peaks = sorted(map(Peak._make, scan(network, cells, LURE_SCORE)), reverse=True)
+            peaks = sorted(map(Peak._make, scan(Scanner.of(network), cells, LURE_SCORE)), reverse=True)
             places = [(int(peak.column), int(peak.row)) for peak in peaks[:WINDOWS_A_PICTURE]]
         windows += [_window(cells, row, column) for column, row in places]
     return windows

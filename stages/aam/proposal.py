@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.stages.aam.features import CHANNELS, ROOT_OFFSET, orientation_maps
+from mien.stages.aam.network import as_whole
 from mien.stages.jit import kernel
-from mien.stages.simd import load, positive, root, store, total
+from mien.stages.simd import add_pairs, floats, load, no_sums, positive, root, store, total
 
 WEIGHTS = Path(__file__).with_name("proposal.npz")
 CELL = 4  # view pixels
@@ -17,6 +18,7 @@ FACE = 24.0  # view pixels across the faces that it looks for, give or take a fi
 UNITS = 32
 NOISE_FLOOR = 0.1  # grey levels of gradient, under which a cell is not amplified
 ROW = WINDOW * CHANNELS
+LEVELS = 2047  # the largest cell as a whole number, which leaves the weights about as many
 ABREAST = 4  # windows scored together, so that each weight is loaded once for all
 
 
@@ -25,6 +27,24 @@ class ProposalNetwork(NamedTuple):
     bias: np.ndarray  # (UNITS,)
     head: np.ndarray  # (OUTPUTS, UNITS)
     head_bias: np.ndarray  # (OUTPUTS,)
+
+
+class Scanner(NamedTuple):
+    """A network with whole numbers for its first weights, whose products take half the time."""
+
+    weights: np.ndarray  # int16, by pair of inputs, unit, input of the pair
+    scale: np.ndarray  # (UNITS,)
+    bias: np.ndarray
+    head: np.ndarray
+    head_bias: np.ndarray
+
+    @classmethod
+    def of(cls, network: ProposalNetwork) -> "Scanner":
+        # As fine as keeps each weight in 16 bits, and each sum in 32.
+        sizes = np.abs(network.weights)
+        scale = np.maximum(sizes.max(axis=0) / 2**14, sizes.sum(axis=0) * LEVELS / 2**30) + np.float32(1e-12)
+        pairs = np.rint(network.weights / scale).astype(np.int16).reshape(-1, 2, UNITS)
+        return cls(pairs.swapaxes(1, 2).ravel(), scale, *network[1:])
 
 
 class Peak(NamedTuple):
@@ -42,10 +62,14 @@ class Peak(NamedTuple):
 OUTPUTS, PEAK = 5, len(Peak._fields)
 
 
-@cache
 def default_network() -> ProposalNetwork:
     with np.load(WEIGHTS) as arrays:
         return ProposalNetwork(**arrays)
+
+
+@cache
+def default_scanner() -> Scanner:
+    return Scanner.of(default_network())
 
 
 def cells_of(view: np.ndarray) -> np.ndarray:
@@ -72,27 +96,30 @@ def _normalise(pooled: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def scan(network: ProposalNetwork, cells: np.ndarray, least: float) -> np.ndarray:
+def scan(scanner: Scanner, cells: np.ndarray, least: float) -> np.ndarray:
     """A `Peak` for each window whose score peaks above `least`."""
-    weights, bias, head, head_bias = network
+    weights, scale, bias, head, head_bias = scanner
     rows, columns = cells.shape[0] - WINDOW + 1, cells.shape[1] - WINDOW + 1
     if rows < 1 or columns < ABREAST:
         return np.empty((0, PEAK), np.float32)
-    flat, units = cells.reshape(-1), np.empty((rows, columns, UNITS), np.float32)
-    scores = np.empty((rows, columns), np.float32)
+    flat, unit = as_whole(cells.reshape(-1), np.int64(LEVELS))
+    units, scores = np.empty((rows, columns, UNITS), np.float32), np.empty((rows, columns), np.float32)
     for y in range(rows):
         for left in range(0, columns, ABREAST):
             x = min(left, columns - ABREAST)
-            a = b = c = d = load(bias, 0, UNITS)
+            a = b = c = d = no_sums()
             for i in range(WINDOW):
-                line = flat[((y + i) * cells.shape[1] + x) * CHANNELS :]
-                for j in range(ROW):
-                    w = load(weights, (i * ROW + j) * UNITS, UNITS)
-                    a, b = a + w * line[j], b + w * line[j + CHANNELS]
-                    c, d = c + w * line[j + 2 * CHANNELS], d + w * line[j + 3 * CHANNELS]
-            for k, drive in enumerate((a, b, c, d)):
-                store(units, (y * columns + x + k) * UNITS, positive(drive))
-                scores[y, x + k] = total(positive(drive) * load(head, 0, UNITS)) + head_bias[0]
+                first = ((y + i) * cells.shape[1] + x) * CHANNELS
+                for j in range(0, ROW, 2):
+                    own, at = (i * ROW + j) * UNITS, first + j
+                    a = add_pairs(a, weights, own, flat, at)
+                    b = add_pairs(b, weights, own, flat, at + CHANNELS)
+                    c = add_pairs(c, weights, own, flat, at + 2 * CHANNELS)
+                    d = add_pairs(d, weights, own, flat, at + 3 * CHANNELS)
+            for k, sums in enumerate((floats(a), floats(b), floats(c), floats(d))):
+                active = positive(sums * load(scale, 0, UNITS) * unit + load(bias, 0, UNITS))
+                store(units, (y * columns + x + k) * UNITS, active)
+                scores[y, x + k] = total(active * load(head, 0, UNITS)) + head_bias[0]
     peaks, count = np.empty((rows * columns, PEAK), np.float32), 0
     for y in range(rows):
         for x in range(columns):

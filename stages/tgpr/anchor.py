@@ -48,6 +48,7 @@ class Match(NamedTuple):
     change: float  # the share of the key's variance left unexplained
     unmistakable: bool
     plainness: float  # towards 1 for a key with little contrast, which says little of size
+    strayed: float  # pixels beyond its start's rectangle that the fit may have read
 
 
 _OFFSETS = np.arange(KEY) - (KEY - 1) / 2
@@ -110,7 +111,12 @@ def take_key(key: Key, patch: Patch, image: Image, pose: Pose) -> None:
 def align(key: Key, patch: Patch, image: Image, pose: Pose) -> Match:
     """Fit the key to the frame by Gauss-Newton steps from `pose`."""
     error, system, step = key.grey, key.system, key.system.vector
+    start, strayed = pose, 0.0
     for _ in range(STEPS):
+        swell = (
+            abs(pose.w - start.w) + abs(pose.h - start.h) + abs(pose.angle - start.angle) * (pose.w + pose.h)
+        )
+        strayed = max(strayed, abs(pose.x - start.x) + abs(pose.y - start.y) + swell / 2)
         _cut(key, patch, image, pose)
         squares = float32(0)
         for i in range(KEY * KEY):
@@ -140,7 +146,7 @@ def align(key: Key, patch: Patch, image: Image, pose: Pose) -> Match:
         if change > HOPELESS or length < SETTLED + ROUGH * change:
             break
     plainness = NOISE_VARIANCE / (key.normal[GAIN, GAIN] + NOISE_VARIANCE)
-    return Match(pose, change, unexplained + 1 < UNMISTAKABLE * explained, plainness)
+    return Match(pose, change, unexplained + 1 < UNMISTAKABLE * explained, plainness, strayed)
 
 
 def shows_turns(key: Key) -> bool:

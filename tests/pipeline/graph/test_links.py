@@ -3,7 +3,6 @@
 import copy
 import sys
 from dataclasses import fields
-from functools import partialmethod
 
 import numpy as np
 import pytest
@@ -15,7 +14,6 @@ from support.scenes import BOX
 
 from mien.pipeline import replay, track
 from mien.pipeline.graph import links, wiring
-from mien.pipeline.graph.links import Link
 from mien.pipeline.messages.encoding import decode, encode
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.shelf import OutOfReach, new_shelf
@@ -40,8 +38,7 @@ def test_every_hop_in_encoded_form_gives_the_same_messages(boxes, monkeypatch, t
         return untimed(body for topic, body in replay(tmp_path / name) if not topic.startswith("status"))
 
     by_reference, kinds = messages("reference.mcap"), set()
-    between_threads = vars(Link)["between_threads"]
-    monkeypatch.setattr(Link, "between_threads", partialmethod(between_threads, by_reference=False))
+    monkeypatch.setattr(wiring, "MemoryLink", links.EncodedLink)
     monkeypatch.setattr(links, "encode", lambda item, _: (kinds.add(type(item)), encode(item))[1])
     assert messages("encoded.mcap") == by_reference and len(by_reference) > 160
     assert kinds == ({Packet, dict} if boxes else {Packet, dict, list})

@@ -243,5 +243,5 @@ def test_the_proposal_network_scores_every_window(size):
     units = np.maximum(windows.reshape(*windows.shape[:2], -1) @ net.weights + net.bias, 0)
     outputs = units @ net.head.T + net.head_bias
     rows, columns = np.nonzero(outputs[:, :, 0] == maximum_filter(outputs[:, :, 0], 3))
-    peaks = proposal.scan(net, proposal.cells_of(view), -1e9)
+    peaks = proposal.scan(proposal.default_scanner(), proposal.cells_of(view), -1e9)
     np.testing.assert_allclose(peaks, np.c_[outputs[rows, columns], columns, rows], atol=2e-3)
