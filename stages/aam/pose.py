@@ -37,11 +37,11 @@ def pose_of(mean: np.ndarray, points: np.ndarray) -> Pose:
 
 def frame_of(mean: np.ndarray, points: np.ndarray) -> Pose:
     """As `pose_of`, but sized by the points' spread, which does not collapse as the head turns to profile."""
-    return Pose(*_frame(mean, points))
+    return Pose(*spread_frame(mean, points))
 
 
 @kernel
-def _frame(mean: np.ndarray, points: np.ndarray) -> tuple[complex, complex]:
+def spread_frame(mean: np.ndarray, points: np.ndarray) -> tuple[complex, complex]:
     centre, scale = align(mean, points)
     spread = usual = 0.0
     for i in range(len(mean)):

@@ -8,7 +8,7 @@ import numpy as np
 
 from mien.stages.aam.network import Network, run
 from mien.stages.aam.parts import EYE, EYE_SAYS, FACE, FACE_SAYS, MOUTH, PARTNERS, POINTS, Part
-from mien.stages.aam.pose import Pose, frame_of, moved
+from mien.stages.aam.pose import Pose, spread_frame
 from mien.stages.aam.view import cut_view
 from mien.stages.jit import kernel
 from mien.stages.picture import Pixels
@@ -25,12 +25,10 @@ RIM_SHARE = 0.6  # a part's network alone places eyes and lips, but brows, nose 
 _RIGHT, _LEFT, _MOUTH = EYE.points, PARTNERS[EYE.points], MOUTH.points
 _SHARES = np.where(np.arange(POINTS) >= EYE.anchors[0], 1, RIM_SHARE)
 _ANCHORS = np.array(
-    [
-        np.isin(range(POINTS), each) / len(each)
-        for each in (EYE.anchors, PARTNERS[EYE.anchors], MOUTH.anchors)
-    ],
-    complex,
+    [np.isin(range(POINTS), each) / len(each) for each in (EYE.anchors, PARTNERS[EYE.anchors], MOUTH.anchors)]
 )
+_OFFSETS = np.array([EYE.offset, EYE.offset, MOUTH.offset])
+_COVERED, _ANGLES = FACE_SAYS["covered"].start, FACE_SAYS["angles"].start
 # How much `Networks.iris` counts in each of an eye's outputs. The iris is the last of its points.
 _SECOND_SAY = np.zeros(EYE_SAYS["gaze"].stop)
 _SECOND_SAY[EYE_SAYS["points"]][-2:], _SECOND_SAY[EYE_SAYS["expression"]] = 1, 0.5
@@ -100,62 +98,76 @@ def glance(reader: Reader, network: Network, image: Pixels, start: Pose) -> Glan
     for _ in range(MOST_GLANCES):
         view = view_of(FACE, image, *start)
         said = run(network, view)
-        points = moved(said[FACE_SAYS["points"]].view(complex), 0j, start.scale, start.centre)
-        seen = Glance(start, view, said, points, frame_of(reader.mean, points))
+        points, centre, scale = _placed(reader.mean, said, *start)
+        seen = Glance(start, view, said, points, Pose(centre, scale))
         if seen.pose.distance(start) < SETTLED or seen.odds < HOPELESS:
             break
         start = seen.pose
     return seen
 
 
-def _read_eye(networks: Networks, view: np.ndarray) -> np.ndarray:
-    said = run(networks.eye, view)
-    return said + _SECOND_SAY * (run(networks.iris, view) - said)
+@kernel
+def _placed(
+    mean: np.ndarray, said: np.ndarray, centre: complex, scale: complex
+) -> tuple[np.ndarray, complex, complex]:
+    points = np.empty(POINTS, np.complex128)
+    for i in range(POINTS):
+        points[i] = centre + scale * complex(said[2 * i], said[2 * i + 1])
+    centre, scale = spread_frame(mean, points)
+    return points, centre, scale
 
 
 def read(reader: Reader, networks: Networks, image: Pixels, seen: Glance) -> Reading:
     """Look closer at each eye and at the mouth."""
     scale, said = seen.pose.scale, seen.said
-    places = _ANCHORS.dot(seen.points).tolist()
-    right, left = places[0] + scale * EYE.offset, places[1] + scale * EYE.offset
-    middle = places[2] + scale * MOUTH.offset
-    eyes = (
-        _read_eye(networks, view_of(EYE, image, right, scale)),
-        _read_eye(networks, view_of(EYE, image, left, scale)[:, ::-1].copy()),
-    )
-    view = view_of(MOUTH, image, middle, scale)
-    mouth = run(networks.mouth, view)
-    yaw, pitch, roll = said[FACE_SAYS["angles"]].tolist()
+    middles = _middles(seen.points, scale)
+    right = view_of(EYE, image, middles[0], scale)
+    left = view_of(EYE, image, middles[1], scale)[:, ::-1].copy()
+    mouth = view_of(MOUTH, image, middles[2], scale)
+    firsts = run(networks.eye, right), run(networks.eye, left), run(networks.mouth, mouth)
+    seconds = run(networks.iris, right), run(networks.iris, left), run(networks.jaw, mouth)
+    yaw, pitch, roll, size, miss = said[_ANGLES : _ANGLES + 5].tolist()
     roll = math.remainder(roll + math.degrees(cmath.phase(seen.start.scale)), 360)
-    size = abs(seen.start.scale) * math.exp(min(said[FACE_SAYS["size"].start], 1))
-    closer = (_RIGHT, eyes[0], right, 1.0), (_LEFT, eyes[1], left, -1.0), (_MOUTH, mouth, middle, 1.0)
-    merged = _merge(
-        seen.points, said[FACE_SAYS["covered"]], closer, scale, reader.yaw_limits, yaw, *image.shape[:2]
-    )
-    mouth = (mouth + run(networks.jaw, view)) * 0.5
-    return Reading(*merged, (yaw, pitch, roll), size, float(said[FACE_SAYS["miss"].start]), eyes, mouth)
+    size = abs(seen.start.scale) * math.exp(min(size, 1))
+    merged = _merge(seen.points, said, firsts, seconds, middles, scale, reader.yaw_limits, *image.shape[:2])
+    return Reading(*merged, (yaw, pitch, roll), size, miss, firsts[:2], firsts[2])
+
+
+@kernel
+def _middles(points: np.ndarray, scale: complex) -> tuple[complex, complex, complex]:
+    """Of the parts' views."""
+    middles = np.empty(len(_ANCHORS), np.complex128)
+    for part in range(len(middles)):
+        middles[part] = scale * _OFFSETS[part]
+        for i in range(POINTS):
+            middles[part] += _ANCHORS[part, i] * points[i]
+    return middles[0], middles[1], middles[2]
 
 
 @kernel
 def _merge(
     rough: np.ndarray,
-    odds: np.ndarray,
-    closer: tuple,
+    said: np.ndarray,
+    firsts: tuple,
+    seconds: tuple,
+    middles: tuple,
     scale: complex,
     limits: np.ndarray,
-    yaw: float,
     height: int,
     width: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The first four fields of a reading.
-
-    `closer` has each part's points, its network's outputs, its view's middle, and -1 if that is mirrored.
-    """
-    points, finer, covered = rough.copy(), rough.copy(), odds.copy()
-    for own, said, middle, way in closer:
+    """The first four fields of a reading. Each part's second outputs are blended into its `firsts`."""
+    points, finer, covered = rough.copy(), rough.copy(), said[_COVERED : _COVERED + POINTS].copy()
+    for part, own in enumerate((_RIGHT, _LEFT, _MOUTH)):
+        first, second, way = firsts[part], seconds[part], -1 if part == 1 else 1
+        for k in range(len(first) if part < 2 else 0):
+            first[k] += _SECOND_SAY[k] * (second[k] - first[k])
         for k, i in enumerate(own):
-            finer[i] = middle + scale * complex(way * said[2 * k], said[2 * k + 1])
-            covered[i] = (covered[i] + said[2 * len(own) + k]) / 2
+            finer[i] = middles[part] + scale * complex(way * first[2 * k], first[2 * k + 1])
+            covered[i] = (covered[i] + first[2 * len(own) + k]) / 2
+        for k in range(len(first) if part == 2 else 0):  # only now, since the jaw's network leaves lips ajar
+            first[k] = (first[k] + second[k]) / 2
+    yaw = said[_ANGLES]
     facing, seen = np.empty(POINTS), np.empty(POINTS)
     for i in range(POINTS):
         room = min(yaw - limits[0, i], limits[1, i] - yaw)

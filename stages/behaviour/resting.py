@@ -1,5 +1,6 @@
 """A person's own resting level of a measure, which thresholds follow."""
 
+from bisect import bisect_left, insort
 from collections import deque
 
 MEMORY_S = 6.0  # at least: long enough that a blink or a sentence is a small part of it
@@ -11,20 +12,19 @@ class Resting:
 
     def __init__(self, share: float) -> None:
         self._share = share
-        self._values: deque[float] = deque(maxlen=KEPT)
+        self._values: deque[float] = deque()
+        self._sorted: list[float] = []
         self._due = float("-inf")
-        self._level: float | None = None
+        self.level = 0.0
 
     def add(self, t: float, value: float) -> None:
         if t >= self._due:
-            self._due, self._level = t + MEMORY_S / KEPT, None
+            self._due = t + MEMORY_S / KEPT
+            if len(self._values) == KEPT:
+                del self._sorted[bisect_left(self._sorted, self._values.popleft())]
             self._values.append(value)
+            insort(self._sorted, value)
+            self.level = self._sorted[int(self._share * len(self._sorted))]
 
     def __len__(self) -> int:
         return len(self._values)
-
-    @property
-    def level(self) -> float:
-        if self._level is None:
-            self._level = sorted(self._values)[int(self._share * len(self._values))] if self._values else 0.0
-        return self._level

@@ -2,7 +2,6 @@
 
 from collections import deque
 from itertools import pairwise
-from operator import itemgetter
 from statistics import median
 from typing import NamedTuple
 
@@ -18,9 +17,6 @@ class Turn(NamedTuple):
     value: float
 
 
-_VALUE = itemgetter(1)
-
-
 class Strokes:
     """A stroke is a move of at least `least`, and of more than the measure's own jitter at rest.
 
@@ -30,7 +26,8 @@ class Strokes:
     def __init__(self, least: float, pause_s: float) -> None:
         self._least, self._pause_s = least, pause_s
         self._jitter = Resting(0.25)
-        self._recent: deque[Turn] = deque()  # since the last bout
+        self._recent: deque[float] = deque()  # since the last bout
+        self._recent_times: deque[float] = deque()
         self._turns: list[Turn] = []  # the last is how far the present stroke has got
         self._last: deque[float] = deque(maxlen=5)
         self._sign = self._turned = 0.0
@@ -60,6 +57,7 @@ class Strokes:
     def finish(self) -> list[Turn]:
         turns, self._turns = self._turns, []
         self._recent.clear()
+        self._recent_times.clear()
         # A track's first bout may have begun before the jitter was known.
         moves = [abs(b.value - a.value) for a, b in pairwise(turns)]
         return turns if moves and self._is_stroke(median(moves)) else []
@@ -68,16 +66,17 @@ class Strokes:
         return move > self._least and move > OVER_JITTER * self._jitter.level
 
     def _await_stroke(self, t: float, value: float) -> None:
-        recent = self._recent
-        recent.append(Turn(t, value))
-        while recent[0].t < t - self._pause_s:
-            recent.popleft()
-        start = max(
-            min(recent, key=_VALUE), max(recent, key=_VALUE), key=lambda each: abs(value - each.value)
-        )
-        if self._is_stroke(abs(value - start.value)):
-            self._turns, self._turned = [start, recent[-1]], t
-            self._sign = 1.0 if value > start.value else -1.0
+        times, values = self._recent_times, self._recent
+        times.append(t)
+        values.append(value)
+        while times[0] < t - self._pause_s:
+            times.popleft()
+            values.popleft()
+        low, high = min(values), max(values)
+        start = low if value - low >= high - value else high
+        if self._is_stroke(abs(value - start)):
+            self._turns, self._turned = [Turn(times[values.index(start)], start), Turn(t, value)], t
+            self._sign = 1.0 if value > start else -1.0
 
 
 def span(turns: list[Turn]) -> tuple[float, float]:

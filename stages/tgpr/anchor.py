@@ -85,7 +85,8 @@ def _plan_blurs(key: Key, pose: Pose) -> None:
 
 
 @kernel
-def take_key(key: Key, patch: Patch, image: Image, pose: Pose) -> None:
+def take_key(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Pose) -> None:
+    key, patch = keys[0], patches[0]
     _plan_blurs(key, pose)
     _cut(key, patch, image, pose)
     grey, basis, aspect = key.grey, key.basis, float32(pose.w / pose.h)
@@ -108,8 +109,9 @@ def take_key(key: Key, patch: Patch, image: Image, pose: Pose) -> None:
 
 
 @kernel
-def align(key: Key, patch: Patch, image: Image, pose: Pose) -> Match:
-    """Fit the key to the frame by Gauss-Newton steps from `pose`."""
+def align(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Pose) -> Match:
+    """Fit the key to the frame by Gauss-Newton steps from `pose`. Both arrays hold one record."""
+    key, patch = keys[0], patches[0]
     error, system, step = key.grey, key.system, key.system.vector
     start, strayed = pose, 0.0
     for _ in range(STEPS):

@@ -7,12 +7,13 @@ As the look changes, the pose passes smoothly to the filter's. No step averages 
 import cmath
 import math
 
+import numpy as np
+
 from mien.stages.image import MIN_BOX_SIDE
 from mien.stages.picture import Picture, Pixels, whole, within
-from mien.stages.records import new_record
+from mien.stages.records import new_records
 from mien.stages.tgpr.anchor import KEY, Key, Match, align, shows_turns, take_key
 from mien.stages.tgpr.pose import Pose
-from mien.stages.tgpr.sampling import Patch
 
 SAME = 0.006  # share of a key's variance left unexplained, under which it alone sets the pose
 CHANGED = 0.025  # and over which it has no say
@@ -57,11 +58,13 @@ def _bounded(pose: Pose, image: Pixels) -> Pose:
 
 
 class Anchor:
-    def __init__(self, patch: Patch, image: Pixels, pose: Pose) -> None:
-        self._patch, self._first, self._latest = patch, new_record(Key), new_record(Key)
+    """Its keys and `patch` are each an array of one record, which a kernel takes faster than a record."""
+
+    def __init__(self, patch: np.ndarray, image: Pixels, pose: Pose) -> None:
+        self._patch, self._first, self._latest = patch, new_records(Key, 1), new_records(Key, 1)
         for key in self._first, self._latest:
             take_key(key, patch, within(image, *pose), pose)
-        self.shows_turns = shows_turns(self._first)
+        self.shows_turns = shows_turns(self._first[0])
         self._first_fits = True
         self.is_as_first = True  # whether the first key was unmistakable in the last frame examined
         self.creeps = True  # whether the look had changed only slowly there
@@ -106,7 +109,7 @@ class Anchor:
         match = self._align(self._latest, image, place)
         return match.pose if match.unmistakable else None
 
-    def _align(self, key: Key, image: Pixels, start: Pose) -> Match:
+    def _align(self, key: np.ndarray, image: Pixels, start: Pose) -> Match:
         x, y, w, h, angle = start
         room = USUAL_STRAY * max(w, h)
         match = align(key, self._patch, within(image, x, y, w + 2 * room, h + 2 * room, angle), start)

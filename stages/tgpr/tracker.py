@@ -64,7 +64,7 @@ class Tracker:
         pose = self._pose = Pose(x + w / 2, y + h / 2, w, h, 0.0)
         models = self._models = new_model(w, h, self._regresses, self._reweighs)
         self._frame_shape: tuple[int, ...] = image.shape[:2]
-        self._anchor = Anchor(models[0].patch, image, pose)
+        self._anchor = Anchor(models["patch"], image, pose)
         self._motion, self._search = Motion(pose), Search(models, self._anchor, pose)
         for _ in range(FIRST_LOOKS):
             self._trust = look(models, image, pose, pose.x, pose.y, 1.0, 0.0, TOLD).trust

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from mien.stages.records import new_record
+from mien.stages.records import new_record, new_records
 from mien.stages.tgpr import anchor, candidates, correlation, fourier, ladders
 from mien.stages.tgpr.colour import Colours
 from mien.stages.tgpr.features import Features
@@ -127,11 +127,11 @@ def test_the_ladders_read_a_change_of_size_or_angle(scene, change):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_key_recovers_a_known_pose(scene, seed):
-    model, start = new_model(60, 50, True, True)[0], Pose(160.0, 120.0, 60.0, 50.0, 0.0)
+    patch, start = new_model(60, 50, True, True)["patch"], Pose(160.0, 120.0, 60.0, 50.0, 0.0)
     x, y, w, h, angle = np.add(start, np.random.default_rng(seed).uniform(-1.5, 1.5, 5) * (1, 1, 1, 1, 3))
-    key = new_record(anchor.Key)
-    anchor.take_key(key, model.patch, scene.frame((125, 90, 70, 60)), start)
+    key = new_records(anchor.Key, 1)
+    anchor.take_key(key, patch, scene.frame((125, 90, 70, 60)), start)
     frame = scene.frame((x - w * 7 / 12, y - h * 0.6, w * 7 / 6, h * 1.2), angle=angle)
-    match = anchor.align(key, model.patch, frame, start)
+    match = anchor.align(key, patch, frame, start)
     assert (*match.pose[:4], np.degrees(match.pose.angle)) == pytest.approx((x, y, w, h, angle), abs=0.1)
     assert match.unmistakable
