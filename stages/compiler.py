@@ -10,17 +10,17 @@ import pickle
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from llvmlite.binding import Linkage
+from llvmlite.binding import Linkage, add_symbol, parse_assembly
 from numba import types
 from numba.core import caching, cgutils, codegen, compiler, event, serialize
 from numba.core.registry import CPUDispatcher, cpu_target
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -59,8 +59,15 @@ class _CacheFiles(caching.IndexDataCacheFile):
 class _Cache(caching.FunctionCache):
     def load_overload(self, signature: Any, target: Any) -> Any:
         """Numba would first import all that it can compile, and SciPy, which takes 0.2 s and 20 MB."""
-        rtsys.initialize(target)
+        _link_runtime()
         return self._load_overload(signature, target)
+
+
+@cache
+def _link_runtime() -> None:
+    """The C half of `rtsys.initialize`. It would also compile the other half, which kernels hold already."""
+    for name, address in _nrt_python.c_helpers.items():
+        add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 class _PartLibrary(codegen.JITCodeLibrary):
@@ -83,6 +90,14 @@ class _KernelLibrary(codegen.JITCodeLibrary):
             if function.linkage == Linkage.linkonce_odr and "4mien" in function.name:
                 function.linkage = Linkage.internal
         super()._optimize_final_module()
+
+    def _get_module_for_linking(self) -> Any:
+        """Nothing links a kernel, so the cache needs only its names. Parsing the rest would slow each start."""
+        names, module = ir.Module(), self._final_module
+        for each in (*module.functions, *module.global_variables):
+            if not each.is_declaration and each.linkage not in (Linkage.internal, Linkage.private):
+                ir.GlobalVariable(names, _INDEX, each.name).initializer = _INDEX(0)
+        return parse_assembly(str(names))
 
 
 class _KernelCompiler(compiler.Compiler):
@@ -126,10 +141,10 @@ def compiled(function: Function, options: dict[str, Any], source_digest: str) ->
         function, {}, options | {"nopython": True, "boundscheck": None}, _KernelCompiler
     )
     with suppress(RuntimeError):  # no cache folder is writable, so each process compiles
-        cache = _Cache(function)
-        stamp = source_digest, cache._impl.locator.get_source_stamp()
-        cache._cache_file = _CacheFiles(cache.cache_path, cache._impl.filename_base, stamp)
-        dispatcher._cache = cache
+        store = _Cache(function)
+        stamp = source_digest, store._impl.locator.get_source_stamp()
+        store._cache_file = _CacheFiles(store.cache_path, store._impl.filename_base, stamp)
+        dispatcher._cache = store
     return cast(Function, dispatcher)
 
 
