@@ -9,13 +9,14 @@ import shutil
 import signal
 import sys
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mien.pipeline.batch.planning import Job
+from mien.pipeline.batch.scratch import clear_abandoned, scratch_in
 from mien.pipeline.messages.notices import log
 from mien.pipeline.run import Run
 from mien.stages.errors import InputError
@@ -74,26 +75,17 @@ Outcomes = Generator[tuple[Job, Outcome], None, None]
 
 def run_jobs(jobs: Sequence[Job], folder: Path, workers: int | None, scheduler: str | None) -> Outcomes:
     """Each job with its outcome, as they finish."""
+    clear_abandoned(folder)
     if not jobs:
         return
     # Largest first, so that no core is left alone with a long file at the end.
     jobs = sorted(jobs, key=lambda job: -job.size)
-    with _scratch_in(folder.resolve()) as scratch:
+    with scratch_in(folder.resolve()) as scratch:
         if scheduler:
             yield from _on_cluster(jobs, scratch, scheduler)
         else:
             _compile_once(jobs[0])
             yield from _locally(jobs, scratch, pool_size(workers))
-
-
-@contextmanager
-def _scratch_in(folder: Path) -> Iterator[Path]:
-    scratch = folder / f".partial-{secrets.token_hex(4)}"
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def pool_size(asked: int | None) -> int:

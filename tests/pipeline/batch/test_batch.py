@@ -116,6 +116,23 @@ def test_a_stopped_batch_leaves_only_whole_files_and_a_crashed_worker_costs_none
     assert [len(read_jsonl(tmp_path / "out" / name)) for name in results(tmp_path / "out")] == [600] * 4
 
 
+def test_a_batch_clears_what_a_killed_one_left_and_nothing_else(object_video, start, tmp_path):
+    (tmp_path / "own.py").write_text("import time\ndef step(*_): time.sleep(1)")
+    (mine := tmp_path / "out" / ".partial-0123abcd").mkdir(parents=True)
+    options = ["--out", "out", "--box", BOX_OPTION, "--jobs", 1]
+    slow = start("batch", object_video, *options, "--step", "own:step", "--format", "csv")
+    (working_on,) = until(lambda: list(tmp_path.glob("out/.partial*/*/*.csv")))
+    command = ["batch", object_video, *options, "--frames", 3]
+    mien(*command, cwd=tmp_path)
+    assert working_on.exists()
+    workers = psutil.Process(slow.pid).children()
+    slow.kill()
+    slow.wait()
+    psutil.wait_procs(workers, timeout=5)
+    assert "1 already finished" in mien(*command, cwd=tmp_path).stderr
+    assert list(tmp_path.glob("out/.partial*")) == [mine]
+
+
 def test_a_cluster_that_loses_a_worker_gives_what_single_runs_give(long_video, start, tmp_path):
     copies(long_video, tmp_path, [f"in/{number}.mp4" for number in range(5)])
     port, dask = free_port(), [sys.executable, "-m", "dask"]
