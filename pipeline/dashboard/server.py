@@ -85,7 +85,7 @@ class _Server:
             await web.TCPSite(runner, LOOPBACK, port).start()
         except OSError as error:
             raise InputError(
-                f"cannot serve on port {port}: {os.strerror(error.errno or 0)}; choose another"
+                f"cannot serve on port {port}: {os.strerror(error.errno or 0)}; choose another with --port"
             ) from None
         announce(f"http://{LOOPBACK}:{runner.addresses[0][1]}/?token={self._token}")
         while not stop.is_set():

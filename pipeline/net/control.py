@@ -58,6 +58,7 @@ class Request(NamedTuple):
 
 
 class ControlService(Service):
+    port_setting = "publish.control_port"
     most_queued = 64
 
     def __init__(self, endpoint: str, key: Key) -> None:

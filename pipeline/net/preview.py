@@ -25,6 +25,8 @@ BACKDROP = 24
 
 
 class PreviewService(NewestService):
+    port_setting = "publish.preview_port"
+
     def __init__(self, endpoint: str, key: Key, model: "Model | None") -> None:
         self._model, self._has_pictures = model, True
         super().__init__(endpoint, key)

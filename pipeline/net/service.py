@@ -65,6 +65,8 @@ class Guard:
 class Service:
     """`handle` turns a request into its answer, or raises ValueError; such requests are counted."""
 
+    port_setting: str | None = None  # as `bind` takes it
+
     def __init__(self, endpoint: str, key: Key | None, handle: Callable[[Map], Answer]) -> None:
         self.rejected = 0
         self._handle = handle
@@ -80,7 +82,7 @@ class Service:
         self._thread = threading.Thread(target=self._serve, name="mien-service", daemon=True)
         try:
             self._guard = Guard(self._router, endpoint, key)
-            self.port = bind(self._router, endpoint)
+            self.port = bind(self._router, endpoint, self.port_setting)
         except InputError:
             self.close()
             raise

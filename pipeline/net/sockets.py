@@ -44,8 +44,11 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def bind(socket: zmq.Socket, endpoint: str) -> int:
-    """Bind, and return the port, which the system chooses if the endpoint's is 0."""
+def bind(socket: zmq.Socket, endpoint: str, setting: str | None = None) -> int:
+    """Bind, and return the port, which the system chooses if the endpoint's is 0.
+
+    `setting` is the config key that gives the port, if --publish does not.
+    """
     host, port = split_endpoint(endpoint)
     socket.ipv6 = ":" in host
     try:
@@ -54,9 +57,12 @@ def bind(socket: zmq.Socket, endpoint: str) -> int:
         socket.bind(join_endpoint(address, port))
     except (zmq.ZMQError, OSError) as error:
         if error.errno == zmq.EADDRINUSE:
+            other = (port + 10) % 65535
+            how = (
+                f"{setting} = {other} in the config" if setting else f"--publish {join_endpoint(host, other)}"
+            )
             raise InputError(
-                f"port {port} is in use; stop the program that holds it, or choose another, "
-                f"as in --publish {join_endpoint(host, (port + 10) % 65535)}"
+                f"port {port} is in use; stop the program that holds it, or choose another, as in {how}"
             ) from None
         raise InputError(f"cannot bind {endpoint}: {error.strerror}; give an address of this host") from None
     return split_endpoint(socket.get_string(zmq.LAST_ENDPOINT))[1]

@@ -96,6 +96,21 @@ def test_a_port_in_use_says_what_to_do(object_video):
     assert "in use" in line and "--publish" in line
 
 
+@pytest.mark.parametrize("name", ["preview_port", "control_port"])
+def test_a_keyed_port_in_use_names_its_config_key(name, object_video, key, tmp_path):
+    options = ["--box", BOX_OPTION, "--publish", free_endpoint(), "--key", key, "--config", "c.toml"]
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        (tmp_path / "c.toml").write_text(f"publish.{name} = {holder.getsockname()[1]}")
+        line = refusal("run", object_video, *options, cwd=tmp_path)
+    assert "in use" in line and f"publish.{name}" in line and "--publish" not in line
+
+
+def test_the_pages_port_in_use_names_its_option(object_video):
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        line = refusal("view", object_video, "--port", holder.getsockname()[1])
+    assert "--port" in line and "--publish" not in line
+
+
 def test_listing_cameras_succeeds_with_or_without_any():
     done = mien("cameras")
     assert done.stdout[:1].isdigit() or "no camera found" in done.stderr
