@@ -1,7 +1,10 @@
 """A recording as a source, to be tracked again."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
+
+import numpy as np
 
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.targets import box_of, follow_command
@@ -24,6 +27,10 @@ class RecordedSource(FiniteSource):
         elif self._states and self._states[0]["face"] is None:
             self.needs_boxes = True
             self.opening = None if reading.rotate else _following(self._states)
+        elif self._states:
+            named = _count_named(recording)
+            self.needs_boxes = named > 0  # or someone else would be followed in their place
+            self.opening = None if reading.rotate else _seated(self._states, named)
         self.has_faces = recording.header.layout.points is not None
 
     def _frames_of(self, packets: Iterator[Packet], fps: float | None) -> Frames:
@@ -49,3 +56,21 @@ def _following(states: list[Map]) -> Map | None:
         return None
     fixed = {"reference": list(boxes.pop())} if reference else {}
     return follow_command(boxes) | fixed
+
+
+def _seated(states: list[Map], named: int) -> Map | None:
+    """The command that starts on the people of these states, unless one of the `named` first is lost."""
+    faces = [state["face"] for state in states]
+    places = [np.mean(face["points"], axis=0).tolist() if face["found"] else None for face in faces]
+    if None in places[:named]:
+        return None
+    reference = states[0].get("reference")
+    fixed = {"reference": list(box)} if reference and (box := box_of(reference)) else {}
+    return follow_command(faces=len(states)) | {"places": places, "named": named, "resumed": True} | fixed
+
+
+def _count_named(recording: Recording) -> int:
+    """All of a run's commands to follow faces name as many, so the first will do."""
+    with closing(recording.packets(pictures=False)) as packets:
+        commands = (each for packet in packets if packet.frame for each in packet.frame.commands)
+        return next((each.get("named", 0) for each in commands if each.get("faces")), 0)

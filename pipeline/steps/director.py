@@ -35,7 +35,10 @@ class Director:
         has_targets = options.boxes or options.faces or options.face
         recorded = None if has_targets else source.opening
         if source.needs_boxes and not (has_targets or recorded):
-            raise InputError(f"a box of {source.name} is lost there, or turned; give --box X,Y,W,H")
+            raise InputError(
+                f"a box or named face of {source.name} is lost there, or turned; "
+                "give --box X,Y,W,H, --face X,Y or --faces N"
+            )
         faces = 0 if options.boxes else options.faces or len(options.face or ()) or 1
         self._opening = recorded or follow_command(options.boxes or (), faces)
         if options.face:

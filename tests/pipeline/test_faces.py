@@ -44,6 +44,32 @@ def test_bad_names_and_lenses_are_refused(options, message):
         list(track(two_faces(3), **options))
 
 
+@pytest.mark.parametrize(
+    "options", [{"face": LEFT}, {"face": [LEFT, RIGHT]}, {"face": LEFT, "faces": 3}, {"faces": 2}], ids=str
+)
+def test_a_recording_is_entered_on_the_same_people(options, tmp_path):
+    def noses(states):
+        last = [each["face"] for each in states if each["frame"] == 29]
+        return [each["points"] and each["points"][30][0] for each in last]
+
+    # The first person drifts from where they were named, and the second is more central.
+    pairs = [(n / 30, scenes.face_frame(n / 30, [(100, 120 + 4 * n), RIGHT], (560, 340))) for n in range(30)]
+    whole = list(track(pairs, record=tmp_path / "r.mcap", **options))
+    late = list(track(tmp_path / "r.mcap", start=0.8, record=tmp_path / "late.mcap"))
+    assert noses(late) == pytest.approx(noses(whole), abs=3)
+    assert noses(track(tmp_path / "late.mcap", start=0.1)) == pytest.approx(noses(whole), abs=3)
+
+
+def test_a_recording_is_not_entered_where_a_named_face_is_lost(tmp_path):
+    path, late = tmp_path / "r.mcap", tmp_path / "late.mcap"
+    list(track(two_faces(6) + two_faces(12, [])[6:], face=LEFT, record=path))
+    list(track(path, start=0.1, record=late))  # in which they are still named
+    for recording, options in ((path, {"start": 0.3}), (late, {"start": 0.3}), (path, {"rotate": 180})):
+        with pytest.raises(InputError, match="named face"):
+            list(track(recording, **options))
+    assert len(list(track(path, start=0.3, faces=1))) == 3
+
+
 def test_starting_a_recording_leaves_people_in_their_slots(camera, key, watched):
     camera.pictures = [scenes.jpeg(two_faces(1, [LEFT])[0][1])]
     run, watcher = watched("run", camera.url, "--faces", 3, "--key", key)
