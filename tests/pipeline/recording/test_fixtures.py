@@ -4,15 +4,17 @@ import os
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import films
 from support.processes import mien
 
 from mien.configs.loading import load_config
 from mien.pipeline import replay, track
+from mien.stages.aam import Model
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
-FORMAT_1 = FIXTURES / "format1"
+FORMAT_1, FORMAT_2 = FIXTURES / "format1", FIXTURES / "format2"
 
 
 @pytest.mark.parametrize(
@@ -42,10 +44,10 @@ def test_a_format_1_recording_is_of_another_release_which_is_no_fault():
 
 @pytest.mark.parametrize("start", [0, 0.75])
 def test_a_format_2_recording_gives_its_stills_and_its_video(start):
-    frames, _ = films.read(FIXTURES / "format2" / "recording.mcap", start=start)
+    frames, _ = films.read(FORMAT_2 / "recording.mcap", start=start)
     films.assert_true_to(frames, range(45 if start else 18, 50))
     assert start or (frames[0].encoded and frames[2].coded)
-    states = [each for topic, each in replay(FIXTURES / "format2" / "recording.mcap") if "state" in topic]
+    states = [each for topic, each in replay(FORMAT_2 / "recording.mcap") if "state" in topic]
     assert [each["frame"] for each in states] == list(range(18, 50))
 
 
@@ -59,3 +61,21 @@ def test_a_format_1_model_and_config_track_a_format_1_recording():
     assert load_config(FORMAT_1 / "config.toml").face.model == str(FORMAT_1 / "model.npz")
     states = list(track(FORMAT_1 / "recording.mcap", config=FORMAT_1 / "config.toml"))
     assert [each["face"]["found"] for each in states] == [True] * 20
+
+
+def test_a_format_2_model_and_config_run_on_a_format_2_recording():
+    assert load_config(FORMAT_2 / "config.toml").face.model == str(FORMAT_2 / "model.npz")
+    states = list(track(FORMAT_2 / "recording.mcap", config=FORMAT_2 / "config.toml", faces=1))
+    assert [each["frame"] for each in states] == list(range(18, 50))
+
+
+@pytest.mark.parametrize("left_out", [(), ("markup.", "appearance.")], ids=["with a markup", "without"])
+def test_a_format_2_model_opens_with_every_array(left_out, tmp_path):
+    """Its large arrays are zeros, to keep it small, so it holds the file's layout but finds no face."""
+    with np.load(FORMAT_2 / "model.npz") as file:
+        arrays = {key: file[key] for key in file if not key.startswith(left_out)}
+    np.savez(tmp_path / "old.npz", **arrays)
+    Model.load(tmp_path / "old.npz").save(tmp_path / "new.npz")
+    with np.load(tmp_path / "new.npz") as saved:
+        for key, array in arrays.items():
+            np.testing.assert_array_equal(saved[key], array, key, strict=True)
