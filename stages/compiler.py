@@ -20,7 +20,7 @@ from llvmlite.binding import Linkage, add_symbol, parse_assembly
 from numba import types
 from numba.core import caching, cgutils, codegen, compiler, event, serialize
 from numba.core.registry import CPUDispatcher, cpu_target
-from numba.core.runtime import _nrt_python
+from numba.core.runtime import _nrt_python  # type: ignore[attr-defined]
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -92,7 +92,7 @@ class _KernelLibrary(codegen.JITCodeLibrary):
         super()._optimize_final_module()
 
     def _get_module_for_linking(self) -> Any:
-        """Nothing links a kernel, so the cache needs only its names. Parsing the rest would slow each start."""
+        """Nothing links a kernel, so the cache needs only its names. The rest would slow each start."""
         names, module = ir.Module(), self._final_module
         for each in (*module.functions, *module.global_variables):
             if not each.is_declaration and each.linkage not in (Linkage.internal, Linkage.private):

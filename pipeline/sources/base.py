@@ -24,9 +24,9 @@ class Source(ABC):
     mode: str | None = None
     rejected = 0
     # Of a recording: the command that it begins with, whether its run could follow faces, and whether it is
-    # entered where boxes were followed.
+    # entered where boxes or named faces were followed.
     opening: Map | None = None
-    has_faces = needs_boxes = False
+    has_faces = needs_targets = False
 
     @property
     def is_endless(self) -> bool:

@@ -25,11 +25,11 @@ class RecordedSource(FiniteSource):
         if not (reading.start or reading.rotate):  # or its boxes would be on another picture
             self.opening = next((each for each in self.first.commands if each["command"] == "follow"), None)
         elif self._states and self._states[0]["face"] is None:
-            self.needs_boxes = True
+            self.needs_targets = True
             self.opening = None if reading.rotate else _following(self._states)
         elif self._states:
             named = _count_named(recording)
-            self.needs_boxes = named > 0  # or someone else would be followed in their place
+            self.needs_targets = named > 0  # or someone else would be followed in their place
             self.opening = None if reading.rotate else _seated(self._states, named)
         self.has_faces = recording.header.layout.points is not None
 

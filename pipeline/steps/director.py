@@ -34,7 +34,7 @@ class Director:
     def __init__(self, options: Options, source: Source, config: Config) -> None:
         has_targets = options.boxes or options.faces or options.face
         recorded = None if has_targets else source.opening
-        if source.needs_boxes and not (has_targets or recorded):
+        if source.needs_targets and not (has_targets or recorded):
             raise InputError(
                 f"a box or named face of {source.name} is lost there, or turned; "
                 "give --box X,Y,W,H, --face X,Y or --faces N"
