@@ -57,10 +57,6 @@ class Face:
         return left, top, right - left, bottom - top
 
 
-def probability(log_odds: float) -> float:
-    return (1 + math.tanh(log_odds / 2)) / 2
-
-
 def derived(points: np.ndarray, visible: np.ndarray) -> dict[str, float | None]:
     """The measures that are declared by a formula. One that uses a hidden point is None."""
     if not DERIVED or len(points) != IBUG_POINTS:

@@ -10,7 +10,7 @@ from mien.stages.aam.appearance import Appearance, explain
 from mien.stages.aam.cascade import CLOSE, predict, regress, to_frame
 from mien.stages.aam.colour import tints_at
 from mien.stages.aam.expression import expression_of, eyes_of
-from mien.stages.aam.face import Face, Look, derived, probability
+from mien.stages.aam.face import Face, Look, derived
 from mien.stages.aam.looks import Looks
 from mien.stages.aam.matching import Finding, Judge, judge_points, shows_a_face
 from mien.stages.aam.measures import eye_span, is_turn_or_cover, measure
@@ -29,6 +29,7 @@ from mien.stages.aam.reading import (
 )
 from mien.stages.aam.refining import Markup, Refiner, refine
 from mien.stages.face_measures import IBUG_POINTS, MEASURES
+from mien.stages.logistic import chance
 from mien.stages.picture import Pixels
 
 DOUBT = 0.5  # scales the chance of a good fit where a turn cannot be told from a cover
@@ -125,7 +126,7 @@ class NetworkFitter(NamedTuple):
             finding.match.d,
             finding.visible.tolist(),
         )
-        presence, quality = map(probability, self.judge.trust.dot(evidence.of_face).tolist())
+        presence, quality = map(chance, self.judge.trust.dot(evidence.of_face).tolist())
         if is_astray or evidence.is_unproven(looks):
             presence = min(presence, UNPROVEN)
         measures: dict[str, float | None] = dict.fromkeys(MEASURES)

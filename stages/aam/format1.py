@@ -7,11 +7,12 @@ import numpy as np
 
 from mien.stages.aam.appearance import Appearance, explain
 from mien.stages.aam.cascade import CLOSE, Cascade, Start, Zoom, predict, regress, to_frame
-from mien.stages.aam.face import Face, Look, derived, probability
+from mien.stages.aam.face import Face, Look, derived
 from mien.stages.aam.looks import Looks
 from mien.stages.aam.pose import Pose, align, pose_of
 from mien.stages.face_measures import MEASURES
 from mien.stages.jit import kernel
+from mien.stages.logistic import chance
 from mien.stages.picture import Pixels
 
 WIDE = Zoom(96, 40.0)  # for catching a face from far off
@@ -105,7 +106,7 @@ class CascadeFitter(NamedTuple):
             match = explain(self.appearance, view, shape, seen)
             misfit = math.log(match.residual @ match.residual / len(match.residual) + LEAST_POWER)
             (score,) = predict(self.judge, 0, maps, flat, shape, seen).tolist()
-            confidence = probability(bias + of_residual * misfit + of_score * score)
+            confidence = chance(bias + of_residual * misfit + of_score * score)
             if confidence < HOPELESS:
                 return None
             points = to_frame(shape, start, CLOSE)

@@ -9,8 +9,8 @@ from mien.stages.aam.appearance import Appearance, Match, at_greys, explain
 from mien.stages.aam.cascade import Cascade
 from mien.stages.aam.colour import odds_of_cover
 from mien.stages.aam.parts import INNER
-from mien.stages.aam.reading import chance
 from mien.stages.jit import kernel
+from mien.stages.logistic import chance
 from mien.stages.simd import load, store
 
 ONE, NETWORKS, PATCHES, STRUCTURE, LEVEL = range(5)  # the columns of `Finding.evidence`

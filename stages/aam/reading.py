@@ -11,6 +11,7 @@ from mien.stages.aam.parts import EYE, EYE_SAYS, FACE, FACE_SAYS, MOUTH, PARTNER
 from mien.stages.aam.pose import Pose, spread_frame
 from mien.stages.aam.view import cut_view
 from mien.stages.jit import kernel
+from mien.stages.logistic import chance
 from mien.stages.picture import Pixels
 
 SETTLED = 0.07  # a glance that ends further than this from its start, in face widths, is taken again
@@ -79,11 +80,6 @@ class Reading(NamedTuple):
     miss: float  # the log of the error that the face network expects, in face widths
     eyes: tuple[np.ndarray, np.ndarray]  # their networks' outputs: right, then left as in a mirror
     mouth: np.ndarray  # the mean of its two networks' outputs
-
-
-@kernel
-def chance(odds: float) -> float:
-    return 1 / (1 + math.exp(-odds))
 
 
 def view_of(part: Part, image: Pixels, centre: complex, scale: complex) -> np.ndarray:

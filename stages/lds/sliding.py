@@ -11,9 +11,11 @@ from mien.stages.estimate import Estimate, Mode
 from mien.stages.lds.bank import Bank
 from mien.stages.lds.checks import check_settings, real_array
 from mien.stages.lds.history import HIGHEST_CUTOFF
-from mien.stages.lds.layout import MAX_CHANNELS, MIN_SAMPLES
+from mien.stages.lds.layout import MAX_CHANNELS, MIN_SAMPLES, Component
 from mien.stages.lds.model import WindowModel
 from mien.stages.lds.oscillation import oscillation
+from mien.stages.lds.waves import amplitude
+from mien.stages.records import new_record
 
 MAX_SAMPLES = 1_000_000
 _DEFAULT = DEFAULTS["dynamics"]
@@ -106,3 +108,4 @@ def warm_up() -> None:
         lds.update(0.0)
     t = np.linspace(0, 1, MIN_SAMPLES)
     oscillation(np.sin(math.tau * t), t, 1.0)
+    amplitude(new_record(Component), 1, 0.0)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from mien.stages.errors import InputError
 from mien.stages.image import MIN_BOX_SIDE, Box, clip_box
+from mien.stages.logistic import chance
 from mien.stages.picture import Picture, Pixels, as_pixels
 from mien.stages.tgpr.colour import survey
 from mien.stages.tgpr.learning import learn
@@ -121,7 +122,7 @@ class Tracker:
             self._pose = self._motion.last
             self._search.scout(image, self._pose, self._held + 1)
         self._held, self._judged = 0, self._judged + 1 if verdict > 0 else 0
-        self.confidence = (1 + math.tanh(CONFIDENCE_SLOPE * verdict / 2)) / 2
+        self.confidence = chance(CONFIDENCE_SLOPE * verdict)
 
     def _rescale(self, rows: int, columns: int) -> None:
         wider, taller = columns / self._frame_shape[1], rows / self._frame_shape[0]

@@ -50,6 +50,26 @@ def test_a_called_kernel_is_compiled_only_inside_its_caller_until_python_calls_i
     assert [run(code, toy).stdout for _ in range(2)] == ["10 0 1 1 10\n"] * 2
 
 
+def test_a_cached_kernel_needs_no_compiler_and_leaves_it_working(toy):
+    (toy / "arrays.py").write_text(f"{HEAD}import numpy\n@kernel\ndef more(a): return numpy.ones(3) + a")
+    code = "import numba, numpy; from numba.core.runtime import rtsys\n"
+    code += "from mien.stages.toy.arrays import more; first = more(numpy.ones(3)); print(rtsys._init)\n"
+    code += "print(numba.njit(lambda a: more(a) * 2)(first), more(first))"
+    assert [run(code, toy).stdout for _ in range(2)] == [
+        f"{was}\n[6. 6. 6.] [3. 3. 3.]\n" for was in (True, False)
+    ]
+
+
+def test_a_transposition_is_numpys(toy):
+    (toy / "tip.py").write_text(
+        f"{HEAD}from mien.stages.simd import transpose\n@kernel\ndef tip(a, out): transpose(a, 3, 20, out, 2)"
+    )
+    code = "import numpy as np; from mien.stages.toy.tip import tip\n"
+    code += "a, out = np.arange(320, dtype='f4'), np.zeros(260, 'f4'); tip(a, out)\n"
+    code += "print(np.array_equal(out, np.pad(a.reshape(16, 20)[:, 3:19].T.ravel(), 2)))"
+    assert [run(code, toy, NUMBA_DISABLE_JIT=each).stdout for each in "01"] == ["True\n"] * 2
+
+
 def test_bounds_checking_covers_vectors(toy):
     (toy / "vectors.py").write_text(
         f"{HEAD}from mien.stages.simd import load, total\n"

@@ -7,7 +7,9 @@ import subprocess
 import sys
 
 import av
+import numpy as np
 import pytest
+from support import scenes
 from support.processes import free_endpoint, mien, read_jsonl, refusal, until
 from support.scenes import BOX_OPTION
 
@@ -178,6 +180,21 @@ def test_kernels_that_were_just_compiled_round_as_cached_ones_do(face_video, tmp
         subprocess.check_output([sys.executable, "-c", code, face_video], env=environment) for _ in range(2)
     )
     assert fresh.split() == cached.split()
+
+
+def test_no_kernel_is_first_needed_after_the_start(tmp_path):
+    """It would hold up a first run, with the compiler's memory. The summary of modes counts too."""
+    pairs = scenes.face_pairs(90)
+    pairs[70:80] = [(t, np.full_like(image, 3 * round(30 * t))) for t, image in pairs[70:80]]
+    code = (
+        "from mien.pipeline.commands import cli; from mien.stages import aam, compiler, lds, tgpr, yuv\n"
+        "for stage in aam, lds, tgpr, yuv: stage.warm_up()\n"
+        "compiler._Kernel.compile = None\n"
+        "cli.main()"
+    )
+    video = scenes.write_video(tmp_path / "v.mp4", pairs)
+    done = subprocess.run([sys.executable, "-c", code, "run", video], capture_output=True, text=True)
+    assert done.returncode == 0 and "main mode" in done.stderr, done.stderr
 
 
 def test_kernels_run_where_no_cache_can_be_written():

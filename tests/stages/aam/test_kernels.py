@@ -79,7 +79,7 @@ def slow_level(cascade, level, view, shape, says):
     st.sampled_from([1, 3]),
     st.complex_numbers(max_magnitude=150),
     st.complex_numbers(min_magnitude=0.1, max_magnitude=12),
-    st.sampled_from([(16, 16), (8, 24), (21, 7)]),
+    st.sampled_from([(16, 16), (8, 24), (21, 7), (37, 45)]),
 )
 def test_a_view_is_the_area_mean_turned(seed, channels, centre, step, size):
     image = np.random.default_rng(seed).integers(256, size=(40, 56, channels), dtype=np.uint8)
@@ -244,4 +244,5 @@ def test_the_proposal_network_scores_every_window(size):
     outputs = units @ net.head.T + net.head_bias
     rows, columns = np.nonzero(outputs[:, :, 0] == maximum_filter(outputs[:, :, 0], 3))
     peaks = proposal.scan(proposal.default_scanner(), proposal.cells_of(view), -1e9)
-    np.testing.assert_allclose(peaks, np.c_[outputs[rows, columns], columns, rows], atol=2e-3)
+    np.testing.assert_allclose(peaks[:, 0], outputs[rows, columns, 0], atol=0.02)  # log odds, against a threshold of 2.5
+    np.testing.assert_allclose(peaks[:, 1:], np.c_[outputs[rows, columns, 1:], columns, rows], atol=1e-3)

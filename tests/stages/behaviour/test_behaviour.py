@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.optimize import curve_fit
 
 from mien.stages.behaviour import gestures
+from mien.stages.behaviour.resting import KEPT, Resting
 from mien.stages.lds.oscillation import Oscillation, oscillation
 
 KINDS = ("blink", "nod", "shake", "speech")
@@ -146,3 +147,12 @@ def test_real_blinks_speech_and_gestures(data, monkeypatch):
     _, *rows = events(data)
     blinks, speaking, silent, false, laid_over, *_ = (float(each.split()[0].rstrip("%;")) for _, each in rows)
     assert blinks >= 0.96 and speaking >= 9 and silent >= 33 and false <= 3 and laid_over >= 0.9
+
+
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=30), st.floats(0, 0.99))
+def test_the_resting_level_is_a_quantile_of_the_last_values(pattern, share):
+    resting, values = Resting(share), [each * (1 + turn % 3) for turn in range(20) for each in pattern]
+    for t, value in enumerate(values):
+        resting.add(t, value)
+    kept = sorted(values[-KEPT:])
+    assert resting.level == kept[int(share * len(kept))]
