@@ -22,6 +22,7 @@ from mien.pipeline.graph.algorithms import single_threaded_libraries
 PARTS = (
     "start",
     "throughput",
+    "faces",
     "interfaces",
     "decoding",
     "reading",
@@ -51,6 +52,7 @@ def main() -> None:
         tables = {
             "start": lambda: [starting.start(scenes)],
             "throughput": lambda: [throughput.throughput(scenes, given.mediapipe)],
+            "faces": lambda: [throughput.four_against_one(scenes)],
             "interfaces": lambda: [interfaces.interfaces(scenes)],
             "decoding": lambda: [interfaces.against_decoding(scenes)],
             "reading": lambda: [reading.reading(scenes)],

@@ -9,7 +9,8 @@ from mien.pipeline.graph.links import Link
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.steps.ports import LinkClosed, Step
 
-BATCH_PACKETS, BATCH_BYTES = 8, 7 << 20
+# More would leave the cache, and states that wait set off the garbage collector.
+BATCH_STATES, BATCH_BYTES = 8, 7 << 20
 
 
 class StepThread(threading.Thread):
@@ -42,7 +43,8 @@ class StepThread(threading.Thread):
                     packet.stage_ms[name], began = (ended - began) * 1000, ended
                 batch = 1
                 if packet.frame and self._behind and self._behind.has_backlog():
-                    batch = min(BATCH_PACKETS, BATCH_BYTES // math.prod(packet.frame.picture.shape))
+                    frame_bytes = math.prod(packet.frame.picture.shape)
+                    batch = min(BATCH_STATES // len(packet.states), BATCH_BYTES // frame_bytes)
                 self._outbox.put(packet, batch)
         except LinkClosed:
             pass

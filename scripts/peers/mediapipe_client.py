@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,29 +21,37 @@ def face_landmarker(python: Path, task: Path, mode: str, faces: int = 1) -> Abst
     return _peer(python, "landmarker_peer.py", str(task), mode, str(faces))
 
 
-def live_face_mesh(python: Path, pictures: list[bytes], rate: float, count: int) -> list[float]:
-    """The wall milliseconds of each frame, from its JPEG to its mesh."""
+@contextmanager
+def live_face_mesh(python: Path, pictures: list[bytes]) -> Iterator[Callable[[], float]]:
+    """A function that gives the wall milliseconds of the next picture, from its JPEG to its mesh."""
     with tempfile.TemporaryDirectory() as folder:
         for number, picture in enumerate(pictures):
             Path(folder, f"{number:05}.jpg").write_bytes(picture)
-        command = [python, Path(__file__).with_name("live_peer.py"), folder, str(rate), str(count)]
-        return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+        with _answering(python, "live_peer.py", folder) as ask:
+            yield lambda: ask("")
 
 
 @contextmanager
 def _peer(python: Path, script: str, *arguments: str) -> Iterator[Ask]:
     """A function that tracks a video from a fresh start, and returns each frame's `ms` and `meshes`."""
-    command = [python, Path(__file__).with_name(script), *arguments]
-    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(command, text=True, stdin=pipe, stdout=pipe, stderr=nowhere) as peer,
-    ):
+    with tempfile.TemporaryDirectory() as folder, _answering(python, script, *arguments) as ask:
 
-        def ask(video: list[np.ndarray]) -> dict[str, list]:
-            assert peer.stdin and peer.stdout
+        def track(video: list[np.ndarray]) -> dict[str, list]:
             np.save(path := Path(folder, "frames.npy"), video)
-            print(path, file=peer.stdin, flush=True)
+            return ask(str(path))
+
+        yield track
+
+
+@contextmanager
+def _answering(python: Path, script: str, *arguments: str) -> Iterator[Callable[[str], Any]]:
+    """A function that sends the script a line, and reads a line of JSON."""
+    command, pipe = [python, Path(__file__).with_name(script), *arguments], subprocess.PIPE
+    with subprocess.Popen(command, text=True, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as peer:
+
+        def ask(line: str) -> Any:
+            assert peer.stdin and peer.stdout
+            print(line, file=peer.stdin, flush=True)
             if not (answer := peer.stdout.readline()):
                 raise SystemExit(f"{python} could not run {command[1]}: it needs mediapipe 0.10.21")
             return json.loads(answer)

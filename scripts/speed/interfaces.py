@@ -21,7 +21,7 @@ from speed.reading import decoding
 from speed.scenes import EXAMPLES, FULL_HD, VGA, Scenes, pairs, repeated
 
 FRAMES, REPEATS = 300, 10
-BATCH, ROUNDS = 4, 5
+BATCH, ROUNDS = 4, 11
 
 
 def _classes(video: Path) -> None:

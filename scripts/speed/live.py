@@ -5,7 +5,7 @@ import shutil
 import signal
 import time
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -23,7 +23,8 @@ from tables import Table
 from mien.pipeline import subscribe
 from speed.scenes import Scenes
 
-FRAMES, ROUNDS = 450, 3
+FRAMES = 450
+PEER_DELAY_S = 0.012  # after a state, which puts the peer half way between two frames
 SETTLING_FRAMES = 30
 COUNT_PICTURES = """seconds => new Promise(done => {
     let count = 0;
@@ -47,9 +48,12 @@ class LiveRun:
         with closing(subscribe(self.endpoint, "state/cam0/00", timeout_s=120)) as messages:
             yield from (body for _, body in islice(messages, SETTLING_FRAMES, SETTLING_FRAMES + count))
 
-    def latencies_ms(self, count: int = FRAMES) -> np.ndarray:
+    def latencies_ms(self, between: Callable[[], None] = lambda: None) -> np.ndarray:
         """From the camera's starting to send a frame, to its state being unpacked in this process."""
-        times = [(state["timing"]["unix_time"], time.time()) for state in self.states(count)]
+        times = []
+        for state in self.states(FRAMES):
+            times.append((state["timing"]["unix_time"], time.time()))
+            between()
         return 1000 * np.array(
             [heard - self.sent[bisect(self.sent, arrived) - 1] for arrived, heard in times]
         )
@@ -73,41 +77,43 @@ def live(pictures: list[bytes], *options: Any, fps: float = 30) -> Iterator[Live
 
 
 def latency(scenes: Scenes, mediapipe: Path) -> Table:
-    yield "640 x 480 at 30 frames a second", "Median ms", "99th percentile ms", "Share of one core"
-
-    def row(name: str, run: LiveRun) -> tuple[str, ...]:
-        run.measured.cpu_percent()
-        median, tail = np.percentile(run.latencies_ms(), [50, 99])
-        return name, f"{median:.1f}", f"{tail:.1f}", f"{run.measured.cpu_percent():.0f}%"
-
+    """The peer takes a picture between each two of mien's, since a shared machine's speed drifts."""
+    shares = "Median, of the peer's", "99th percentile, of the peer's"
+    yield "640 x 480 at 30 frames a second", "Median ms", "99th percentile ms", *shares, "Share of one core"
     face, recording = scenes.webcam(), scenes.folder / "live.mcap"
-    peer, ours = [], []
-    for _ in range(ROUNDS):  # in turns, since a shared machine's speed drifts
-        peer += live_face_mesh(mediapipe, face, 30, SETTLING_FRAMES + FRAMES // ROUNDS)[SETTLING_FRAMES:]
-        with live(face) as run:
-            ours += run.latencies_ms(FRAMES // ROUNDS).tolist()
-    for name, ms in (
-        ("Decoding the JPEG and Face Mesh, alone", peer),
-        ("mien, in turns with that", ours),
-    ):
-        yield name, *(f"{each:.1f}" for each in np.percentile(ms, [50, 99])), ""
-    for name, pictures, options in (
-        ("One face", face, ()),
-        ("Nobody in view", scenes.webcam([scenes.room()] * 30), ()),
-        ("Nobody in view, and the camera moves", scenes.webcam(scenes.loop(faces=0)), ()),
-        ("`--faces 2` and one person", face, ("--faces", 2)),
-        ("One face, recorded", face, ("--record", recording, "--force")),
-    ):
-        with live(pictures, *options) as run:
-            yield row(name, run)
-    with live(face) as run, zmq.Context() as context, context.socket(zmq.SUB) as stuck:
-        stuck.rcvhwm, stuck.linger = 1, 0
-        stuck.subscribe("")
-        stuck.connect(run.endpoint)
-        list(run.states(600))  # its queue fills
-        yield row("One face, and a stuck subscriber", run)
+
+    def row(name: str, run: LiveRun, has_peer: bool = True) -> tuple[str, ...]:
+        theirs = []
+
+        def time_peer() -> None:
+            time.sleep(PEER_DELAY_S)
+            theirs.append(peer())
+
+        run.measured.cpu_percent()
+        ours = np.percentile(run.latencies_ms(time_peer) if has_peer else run.latencies_ms(), [50, 99])
+        ratios = [f"{each:.2f}" for each in ours / np.percentile(theirs, [50, 99])] if has_peer else ["", ""]
+        return name, *(f"{ms:.1f}" for ms in ours), *ratios, f"{run.measured.cpu_percent():.0f}%"
+
+    with live_face_mesh(mediapipe, face) as peer:
+        for _ in range(SETTLING_FRAMES):
+            peer()
+        for name, pictures, options in (
+            ("One face", face, ()),
+            ("Nobody in view", scenes.webcam([scenes.room()] * 30), ()),
+            ("Nobody in view, and the camera moves", scenes.webcam(scenes.loop(faces=0)), ()),
+            ("`--faces 2` and one person", face, ("--faces", 2)),
+            ("One face, recorded", face, ("--record", recording, "--force")),
+        ):
+            with live(pictures, *options) as run:
+                yield row(name, run)
+        with live(face) as run, zmq.Context() as context, context.socket(zmq.SUB) as stuck:
+            stuck.rcvhwm, stuck.linger = 1, 0
+            stuck.subscribe("")
+            stuck.connect(run.endpoint)
+            list(run.states(600))  # its queue fills
+            yield row("One face, and a stuck subscriber", run)
     with live(scenes.webcam(scenes.loop(faces=4)), "--faces", 4, fps=1000) as run:
-        yield row("Overloaded: four faces at 1,000 frames a second", run)
+        yield row("Overloaded: four faces at 1,000 frames a second", run, has_peer=False)
 
 
 def recovery(scenes: Scenes) -> Table:

@@ -20,7 +20,7 @@ KINDS = ((360, 270), 0), (VGA, 0), ((1920, 1080), 0), ((1920, 1080), 90)
 
 def ours(path: Path) -> Iterator[object]:
     with closing(open_video(path)) as source:
-        yield from source
+        yield from (frame.pixels for frame in source if frame)
 
 
 def opencv(path: Path) -> Iterator[object]:

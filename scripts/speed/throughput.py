@@ -27,6 +27,7 @@ from speed.scenes import EXAMPLES, FULL_HD, VGA, Scenes, pairs
 
 KINDS = ((320, 240), 1), (VGA, 1), (VGA, 4), (FULL_HD, 1)
 FRAMES, SETTLING_FRAMES, ROUNDS = 750, 30, 5
+PAIRED_ROUNDS = 15
 PEER_FRAMES = 20  # played forwards and backwards in each round
 PEERS = "NanoTrack", "NumPy", "imagezmq", "Face Mesh", "Face Landmarker"
 
@@ -120,3 +121,11 @@ def throughput(scenes: Scenes, mediapipe: Path) -> Table:
         cells = *peers, ours, ours / (sum(common) + mesh), ours / (sum(common) + landmarker)
         name = f"{size[0]} x {size[1]}, {faces} face{'s' * (faces > 1)}"
         yield name, *(f"{each:.2f}" for each in cells), ", ".join(f"{ms:.2f}" for ms in _parts(images, faces))
+
+
+def four_against_one(scenes: Scenes) -> Table:
+    yield "Processor ms a frame, in turns", "One face", "Four", "Ratio"
+    loops = {faces: scenes.loop(VGA, faces) for faces in (1, 4)}
+    rounds = [[_ours(images, faces) for faces, images in loops.items()] for _ in range(PAIRED_ROUNDS)]
+    one, four = np.mean(rounds, axis=0)
+    yield "640 x 480", *(f"{each:.2f}" for each in (one, four, four / one))

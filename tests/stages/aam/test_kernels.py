@@ -244,5 +244,5 @@ def test_the_proposal_network_scores_every_window(size):
     outputs = units @ net.head.T + net.head_bias
     rows, columns = np.nonzero(outputs[:, :, 0] == maximum_filter(outputs[:, :, 0], 3))
     peaks = proposal.scan(proposal.default_scanner(), proposal.cells_of(view), -1e9)
-    np.testing.assert_allclose(peaks[:, 0], outputs[rows, columns, 0], atol=0.02)  # log odds, against a threshold of 2.5
+    np.testing.assert_allclose(peaks[:, 0], outputs[rows, columns, 0], atol=0.02)  # log odds
     np.testing.assert_allclose(peaks[:, 1:], np.c_[outputs[rows, columns, 1:], columns, rows], atol=1e-3)
