@@ -1,4 +1,4 @@
-"""How soon `mien view` shows a frame and its plots, anywhere in an hour's recording."""
+"""How soon `mien view` shows a frame and its plots, anywhere in an hour's recording or video."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from tables import Table
 
 from mien.pipeline import track
 from speed.recording import FRAMES, repeat_for_an_hour
-from speed.scenes import Scenes
+from speed.scenes import Scenes, repeated
 
 SEEKS = 30
 # From a click on the timeline until the browser has painted the frame, which comes with its plots.
@@ -33,9 +33,14 @@ def seeking(scenes: Scenes) -> Table:
     yield f"`mien view` on an hour, {SEEKS} seeks", *HEADINGS
     short, hour = scenes.folder / "short.mcap", scenes.folder / "hour.mcap"
     for size in ((640, 480), (1920, 1080)):
-        list(track(scenes.video(scenes.loop(size), FRAMES), record=short, force=True))
+        video = scenes.video(scenes.loop(size), FRAMES)
+        list(track(video, record=short, force=True))
         lead = repeat_for_an_hour(short, hour)
         yield f"{size[0]} x {size[1]}, up to {lead} frames after a key frame", *measure(hour)
+        yield (
+            "The same as a plain video",
+            *measure(repeated(video, hour.with_suffix(".mp4"), 3600 * 30 // FRAMES)),
+        )
 
 
 def measure(path: Path) -> tuple[str, ...]:

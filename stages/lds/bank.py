@@ -65,9 +65,7 @@ class Bank:
     def model(self, signal: int) -> WindowModel | None:
         if self._results["flag"][signal] == UNDETERMINED:
             return None
-        record, history = self.signals[signal], self._histories[signal]
-        time, _, *state = history[: VALUES + self._channels[signal], record.end - 1].tolist()
-        return window_model(record.fit, np.array(state), time - record.fitted, float(record.period))
+        return window_model(self.signals, self._histories, signal)
 
 
 def _fields(channels: int, result: Any, vectors: list[list[float]], listed: np.ndarray) -> dict[str, Any]:

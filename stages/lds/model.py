@@ -1,12 +1,15 @@
 """A fit as the matrices of x' = F x + g."""
 
 import cmath
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.lds.layout import Fit
+from mien.stages.jit import kernel
+from mien.stages.lds.history import TIMES, VALUES
 from mien.stages.lds.system import System
+from mien.stages.lds.waves import square
 
 
 class WindowModel(NamedTuple):
@@ -19,30 +22,51 @@ class WindowModel(NamedTuple):
     eigenvalues: np.ndarray
 
 
-def window_model(fit: Fit, state: np.ndarray, elapsed_s: float, period_s: float) -> WindowModel:
-    """The system in modal form, `elapsed_s` after the fit's last sample, when the channels were `state`.
+def window_model(signals: np.ndarray, histories: np.ndarray, index: int) -> WindowModel:
+    """The system of one of these signals in modal form, as of its last sample.
 
     An oscillation has two internal states and an exponential one, in the channels' unit. With no mode, rest
     returns to its mean, and motion stays where it is.
     """
-    channels = len(state)
-    if not fit.samples or not (fit.count or fit.resting):
-        held = System(np.eye(channels), np.zeros(channels))
-        return WindowModel(held, state.copy(), [0], period_s, np.ones(channels, complex))
-    modes = fit.modes[: fit.count]
-    size = channels + len(modes) + np.count_nonzero(modes["rate"].imag)
-    transition, bias, x, eigenvalues = np.zeros((size, size)), np.zeros(size), state.tolist(), [0j] * channels
-    bias[:channels] = fit.centre[:channels]
-    rates, origins = modes["rate"].tolist(), modes["origin"].tolist()
-    for rate, origin, weights in zip(rates, origins, modes["weights"][:, :channels], strict=True):
-        value, length, i = cmath.exp(rate * fit.dt), np.linalg.norm(weights) + 1e-150, len(x)
-        now, output = length * cmath.exp(rate * (elapsed_s - origin)), weights * (value / length)
-        transition[i, i], transition[:channels, i] = value.real, output.real
-        x.append(now.real)
-        eigenvalues.append(value)
-        if rate.imag:
-            transition[i, i + 1], transition[:channels, i + 1] = -value.imag, -output.imag
-            transition[i + 1, i : i + 2] = value.imag, value.real
-            x.append(now.imag)
-            eigenvalues.append(value.conjugate())
-    return WindowModel(System(transition, bias), np.array(x), [0], float(fit.dt), np.sort(eigenvalues)[::-1])
+    transition, bias, x, eigenvalues, dt_s = _matrices(signals, histories, index)
+    eigenvalues.sort()
+    return WindowModel(System(transition, bias), x, [0], dt_s, eigenvalues[::-1])
+
+
+@kernel
+def _matrices(
+    signals: np.ndarray, histories: np.ndarray, index: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
+    signal, history = signals[index], histories[index]
+    fit, channels = signal.fit, signal.channels
+    is_held = not fit.samples or not (fit.count or fit.resting)
+    count, size = 0 if is_held else fit.count, channels
+    for m in range(count):
+        size += 2 if fit.modes[m].rate.imag else 1
+    transition, bias, x = np.zeros((size, size)), np.zeros(size), np.zeros(size)
+    eigenvalues = np.zeros(size, np.complex128)
+    for c in range(channels):
+        x[c] = history[VALUES + c, signal.end - 1]
+        if is_held:
+            transition[c, c] = eigenvalues[c] = 1
+        else:
+            bias[c] = fit.centre[c]
+    i, elapsed_s = channels, history[TIMES, signal.end - 1] - signal.fitted
+    for m in range(count):
+        mode, power = fit.modes[m], 0.0
+        for c in range(channels):
+            power += square(mode.weights[c])
+        value, length = cmath.exp(mode.rate * fit.dt), math.sqrt(power) + 1e-150
+        now = length * cmath.exp(mode.rate * (elapsed_s - mode.origin))
+        transition[i, i], x[i], eigenvalues[i] = value.real, now.real, value
+        for c in range(channels):
+            output = mode.weights[c] * value * (1 / length)
+            transition[c, i] = output.real
+            if mode.rate.imag:
+                transition[c, i + 1] = -output.imag
+        if mode.rate.imag:
+            transition[i, i + 1], transition[i + 1, i] = -value.imag, value.imag
+            i += 1
+            transition[i, i], x[i], eigenvalues[i] = value.real, now.imag, value.conjugate()
+        i += 1
+    return transition, bias, x, eigenvalues, signal.period if is_held else fit.dt

@@ -28,8 +28,9 @@ class System:
     @property
     def discs(self) -> tuple[np.ndarray, np.ndarray]:
         """Centres and radii of Gershgorin's discs, which hold every eigenvalue."""
-        centres = np.diag(self.F)
-        return centres, np.abs(self.F - np.diag(centres)).sum(axis=1)
+        sizes = np.abs(self.F)
+        sizes.flat[:: len(sizes) + 1] = 0
+        return self.F.diagonal(), sizes.sum(axis=1)
 
     @property
     def gershgorin(self) -> float:

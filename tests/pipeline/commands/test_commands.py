@@ -193,7 +193,11 @@ def test_no_kernel_is_first_needed_after_the_start(tmp_path):
         "cli.main()"
     )
     video = scenes.write_video(tmp_path / "v.mp4", pairs)
-    done = subprocess.run([sys.executable, "-c", code, "run", video], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", code, "run", video, "--record", tmp_path / "r.mcap"],
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0 and "main mode" in done.stderr, done.stderr
 
 
