@@ -11,7 +11,7 @@ class Picture:
     shape: tuple[int, int, int]
 
     def finished(self) -> Image:
-        """Right everywhere, and made without loading a kernel."""
+        """Right everywhere. It loads no kernel that is not loaded already."""
         raise NotImplementedError
 
     def within(self, x: float, y: float, w: float, h: float, angle: float = 0.0) -> Image:

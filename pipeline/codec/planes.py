@@ -13,16 +13,21 @@ from mien.stages.image import Image
 from mien.stages.picture import Picture
 
 LAYOUTS = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p")
-# Luma's shares of red and blue, by the matrix's number in ITU-T H.273. FFmpeg's default is BT.601.
-MATRICES, BT601 = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)}, (0.299, 0.114)
+# Luma's shares of red and blue, by the matrix's number in ITU-T H.273. Where none is stated (2), FFmpeg
+# takes BT.601.
+MATRICES = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)} | dict.fromkeys((2, 5, 6), (0.299, 0.114))
 MARGIN = 1 / 32  # of a window's longer side; a stage's taps lie up to so far apart
 TRIAL_ROWS = 16
 
 
 def can_wait(picture: av.VideoFrame) -> bool:
-    """Whether it may be kept as `Planes`. FFmpeg interpolates colours at odd sizes, and rows may run up."""
-    is_even = not (picture.width % 2 or picture.height % 2)
-    return is_even and picture.format.name in LAYOUTS and picture.planes[0].line_size > 0
+    """Whether it may be kept as `Planes`.
+
+    FFmpeg interpolates colours at odd sizes, converts interlaced fields apart, and refuses some matrices.
+    """
+    is_plain = not (picture.width % 2 or picture.height % 2 or picture.interlaced_frame)
+    is_known = picture.format.name in LAYOUTS and picture.colorspace in MATRICES
+    return is_plain and is_known and picture.planes[0].line_size > 0
 
 
 class Planes(Picture):
@@ -89,7 +94,7 @@ def _proven(layout: str, matrix: int, levels: int, width: int) -> np.ndarray | N
     """The factors with which windows give exactly FFmpeg's pixels, if any do: its arithmetic varies."""
     from mien.stages.yuv import factors_of
 
-    factors = factors_of(*MATRICES.get(matrix, BT601), "j" in layout or levels == ColorRange.JPEG)
+    factors = factors_of(*MATRICES[matrix], "j" in layout or levels == ColorRange.JPEG)
     trial = av.VideoFrame(width, TRIAL_ROWS * math.ceil(1024 / width), layout)
     trial.colorspace, trial.color_range = matrix, levels
     draws = np.random.default_rng(0)

@@ -29,7 +29,9 @@ _ANCHORS = np.array(
     [np.isin(range(POINTS), each) / len(each) for each in (EYE.anchors, PARTNERS[EYE.anchors], MOUTH.anchors)]
 )
 _OFFSETS = np.array([EYE.offset, EYE.offset, MOUTH.offset])
-_COVERED, _ANGLES = FACE_SAYS["covered"].start, FACE_SAYS["angles"].start
+_POINTS, _COVERED, _ANGLES, _SIZE, _MISS = (
+    FACE_SAYS[name].start for name in ("points", "covered", "angles", "size", "miss")
+)
 # How much `Networks.iris` counts in each of an eye's outputs. The iris is the last of its points.
 _SECOND_SAY = np.zeros(EYE_SAYS["gaze"].stop)
 _SECOND_SAY[EYE_SAYS["points"]][-2:], _SECOND_SAY[EYE_SAYS["expression"]] = 1, 0.5
@@ -108,7 +110,7 @@ def _placed(
 ) -> tuple[np.ndarray, complex, complex]:
     points = np.empty(POINTS, np.complex128)
     for i in range(POINTS):
-        points[i] = centre + scale * complex(said[2 * i], said[2 * i + 1])
+        points[i] = centre + scale * complex(said[_POINTS + 2 * i], said[_POINTS + 2 * i + 1])
     centre, scale = spread_frame(mean, points)
     return points, centre, scale
 
@@ -122,7 +124,7 @@ def read(reader: Reader, networks: Networks, image: Pixels, seen: Glance) -> Rea
     mouth = view_of(MOUTH, image, middles[2], scale)
     firsts = run(networks.eye, right), run(networks.eye, left), run(networks.mouth, mouth)
     seconds = run(networks.iris, right), run(networks.iris, left), run(networks.jaw, mouth)
-    yaw, pitch, roll, size, miss = said[_ANGLES : _ANGLES + 5].tolist()
+    (yaw, pitch, roll), size, miss = said[FACE_SAYS["angles"]].tolist(), said.item(_SIZE), said.item(_MISS)
     roll = math.remainder(roll + math.degrees(cmath.phase(seen.start.scale)), 360)
     size = abs(seen.start.scale) * math.exp(min(size, 1))
     merged = _merge(seen.points, said, firsts, seconds, middles, scale, reader.yaw_limits, *image.shape[:2])

@@ -12,7 +12,7 @@ from mien.stages.lds.bank import Bank
 from mien.stages.lds.checks import check_settings, real_array
 from mien.stages.lds.history import HIGHEST_CUTOFF
 from mien.stages.lds.layout import MAX_CHANNELS, MIN_SAMPLES, Component
-from mien.stages.lds.model import WindowModel, window_model
+from mien.stages.lds.model import WindowModel
 from mien.stages.lds.oscillation import oscillation
 from mien.stages.lds.waves import amplitude
 from mien.stages.records import new_record
@@ -103,10 +103,9 @@ class SlidingLDS:
 
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache."""
-    lds = SlidingLDS(1)
-    for _ in range(MIN_SAMPLES):
+    lds = SlidingLDS(1, window_s=1, rate_hz=MIN_SAMPLES)
+    while lds.model is None:
         lds.update(0.0)
-    window_model(lds._bank.signals, lds._bank._histories, 0)
     t = np.linspace(0, 1, MIN_SAMPLES)
     oscillation(np.sin(math.tau * t), t, 1.0)
     amplitude(new_record(Component), 1, 0.0)

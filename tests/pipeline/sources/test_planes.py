@@ -1,6 +1,7 @@
 """A picture that is converted only where it is read gives what the whole one does."""
 
 import platform
+from contextlib import closing
 
 import av
 import cv2
@@ -14,8 +15,11 @@ from support.processes import untimed
 from mien.pipeline import track
 from mien.pipeline.codec import planes
 from mien.pipeline.codec.planes import LAYOUTS, Planes
+from mien.pipeline.sources.video import open_video
 from mien.stages import yuv
 from mien.stages.aam.view import cut_view
+from mien.stages.errors import InputError
+from mien.stages.picture import whole
 from mien.stages.tgpr.looking import FOLLOWING, look, size_up
 from mien.stages.tgpr.model import new_model
 from mien.stages.tgpr.pose import Pose
@@ -74,15 +78,41 @@ def test_the_kernel_is_the_matrix_of_the_standards(seed, shares, is_full):
 
 
 @given(
-    st.sampled_from(LAYOUTS), st.integers(0, 9), st.integers(0, 2), st.integers(8, 200), st.integers(8, 40)
+    st.sampled_from(LAYOUTS),
+    st.sampled_from(list(planes.MATRICES)),
+    st.integers(0, 2),
+    st.integers(8, 200),
+    st.integers(8, 40),
 )
 def test_the_pixels_are_ffmpegs_however_they_are_made(layout, matrix, levels, half_width, half_height):
     picture = noise(0, 2 * half_width, 2 * half_height, layout)
-    picture.colorspace, picture.color_range = {0: 2, 3: 2, 8: 2}.get(matrix, matrix), levels
+    picture.colorspace, picture.color_range = matrix, levels
     begun = Planes(picture)
     begun.within(70, 20, 30, 30)
     np.testing.assert_array_equal(begun.finished(), by_ffmpeg(picture))
     np.testing.assert_array_equal(Planes(picture).finished(), by_ffmpeg(picture))
+
+
+def filmed(path, x264):
+    with av.open(path, "w") as file:
+        stream = file.add_stream(
+            "libx264", rate=30, width=SIZE[0], height=SIZE[1], options={"x264-params": x264}
+        )
+        file.mux([*stream.encode(noise(3, blur=1)), *stream.encode(None)])
+    return path
+
+
+def test_interlaced_fields_keep_their_own_colours(tmp_path):
+    video = filmed(tmp_path / "v.mp4", "tff=1")
+    with av.open(video) as file, closing(open_video(video)) as source:
+        picture = next(file.decode())
+        assert picture.interlaced_frame
+        np.testing.assert_array_equal(whole(next(iter(source)).picture), by_ffmpeg(picture))
+
+
+def test_a_matrix_that_ffmpeg_refuses_is_the_files_error(tmp_path):
+    with pytest.raises(InputError, match=r"v\.mp4 is not a video that can be decoded"):
+        list(track(filmed(tmp_path / "v.mp4", "colormatrix=YCgCo")))
 
 
 @on_x86
