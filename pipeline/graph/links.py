@@ -95,7 +95,7 @@ class MemoryLink(Link):
         super().__init__(sender, receiver)
         self._items: deque[Any] = deque()
         self._unannounced = self._announced = 0  # the sender's count, and the receiver's
-        self._receiving_thread: threading.Thread | None = None
+        self._receiving_thread: int | None = None
 
     def put(self, item: Any, batch: int = 1) -> None:
         self._items.append(item)
@@ -104,7 +104,7 @@ class MemoryLink(Link):
             self._announce()
 
     def get(self, briefly: bool = False) -> Any:
-        self._receiving_thread = threading.current_thread()
+        self._receiving_thread = threading.get_ident()
         while not self._announced:
             self._announced = int.from_bytes(self._receive(briefly))
         self._announced -= 1
@@ -125,7 +125,7 @@ class MemoryLink(Link):
     def _announce(self) -> None:
         if self._closed:
             raise LinkClosed
-        if threading.current_thread() is self._receiving_thread:  # so there is nobody to wake
+        if threading.get_ident() == self._receiving_thread:  # so there is nobody to wake
             self._announced += self._unannounced
         elif self._unannounced:
             self._send(self._unannounced.to_bytes())

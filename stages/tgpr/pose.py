@@ -44,4 +44,6 @@ def upright(pose: Pose) -> Box:
     """The box round the ellipse that fills the pose, so that a ball's box does not swell as it turns."""
     cosine, sine = math.cos(pose.angle), math.sin(pose.angle)
     w, h = math.hypot(pose.w * cosine, pose.h * sine), math.hypot(pose.w * sine, pose.h * cosine)
+    least = min(pose.w, pose.h)  # which rounding may not undercut, or the box could be refused as too small
+    w, h = max(w, least), max(h, least)
     return pose.x - w / 2, pose.y - h / 2, w, h

@@ -150,7 +150,7 @@ def test_learns_nothing_while_lost(scene):
         model.bank.views[:-1],
         model.colours.shares,
         model.ladders.known,
-        tracker._anchor._latest.basis,
+        tracker._anchor._latest[0].basis,
         model.samples.descriptors[:-8],
         model.samples.graph.latents[:-8],
     ]
