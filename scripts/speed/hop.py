@@ -4,7 +4,8 @@ import multiprocessing
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from unittest.mock import patch
 
 import imagezmq
 import numpy as np
@@ -83,9 +84,9 @@ def hop(scenes: Scenes) -> Table:
         ways = [stack.enter_context(imagezmq_hop())]
         for key, is_shared in ((None, True), (None, False), (Key.generate(), False)):
             endpoint, server = stack.enter_context(_server(_serve_step, key))
-            contact = connect_to_step(context, endpoint, key)
-            if not is_shared:  # as to another host, or on another system
-                contact.questions.shelf = None  # type: ignore[attr-defined]
+            # With no shelf, as to another host or on another system.
+            with nullcontext() if is_shared else patch("mien.pipeline.graph.remote.new_shelf", lambda: None):
+                contact = connect_to_step(context, endpoint, key)
             step = UserSteps([contact], load_config(), threading.Event())
             ways.append((lambda image, step=step: step(Packet(Frame(0, 0.0, image), states=[state])), server))
         for width, height in ((320, 240), VGA, (1920, 1080)):

@@ -21,7 +21,7 @@ from speed.reading import decoding
 from speed.scenes import EXAMPLES, FULL_HD, VGA, Scenes, pairs, repeated
 
 FRAMES, REPEATS = 300, 10
-BATCH, ROUNDS = 4, 11
+BATCH, ROUNDS = 4, 25
 
 
 def _classes(video: Path) -> None:
@@ -94,11 +94,11 @@ def against_decoding(scenes: Scenes) -> Table:
     clean, rng = scenes.loop(FULL_HD), np.random.default_rng(0)
     grainy = [noisy(each, rng) for each in clean]
     for name, images, crf in (("Clean, CRF 23", clean, 23), ("With sensor noise, CRF 17", grainy, 17)):
-        once = write_video(scenes.folder / "once.mp4", pairs(images, FRAMES), crf=crf)
-        video = repeated(once, scenes.folder / "twice.mp4", 2)
+        video = write_video(scenes.folder / "once.mp4", pairs(images, FRAMES), crf=crf)
+        # Many short turns, since a shared machine's speed drifts.
         rounds = [[_ms_a_frame(way(video)) for way in (decoding, track)] for _ in range(ROUNDS)]
-        peer, ours = np.median(rounds, axis=0)
-        rate = 8e-6 * video.stat().st_size * 30 / (2 * FRAMES)
+        peer, ours = np.mean(rounds, axis=0)
+        rate = 8e-6 * video.stat().st_size * 30 / FRAMES
         yield name, *(f"{each:.2f}" for each in (rate, peer, ours, ours / peer))
 
 
