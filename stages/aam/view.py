@@ -4,6 +4,7 @@ Points are complex numbers, x + iy, throughout this package, so a similarity is 
 """
 
 import cmath
+import math
 
 import numpy as np
 
@@ -27,7 +28,8 @@ def cut_view(image: Pixels, centre: complex, step: complex, height: int, width: 
     Every source pixel is averaged in, by area. That keeps sensor noise out of the fit, and makes the view
     a continuous function of the pose.
     """
-    if not (1e-3 < abs(step) < 1e4 and abs(centre) < 1e7):
+    # Not `abs`, which raises where a complex number's size overflows.
+    if not (1e-3 < math.hypot(step.real, step.imag) < 1e4 and math.hypot(centre.real, centre.imag) < 1e7):
         centre, step = 0j, 1 + 0j
     if isinstance(image, Picture):
         pitch, angle = cmath.polar(step)

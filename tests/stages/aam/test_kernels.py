@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.ndimage import correlate1d, map_coordinates, maximum_filter, uniform_filter
 
@@ -88,6 +88,8 @@ def test_a_view_is_the_area_mean_turned(seed, channels, centre, step, size):
 
 
 @given(st.complex_numbers(allow_nan=True), st.complex_numbers(allow_nan=True))
+@example(0j, 1.7e308 + 1.7e308j)
+@example(1.7e308 + 1.7e308j, 1 + 0j)
 def test_no_pose_makes_a_view_read_outside_the_frame(centre, step):
     memory = np.full((48, 16, 3), 255, np.uint8)
     memory[16:32] = 7
