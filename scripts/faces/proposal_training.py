@@ -63,14 +63,15 @@ def _faces(source: Augmenter, count: int) -> tuple[np.ndarray, np.ndarray, list[
 def _others(source: Augmenter, network: ProposalNetwork | None, pictures: int) -> list[np.ndarray]:
     """The windows of clutter that a network likes best, or without one, any."""
     windows = []
+    scanner = None if network is None else Scanner.of(network)
     for _ in range(pictures):
         step = complex(2 ** source.rng.uniform(0, 1.3))
         side = int(SIDE / step.real) // 8 * 8
         cells = cells_of(cut_view(clutter(source), SIDE / 2 * (1 + 1j), step, side, side))
-        if network is None:
+        if scanner is None:
             places = source.rng.integers(len(cells) - WINDOW, size=(WINDOWS_A_PICTURE, 2))
         else:
-            peaks = sorted(map(Peak._make, scan(Scanner.of(network), cells, LURE_SCORE)), reverse=True)
+            peaks = sorted(map(Peak._make, scan(scanner, cells, LURE_SCORE)), reverse=True)
             places = [(int(peak.column), int(peak.row)) for peak in peaks[:WINDOWS_A_PICTURE]]
         windows += [_window(cells, row, column) for column, row in places]
     return windows

@@ -103,8 +103,8 @@ def predict(
 
 
 def paired(weights: np.ndarray) -> np.ndarray:
-    """(P, DESCRIPTOR, UNITS) weights in the order of `Cascade.patch_weights`, with the same shape."""
-    return weights.reshape(len(weights), -1, 2, UNITS).swapaxes(2, 3).reshape(weights.shape)
+    """(layers, inputs, units) weights in the order that `add_pairs` reads, with the same shape."""
+    return weights.reshape(len(weights), -1, 2, weights.shape[-1]).swapaxes(2, 3).reshape(weights.shape)
 
 
 def unpaired(weights: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien.stages.aam.cascade import paired
 from mien.stages.aam.features import CHANNELS, ROOT_OFFSET, orientation_maps
 from mien.stages.aam.network import as_whole
 from mien.stages.jit import kernel
@@ -43,8 +44,8 @@ class Scanner(NamedTuple):
         # As fine as keeps each weight in 16 bits, and each sum in 32.
         sizes = np.abs(network.weights)
         scale = np.maximum(sizes.max(axis=0) / 2**14, sizes.sum(axis=0) * LEVELS / 2**30) + np.float32(1e-12)
-        pairs = np.rint(network.weights / scale).astype(np.int16).reshape(-1, 2, UNITS)
-        return cls(pairs.swapaxes(1, 2).ravel(), scale, *network[1:])
+        whole = np.rint(network.weights / scale).astype(np.int16)
+        return cls(paired(whole[None]).ravel(), scale, *network[1:])
 
 
 class Peak(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from mien.stages.aam.network import Network, run
 from mien.stages.aam.parts import EYE, EYE_SAYS, FACE, FACE_SAYS, MOUTH, PARTNERS, POINTS, Part
-from mien.stages.aam.pose import Pose, spread_frame
+from mien.stages.aam.pose import Pose, moved, spread_frame
 from mien.stages.aam.view import cut_view
 from mien.stages.jit import kernel
 from mien.stages.logistic import chance
@@ -108,9 +108,7 @@ def glance(reader: Reader, network: Network, image: Pixels, start: Pose) -> Glan
 def _placed(
     mean: np.ndarray, said: np.ndarray, centre: complex, scale: complex
 ) -> tuple[np.ndarray, complex, complex]:
-    points = np.empty(POINTS, np.complex128)
-    for i in range(POINTS):
-        points[i] = centre + scale * complex(said[_POINTS + 2 * i], said[_POINTS + 2 * i + 1])
+    points = moved(said[_POINTS : _POINTS + 2 * POINTS].view(np.complex128), 0j, scale, centre)
     centre, scale = spread_frame(mean, points)
     return points, centre, scale
 
