@@ -79,3 +79,13 @@ def test_a_format_2_model_opens_with_every_array(left_out, tmp_path):
     with np.load(tmp_path / "new.npz") as saved:
         for key, array in arrays.items():
             np.testing.assert_array_equal(saved[key], array, key, strict=True)
+
+
+def test_a_model_trained_by_0_4_0_places_the_points_that_0_4_0_recorded():
+    """`mien train` made it from drawn faces, with the default model's points as their labels."""
+    recorded = [each["face"] for topic, each in replay(FORMAT_2 / "face.mcap") if "state" in topic]
+    fitted = [each["face"] for each in track(FORMAT_2 / "face.mcap", model=FORMAT_2 / "trained.npz")]
+    assert len(recorded) == len(fitted) == 75
+    for old, new in zip(recorded, fitted, strict=True):
+        assert np.linalg.norm(np.subtract(new["points"], old["points"]), axis=1).mean() < 0.5
+        assert new["yaw"] == pytest.approx(old["yaw"], abs=1)
