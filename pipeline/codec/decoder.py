@@ -11,12 +11,10 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from mien.pipeline.codec.planes import Planes, can_wait
 from mien.pipeline.codec.tape import SETUP, SETUP_OF_COLOUR, Tape
 from mien.pipeline.messages.coded import Coded, Look
 from mien.pipeline.messages.wire import Map
 from mien.stages.image import MAX_SIDE, Image, ImageReader, check_size
-from mien.stages.picture import Pixels
 
 LARGE_BLOCK_BYTES = 31 << 20  # glibc takes no notice of one over 32 MiB
 MAX_THREADS = 16  # the most that FFmpeg recommends
@@ -113,7 +111,7 @@ class Decoder:
 
     def show(
         self, picture: av.VideoFrame, look: Look | None = None, is_last: bool = False
-    ) -> tuple[Pixels, Coded | None]:
+    ) -> tuple[Image, Coded | None]:
         """BGR by the stream's own colour matrix and range, with square pixels, turned and mirrored.
 
         Beside it is what would give the same pixels again, unless damage has come since the last key frame.
@@ -123,10 +121,7 @@ class Decoder:
             width = picture.width if aspect == 1 else round(picture.width * aspect)
             look = Look(width=width, matrix=self._matrix, brightest=self._reader.brightest)
         check_size(look["width"], picture.height)
-        a, b, c, d = look["matrix"]
-        is_as_decoded = look["width"] == picture.width and min(a, d) > 0 == b == c
-        pixels = Planes(picture) if is_as_decoded and can_wait(picture) else self._converted(picture, look)
-        return pixels, self._tape.cut(picture.dts or 0, look, is_last)
+        return self._converted(picture, look), self._tape.cut(picture.dts or 0, look, is_last)
 
     def _converted(self, picture: av.VideoFrame, look: Look) -> Image:
         # Sensors put 10 or 12 bits in 16, which only the reader's scale brings out.

@@ -14,7 +14,7 @@ from mien.pipeline.messages.layout import Layout
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.signals import Dynamics
-from mien.stages import aam, lds, tgpr, yuv
+from mien.stages import aam, lds, tgpr
 from mien.stages.errors import InputError
 
 
@@ -71,7 +71,7 @@ class Algorithms:
     def compile(self) -> None:
         if self.model and self._config.face.yunet:
             self.new_face_slots({"faces": 1})  # a bad detector file fails here
-        warm_up([tgpr, lds, yuv, aam] if self.model else [tgpr, lds, yuv])
+        warm_up([tgpr, lds, aam] if self.model else [tgpr, lds])
         if self.model and self._config.face.model:
             aam.warm_up(self.model)  # one of format 1 has a kernel of its own
 

@@ -43,7 +43,7 @@ class StepThread(threading.Thread):
                     packet.stage_ms[name], began = (ended - began) * 1000, ended
                 batch = 1
                 if packet.frame and self._behind and self._behind.has_backlog():
-                    frame_bytes = math.prod(packet.frame.picture.shape)
+                    frame_bytes = math.prod(packet.frame.pixels.shape)
                     batch = min(BATCH_STATES // len(packet.states), BATCH_BYTES // frame_bytes)
                 self._outbox.put(packet, batch)
         except LinkClosed:

@@ -8,7 +8,6 @@ import cv2
 from mien.pipeline.messages.coded import Coded
 from mien.pipeline.messages.wire import Map, Message
 from mien.stages.image import Image, decode_image
-from mien.stages.picture import Pixels, finished
 
 
 class CutShort(Exception):
@@ -21,7 +20,7 @@ class Frame:
 
     number: int
     t: float
-    image: Pixels | None = None
+    image: Image | None = None
     encoded: bytes | None = None
     unix_time: float = field(default_factory=time.time)
     arrived: float = field(default_factory=time.perf_counter)
@@ -32,11 +31,6 @@ class Frame:
 
     @property
     def pixels(self) -> Image:
-        return finished(self.picture)
-
-    @property
-    def picture(self) -> Pixels:
-        """For whatever needs only its shape, or parts of it."""
         if self.image is None:
             self.image = decode_image(self.encoded or b"", f"frame {self.number}")
         return self.image

@@ -44,7 +44,7 @@ class PreviewService(NewestService):
 
 
 def picture_of(frame: Frame, states: list[Map], model: "Model | None") -> Map:
-    height, width = frame.picture.shape[:2]
+    height, width = frame.pixels.shape[:2]
     if width > MAX_WIDTH and not frame.is_jpeg:
         zoom = 1 / -(-width // MAX_WIDTH)
         jpeg = encode_jpeg(cv2.resize(frame.pixels, None, fx=zoom, fy=zoom), QUALITY)  # type: ignore[arg-type]

@@ -37,7 +37,7 @@ class VideoFile:
             return
         if self._origin is None:
             self._origin = frame.t
-            height, width = frame.picture.shape[:2]
+            height, width = frame.pixels.shape[:2]
             zoom = max(1, min(-(-LEAST_WIDTH // width), LONGEST_ENLARGED // height))
             self._size = width * zoom + width * zoom % 2, height * zoom + height * zoom % 2
             self._caption = caption_height(self._size, packet.states)

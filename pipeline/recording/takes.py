@@ -16,7 +16,6 @@ from mien.pipeline.codec.tape import MAX_AHEAD
 from mien.pipeline.messages.coded import Coded
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.wire import Map
-from mien.stages.picture import finished
 
 
 class Entry(NamedTuple):
@@ -85,7 +84,7 @@ class Takes:
         decoder = Decoder.like(coded["setup"])
         for picture in decoder.play(self._coded):
             if picture.pts == coded["serial"]:
-                return np.array_equal(finished(decoder.show(picture, coded["look"])[0]), frame.pixels)
+                return np.array_equal(decoder.show(picture, coded["look"])[0], frame.pixels)
         return False
 
     def _released(self, shown: int) -> Iterator[Entry]:

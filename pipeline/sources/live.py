@@ -11,7 +11,7 @@ from mien.pipeline.net.sockets import POLL_S
 from mien.pipeline.sources.base import Source
 from mien.pipeline.sources.reading import Reading
 from mien.stages.errors import InputError
-from mien.stages.picture import Pixels
+from mien.stages.image import Image
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.1, 1.0
 MAX_CLOCK_ERROR_S = 2.0  # a source's clock that strays further from ours is set again
@@ -23,7 +23,7 @@ class Shot:
     """What a connection knows of a frame."""
 
     mode: str
-    image: Pixels | None = None
+    image: Image | None = None
     encoded: bytes | None = None
     stamp: float | None = None  # seconds on the source's own clock, if it has one
     unix_time: float | None = None

@@ -108,7 +108,7 @@ class Capture:
 
     def _decodes(self, frame: Frame) -> bool:
         try:
-            return frame.picture is not None
+            return frame.pixels is not None
         except InputError:
             if not self._source.is_live:
                 raise

@@ -179,6 +179,6 @@ class Director:
         if self._reference:
             command = command | {"reference": list(self._reference)}
         for box in filter(None, [*command["boxes"], command.get("reference")]):
-            clip_box(box, frame.picture.shape)  # refused here, where that cannot end a live run
+            clip_box(box, frame.pixels.shape)  # refused here, where that cannot end a live run
         self._following = packet.follow = command
         self._followed_from = frame.number

@@ -52,7 +52,7 @@ class EventsStep:
             if each["command"] == "marker" and "is_sent" not in each
         ]
         if packet.is_resized:
-            height, width, _ = frame.picture.shape
+            height, width, _ = frame.pixels.shape
             events.append({"kind": "source_resized", "width": width, "height": height})
         for slot, state in zip(self._slots, packet.states, strict=True):
             events += slot.events(state)

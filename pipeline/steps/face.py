@@ -49,7 +49,7 @@ class FaceStep:
         if packet.frame is None or self._slots is None:
             return
         boxes = [self._unheard.get(slot, box_of(target)) for slot, target in enumerate(packet.targets)]
-        results = self._slots.update(packet.frame.picture, boxes)
+        results = self._slots.update(packet.frame.pixels, boxes)
         verdicts = {slot: each.start for slot, each in enumerate(results) if each.start or each.drop}
         faces = {slot: each.face for slot, each in enumerate(results) if each.face}
         packet.started = [slot for slot, face in faces.items() if face.person != self._people.get(slot)]

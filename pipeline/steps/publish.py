@@ -57,7 +57,7 @@ class PublishStep:
             for state in packet.states:
                 state["timing"] = timing
             self._t, self._frame, self._dropped = frame.t, frame.number, frame.dropped
-            self._size = frame.picture.shape[:2]
+            self._size = frame.pixels.shape[:2]
             self._frames += 1
             self._counted += 1
             for stage, ms in (*packet.stage_ms.items(), ("publish", self._send_ms), ("total", latency_ms)):

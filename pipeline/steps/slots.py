@@ -31,7 +31,7 @@ class SlotsStep:
             packet.earlier_tracks = follow.get("tracks", self._tracks + more)
             self._tracks, self._size = list(packet.earlier_tracks), None
             started = [*range(len(follow["boxes"])), *started]
-        size = frame.picture.shape[:2]
+        size = frame.pixels.shape[:2]
         packet.is_resized, self._size = self._size not in (None, size), size
         markers = [each["name"] for each in frame.commands if each["command"] == "marker"]
         for slot, target in enumerate(packet.targets):

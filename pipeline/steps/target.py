@@ -4,8 +4,7 @@ from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.targets import target_map
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.ports import Port
-from mien.stages.image import Box
-from mien.stages.picture import Pixels
+from mien.stages.image import Box, Image
 from mien.stages.tgpr import Tracker
 
 
@@ -21,13 +20,13 @@ class TargetStep:
         self._trackers: list[Tracker | None] = []
         self._reference: Tracker | None = None
         self._follows_faces = False
-        self._unjudged: list[Pixels] = []
+        self._unjudged: list[Image] = []
         self._turned: dict[int, float] = {}  # by a slot's target, before its tracker was last started
 
     def __call__(self, packet: Packet) -> None:
         if packet.frame is None:
             return
-        image = packet.frame.picture
+        image = packet.frame.pixels
         if packet.follow is not None:
             packet.targets = self._start(packet.follow, image)
             box = packet.follow.get("reference")
@@ -43,7 +42,7 @@ class TargetStep:
         if self._follows_faces:
             self._unjudged.append(image)
 
-    def _start(self, follow: Map, image: Pixels) -> list[Map]:
+    def _start(self, follow: Map, image: Image) -> list[Map]:
         for _ in self._unjudged:
             self._verdicts.get()
         self._unjudged.clear()
@@ -66,7 +65,7 @@ class TargetStep:
         return fitted
 
     @staticmethod
-    def _update(tracker: Tracker | None, image: Pixels, turned: float = 0.0, vouched: bool = False) -> Map:
+    def _update(tracker: Tracker | None, image: Image, turned: float = 0.0, vouched: bool = False) -> Map:
         if tracker is None:
             return target_map(None, None)
         if not tracker.update(image, vouched)[0]:
@@ -75,7 +74,7 @@ class TargetStep:
         return target_map(tracker.box, tracker.confidence, angle)
 
 
-def tracker_on(image: Pixels, box: Box) -> Tracker:
+def tracker_on(image: Image, box: Box) -> Tracker:
     tracker = Tracker()
     tracker.init(image, box)
     return tracker

@@ -12,8 +12,8 @@ from mien.stages.aam.features import DESCRIPTOR, describe, orientation_maps
 from mien.stages.aam.network import LEVELS, as_whole
 from mien.stages.aam.pose import Pose, moved
 from mien.stages.aam.view import cut_view, soften
+from mien.stages.image import Image
 from mien.stages.jit import kernel
-from mien.stages.picture import Pixels
 from mien.stages.simd import add_pairs, floats, load, no_sums, positive, prefetch, store
 
 UNITS = 32  # of each patch's layer
@@ -118,7 +118,7 @@ def descend(cascade: Cascade, maps: np.ndarray, flat: float, shape: np.ndarray, 
 
 
 def regress(
-    image: Pixels, start: Start, cascade: Cascade, zoom: Zoom
+    image: Image, start: Start, cascade: Cascade, zoom: Zoom
 ) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
     """Run a cascade. Gives the view, its maps and their flat level, and the shape in view pixels."""
     (centre, scale), shape = start.pose, start.shape.copy()

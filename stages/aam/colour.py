@@ -4,7 +4,6 @@ import numpy as np
 
 from mien.stages.aam.reading import is_inside
 from mien.stages.jit import kernel
-from mien.stages.picture import Pixels, within
 
 REACH = 0.02  # face widths to each side of a point at which it is sampled too
 DARK = 12  # added to each channel, so that the colour of black is not its noise
@@ -14,24 +13,9 @@ COLOURLESS = 0.03  # a face whose tint is weaker than this is filmed in grey
 WEIGHT, USUAL, MOST = 9.0, 0.17, 0.3
 
 
-def tints_at(image: Pixels, points: np.ndarray, width: float) -> np.ndarray:
+@kernel
+def tints_at(image: np.ndarray, points: np.ndarray, width: float) -> np.ndarray:
     """Complex: the logarithms of red over green and of blue over green. 0 in grey, and outside the frame."""
-    return _tints_at(within(image, *_bounds(points, REACH * width)), points, width)
-
-
-@kernel
-def _bounds(points: np.ndarray, margin: float) -> tuple[float, float, float, float]:
-    """The middle and the sides of the upright rectangle round them."""
-    left = right = points[0].real
-    top = bottom = points[0].imag
-    for point in points:
-        left, right = min(left, point.real), max(right, point.real)
-        top, bottom = min(top, point.imag), max(bottom, point.imag)
-    return (left + right) / 2, (top + bottom) / 2, right - left + 2 * margin, bottom - top + 2 * margin
-
-
-@kernel
-def _tints_at(image: np.ndarray, points: np.ndarray, width: float) -> np.ndarray:
     tints, (rows, columns, channels) = np.zeros(len(points), np.complex128), image.shape
     for i in range(len(points) if channels == 3 else 0):
         blue = green = red = 5.0 * DARK

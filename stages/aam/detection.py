@@ -12,8 +12,7 @@ from mien.stages.aam.proposal import CELL, FACE, WINDOW, Peak, cells_of, default
 from mien.stages.aam.tiling import Tile
 from mien.stages.aam.view import cut_view
 from mien.stages.errors import InputError
-from mien.stages.image import as_image
-from mien.stages.picture import Pixels, whole
+from mien.stages.image import Image, as_image
 
 # From the first a place is worth a fit, and from the second the detector is sure of a face.
 LEAST_SCORE, STRONG_SCORE = 2.5, 8.0  # log odds
@@ -38,7 +37,7 @@ class Detector:
         self._yunet = None if yunet is None else _load_yunet(Path(yunet))
 
     def propose(
-        self, image: Pixels, tiles: list[Tile], nudge: complex = 0j, thorough: bool = False
+        self, image: Image, tiles: list[Tile], nudge: complex = 0j, thorough: bool = False
     ) -> list[Proposal]:
         """The likeliest first. `nudge` shifts the tiles, in view pixels."""
         proposals, least = [], min(self._least_score, FAINT_SCORE) if thorough else self._least_score
@@ -54,14 +53,14 @@ class Detector:
         return sorted(proposals, key=lambda proposal: -proposal.score)
 
 
-def _cut_sparsely(image: Pixels, centre: complex, step: complex, height: int, width: int) -> np.ndarray:
+def _cut_sparsely(image: Image, centre: complex, step: complex, height: int, width: int) -> np.ndarray:
     """As `cut_view`, from a few samples for each pixel. Else every coarse view would read the whole frame."""
     size, gap = (SAMPLES * width, SAMPLES * height), step.real / SAMPLES
     middle = complex(size[0] - 1, size[1] - 1) / 2
     corner = centre - gap * middle
     matrix = np.array([[gap, 0, corner.real], [0, gap, corner.imag]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    samples = cv2.warpAffine(whole(image), matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    samples = cv2.warpAffine(image, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return cut_view(as_image(samples), middle, complex(SAMPLES), height, width)
 
 

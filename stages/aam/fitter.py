@@ -29,8 +29,8 @@ from mien.stages.aam.reading import (
 )
 from mien.stages.aam.refining import Markup, Refiner, refine
 from mien.stages.face_measures import IBUG_POINTS, MEASURES
+from mien.stages.image import Image
 from mien.stages.logistic import chance
-from mien.stages.picture import Pixels
 
 DOUBT = 0.5  # scales the chance of a good fit where a turn cannot be told from a cover
 MOSTLY_SEEN, SURE_OF_PART = 0.6, 8.0  # with a smaller share seen, the network must have these odds of a face
@@ -79,12 +79,12 @@ class NetworkFitter(NamedTuple):
     def placed(self, proposal: Pose) -> Pose:
         return proposal
 
-    def catch(self, image: Pixels, pose: Pose) -> Pose:
+    def catch(self, image: Image, pose: Pose) -> Pose:
         """`fit` reaches far enough by itself."""
         return pose
 
     def weigh(
-        self, image: Pixels, start: Pose, looks: Looks | None = None, least_odds: float = HOPELESS
+        self, image: Image, start: Pose, looks: Looks | None = None, least_odds: float = HOPELESS
     ) -> Evidence | None:
         seen, judge = glance(self.reader, self.networks.face, image, start), self.judge
         if seen.odds < least_odds:
@@ -110,7 +110,7 @@ class NetworkFitter(NamedTuple):
         look = Look(finding.match, judge.patches, yaw, pitch, finding.sure, finding.covered)
         return Evidence(seen, reading._replace(angles=(yaw, pitch, roll)), finding, look, own is not None)
 
-    def fit(self, image: Pixels, start: Pose, looks: Looks | None = None) -> Face | None:
+    def fit(self, image: Image, start: Pose, looks: Looks | None = None) -> Face | None:
         evidence = self.weigh(image, start, looks, HOPELESS if looks else PROMISING)
         if evidence is None or not shows_a_face(evidence.finding):
             return None

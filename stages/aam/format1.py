@@ -11,9 +11,9 @@ from mien.stages.aam.face import Face, Look, derived
 from mien.stages.aam.looks import Looks
 from mien.stages.aam.pose import Pose, align, pose_of
 from mien.stages.face_measures import MEASURES
+from mien.stages.image import Image
 from mien.stages.jit import kernel
 from mien.stages.logistic import chance
-from mien.stages.picture import Pixels
 
 WIDE = Zoom(96, 40.0)  # for catching a face from far off
 SETTLED = 0.06  # a fit that ends further than this from its start, in face widths, is run again
@@ -89,12 +89,12 @@ class CascadeFitter(NamedTuple):
         offset, size = self.placement.tolist()
         return Pose(proposal.centre + proposal.scale * offset, proposal.scale * size)
 
-    def catch(self, image: Pixels, pose: Pose) -> Pose:
+    def catch(self, image: Image, pose: Pose) -> Pose:
         mean = self.appearance.mean_shape
         *_, shape = regress(image, Start(pose, mean * WIDE.face, np.ones(len(mean))), self.wide, WIDE)
         return pose_of(mean, to_frame(shape, pose, WIDE))
 
-    def fit(self, image: Pixels, start: Pose, looks: Looks | None = None) -> Face | None:
+    def fit(self, image: Image, start: Pose, looks: Looks | None = None) -> Face | None:
         mean = self.appearance.mean_shape
         bias, of_residual, of_score = self.trust.tolist()
         seen = np.ones(len(mean))

@@ -3,7 +3,7 @@
 from mien.stages.aam.face import Face
 from mien.stages.aam.looks import Identity, Looks
 from mien.stages.aam.search import prominence
-from mien.stages.picture import Pixels
+from mien.stages.image import Image
 
 GOOD = 0.8  # the confidence of a fit that is learnt from, and that can tell one person from another
 STEADY = 0.7  # the likeness of one frame to the next in a face that is not blurred or half hidden
@@ -66,7 +66,7 @@ class Person:
     def is_lifeless(self) -> bool:
         return not self.is_living and self._watched >= LIFELESS_AFTER and bool(self._means)
 
-    def outranks(self, other: "Person", image: Pixels) -> bool:
+    def outranks(self, other: "Person", image: Image) -> bool:
         """Whether this is plainly the better subject: the large, central, living face."""
         ratio = prominence(self.pose, image) / max(prominence(other.pose, image), 1e-9)
         if self.is_living and other.is_lifeless:

@@ -10,9 +10,9 @@ from mien.stages.aam.network import Network, run
 from mien.stages.aam.parts import EYE, EYE_SAYS, FACE, FACE_SAYS, MOUTH, PARTNERS, POINTS, Part
 from mien.stages.aam.pose import Pose, moved, spread_frame
 from mien.stages.aam.view import cut_view
+from mien.stages.image import Image
 from mien.stages.jit import kernel
 from mien.stages.logistic import chance
-from mien.stages.picture import Pixels
 
 SETTLED = 0.07  # a glance that ends further than this from its start, in face widths, is taken again
 SLACK = 0.008  # a view does not follow a smaller move, since one that chased noise would double the jitter
@@ -84,11 +84,11 @@ class Reading(NamedTuple):
     mouth: np.ndarray  # the mean of its two networks' outputs
 
 
-def view_of(part: Part, image: Pixels, centre: complex, scale: complex) -> np.ndarray:
+def view_of(part: Part, image: Image, centre: complex, scale: complex) -> np.ndarray:
     return cut_view(image, centre, scale * (part.extent / part.side), part.side, part.side)
 
 
-def glance(reader: Reader, network: Network, image: Pixels, start: Pose) -> Glance:
+def glance(reader: Reader, network: Network, image: Image, start: Pose) -> Glance:
     """Find the face from a pose that may be off by a third of its width and 35 degrees.
 
     The network sees only pixels, never an earlier shape, so errors cannot feed back.
@@ -113,7 +113,7 @@ def _placed(
     return points, centre, scale
 
 
-def read(reader: Reader, networks: Networks, image: Pixels, seen: Glance) -> Reading:
+def read(reader: Reader, networks: Networks, image: Image, seen: Glance) -> Reading:
     """Look closer at each eye and at the mouth."""
     scale, said = seen.pose.scale, seen.said
     middles = _middles(seen.points, scale)

@@ -8,8 +8,8 @@ from mien.stages.aam.cascade import CLOSE, Cascade, Start, regress, to_frame, to
 from mien.stages.aam.pose import Pose, frame_of
 from mien.stages.aam.reading import Glance, Reading
 from mien.stages.face_measures import IBUG_POINTS
+from mien.stages.image import Image
 from mien.stages.jit import kernel
-from mien.stages.picture import Pixels
 
 FULL_SAY = 0.67  # a point this visible counts in full, so that a clear face's points do not tremble with it
 # The first glance is nearer on its training faces than on strangers, so the cascade learns too short a move.
@@ -53,7 +53,7 @@ def start_of(seen: Glance, reading: Reading) -> Start:
     return start_at(reading.points[:IBUG_POINTS], seen.pose, reading.seen[:IBUG_POINTS])
 
 
-def refine(cascade: Cascade, image: Pixels, seen: Glance, reading: Reading) -> Refined:
+def refine(cascade: Cascade, image: Image, seen: Glance, reading: Reading) -> Refined:
     start = start_of(seen, reading)
     view, maps, flat, shape = regress(image, start, cascade, CLOSE)
     moves = _settle(

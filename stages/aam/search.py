@@ -11,7 +11,7 @@ from mien.stages.aam.lookout import Lookout
 from mien.stages.aam.model import Model
 from mien.stages.aam.pose import Pose
 from mien.stages.aam.tiling import USUAL_SHARES, Tile, around, shares, wider_than
-from mien.stages.picture import Pixels, whole
+from mien.stages.image import Image
 
 SURE = 0.995  # the presence that a new face needs
 LIKELY = 0.95  # one that the detector is sure of, or a known face where it was not expected
@@ -35,7 +35,7 @@ def overlap(first: Pose, second: Pose, widths: float = 0.5) -> bool:
     return abs(first.centre - second.centre) < widths * max(abs(first.scale), abs(second.scale))
 
 
-def holds(face: Face | None, image: Pixels, presence: float) -> TypeGuard[Face]:
+def holds(face: Face | None, image: Image, presence: float) -> TypeGuard[Face]:
     """Whether a fit is this surely a face, of a usable size, and centred in the frame."""
     if face is None:
         return False
@@ -44,7 +44,7 @@ def holds(face: Face | None, image: Pixels, presence: float) -> TypeGuard[Face]:
     return face.presence >= presence and inside and abs(scale) >= MIN_WIDTH
 
 
-def prominence(pose: Pose, image: Pixels) -> float:
+def prominence(pose: Pose, image: Image) -> float:
     """Its width, falling to a quarter of that in the picture's corners."""
     middle = complex(image.shape[1], image.shape[0]) / 2
     return abs(pose.scale) * (1 - CORNER_LOSS * abs(pose.centre - middle) / abs(middle))
@@ -57,7 +57,7 @@ class Search:
         self._turn = 0
         self._credit = 0.0
 
-    def everywhere(self, image: Pixels, wanted: int = 1, seated: Sequence[Pose] = ()) -> list[Face]:
+    def everywhere(self, image: Image, wanted: int = 1, seated: Sequence[Pose] = ()) -> list[Face]:
         """The faces of a whole picture, the most prominent first. Tiny ones are sought only if needed."""
         groups = shares(*image.shape[:2])
         faces: list[Face] = []
@@ -71,13 +71,13 @@ class Search:
                 break
         return sorted(faces, key=lambda face: -prominence(face.pose, image))
 
-    def step(self, image: Pixels, taken: list[Pose]) -> list[Face]:
+    def step(self, image: Image, taken: list[Pose]) -> list[Face]:
         """The faces in this frame's share of the search, but for those at the `taken` poses."""
         if self._lookout is None or self._lookout.size != image.shape[:2]:
             self._lookout = Lookout(*image.shape[:2])
         lookout, proposals, visits = self._lookout, [], 0
         # In a still scene, shift the grid and rotate the runners-up, lest one unlucky miss last for ever.
-        for tile, since, visits in lookout.errands(whole(image)):
+        for tile, since, visits in lookout.errands(image):
             found = self._propose(image, [tile], taken, NUDGES[visits % len(NUDGES)])
             proposals += [each for each in found if lookout.has_changed(each.pose, since)]
         proposals.sort(key=lambda proposal: -proposal.score)
@@ -89,7 +89,7 @@ class Search:
             lookout.stir(face.pose)
         return faces
 
-    def on_the_side(self, image: Pixels, taken: list[Pose], least: float, is_eager: bool) -> list[Face]:
+    def on_the_side(self, image: Image, taken: list[Pose], least: float, is_eager: bool) -> list[Face]:
         """A far slower search, for faces from `least` pixels wide."""
         self._lookout = None  # it misses these frames' changes, so the next `step` starts a new one
         self._credit += EAGER_AREA if is_eager else SIDE_AREA
@@ -104,7 +104,7 @@ class Search:
             image, self._propose(image, tiles, taken, NUDGES[visits % len(NUDGES)]), taken, 1 + is_eager
         )
 
-    def at(self, image: Pixels, place: complex, taken: list[Pose]) -> Face | None:
+    def at(self, image: Image, place: complex, taken: list[Pose]) -> Face | None:
         """The face on which a point lies."""
 
         def distance(pose: Pose) -> float:
@@ -121,7 +121,7 @@ class Search:
         return nearest if nearest and distance(nearest.pose) < NAMED_REACH else None
 
     def _propose(
-        self, image: Pixels, tiles: list[Tile], taken: list[Pose], nudge: complex | None = None
+        self, image: Image, tiles: list[Tile], taken: list[Pose], nudge: complex | None = None
     ) -> list[Proposal]:
         """Without a `nudge` it is a search that is made once, and so a thorough one."""
         found = self._detector.propose(image, tiles, nudge or 0j, thorough=nudge is None)
@@ -129,7 +129,7 @@ class Search:
         return [each for each in proposals if not any(overlap(each.pose, other) for other in taken)]
 
     def _confirmed(
-        self, image: Pixels, proposals: list[Proposal], taken: list[Pose], tries: int
+        self, image: Image, proposals: list[Proposal], taken: list[Pose], tries: int
     ) -> list[Face]:
         faces: list[Face] = []
         untried = (

@@ -7,7 +7,7 @@ from mien.stages.aam.looks import RECOGNISED, Identity
 from mien.stages.aam.person import GOOD, STEADY, Person
 from mien.stages.aam.search import overlap, prominence
 from mien.stages.aam.slot import Slot
-from mien.stages.picture import Pixels
+from mien.stages.image import Image
 
 CONVINCING = 2  # steady looks that show a face to be a stranger's, and no blurred one of the slot's person
 FORGOTTEN = 90  # frames after which an unseen bystander is forgotten
@@ -35,7 +35,7 @@ class Seating:
     def name(self, slot: Slot, face: Face) -> None:
         slot.seat(Person(next(self._numbers), face), face)
 
-    def place(self, faces: list[Face], image: Pixels) -> None:
+    def place(self, faces: list[Face], image: Image) -> None:
         """Seat each face that has a right to a slot, and keep an eye on the rest."""
         strangers = [face for face in faces if not self._take_back(face, image)]
         seen: dict[Person, Face] = {}
@@ -76,7 +76,7 @@ class Seating:
             each.looks.best(face.look) > max(own, RECOGNISED) for each in others
         )
 
-    def _take_back(self, face: Face, image: Pixels) -> bool:
+    def _take_back(self, face: Face, image: Image) -> bool:
         """Give a face to the slot whose absent person it is."""
         claims = []
         for slot in self._slots:
@@ -95,7 +95,7 @@ class Seating:
             self.bystanders = [each for each in self.bystanders if not overlap(each.pose, face.pose)]
         return bool(claims)
 
-    def _slot_for(self, person: Person, face: Face, image: Pixels) -> Slot | None:
+    def _slot_for(self, person: Person, face: Face, image: Image) -> Slot | None:
         """An unused slot, else the one that has been empty longest, else one whose subject is outranked."""
         vacant = []
         for slot in self._slots:

@@ -9,8 +9,7 @@ from mien.stages.aam.model import Model
 from mien.stages.aam.person import Person
 from mien.stages.aam.pose import Pose
 from mien.stages.aam.search import KEEP, LIKELY, SURE, holds, overlap
-from mien.stages.image import Box
-from mien.stages.picture import Pixels
+from mien.stages.image import Box, Image
 
 DOUBT_LIMIT = 30  # frames for which a face may stay less than likely
 BRIEF = 8  # frames without a face after which it must be confirmed like a new one
@@ -49,7 +48,7 @@ class Slot:
         self._tracking = self._is_new = self._is_astray = False
         self._lost = self._doubted = 0
 
-    def follow(self, image: Pixels, box: Box | None) -> None:
+    def follow(self, image: Image, box: Box | None) -> None:
         """Look for a face where the person's was, then where it may have gone."""
         before, self.face, self.box = self.face, None, box
         if self.person is None or not self._tracking:
@@ -60,7 +59,7 @@ class Slot:
                 self.face = face
                 return
 
-    def _starts(self, image: Pixels, last: Pose, missed: int) -> Iterator[tuple[Pose, float]]:
+    def _starts(self, image: Image, last: Pose, missed: int) -> Iterator[tuple[Pose, float]]:
         """Poses to fit from, each with the presence that it must reach."""
         if missed < BRIEF:
             yield last, KEEP if missed == 0 and self._doubted < DOUBT_LIMIT else LIKELY

@@ -17,8 +17,7 @@ from mien.stages.aam.seating import Seating
 from mien.stages.aam.slot import Slot, Verdict
 from mien.stages.aam.tiling import USUAL_SHARES
 from mien.stages.errors import InputError
-from mien.stages.image import Box
-from mien.stages.picture import Picture, Pixels, as_pixels
+from mien.stages.image import Box, Image, as_image
 
 AWAITED = 300  # frames for which someone who left a slot to a stand-in is sought eagerly
 RETURNING_SIZE = 0.6  # of their last width, from which they are sought
@@ -61,9 +60,9 @@ class FaceSlots:
         self._fov, self._is_sideways = fov, sideways
         self._size: tuple[int, int] | None = None
 
-    def update(self, frame: np.ndarray | Picture, boxes: Sequence[Box | None]) -> list[Verdict]:
+    def update(self, frame: np.ndarray, boxes: Sequence[Box | None]) -> list[Verdict]:
         """`boxes` holds each slot's tracked box in this frame, or None if it has none or has lost it."""
-        image = as_pixels(frame)
+        image = as_image(frame)
         height, width, _ = image.shape
         if self._size not in (None, (width, height)):
             self._rescale(width / self._size[0], height / self._size[1])
@@ -82,20 +81,20 @@ class FaceSlots:
                 slot.face.position_mm = position_mm(slot.face.extent, focal, width, height)
         return [slot.conclude() for slot in self._slots]
 
-    def _seat_placed(self, image: Pixels) -> None:
+    def _seat_placed(self, image: Image) -> None:
         for slot, place in self._places.items():
             if face := self._search.at(image, place, self._taken()):
                 self._seating.name(slot, face)
         self._places = {slot: at for slot, at in self._places.items() if slot.is_reserved and not slot.person}
 
-    def _find_all(self, image: Pixels) -> list[Face]:
+    def _find_all(self, image: Image) -> list[Face]:
         wanted = sum(slot.is_vacant(patience=False) for slot in self._slots)
         return self._search.everywhere(image, wanted, self._taken()) if wanted else []
 
     def _taken(self) -> list[Pose]:
         return [slot.face.pose for slot in self._slots if slot.face]
 
-    def _find(self, image: Pixels, loose: list[Face]) -> list[Face]:
+    def _find(self, image: Image, loose: list[Face]) -> list[Face]:
         """The faces that are in no slot, as far as this frame's share of the search shows them."""
         taken = self._taken()
         is_full = len(taken) == len(self._slots)
@@ -150,7 +149,7 @@ class FaceTracker:
         self._slots = FaceSlots(1, model, yunet, self._named, len(self._named), fov)
         self.model = self._slots.model
 
-    def update(self, frame: np.ndarray | Picture) -> Face | None:
+    def update(self, frame: np.ndarray) -> Face | None:
         verdicts, named, self._named = self._slots.update(frame, [None]), self._named, []
         require_faces(named, verdicts)
         return verdicts[0].face

@@ -3,13 +3,12 @@
 Points are complex numbers, x + iy, throughout this package, so a similarity is `centre + scale * point`.
 """
 
-import cmath
 import math
 
 import numpy as np
 
+from mien.stages.image import Image
 from mien.stages.jit import kernel
-from mien.stages.picture import Picture, Pixels
 from mien.stages.simd import SQUARE as LANES
 from mien.stages.simd import load, prefetch, store, transpose
 
@@ -22,7 +21,7 @@ SOFTNESS = 0.23  # the weight of each neighbour, which all but cancels the fines
 ZEROS = np.zeros(RUN, np.float32)
 
 
-def cut_view(image: Pixels, centre: complex, step: complex, height: int, width: int) -> np.ndarray:
+def cut_view(image: Image, centre: complex, step: complex, height: int, width: int) -> np.ndarray:
     """A view whose middle is at `centre` of the image, and whose next pixel to the right is `step` further.
 
     Every source pixel is averaged in, by area. That keeps sensor noise out of the fit, and makes the view
@@ -31,10 +30,6 @@ def cut_view(image: Pixels, centre: complex, step: complex, height: int, width: 
     # Not `abs`, which raises where a complex number's size overflows.
     if not (1e-3 < math.hypot(step.real, step.imag) < 1e4 and math.hypot(centre.real, centre.imag) < 1e7):
         centre, step = 0j, 1 + 0j
-    if isinstance(image, Picture):
-        pitch, angle = cmath.polar(step)
-        rim = 2 * RIM * max(pitch, 1)
-        image = image.within(centre.real, centre.imag, pitch * width + rim, pitch * height + rim, angle)
     return _cut(image, centre, step, height, width)
 
 

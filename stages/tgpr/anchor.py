@@ -48,7 +48,6 @@ class Match(NamedTuple):
     change: float  # the share of the key's variance left unexplained
     unmistakable: bool
     plainness: float  # towards 1 for a key with little contrast, which says little of size
-    strayed: float  # pixels beyond its start's rectangle that the fit may have read
 
 
 _OFFSETS = np.arange(KEY) - (KEY - 1) / 2
@@ -113,12 +112,7 @@ def align(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Pose) -> Ma
     """Fit the key to the frame by Gauss-Newton steps from `pose`. Both arrays hold one record."""
     key, patch = keys[0], patches[0]
     error, system, step = key.grey, key.system, key.system.vector
-    start, strayed = pose, 0.0
     for _ in range(STEPS):
-        swell = (
-            abs(pose.w - start.w) + abs(pose.h - start.h) + abs(pose.angle - start.angle) * (pose.w + pose.h)
-        )
-        strayed = max(strayed, abs(pose.x - start.x) + abs(pose.y - start.y) + swell / 2)
         _cut(key, patch, image, pose)
         squares = float32(0)
         for i in range(KEY * KEY):
@@ -148,7 +142,7 @@ def align(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Pose) -> Ma
         if change > HOPELESS or length < SETTLED + ROUGH * change:
             break
     plainness = NOISE_VARIANCE / (key.normal[GAIN, GAIN] + NOISE_VARIANCE)
-    return Match(pose, change, unexplained + 1 < UNMISTAKABLE * explained, plainness, strayed)
+    return Match(pose, change, unexplained + 1 < UNMISTAKABLE * explained, plainness)
 
 
 def shows_turns(key: Key) -> bool:

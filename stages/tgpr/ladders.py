@@ -28,7 +28,6 @@ WAVE = TILE * TILE * CHANNELS
 TILE_CONTEXT = 1.4  # a tile's side, in target sizes: its outline says most about its size
 SCALE_STEP = 0.11  # between rungs, as a logarithm; about half a cell at the target's rim
 ANGLE_STEP = 0.14  # radians; again about half a cell at the rim
-LARGEST_TILE = TILE_CONTEXT * math.exp(SCALE_STEP * (RUNGS - 1) / 2)
 SCALE_GAIN = 0.95  # share of a measured change that is taken, since part of it is a change of look
 SHAPE_GAIN = 0.65  # less for aspect and angle, which a change of pose passes for more easily
 RIGIDITY = 3  # power of the match that a turn is weighed by: swinging limbs are no turn

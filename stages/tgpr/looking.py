@@ -7,13 +7,12 @@ import numpy as np
 
 from mien.stages.image import Image
 from mien.stages.jit import kernel
-from mien.stages.picture import Picture, Pixels, within
 from mien.stages.tgpr.candidates import find_peaks, score_peaks
 from mien.stages.tgpr.colour import match_colours
 from mien.stages.tgpr.correlation import respond
 from mien.stages.tgpr.features import describe_colours, describe_gradients
 from mien.stages.tgpr.gaussian_process import BY_OLD, BY_RECENT, JUDGE
-from mien.stages.tgpr.ladders import LARGEST_TILE, cut_ladders, measure
+from mien.stages.tgpr.ladders import cut_ladders, measure
 from mien.stages.tgpr.layout import CANDIDATES, CLEAR, GRID, SIDE
 from mien.stages.tgpr.model import Models
 from mien.stages.tgpr.outline import keep_outline
@@ -43,20 +42,11 @@ class Sighting(NamedTuple):
     surprise: float  # 0 where the target was expected, and towards 1 far from there
 
 
-def look(
-    models: Models, image: Pixels, pose: Pose, x: float, y: float, reach: float, credit: float, task: int
-) -> Sighting:
-    """The best place in the window about `pose`, for a target expected at (x, y). `Motion` has the rest."""
-    if isinstance(image, Picture):
-        across, down = models["extent"][0].tolist()
-        image = image.within(pose.x, pose.y, pose.w * GRID / across, pose.h * GRID / down, pose.angle)
-    return _look(models, image, pose, x, y, reach, credit, task)
-
-
 @kernel
-def _look(
+def look(
     models: Models, image: Image, pose: Pose, x: float, y: float, reach: float, credit: float, task: int
 ) -> Sighting:
+    """The best place in the window about `pose`, for a target expected at (x, y). `Motion` has the rest."""
     model = models[0]
     peaks, extent = model.peaks, model.extent
     window = reshaped(pose, GRID / extent[0], GRID / extent[1], 0.0)
@@ -92,14 +82,9 @@ def _look(
     return sighting
 
 
-def size_up(models: Models, image: Pixels, place: Pose, creeps: bool) -> Pose:
-    """The place that the last look found, with the size and angle that the ladders and the outline show."""
-    side = LARGEST_TILE * math.hypot(place.w, place.h)  # which holds it at any angle
-    return _size_up(models, within(image, place.x, place.y, side, side), place, creeps)
-
-
 @kernel
-def _size_up(models: Models, image: Image, place: Pose, creeps: bool) -> Pose:
+def size_up(models: Models, image: Image, place: Pose, creeps: bool) -> Pose:
+    """The place that the last look found, with the size and angle that the ladders and the outline show."""
     model = models[0]
     peaks = model.peaks
     cut_ladders(model.ladders, model.features, model.patch, image, place)

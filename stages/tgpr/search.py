@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count, islice, product
 from typing import NamedTuple
 
-from mien.stages.picture import Pixels, whole
+from mien.stages.image import Image
 from mien.stages.tgpr.colour import survey
 from mien.stages.tgpr.layout import GRID
 from mien.stages.tgpr.looking import FOLLOWING, SCOUTING, SEARCHING, TOLD, look
@@ -85,7 +85,7 @@ class Search:
         self._first = self._first._replace(w=self._first.w * wider, h=self._first.h * taller)
         self._scouted = 0
 
-    def scout(self, image: Pixels, target: Pose, frames: int) -> None:
+    def scout(self, image: Image, target: Pose, frames: int) -> None:
         """Now and then, look somewhere else. Whatever resembles the target there is not the target."""
         self._wait -= frames
         if self._wait > 0:
@@ -94,7 +94,7 @@ class Search:
         self._scouted += 1
         if turn % SCOUT_TURNS == 0:
             self._scouting = self._rings(image, target)
-        tile = placed(target, *survey(self._colours, whole(image))) if turn % 2 else next(self._scouting)
+        tile = placed(target, *survey(self._colours, image)) if turn % 2 else next(self._scouting)
         seen = look(
             self._models, image, placed(target, tile.x, tile.y), target.x, target.y, 1.0, 0.0, SCOUTING
         )
@@ -102,7 +102,7 @@ class Search:
         if seen.evidence > KEEP:
             remember_decoy(self._samples, self._model.chosen)
 
-    def find(self, image: Pixels, motion: Motion, distrusted: bool, trust: float) -> Lead:
+    def find(self, image: Image, motion: Motion, distrusted: bool, trust: float) -> Lead:
         """The best lead in this frame, with its window left as the last one examined.
 
         One window does, unless the target is lost, looks worse than usual there, or is `distrusted`.
@@ -146,13 +146,13 @@ class Search:
             self._standard.refused(home.evidence, lead.evidence, lost)
         return lead
 
-    def _windows(self, image: Pixels, motion: Motion, afar: bool) -> list[Pose]:
+    def _windows(self, image: Image, motion: Motion, afar: bool) -> list[Pose]:
         """Where else to look: all around the last place, or a little of that and of the whole frame."""
         expected, last = motion.expected, motion.last
         if afar:
             nearby = next(islice(self._rings(image, expected), motion.frames_lost % AROUND, None))
             windows = [
-                placed(expected, *survey(self._colours, whole(image))),
+                placed(expected, *survey(self._colours, image)),
                 nearby,
                 *islice(self._sweep, SWEPT),
             ]
@@ -165,6 +165,6 @@ class Search:
         stopped_short = math.hypot(expected.x - last.x, expected.y - last.y) > min(last.w, last.h) / 2
         return [*windows, last] if stopped_short else windows
 
-    def _rings(self, image: Pixels, pose: Pose) -> Iterator[Pose]:
+    def _rings(self, image: Image, pose: Pose) -> Iterator[Pose]:
         across, down = self._strides
         return sweep(pose, across, down, image.shape[0], image.shape[1])

@@ -9,8 +9,7 @@ import math
 
 import numpy as np
 
-from mien.stages.image import MIN_BOX_SIDE
-from mien.stages.picture import Picture, Pixels, whole, within
+from mien.stages.image import MIN_BOX_SIDE, Image
 from mien.stages.records import new_records
 from mien.stages.tgpr.anchor import KEY, Key, Match, align, shows_turns, take_key
 from mien.stages.tgpr.pose import Pose
@@ -21,7 +20,6 @@ AGREED = 1.5  # key pixels by which its pose may differ from the filter's before
 SHAPE_DOUBT = 3.0  # a changing look stretches and turns the fit this much sooner than it shifts it
 CREEPING = 0.04  # change since the latest key, under which the look changes slowly
 NUDGE = 0.15  # the most doubt that a change of look casts on a vouched target's key, or its box would jump
-USUAL_STRAY = 0.15  # of a target's size, which nearly every fit stays within
 
 
 def _is_exact(match: Match) -> bool:
@@ -51,7 +49,7 @@ def _blend(match: Match, rough: Pose, doubt: float) -> Pose:
     )
 
 
-def _bounded(pose: Pose, image: Pixels) -> Pose:
+def _bounded(pose: Pose, image: Image) -> Pose:
     rows, columns = float(image.shape[0]), float(image.shape[1])
     w, h = min(max(pose.w, MIN_BOX_SIDE), columns), min(max(pose.h, MIN_BOX_SIDE), rows)
     return Pose(min(max(pose.x, 0.0), columns), min(max(pose.y, 0.0), rows), w, h, pose.angle)
@@ -60,59 +58,51 @@ def _bounded(pose: Pose, image: Pixels) -> Pose:
 class Anchor:
     """Its keys and `patch` are each an array of one record, which a kernel takes faster than a record."""
 
-    def __init__(self, patch: np.ndarray, image: Pixels, pose: Pose) -> None:
+    def __init__(self, patch: np.ndarray, image: Image, pose: Pose) -> None:
         self._patch, self._first, self._latest = patch, new_records(Key, 1), new_records(Key, 1)
         for key in self._first, self._latest:
-            take_key(key, patch, within(image, *pose), pose)
+            take_key(key, patch, image, pose)
         self.shows_turns = shows_turns(self._first[0])
         self._first_fits = True
         self.is_as_first = True  # whether the first key was unmistakable in the last frame examined
         self.creeps = True  # whether the look had changed only slowly there
 
-    def settle(self, image: Pixels, rough: Pose, vouched: bool) -> tuple[Pose, Pose]:
+    def settle(self, image: Image, rough: Pose, vouched: bool) -> tuple[Pose, Pose]:
         """The pose by the first key as far as that fits, else by the latest, else the rough one.
 
         Then the pose to learn from, which leaves out the latest key. A chain of keys goes with the texture of
         a spinning ball, and would teach the filter and the ladders to go too.
         """
-        first = self._align(self._first, image, rough)
+        first = align(self._first, self._patch, image, rough)
         doubt = _doubt(first, rough)
         pose = taught = _blend(first, rough, doubt)
         self._first_fits = doubt < 1
         self.creeps = self.is_as_first = first.unmistakable
         if doubt:
-            latest = self._align(self._latest, image, rough)
+            latest = align(self._latest, self._patch, image, rough)
             doubt = _doubt(latest, rough, NUDGE if vouched and latest.unmistakable else 1.0)
             self.creeps = latest.unmistakable and latest.change < CREEPING
             pose = _blend(latest, rough, doubt)
             pose = _blend(first, pose, _doubt(first, pose))
         pose = _bounded(pose, image)
         if doubt == 1 or (doubt and vouched):
-            take_key(self._latest, self._patch, within(image, *pose), pose)
+            take_key(self._latest, self._patch, image, pose)
         return pose, taught
 
-    def hold(self, image: Pixels, expected: Pose, vouched: bool) -> Pose | None:
+    def hold(self, image: Image, expected: Pose, vouched: bool) -> Pose | None:
         """The pose by the keys alone, if the first matches exactly, or the latest does a vouched target."""
-        first = self._align(self._first, image, expected) if self._first_fits else None
+        first = align(self._first, self._patch, image, expected) if self._first_fits else None
         if first and _is_exact(first):
             return _bounded(first.pose, image)
         if not vouched:
             return None
-        latest = self._align(self._latest, image, expected)
+        latest = align(self._latest, self._patch, image, expected)
         if not latest.unmistakable or latest.change > CHANGED:
             return None
         pose = latest.pose  # not blended with the expected size, which is the last frame's and would lag
         return _bounded(_blend(first, pose, _doubt(first, pose)) if first else pose, image)
 
-    def recognise(self, image: Pixels, place: Pose) -> Pose | None:
+    def recognise(self, image: Image, place: Pose) -> Pose | None:
         """Where the latest key matches beyond doubt, whatever the light and colours."""
-        match = self._align(self._latest, image, place)
+        match = align(self._latest, self._patch, image, place)
         return match.pose if match.unmistakable else None
-
-    def _align(self, key: np.ndarray, image: Pixels, start: Pose) -> Match:
-        x, y, w, h, angle = start
-        room = USUAL_STRAY * max(w, h)
-        match = align(key, self._patch, within(image, x, y, w + 2 * room, h + 2 * room, angle), start)
-        if match.strayed > room and isinstance(image, Picture):
-            return align(key, self._patch, whole(image), start)
-        return match

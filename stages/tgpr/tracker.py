@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mien.stages.errors import InputError
-from mien.stages.image import MIN_BOX_SIDE, Box, clip_box
+from mien.stages.image import MIN_BOX_SIDE, Box, Image, as_image, clip_box
 from mien.stages.logistic import chance
-from mien.stages.picture import Picture, Pixels, as_pixels
 from mien.stages.tgpr.colour import survey
 from mien.stages.tgpr.learning import learn
 from mien.stages.tgpr.looking import TOLD, look, size_up
@@ -58,9 +57,9 @@ class Tracker:
         """Degrees turned since the first box, clockwise and not wrapped; None if no turn would show."""
         return math.degrees(self._pose.angle) if self._shows_turns else None
 
-    def init(self, frame: np.ndarray | Picture, box: ArrayLike) -> None:
+    def init(self, frame: np.ndarray, box: ArrayLike) -> None:
         """Forget everything, and start on the part of `box` (x, y, w, h) that lies in the frame."""
-        image = as_pixels(frame)
+        image = as_image(frame)
         x, y, w, h = map(float, clip_box(box, image.shape))
         pose = self._pose = Pose(x + w / 2, y + h / 2, w, h, 0.0)
         models = self._models = new_model(w, h, self._regresses, self._reweighs)
@@ -77,16 +76,14 @@ class Tracker:
         self._former_trust = 0.0  # from before an absence
         self.confidence = 1.0
 
-    def update(
-        self, frame: np.ndarray | Picture, vouched: bool = False
-    ) -> tuple[bool, tuple[int, int, int, int]]:
+    def update(self, frame: np.ndarray, vouched: bool = False) -> tuple[bool, tuple[int, int, int, int]]:
         """Whether the target is in this frame, and its box in whole pixels.
 
         `vouched` says that something else has just confirmed the box, so most frames need no examining.
         """
         if self._models is None:
             raise InputError("the tracker has no target: call init(frame, box) before update(frame)")
-        image = as_pixels(frame)
+        image = as_image(frame)
         if image.shape[:2] != self._frame_shape:
             self._rescale(*image.shape[:2])
         may_hold = self._judged >= WARY and self._held < LONGEST_HOLD
@@ -99,7 +96,7 @@ class Tracker:
         x, y, w, h = self.box
         return self.confidence > 0.5, (round(x), round(y), round(w), round(h))
 
-    def _examine(self, models: Models, image: Pixels, vouched: bool) -> None:
+    def _examine(self, models: Models, image: Image, vouched: bool) -> None:
         lead = self._search.find(image, self._motion, self._distrusted, self._trust)
         verdict = lead.surplus
         if lead.surplus > 0:

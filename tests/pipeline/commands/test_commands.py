@@ -187,8 +187,8 @@ def test_no_kernel_is_first_needed_after_the_start(tmp_path):
     pairs = scenes.face_pairs(90)
     pairs[70:80] = [(t, np.full_like(image, 3 * round(30 * t))) for t, image in pairs[70:80]]
     code = (
-        "from mien.pipeline.commands import cli; from mien.stages import aam, compiler, lds, tgpr, yuv\n"
-        "for stage in aam, lds, tgpr, yuv: stage.warm_up()\n"
+        "from mien.pipeline.commands import cli; from mien.stages import aam, compiler, lds, tgpr\n"
+        "for stage in aam, lds, tgpr: stage.warm_up()\n"
         "compiler._Kernel.compile = None\n"
         "cli.main()"
     )

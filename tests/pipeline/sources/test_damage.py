@@ -14,7 +14,6 @@ from support.scenes import BOX_OPTION
 
 from mien.pipeline.codec.decoder import Decoder
 from mien.stages.errors import InputError
-from mien.stages.picture import finished
 
 
 def destroy(path, first, last):
@@ -112,7 +111,5 @@ def test_a_slice_that_a_stream_loses_is_concealed_and_noticed(tmp_path):
         packets[10] = 10, packets[10][1].rpartition(b"\0\0\1")[0]
         images, coded = zip(*map(decoder.show, decoder.play(packets)), strict=True)
     assert [each is None for each in coded] == [False] * 10 + [True] * 2
-    errors = [
-        np.abs(finished(images[number]) - films.picture(number).astype(int)).mean() for number in (9, 10)
-    ]
+    errors = [np.abs(images[number] - films.picture(number).astype(int)).mean() for number in (9, 10)]
     assert errors[1] < 1.25 * errors[0]

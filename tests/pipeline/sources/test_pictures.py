@@ -123,3 +123,15 @@ def test_half_a_jpeg_is_refused_and_a_huge_one_by_its_header():
     size = data.index(b"\xff\xc0") + 5
     with pytest.raises(InputError, match="60000 x 60000"):
         decode_image(data[:size] + 2 * (60000).to_bytes(2) + data[size + 4 :], "it")
+
+
+def test_interlaced_fields_keep_their_own_colours(tmp_path):
+    noise = np.random.default_rng(3).integers(0, 256, (360, 640, 3), np.uint8)
+    with av.open(tmp_path / "v.mp4", "w") as file:
+        stream = file.add_stream("libx264", rate=30, width=640, height=360, options={"x264-params": "tff=1"})
+        file.mux([*stream.encode(av.VideoFrame.from_ndarray(noise, "bgr24")), *stream.encode(None)])
+    with av.open(tmp_path / "v.mp4") as file:
+        picture = next(file.decode())
+    assert picture.interlaced_frame
+    frames, _ = films.read(tmp_path / "v.mp4")
+    np.testing.assert_array_equal(frames[0].pixels, picture.to_ndarray(format="bgr24"))
