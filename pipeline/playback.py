@@ -13,8 +13,8 @@ from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import CutShort, Packet
 from mien.pipeline.messages.wire import Message
 from mien.pipeline.options import Sharing
-from mien.pipeline.outputs.audience import Audience
 from mien.pipeline.outputs.base import Stream
+from mien.pipeline.outputs.outputs import Outputs
 from mien.pipeline.recording.reader import Recording
 from mien.pipeline.sources.pacing import Pacer
 from mien.stages.errors import InputError
@@ -34,25 +34,25 @@ class Playback:
         self._speed, self._loop = speed or math.inf, loop
         self._status: Message | None = None
         self._status_at = self._t = 0.0
-        self.audience = audience = Audience(sharing, [path], self.stop)
-        if loop and audience.files:
+        self.outputs = outputs = Outputs(sharing, [path], self.stop)
+        if loop and outputs.files:
             raise InputError("a loop never ends, so it cannot be written to a file")
         with ExitStack() as on_failure:
-            on_failure.callback(audience.close)
-            if draws := any(file.path.suffix.lower() == ".mp4" for file in audience.files):
+            on_failure.callback(outputs.close)
+            if draws := any(file.path.suffix.lower() == ".mp4" for file in outputs.files):
                 self._recording.require_pictures("no video can be made of it")
             # Where to publish is this host's business, not the recording's.
-            audience.bind(load_config().publish, is_live=False, publishes=publishes)
-            self._needs_pictures = draws or audience.shows_pictures
+            outputs.bind(load_config().publish, is_live=False, publishes=publishes)
+            self._needs_pictures = draws or outputs.shows_pictures
             header = self._recording.header
-            model = header.face_model() if audience.shows_pictures else None
-            audience.open(
+            model = header.face_model() if outputs.shows_pictures else None
+            outputs.open(
                 Stream(header.config, header.layout, model, self._count_slots()), takes_commands=False
             )
             on_failure.pop_all()
 
     def close(self) -> None:
-        self.audience.close()
+        self.outputs.close()
 
     def __iter__(self) -> Generator[Packet, None, None]:
         error = None
@@ -65,7 +65,7 @@ class Playback:
             self.stop.set()
             raise
         finally:
-            self.audience.is_whole = not self.stop.is_set()
+            self.outputs.is_whole = not self.stop.is_set()
             last = self._send(Packet(messages=self._repeat_status(ended=True, error=error)))
         yield last
 
@@ -77,7 +77,7 @@ class Playback:
                 for packet in packets:
                     if packet.frame:
                         if not self._status_at:
-                            self.audience.gather(
+                            self.outputs.gather(
                                 [each.topic for each in packet.messages if each.kind == "state"]
                             )
                             self._status_at = time.monotonic()
@@ -100,8 +100,8 @@ class Playback:
     def _adapt(self, message: Message, run: str | None) -> Message | None:
         body = message.body
         if message.kind == "status":
-            changes = {"run": run or body["run"], **self.audience.ports}
-            changes |= {"signals": self.audience.signals, "replay": True}
+            changes = {"run": run or body["run"], **self.outputs.ports}
+            changes |= {"signals": self.outputs.signals, "replay": True}
             self._status = Message(message.topic, body | changes)
             self._status_at = time.monotonic()
             return None if body["ended"] else self._status
@@ -124,8 +124,8 @@ class Playback:
         return [Message(self._status.topic, body | {"t": self._t, "ended": ended, "error": error})]
 
     def _send(self, packet: Packet) -> Packet:
-        self.audience.publish(packet)
-        self.audience.write(packet)
+        self.outputs.publish(packet)
+        self.outputs.write(packet)
         return packet
 
     def _count_slots(self) -> int:

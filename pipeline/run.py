@@ -8,8 +8,8 @@ from pathlib import Path
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.wire import topic_of
 from mien.pipeline.options import Options
-from mien.pipeline.outputs.audience import Audience
 from mien.pipeline.outputs.base import Stream
+from mien.pipeline.outputs.outputs import Outputs
 from mien.pipeline.sources.opening import SourceSpec, open_source
 from mien.pipeline.sources.pacing import Pacer
 from mien.pipeline.sources.reading import Reading
@@ -31,12 +31,12 @@ class Run:
         self._options, self.config = options, options.load_config()
         with ExitStack() as stack:
             inputs = [Path(spec)] if isinstance(spec, str | Path) and "://" not in str(spec) else []
-            self.audience = audience = stack.enter_context(closing(Audience(options, inputs, self.stop)))
+            self.outputs = outputs = stack.enter_context(closing(Outputs(options, inputs, self.stop)))
             own_steps = stack.enter_context(functions.loaded(options.steps))
-            source = open_source(spec, self.config.capture, audience.key, Reading.of(options))
+            source = open_source(spec, self.config.capture, outputs.key, Reading.of(options))
             self.source = stack.enter_context(closing(source))
             is_live = self.source.is_live
-            audience.bind(self.config.publish, is_live, unattended and (is_live or options.realtime))
+            outputs.bind(self.config.publish, is_live, unattended and (is_live or options.realtime))
             self._caller_paces = is_live and not unattended
             self._build(stack, own_steps)
             self._stack = stack.pop_all()
@@ -55,14 +55,14 @@ class Run:
         self._stack.close()
 
     def __iter__(self) -> Generator[Packet, None, None]:
-        self.audience.gather(self._state_topics)
-        self._capture.wants_systems = self.audience.wants("lds/")
+        self.outputs.gather(self._state_topics)
+        self._capture.wants_systems = self.outputs.wants("lds/")
         is_left = False
         try:
             with closing(self._graph):
                 for packet in self._graph:
-                    self.audience.write(packet)
-                    self._director.note_written(packet)
+                    self.outputs.write(packet)
+                    self._commands.note_written(packet)
                     receipt = self._caller_paces and packet.frame and self._publish.receipt(packet)
                     try:
                         yield packet
@@ -74,11 +74,11 @@ class Run:
                             self._receipts.put(receipt)
         except BaseException as error:
             self.stop.set()
-            self.audience.is_whole = is_left
+            self.outputs.is_whole = is_left
             with suppress(InputError):  # the first error is the one to report
                 self._finish(str(error) if isinstance(error, Exception) else None)
             raise
-        self.audience.is_whole = not self.is_unfinished
+        self.outputs.is_whole = not self.is_unfinished
         yield self._finish(None)
 
     def _build(self, stack: ExitStack, own_steps: list[functions.NamedStep]) -> None:
@@ -87,7 +87,7 @@ class Run:
         from mien.pipeline.graph.topology import RECEIPTS, VERDICTS
         from mien.pipeline.graph.wiring import Graph
         from mien.pipeline.steps.capture import Capture
-        from mien.pipeline.steps.director import Director
+        from mien.pipeline.steps.commands import Commands
         from mien.pipeline.steps.dynamics import DynamicsStep
         from mien.pipeline.steps.events import EventsStep
         from mien.pipeline.steps.face import FaceStep
@@ -95,24 +95,22 @@ class Run:
         from mien.pipeline.steps.slots import SlotsStep
         from mien.pipeline.steps.target import TargetStep
 
-        options, config, source, audience = self._options, self.config, self.source, self.audience
-        self._director = director = Director(options, source, config)
-        self.algorithms = algorithms = Algorithms(config, director.needs_faces, director.has_extras)
+        options, config, source, outputs = self._options, self.config, self.source, self.outputs
+        self._commands = commands = Commands(options, source, config)
+        self.algorithms = algorithms = Algorithms(config, commands.needs_faces, commands.has_extras)
         algorithms.compile()
         if not any(step.function for step in own_steps):  # which may well want those threads
             stack.enter_context(single_threaded_libraries())
-        audience.open(
-            Stream(config, algorithms.layout, algorithms.model, director.slots), takes_commands=True
-        )
-        director.control = audience.control
-        self._state_topics = [topic_of("state", config.camera, slot) for slot in range(director.slots)]
+        outputs.open(Stream(config, algorithms.layout, algorithms.model, commands.slots), takes_commands=True)
+        commands.control = outputs.control
+        self._state_topics = [topic_of("state", config.camera, slot) for slot in range(commands.slots)]
 
         graph = self._graph = stack.enter_context(closing(Graph(source.is_live, self.stop)))
         verdicts, receipts = graph.link(VERDICTS), graph.link(RECEIPTS)
         frames = Pacer().paced(source) if options.realtime and not source.is_live else source
-        self._capture = Capture(source, frames, config, director, receipts, options.frames, self.stop)
+        self._capture = Capture(source, frames, config, commands, receipts, options.frames, self.stop)
         self._receipts, automatic = receipts, None if self._caller_paces else receipts
-        self._publish = PublishStep(config.camera, audience, self._capture.describe(), automatic)
+        self._publish = PublishStep(config.camera, outputs, self._capture.describe(), automatic)
         steps: dict[str, Step] = {
             "target": TargetStep(verdicts),
             "slots": SlotsStep(config.camera, source.name),
@@ -123,10 +121,10 @@ class Run:
         if algorithms.model:
             steps["face"] = FaceStep(algorithms.new_face_slots, verdicts)
         if own_steps:
-            steps["user"] = graph.user_steps(own_steps, config, audience.key)
+            steps["user"] = graph.user_steps(own_steps, config, outputs.key)
         graph.join(self._capture, steps)
 
     def _finish(self, error: str | None) -> Packet:
         packet = self._publish.last_packet(error)
-        self.audience.write(packet)
+        self.outputs.write(packet)
         return packet

@@ -37,9 +37,6 @@ def install(for_tests: bool) -> None:
         venv.create(ENVIRONMENT, with_pip=True)
     project = ".[dev]" if for_tests else "."
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    # That of 0.1.0, which shares its files with the wheel that replaces it.
-    if any(ENVIRONMENT.glob("**/site-packages/opencv_contrib_python_headless-*.dist-info")):
-        subprocess.call([PYTHON, "-m", "pip", "uninstall", "-qy", "opencv-contrib-python-headless"])
     if subprocess.call([*pip, "--constraint", "requirements.lock", project], cwd=ROOT, stdout=sys.stderr):
         sys.exit("The install failed; pip's reason is above.")
     for each in {stamp, ENVIRONMENT / "installed"}:

@@ -2,7 +2,7 @@
 
 import math
 
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 
 
 @kernel

@@ -11,7 +11,7 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from mien.pipeline.codec.tape import SETUP, SETUP_OF_COLOUR, Tape
+from mien.pipeline.codec.packet_log import SETUP, SETUP_OF_COLOUR, PacketLog
 from mien.pipeline.messages.coded import Coded, Look
 from mien.pipeline.messages.wire import Map
 from mien.stages.image import MAX_SIDE, Image, ImageReader, check_size
@@ -41,7 +41,7 @@ class Decoder:
         np.empty(LARGE_BLOCK_BYTES, np.uint8)
         self._matrix = [1, 0, 0, 1]  # a stream may state it only once
         self._reformatter, self._reader = VideoReformatter(), ImageReader()
-        self._tape = Tape(context, begins_at_once=not prompt)
+        self._packet_log = PacketLog(context, begins_at_once=not prompt)
         self._times: dict[int | None, int | None] = {}  # the `pts` of the last packets, by serial
         self._keys: dict[int | None, av.Packet] = {}  # likewise, until one of them has given a picture
         self._good_key: av.Packet | None = None
@@ -69,7 +69,7 @@ class Decoder:
 
         Each has its packet's `pts`, and as its `dts` the number of packets before that one.
         """
-        serial = self._tape.add(packet)
+        serial = self._packet_log.add(packet)
         self._times.pop(serial - MAX_HELD, None)
         self._keys.pop(serial - MAX_HELD, None)
         if packet.is_keyframe and self._good_key is None:
@@ -92,7 +92,7 @@ class Decoder:
         return pictures + self._decoded(None)
 
     def play(self, packets: Iterable[tuple[int, bytes]], wanted: int = 0) -> Iterator[av.VideoFrame]:
-        """The pictures of a take's packets, each with its packet's serial in the take as its `pts`.
+        """The pictures of a segment's packets, each with its packet's serial in the segment as its `pts`.
 
         Those of packets before `wanted` may be left out.
         """
@@ -107,7 +107,7 @@ class Decoder:
     def restart(self) -> None:
         """Forget all packets so far, to go on at another key frame."""
         self.context.flush_buffers()
-        self._tape.spoil()
+        self._packet_log.spoil()
 
     def show(
         self, picture: av.VideoFrame, look: Look | None = None, is_last: bool = False
@@ -121,7 +121,7 @@ class Decoder:
             width = picture.width if aspect == 1 else round(picture.width * aspect)
             look = Look(width=width, matrix=self._matrix, brightest=self._reader.brightest)
         check_size(look["width"], picture.height)
-        return self._converted(picture, look), self._tape.cut(picture.dts or 0, look, is_last)
+        return self._converted(picture, look), self._packet_log.cut(picture.dts or 0, look, is_last)
 
     def _converted(self, picture: av.VideoFrame, look: Look) -> Image:
         # Sensors put 10 or 12 bits in 16, which only the reader's scale brings out.
@@ -140,13 +140,13 @@ class Decoder:
             pictures = self.context.decode(packet)
         except av.FFmpegError:
             self.errors += 1
-            self._tape.spoil()
+            self._packet_log.spoil()
             return []
         pictures = [each for each in pictures if each.pts in self._times]
         for picture in pictures:
             serial = picture.dts = picture.pts or 0
             picture.pts = self._times[serial]
-            self._tape.mark(serial, picture)
+            self._packet_log.mark(serial, picture)
             if self._good_key is None and not picture.is_corrupt:
                 self._good_key = self._keys.get(serial)
             if stated := picture.side_data.get("DISPLAYMATRIX"):

@@ -48,7 +48,7 @@ def modes(source: str, out: Path | None, **keywords: Any) -> int:
         run, series = Run(source, settings, unattended=True), Series()
         with stopping_on_signals(run.stop), closing(run), closing(iter(run)) as packets:
             log.info("%s", show_progress(series.taking(packets, run.config), run.total))
-        list_written(run.audience)
+        list_written(run.outputs)
         if run.is_unfinished:
             return INTERRUPTED
 

@@ -10,7 +10,7 @@ from mien.pipeline.messages.notices import log
 
 if TYPE_CHECKING:
     from mien.pipeline.messages.packet import Packet
-    from mien.pipeline.outputs.audience import Audience
+    from mien.pipeline.outputs.outputs import Outputs
 
 
 def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
@@ -64,7 +64,7 @@ def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
     return "; ".join(parts)
 
 
-def list_written(audience: "Audience") -> None:
-    for file in audience.files:
+def list_written(outputs: "Outputs") -> None:
+    for file in outputs.files:
         if file.is_written:
             log.info("wrote %s", file.path)

@@ -76,7 +76,7 @@ def _run(source: "SourceSpec", settings: Options) -> int:
 
         if sentence := main_mode(series):
             log.info("%s", sentence)
-    list_written(run.audience)
+    list_written(run.outputs)
     return INTERRUPTED if run.is_unfinished else 0
 
 
@@ -127,7 +127,7 @@ def replay(
     with stopping_on_signals(playback.stop), closing(playback), closing(iter(playback)) as packets:
         summary = show_progress(packets, None)
     log.info("%s", summary)
-    list_written(playback.audience)
+    list_written(playback.outputs)
     return INTERRUPTED if playback.stop.is_set() and not loop else 0
 
 

@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from mien.pipeline.dashboard.news import MAX_EVENTS, News, sample_of, span_of, systems_of
-from mien.pipeline.dashboard.reel import Reel, Shot
+from mien.pipeline.dashboard.seeker import Seeker, Shot
 from mien.pipeline.dashboard.subjects import Subject, Video
-from mien.pipeline.dashboard.survey import Survey
+from mien.pipeline.dashboard.timeline import Timeline
 from mien.pipeline.dashboard.trial import arguments_for, command_line
+from mien.pipeline.dashboard.updates import MAX_EVENTS, Update, sample_of, span_of, systems_of
 from mien.pipeline.messages.wire import MAX_SLOTS, Map
 from mien.pipeline.net.preview import picture_of
 
@@ -50,9 +50,9 @@ class Review:
     is_final = False
 
     def __init__(self, subject: Subject) -> None:
-        self.on_news: Callable[[], None] = lambda: None
+        self.on_update: Callable[[], None] = lambda: None
         self._subject = subject
-        subject.on_news = lambda: self.on_news()
+        subject.on_update = lambda: self.on_update()
         threading.Thread(target=subject.explore, daemon=True).start()
 
     def open_page(self) -> "_Page":
@@ -64,14 +64,14 @@ class _Page:
         self._subject = subject
         self._lock = threading.Lock()
         self._moves: deque[_Seek | _Step] = deque([_Seek(command="seek", t=subject.begin)])
-        self._pictures = subject.pictures and Reel(subject.pictures, subject.lead_s)
-        self._results: Reel | None = None
-        self._survey: Survey | None = None
+        self._pictures = subject.pictures and Seeker(subject.pictures, subject.lead_s)
+        self._results: Seeker | None = None
+        self._timeline: Timeline | None = None
         self._signals: Map = {}
-        self._passed: list[Shot] = []  # since the last news
+        self._passed: list[Shot] = []  # since the last update
         self._stretch = 0  # counts jumps, after each of which the plots start again
         self._sent: tuple[object, ...] = ()
-        self._sent_timeline: Map | None = None
+        self._sent_summary: Map | None = None
 
     def command(self, request: Map) -> Map | None:
         try:
@@ -92,42 +92,44 @@ class _Page:
             return {"ok": False, "error": "a recording has its results already"}
         return None
 
-    def news(self) -> News | None:
+    def update(self) -> Update | None:
         with self._lock:
             self._subject.is_idle.clear()
             try:
-                self._follow_survey()
+                self._follow_timeline()
                 if moves := self._moves:
                     self._move(moves.popleft())
                 elif not self._result() and (shot := self._leader.current):
                     self._seek_results(shot.frame.t)  # a trial may have come this far
-                return self._news()
+                return self._update()
             finally:
                 self._subject.is_idle.set()
 
     def close(self) -> None:
         with self._lock:
-            for reel in filter(None, (self._pictures, self._results)):
-                reel.close()
+            for seeker in filter(None, (self._pictures, self._results)):
+                seeker.close()
 
     @property
-    def _leader(self) -> Reel:
-        """The reel that has every frame. A recording's results are quicker to search than its pictures."""
-        reel = self._pictures if isinstance(self._subject, Video) else self._results
-        assert reel
-        return reel
+    def _leader(self) -> Seeker:
+        """The seeker that has every frame. A recording's results are quicker to search than its pictures."""
+        seeker = self._pictures if isinstance(self._subject, Video) else self._results
+        assert seeker
+        return seeker
 
-    def _follow_survey(self) -> None:
-        if (survey := self._subject.survey) is self._survey:
+    def _follow_timeline(self) -> None:
+        if (timeline := self._subject.timeline) is self._timeline:
             return
         if self._results:
             self._results.close()
-        self._survey, self._results, self._signals = survey, None, {}
+        self._timeline, self._results, self._signals = timeline, None, {}
         self._start_stretch()
-        if survey:
-            header = survey.recording.header
+        if timeline:
+            header = timeline.recording.header
             self._signals = header.layout.signals(header.config)
-            self._results = Reel(partial(survey.recording.packets, pictures=False), span_of(self._signals))
+            self._results = Seeker(
+                partial(timeline.recording.packets, pictures=False), span_of(self._signals)
+            )
 
     def _start_stretch(self) -> None:
         self._stretch, self._passed = self._stretch + 1, []
@@ -153,8 +155,8 @@ class _Page:
 
     def _seek_results(self, t: float) -> None:
         """A trial covers only a part of its video."""
-        survey, results = self._survey, self._results
-        if survey and survey.begin is not None and survey.begin <= t <= survey.reached:
+        timeline, results = self._timeline, self._results
+        if timeline and timeline.begin is not None and timeline.begin <= t <= timeline.reached:
             self._advance_results(t)
         elif results and results.current:
             results.close()
@@ -170,18 +172,18 @@ class _Page:
     def _result(self) -> Shot | None:
         return self._on_this_frame(self._results)
 
-    def _on_this_frame(self, reel: Reel | None) -> Shot | None:
-        here, shot = self._leader.current, reel.current if reel else None
+    def _on_this_frame(self, seeker: Seeker | None) -> Shot | None:
+        here, shot = self._leader.current, seeker.current if seeker else None
         return shot if here and shot and shot.frame.number == here.frame.number else None
 
-    def _news(self) -> News | None:
-        subject, survey, result = self._subject, self._survey, self._result()
-        review, timeline = self._standing(), survey.timeline if survey else {}
+    def _update(self) -> Update | None:
+        subject, timeline, result = self._subject, self._timeline, self._result()
+        review, summary = self._status(), timeline.summary if timeline else {}
         # Not before the first picture, which would have to share the interpreter with Numba's imports.
         model = subject.model() if self._sent else None
         showing = review["frame"], self._stretch, model is None
-        is_new_timeline = timeline != self._sent_timeline
-        if (review, showing) == self._sent and not is_new_timeline:
+        is_new_summary = summary != self._sent_summary
+        if (review, showing) == self._sent and not is_new_summary:
             return None
         passed, self._passed = self._passed, []
         states, messages = (result.states, result.messages) if result else ([], [])
@@ -189,9 +191,9 @@ class _Page:
         body = {
             "connection": "review",
             "review": review,
-            "timeline": timeline if is_new_timeline else None,
+            "timeline": summary if is_new_summary else None,
             "run": self._stretch,
-            "status": {"signals": self._signals, "source": survey.source if survey else {}},
+            "status": {"signals": self._signals, "source": timeline.source if timeline else {}},
             "span_s": span_of(self._signals),
             "samples": [sample_of(state) for shot in passed for state in shot.states],
             "events": [each for each in events if each["kind"] != "marker"][-MAX_EVENTS:],
@@ -200,22 +202,27 @@ class _Page:
             "systems": [systems_of(each.body) for each in messages if each.kind == "lds"],
         }
         shot = self._on_this_frame(self._pictures) if self._sent[1:] != (showing,) else None
-        self._sent, self._sent_timeline = (review, showing), timeline
-        return News.of(body, picture_of(shot.frame, states, model) if shot else None)
+        self._sent, self._sent_summary = (review, showing), summary
+        return Update.of(body, picture_of(shot.frame, states, model) if shot else None)
 
-    def _standing(self) -> Map:
-        subject, survey, here, trial = self._subject, self._survey, self._leader.current, self._subject.trial
+    def _status(self) -> Map:
+        subject, timeline, here, trial = (
+            self._subject,
+            self._timeline,
+            self._leader.current,
+            self._subject.trial,
+        )
         t = here.frame.t if here else subject.begin
-        problems = [subject.problem, survey.problem if survey else None]
+        problems = [subject.problem, timeline.problem if timeline else None]
         if not isinstance(subject, Video):  # a running trial's temporary file always looks cut short
-            problems += [reel.problem for reel in (self._results, self._pictures) if reel]
+            problems += [seeker.problem for seeker in (self._results, self._pictures) if seeker]
         return {
             "name": _printable(subject.path.name),
             "is_video": isinstance(subject, Video),
             "has_pictures": self._pictures is not None,
             "has_picture": self._on_this_frame(self._pictures) is not None,
             "begin": subject.begin,
-            "end": max(subject.end, t, survey.timeline.get("reached", t) if survey else t),
+            "end": max(subject.end, t, timeline.summary.get("reached", t) if timeline else t),
             "t": t,
             "frame": here and here.frame.number,
             "is_last": self._leader.next is None,

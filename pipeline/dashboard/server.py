@@ -12,7 +12,7 @@ from pathlib import Path
 import orjson
 from aiohttp import WSMsgType, web
 
-from mien.pipeline.dashboard.news import Feed, Page
+from mien.pipeline.dashboard.updates import Feed, Page
 from mien.pipeline.messages.legend import FLAG_STYLES, REASON_MEANINGS
 from mien.pipeline.net.service import MAX_REQUEST_BYTES
 from mien.pipeline.net.sockets import LOOPBACK, POLL_S
@@ -27,7 +27,7 @@ HEADERS = {
     "Cache-Control": "no-cache",
 }
 GATHER_S = 0.008  # lets a frame's messages and picture leave together
-FAREWELL_S = 2.0  # for pages to take their last news
+FAREWELL_S = 2.0  # for pages to take their last update
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -64,13 +64,13 @@ class _Server:
     async def serve(self, port: int, stop: threading.Event, announce: Callable[[str], None]) -> None:
         loop = asyncio.get_running_loop()
 
-        def on_news() -> None:
+        def on_update() -> None:
             with suppress(RuntimeError):  # the loop has closed
                 for tab in list(self._tabs):
                     if tab.asked.is_set() and not tab.changed.is_set():
                         loop.call_soon_threadsafe(tab.changed.set)
 
-        self._feed.on_news = on_news
+        self._feed.on_update = on_update
         app = web.Application(middlewares=[self._guard])
         app.router.add_get("/", self._file(STATIC / "index.html", "text/html"))
         app.router.add_get("/static/legend.js", _legend)
@@ -96,7 +96,7 @@ class _Server:
         await runner.cleanup()
 
     async def _see_off(self) -> None:
-        """Even a hidden page, which asks for nothing, gets the last news. It hangs up when it has them."""
+        """Even a hidden page, which asks for nothing, gets the last update. It then hangs up."""
         while self._tabs:
             for tab in self._tabs:
                 tab.asked.set()
@@ -126,11 +126,11 @@ class _Server:
         return handler
 
     async def _socket(self, upgrade: web.Request) -> web.StreamResponse:
-        """The page says "next" when it has drawn the last news, so a slow or hidden one builds no queue."""
+        """The page says "next" when it has drawn the last update, so a slow or hidden one builds no queue."""
         socket = web.WebSocketResponse(max_msg_size=MAX_REQUEST_BYTES, compress=False, timeout=POLL_S)
         await socket.prepare(upgrade)
         self._tabs.add(tab := _Tab(self._feed.open_page()))
-        sender = asyncio.create_task(self._send_news(socket, tab))
+        sender = asyncio.create_task(self._send_update(socket, tab))
         try:
             async for message in socket:
                 if message.data == "next":
@@ -148,17 +148,17 @@ class _Server:
         return socket
 
     @staticmethod
-    async def _send_news(socket: web.WebSocketResponse, tab: _Tab) -> None:
+    async def _send_update(socket: web.WebSocketResponse, tab: _Tab) -> None:
         with suppress(ConnectionError):
             while await tab.asked.wait():
                 tab.changed.clear()
-                if (news := await asyncio.to_thread(tab.page.news)) is None:
+                if (update := await asyncio.to_thread(tab.page.update)) is None:
                     # Look again anyway, since a long silence means that the run is gone.
                     with suppress(TimeoutError):
                         await asyncio.wait_for(tab.changed.wait(), 5 * POLL_S)
                     await asyncio.sleep(GATHER_S)
                     continue
                 tab.asked.clear()
-                for jpeg in news.jpegs:
+                for jpeg in update.jpegs:
                     await socket.send_bytes(jpeg)
-                await socket.send_frame(orjson.dumps(news.body, default=repr), WSMsgType.TEXT)
+                await socket.send_frame(orjson.dumps(update.body, default=repr), WSMsgType.TEXT)

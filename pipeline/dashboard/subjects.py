@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mien.pipeline.dashboard.reel import Opener, Reel
-from mien.pipeline.dashboard.survey import Survey, first_time_from, near_end
+from mien.pipeline.dashboard.seeker import Opener, Seeker
+from mien.pipeline.dashboard.timeline import Timeline, first_time_from, near_end
 from mien.pipeline.dashboard.trial import Trial
 from mien.pipeline.messages.packet import CutShort, Packet
 from mien.pipeline.net.preview import prepare_synthesis
@@ -41,21 +41,21 @@ class Subject(ABC):
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.on_news: Callable[[], None] = lambda: None
+        self.on_update: Callable[[], None] = lambda: None
         self.is_idle = threading.Event()
         self.is_idle.set()
         self._models: dict[str, Model | None] = {}
 
     @property
     @abstractmethod
-    def survey(self) -> Survey | None: ...
+    def timeline(self) -> Timeline | None: ...
 
     @abstractmethod
     def explore(self) -> None: ...
 
     def model(self) -> "Model | None":
         """The results' face model. It loads in the background, since Numba takes a second or more."""
-        if not (self.survey and (header := self.survey.recording.header).layout.points):
+        if not (self.timeline and (header := self.timeline.recording.header).layout.points):
             return None
 
         def load() -> None:
@@ -63,7 +63,7 @@ class Subject(ABC):
                 prepare_synthesis(model)
             self._models[header.model_sha256] = model
             gc.freeze()  # or a pass over Numba's objects would hold up one seek in a few
-            self.on_news()
+            self.on_update()
 
         if header.model_sha256 not in self._models:
             self._models[header.model_sha256] = None
@@ -83,14 +83,14 @@ class Recorded(Subject):
             raise InputError(f"{path} holds no frame that can be read")
         self.begin, self.end = begin, near_end(recording, begin) if recording.can_seek else begin
         self.pictures = recording.packets if recording.header.has_pictures else None
-        self._survey = Survey(recording, self.is_idle, lambda: self.on_news())
+        self._timeline = Timeline(recording, self.is_idle, lambda: self.on_update())
 
     @property
-    def survey(self) -> Survey:
-        return self._survey
+    def timeline(self) -> Timeline:
+        return self._timeline
 
     def explore(self) -> None:
-        self._survey.read()
+        self._timeline.read()
 
 
 class Video(Subject):
@@ -109,23 +109,23 @@ class Video(Subject):
         self.lead_s = min(period, MAX_LEAD_S)
 
     @property
-    def survey(self) -> Survey | None:
-        return self.trial.survey if self.trial else None
+    def timeline(self) -> Timeline | None:
+        return self.trial.timeline if self.trial else None
 
     def explore(self) -> None:
         """Finds the last frame, which the header only hints at."""
-        with closing(Reel(self._frames_from)) as reel:
-            reel.seek(self.end)
-            while self.is_idle.wait() and reel.current:
-                self.end = reel.current.frame.t
-                if not reel.next:
+        with closing(Seeker(self._frames_from)) as seeker:
+            seeker.seek(self.end)
+            while self.is_idle.wait() and seeker.current:
+                self.end = seeker.current.frame.t
+                if not seeker.next:
                     break
-                reel.seek(reel.next.frame.t)
-        self.on_news()
+                seeker.seek(seeker.next.frame.t)
+        self.on_update()
 
     def track(self, arguments: Sequence[str]) -> None:
         with self._starting:
-            earlier, self.trial = self.trial, Trial(arguments, self.is_idle, lambda: self.on_news())
+            earlier, self.trial = self.trial, Trial(arguments, self.is_idle, lambda: self.on_update())
             if earlier:
                 earlier.close()
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from decimal import ROUND_DOWN, Decimal
 from pathlib import Path
 
-from mien.pipeline.dashboard.survey import PERIOD_S, Survey
+from mien.pipeline.dashboard.timeline import PERIOD_S, Timeline
 from mien.pipeline.recording.reader import Recording
 from mien.stages.errors import InputError
 
@@ -31,15 +31,15 @@ def command_line(arguments: Sequence[str]) -> str:
 
 
 class Trial:
-    """A run that records its results to a temporary file, which is surveyed as it grows."""
+    """A run that records its results to a temporary file, which is summarised as it grows."""
 
     def __init__(
-        self, arguments: Sequence[str], is_idle: threading.Event, on_news: Callable[[], None]
+        self, arguments: Sequence[str], is_idle: threading.Event, on_update: Callable[[], None]
     ) -> None:
-        self.survey: Survey | None = None
+        self.timeline: Timeline | None = None
         self.is_running = True
         self.error: str | None = None
-        self._is_idle, self._on_news = is_idle, on_news
+        self._is_idle, self._on_update = is_idle, on_update
         self._is_stopped = False
         self._folder = tempfile.TemporaryDirectory(prefix="mien-", ignore_cleanup_errors=True)
         self._path, self._log = (Path(self._folder.name, name) for name in ("trial.mcap", "said.txt"))
@@ -63,10 +63,12 @@ class Trial:
             with suppress(subprocess.TimeoutExpired):
                 code = self._child.wait(PERIOD_S)
             with suppress(InputError):  # it has no frame yet
-                self.survey = self.survey or Survey(Recording(self._path), self._is_idle, self._on_news)
-                self.survey.read(is_whole=code is not None, is_stopped=lambda: self._is_stopped)
+                self.timeline = self.timeline or Timeline(
+                    Recording(self._path), self._is_idle, self._on_update
+                )
+                self.timeline.read(is_whole=code is not None, is_stopped=lambda: self._is_stopped)
         if code:
             said = self._log.read_text(encoding="utf-8", errors="replace").partition("mien: error: ")[2]
             self.error = said.strip() or f"the run exited with {code}"
         self.is_running = False
-        self._on_news()
+        self._on_update()

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from itertools import takewhile
 
-from mien.pipeline.dashboard.news import (
+from mien.pipeline.dashboard.updates import (
     MAX_EVENTS,
     MAX_MARKERS,
     MAX_SAMPLES,
-    News,
+    Update,
     sample_of,
     span_of,
     systems_of,
@@ -38,7 +38,7 @@ class Watch:
     def __init__(self, endpoint: str, keyed_host: str, key: Key | None, is_own: bool = False) -> None:
         if hasattr(os, "nice"):
             os.nice(NICENESS)  # on a busy host the pipeline and its subscribers go first
-        self.on_news: Callable[[], None] = lambda: None
+        self.on_update: Callable[[], None] = lambda: None
         self.is_final = False
         self.pages: set[_Page] = set()
         self._endpoint, self._keyed_host, self._key, self._is_own = endpoint, keyed_host, key, is_own
@@ -78,18 +78,18 @@ class Watch:
                 self._changed.wait_for(self._has_last_picture, CATCH_UP_S)
             self.is_final = True
 
-    def news(self, page: "_Page") -> News | None:
+    def update(self, page: "_Page") -> Update | None:
         self._wants_picture.set()
         with self._changed:
             picture = self._picture if self._picture and self._picture["id"] != page.picture else None
-            standing: Map = {
+            status: Map = {
                 "connection": self._connection(),
                 "access": self._access(),
                 "final": self.is_final,
             }
-            if not picture and (page.serial, page.standing) == (self._serial, standing):
+            if not picture and (page.serial, page.status) == (self._serial, status):
                 return None
-            body = standing | {
+            body = status | {
                 "endpoint": self._endpoint,
                 "run": self._run,
                 "status": self._status,
@@ -100,9 +100,9 @@ class Watch:
                 "states": list(self._states.values()),
                 "systems": list(self._systems.values()),
             }
-            page.serial, page.standing = self._serial, standing
+            page.serial, page.status = self._serial, status
             page.picture = picture["id"] if picture else page.picture
-        return News.of(body, picture)
+        return Update.of(body, picture)
 
     def command(self, request: Map) -> Map:
         port = self._status.get("control_port")
@@ -153,7 +153,7 @@ class Watch:
                         if not (self._is_own and self._status.get("ended")):
                             self._take(topic.partition("/")[0], message)
                             self._changed.notify_all()
-                    self.on_news()
+                    self.on_update()
 
     def _take(self, kind: str, message: Map) -> None:
         self._serial, self._heard = self._serial + 1, time.monotonic()
@@ -193,7 +193,7 @@ class Watch:
             with closing(Requester(join_endpoint(self._keyed_host, port), self._key)) as requester:
                 while self._wants_picture.wait() and self._run == run:
                     self._fetch(requester, run)
-                    self.on_news()
+                    self.on_update()
 
     def _fetch(self, requester: Requester, run: int) -> None:
         """One picture for each time that a page asks, so the run encodes none that nobody sees."""
@@ -201,7 +201,7 @@ class Watch:
             if not self._picture:
                 self._has_pictures = requester.ask({"ping": True}, KEY_TIMEOUT_S).get("pictures", True)
                 self._key_fits = True
-                self.on_news()
+                self.on_update()
             picture = requester.ask({"after": self._picture and self._picture["id"]}, PICTURE_TIMEOUT_S)
         except (TimeoutError, ValueError):
             if self._run == run and self._connection() == "running":
@@ -220,10 +220,10 @@ class _Page:
         self._watch = watch
         self.serial = -1
         self.picture: int | None = None
-        self.standing: Map = {}
+        self.status: Map = {}
 
-    def news(self) -> News | None:
-        return self._watch.news(self)
+    def update(self) -> Update | None:
+        return self._watch.update(self)
 
     def command(self, request: Map) -> Map:
         return self._watch.command(request)

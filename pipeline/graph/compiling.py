@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from types import ModuleType
 
 from mien.pipeline.messages.notices import NOTICE, log
-from mien.stages.compiler import NotCached, cached_only
+from mien.stages.kernels.compiler import NotCached, cached_only
 
 
 def warm_up(stages: Sequence[ModuleType]) -> None:

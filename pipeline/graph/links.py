@@ -10,7 +10,7 @@ from typing import Any, Self
 import zmq
 
 from mien.pipeline.messages.encoding import decode, encode
-from mien.pipeline.messages.shelf import Shelf
+from mien.pipeline.messages.shared_memory import SharedMemory
 from mien.pipeline.net.sockets import POLL_MS
 from mien.pipeline.steps.ports import LinkClosed
 
@@ -135,11 +135,11 @@ class MemoryLink(Link):
 class EncodedLink(Link):
     """The sockets carry the items' encoded form, so each end needs only its own."""
 
-    shelf: Shelf | None = None  # for a link on which each item is answered before the next
+    shared_memory: SharedMemory | None = None  # for a link on which each item is answered before the next
 
     def put(self, item: Any, batch: int = 1, briefly: bool = False) -> None:
         """If `briefly`, an item that the socket does not take within POLL_MS raises TimeoutError."""
-        first, *rest = encode(item, self.shelf)
+        first, *rest = encode(item, self.shared_memory)
         self._send(first, zmq.SNDMORE if rest else 0, briefly)
         for left, part in zip(reversed(range(len(rest))), rest, strict=True):
             self._sender.send(part, zmq.SNDMORE if left else 0, copy=False)

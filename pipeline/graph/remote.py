@@ -9,7 +9,7 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from mien.pipeline.graph.links import EncodedLink
-from mien.pipeline.messages.shelf import new_shelf
+from mien.pipeline.messages.shared_memory import new_shared_memory
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.service import Guard
 from mien.pipeline.net.sockets import bind, connect, host_to_reach, is_loopback, new_context
@@ -47,8 +47,8 @@ class _Asking:
             link.put(self._question, briefly=briefly)
             self._is_sent = True
         answer = link.get(briefly)
-        if link.shelf and answer == SEND_PIXELS:  # loopback may be a tunnel to another host's memory
-            link.shelf, self._is_sent = None, False
+        if link.shared_memory and answer == SEND_PIXELS:  # loopback may be a tunnel to another host's memory
+            link.shared_memory, self._is_sent = None, False
             return self.get(briefly)
         return answer
 
@@ -61,7 +61,7 @@ def connect_to_step(context: zmq.Context, endpoint: str, key: Key | None) -> Con
         key.unlock(socket)
     monitor = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
     link = EncodedLink(socket, socket)
-    link.shelf = new_shelf() if is_loopback(host_to_reach(endpoint)) else None
+    link.shared_memory = new_shared_memory() if is_loopback(host_to_reach(endpoint)) else None
     connect(socket, endpoint)
 
     def has_hung_up() -> bool:

@@ -17,7 +17,7 @@ class Look(TypedDict):
 
 
 class Coded(TypedDict):
-    take: int  # the same for as long as one decoder runs on without damage
+    take: int  # the segment: the same for as long as one decoder runs on without damage. Files store this key
     setup: Map  # of a decoder that would give the same pictures
     look: Look
     packets: list[tuple[int, bytes]]  # with their serials: those up to `needs` that no earlier frame brought

@@ -8,7 +8,7 @@ import msgpack
 import numpy as np
 
 from mien.pipeline.messages.packet import Frame, Packet
-from mien.pipeline.messages.shelf import OutOfReach, Shelf, fetch
+from mien.pipeline.messages.shared_memory import OutOfReach, SharedMemory, fetch
 from mien.pipeline.messages.wire import VERSION, Message, pack
 from mien.stages.image import MAX_SIDE
 
@@ -18,13 +18,13 @@ _FRAME_FIELDS = [each.name for each in fields(Frame) if each.name != "image"]
 _PACKET_FIELDS = [each.name for each in fields(Packet) if each.name not in ("frame", "messages")]
 
 
-def encode(item: Any, shelf: Shelf | None = None) -> list[bytes | memoryview]:
-    """`item` is a packet, or anything that msgpack can hold. With a shelf, the pixels are left there."""
+def encode(item: Any, shared_memory: SharedMemory | None = None) -> list[bytes | memoryview]:
+    """`item` is a packet, or anything that msgpack can hold. Given shared memory, the pixels go there."""
     if not isinstance(item, Packet):
         return [pack({"v": VERSION, "item": item})]
     frame = item.frame
     image = frame.pixels if frame and frame.image is not None else None
-    label = shelf.put(image) if shelf and image is not None else None
+    label = shared_memory.put(image) if shared_memory and image is not None else None
     header = {
         "v": VERSION,
         "packet": {name: getattr(item, name) for name in _PACKET_FIELDS},

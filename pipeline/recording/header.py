@@ -104,7 +104,7 @@ def this_machine() -> str:
     """All that decides how results are rounded."""
     import cv2
 
-    from mien.stages import compiler
+    from mien.stages.kernels import compiler
 
     processor, features = compiler.processor()
     libraries = (f"{name} {version(name)}" for name in ("mien", "av", "numba", "numpy"))

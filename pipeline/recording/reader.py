@@ -14,13 +14,13 @@ from mcap.stream_reader import CRCValidationError, StreamReader
 from zstandard import ZstdError
 
 from mien.pipeline.codec.decoder import Decoder
-from mien.pipeline.codec.tape import MAX_AHEAD
+from mien.pipeline.codec.packet_log import MAX_AHEAD
 from mien.pipeline.messages import wire
 from mien.pipeline.messages.packet import CutShort, Frame, Packet
 from mien.pipeline.messages.wire import Map, Message
 from mien.pipeline.recording.chunks import after_chunks_before
 from mien.pipeline.recording.header import METADATA_NAME, Header
-from mien.pipeline.recording.takes import Entry
+from mien.pipeline.recording.segments import Entry
 from mien.stages.errors import InputError
 
 MAX_RECORD_BYTES = 512 << 20
@@ -99,14 +99,14 @@ class Recording:
             raise failures[0]
 
     def _with_pictures(self, entries: Iterator[Entry], start: float) -> Iterator[Packet]:
-        take = None
+        segment = None
 
-        def take_of(entry: Entry) -> int | None:
-            nonlocal take
-            take = (entry.video or {}).get("take") if entry.packet.frame else take
-            return take
+        def segment_of(entry: Entry) -> int | None:
+            nonlocal segment
+            segment = (entry.video or {}).get("take") if entry.packet.frame else segment
+            return segment
 
-        for number, group in groupby(entries, take_of):
+        for number, group in groupby(entries, segment_of):
             if number is None:
                 packets = (entry.packet for entry in _from(start, group))
             else:
@@ -115,8 +115,8 @@ class Recording:
                 start = 0
                 yield packet
 
-    def _decoded(self, take: Iterator[Entry], start: float) -> Generator[Packet, None, None]:
-        entries, ahead = tee(take)
+    def _decoded(self, segment: Iterator[Entry], start: float) -> Generator[Packet, None, None]:
+        entries, ahead = tee(segment)
         decoder, early = None, set()
         for packet, video, _ in entries:
             if decoder is None and _is_early(packet, start):

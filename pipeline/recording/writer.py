@@ -14,7 +14,7 @@ from mien.pipeline.messages import wire
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.schema import MESSAGES
 from mien.pipeline.recording.header import METADATA_NAME, Header
-from mien.pipeline.recording.takes import Entry, Takes
+from mien.pipeline.recording.segments import Entry, Segments
 
 FLUSH_S = 0.4  # of wall time or of the source's, whichever passes first
 FLUSH_BYTES = 2 << 20
@@ -73,7 +73,7 @@ class Recorder:
         self.path, self._header = path, header
         self._file: _SealedFile | None = None
         self._channels: dict[tuple[str, str], Channel] = {}
-        self._takes = Takes()
+        self._segments = Segments()
         self._sequence = self._unflushed_bytes = 0
         self._t = self._flushed_t = self._flushed_at = 0.0
 
@@ -82,7 +82,7 @@ class Recorder:
             if packet.frame and not self._sequence:
                 self._start(packet.frame)
             if self._file:
-                for entry in self._takes.add(packet) if self._header.has_pictures else [Entry(packet)]:
+                for entry in self._segments.add(packet) if self._header.has_pictures else [Entry(packet)]:
                     self._add(entry)
         except OSError:
             self._abandon()
@@ -91,7 +91,7 @@ class Recorder:
     def close(self) -> None:
         try:
             if self._file:
-                for entry in self._takes.end():
+                for entry in self._segments.end():
                     self._add(entry)
                 self._mcap.flush()
                 self._mcap.finish()

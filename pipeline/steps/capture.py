@@ -9,7 +9,7 @@ from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import CutShort, Frame, Packet
 from mien.pipeline.messages.wire import Map, new_message
 from mien.pipeline.sources.base import Source
-from mien.pipeline.steps.director import Director
+from mien.pipeline.steps.commands import Commands
 from mien.pipeline.steps.markers import sent_before
 from mien.pipeline.steps.ports import Port
 from mien.stages.errors import InputError
@@ -26,17 +26,17 @@ class Capture:
         source: Source,
         frames: Iterable[Frame | None],
         config: Config,
-        director: Director,
+        commands: Commands,
         receipts: Port,
         limit: int | None,
         stop: threading.Event,
     ) -> None:
-        self._source, self._frames, self._config, self._director = source, frames, config, director
+        self._source, self._frames, self._config, self._commands = source, frames, config, commands
         self._receipts, self._limit, self._stop = receipts, limit, stop
         self.wants_systems = False
 
     def describe(self) -> Map:
-        source, control = self._source, self._director.control
+        source, control = self._source, self._commands.control
         rejected = source.rejected + (control.rejected if control else 0)
         return {"state": source.state, "live": source.is_live, "mode": source.mode, "rejected": rejected}
 
@@ -52,7 +52,7 @@ class Capture:
         except CutShort as cut:
             self._source.state, self._source.damage = "cut_short", str(cut)
             log.warning("%s", cut)
-        last = self._director.idle()  # says how the source ended
+        last = self._commands.idle()  # says how the source ended
         last.is_last = True
         yield last
 
@@ -62,7 +62,7 @@ class Capture:
             if self._stop.is_set():
                 return
             if frame is None or not self._decodes(frame):
-                packet = self._director.idle()
+                packet = self._commands.idle()
                 if last and not lost and self._source.state == "lost":
                     lost = True
                     self._announce("source_lost", last, packet)
@@ -70,18 +70,18 @@ class Capture:
                 yield packet
                 continue
             if last and (events := sent_before(frame, last.number)):
-                packet = self._director.idle()
+                packet = self._commands.idle()
                 packet.messages[:0] = [
                     new_message("event", self._config.camera, each["t"], each) for each in events
                 ]
                 yield packet
             for receipt in self._receipts.waiting():
                 self._note(receipt)
-            packet = self._director.direct(frame)
+            packet = self._commands.direct(frame)
             if (
                 packet.recording
                 and self._source.is_live
-                and self._director.records_pictures
+                and self._commands.records_pictures
                 and not (frame.encoded or frame.coded or self._config.record.lossless)
             ):
                 # The steps must see what the recording will hold.
@@ -101,10 +101,10 @@ class Capture:
                     self._note(self._receipts.get(briefly=True))
                     break
                 except TimeoutError:
-                    yield self._director.idle()
+                    yield self._commands.idle()
 
     def _note(self, receipt: Map) -> None:
-        self._director.receipt, self.wants_systems = receipt, receipt["wants_systems"]
+        self._commands.receipt, self.wants_systems = receipt, receipt["wants_systems"]
 
     def _decodes(self, frame: Frame) -> bool:
         try:

@@ -18,7 +18,7 @@ from mien.configs.signals import EXTRA_NAME
 from mien.pipeline.messages import wire
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Packet
-from mien.pipeline.messages.shelf import OutOfReach
+from mien.pipeline.messages.shared_memory import OutOfReach
 from mien.pipeline.messages.wire import MAX_EXTRAS, Map
 from mien.pipeline.options import StepSpec
 from mien.pipeline.steps.ports import LinkClosed, Port

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.wire import Map, Message, new_message, topic_of
-from mien.pipeline.outputs.audience import Audience
+from mien.pipeline.outputs.outputs import Outputs
 from mien.pipeline.steps.ports import Port
 
 PERIOD_S = 1.0
@@ -29,8 +29,8 @@ def messages_of(packet: Packet, camera: str) -> list[Message]:
 class PublishStep:
     """`source` is how the source is before any packet says. Without `receipts`, the caller sends them."""
 
-    def __init__(self, camera: str, audience: Audience, source: Map, receipts: Port | None) -> None:
-        self._camera, self._audience, self._receipts = camera, audience, receipts
+    def __init__(self, camera: str, outputs: Outputs, source: Map, receipts: Port | None) -> None:
+        self._camera, self._outputs, self._receipts = camera, outputs, receipts
         self._source = source
         self._recording: str | None = None
         self._run = secrets.token_hex(8)
@@ -66,9 +66,9 @@ class PublishStep:
         # Also wherever the steps start afresh, which is how a recording begins.
         if self._since is None or now - self._since >= PERIOD_S or packet.follow:
             packet.messages.append(self._status(now))
-        self._audience.publish(packet)
+        self._outputs.publish(packet)
         if frame:
-            self.wants_systems = self._audience.wants("lds/")
+            self.wants_systems = self._outputs.wants("lds/")
             if self._receipts:
                 self._receipts.put(self.receipt(packet))
             self._send_ms = (time.perf_counter() - now) * 1000
@@ -81,7 +81,7 @@ class PublishStep:
     def last_packet(self, error: str | None) -> Packet:
         status = self._status(time.perf_counter(), ended=True, error=error)
         packet = Packet(recording=self._recording, messages=[status])
-        self._audience.publish(packet)
+        self._outputs.publish(packet)
         return packet
 
     def _status(self, now: float, ended: bool = False, error: str | None = None) -> Message:
@@ -90,8 +90,8 @@ class PublishStep:
             "source": source,
             "rejected": source.pop("rejected"),
             "recording": self._recording and Path(self._recording).name,
-            **self._audience.ports,
-            "signals": self._audience.signals,
+            **self._outputs.ports,
+            "signals": self._outputs.signals,
             "replay": False,
             "run": self._run,
             "frame": self._frame,

@@ -84,8 +84,12 @@ def hop(scenes: Scenes) -> Table:
         ways = [stack.enter_context(imagezmq_hop())]
         for key, is_shared in ((None, True), (None, False), (Key.generate(), False)):
             endpoint, server = stack.enter_context(_server(_serve_step, key))
-            # With no shelf, as to another host or on another system.
-            with nullcontext() if is_shared else patch("mien.pipeline.graph.remote.new_shelf", lambda: None):
+            # With no shared_memory, as to another host or on another system.
+            with (
+                nullcontext()
+                if is_shared
+                else patch("mien.pipeline.graph.remote.new_shared_memory", lambda: None)
+            ):
                 contact = connect_to_step(context, endpoint, key)
             step = UserSteps([contact], load_config(), threading.Event())
             ways.append((lambda image, step=step: step(Packet(Frame(0, 0.0, image), states=[state])), server))

@@ -6,8 +6,8 @@ import numpy as np
 
 from mien.stages.aam.pose import align
 from mien.stages.aam.view import LANES, ZEROS, bilinear
-from mien.stages.jit import kernel
-from mien.stages.simd import load, store, total
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.simd import load, store, total
 
 LEAST_SHARE = 0.35  # a face in hard side light holds little of the mean, and must not be scaled without bound
 LEAST_VARIANCE = 0.25  # in grey levels squared, so that a blank view is not amplified

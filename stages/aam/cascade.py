@@ -13,8 +13,8 @@ from mien.stages.aam.network import LEVELS, as_whole
 from mien.stages.aam.pose import Pose, moved
 from mien.stages.aam.view import cut_view, soften
 from mien.stages.image import Image
-from mien.stages.jit import kernel
-from mien.stages.simd import add_pairs, floats, load, no_sums, positive, prefetch, store
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.simd import add_pairs, floats, load, no_sums, positive, prefetch, store
 
 UNITS = 32  # of each patch's layer
 DESCRIPTOR_LEVELS = 2048  # to a unit. No value passes the root of DESCRIPTOR by much, so all fit 16 bits

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mien.stages.aam.reading import is_inside
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 
 REACH = 0.02  # face widths to each side of a point at which it is sampled too
 DARK = 12  # added to each channel, so that the colour of black is not its noise

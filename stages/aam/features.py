@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mien.stages.jit import kernel
-from mien.stages.simd import load, positive, root, store, total
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.simd import load, positive, root, store, total
 
 CHANNELS = 8
 OCTAVES = 3

@@ -12,7 +12,7 @@ from mien.stages.aam.looks import Looks
 from mien.stages.aam.pose import Pose, align, pose_of
 from mien.stages.face_measures import MEASURES
 from mien.stages.image import Image
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.logistic import chance
 
 WIDE = Zoom(96, 40.0)  # for catching a face from far off

@@ -10,7 +10,7 @@ from mien.stages.aam.pose import Pose
 from mien.stages.aam.proposal import CELL, FACE, WINDOW
 from mien.stages.aam.tiling import FINEST_PITCH, OVERLAP, SHARE_AREA, SLACK, USUAL_SHARES, Tile, shares
 from mien.stages.image import Image
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 
 BLOCK = 16  # pixels; the smallest face covers several
 ROW_STEP = 4  # between the rows that give a block's mean

@@ -9,9 +9,9 @@ from mien.stages.aam.appearance import Appearance, Match, at_greys, explain
 from mien.stages.aam.cascade import Cascade
 from mien.stages.aam.colour import odds_of_cover
 from mien.stages.aam.parts import INNER
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.simd import load, store
 from mien.stages.logistic import chance
-from mien.stages.simd import load, store
 
 ONE, NETWORKS, PATCHES, STRUCTURE, LEVEL = range(5)  # the columns of `Finding.evidence`
 COLUMNS = 4  # of a table with a row for each grey level, which is one vector

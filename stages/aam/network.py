@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.jit import kernel
-from mien.stages.simd import SUM_LANES as LANES
-from mien.stages.simd import add_pairs, floats, load, no_sums, positive, prefetch, store, total
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.simd import SUM_LANES as LANES
+from mien.stages.kernels.simd import add_pairs, floats, load, no_sums, positive, prefetch, store, total
 
 SIZE, STRIDE, WIDTH = range(3)  # the columns of `Network.layers`
 PADDED = 3  # a layer of this size sees a border of zeros; the others have none

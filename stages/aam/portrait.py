@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.stages.aam.view import bilinear
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 
 GREY, OPACITY, TINTS = range(3)  # places in `Portrait.layers`; the three tints come last
 

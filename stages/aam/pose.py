@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 
 
 class Pose(NamedTuple):

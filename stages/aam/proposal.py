@@ -9,8 +9,8 @@ import numpy as np
 from mien.stages.aam.cascade import paired
 from mien.stages.aam.features import CHANNELS, ROOT_OFFSET, orientation_maps
 from mien.stages.aam.network import as_whole
-from mien.stages.jit import kernel
-from mien.stages.simd import add_pairs, floats, load, no_sums, positive, root, store, total
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.simd import add_pairs, floats, load, no_sums, positive, root, store, total
 
 WEIGHTS = Path(__file__).with_name("proposal.npz")
 CELL = 4  # view pixels

@@ -11,7 +11,7 @@ from mien.stages.aam.parts import EYE, EYE_SAYS, FACE, FACE_SAYS, MOUTH, PARTNER
 from mien.stages.aam.pose import Pose, moved, spread_frame
 from mien.stages.aam.view import cut_view
 from mien.stages.image import Image
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.logistic import chance
 
 SETTLED = 0.07  # a glance that ends further than this from its start, in face widths, is taken again

@@ -9,7 +9,7 @@ from mien.stages.aam.pose import Pose, frame_of
 from mien.stages.aam.reading import Glance, Reading
 from mien.stages.face_measures import IBUG_POINTS
 from mien.stages.image import Image
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 
 FULL_SAY = 0.67  # a point this visible counts in full, so that a clear face's points do not tremble with it
 # The first glance is nearer on its training faces than on strangers, so the cascade learns too short a move.

@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from mien.stages.image import Image
-from mien.stages.jit import kernel
-from mien.stages.simd import SQUARE as LANES
-from mien.stages.simd import load, prefetch, store, transpose
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.simd import SQUARE as LANES
+from mien.stages.kernels.simd import load, prefetch, store, transpose
 
 RUN = 4 * LANES  # bytes of a row that are summed at once
 AHEAD = 8  # rows of a frame that are fetched early, since a new frame is not in the cache

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mien.stages.estimate import STABLE
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.lds.clarity import DECISIVE, SURE_CYCLES
 from mien.stages.lds.history import TIMES, VALUES
 from mien.stages.lds.layout import MIN_SAMPLES, Fit, Signal

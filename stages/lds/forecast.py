@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.lds.history import TIMES, VALUES
 from mien.stages.lds.layout import GUESSES, MOVES, Signal
 from mien.stages.lds.waves import free_run

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 
 SNAP = 0.15  # a sample this close to a grid point, in steps, is taken as it is
 SKIPPED = 1.4  # an interval of so many mean ones has a dropped frame in it

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mien.stages.estimate import ALIASING, FILLING, GAPS, HIGHPASS, LOST, NO_REASON, SPARSE
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.lds.grid import grid_step
 from mien.stages.lds.layout import MIN_SAMPLES, Signal
 

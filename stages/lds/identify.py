@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.lds.change import strongest
 from mien.stages.lds.clarity import rate_clarity, weigh_modes, white_noise
 from mien.stages.lds.grid import grid_step, resample

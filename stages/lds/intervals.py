@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from mien.configs import DEFAULTS
 from mien.stages.errors import InputError
+from mien.stages.kernels.records import new_records
 from mien.stages.lds.bank import Bank
 from mien.stages.lds.change import AS_WELL, TOLERANCE
 from mien.stages.lds.checks import check_settings, real_array
@@ -17,7 +18,6 @@ from mien.stages.lds.layout import MAX_CHANNELS, MIN_SAMPLES, Fit, Signal
 from mien.stages.lds.states import MOST_LAGS
 from mien.stages.lds.step import refit
 from mien.stages.lds.waves import amplitude
-from mien.stages.records import new_records
 
 # In samples, so that the series may have any rate: bounds on the default window, and the longest gap.
 SHORTEST_WINDOW, LONGEST_WINDOW, LONGEST_GAP = 120, 1000, 8

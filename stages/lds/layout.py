@@ -3,7 +3,7 @@
 import numpy as np
 
 from mien.stages.estimate import LISTED_MODES
-from mien.stages.records import Record, array, doubles
+from mien.stages.kernels.records import Record, array, doubles
 
 MAX_CHANNELS = 64
 MAX_MODES = LISTED_MODES + 1  # one more for a drift

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.lds.history import TIMES, VALUES
 from mien.stages.lds.system import System
 from mien.stages.lds.waves import square

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien.stages.kernels.records import new_records
 from mien.stages.lds.layout import Fit
 from mien.stages.lds.refine import refine
-from mien.stages.records import new_records
 
 STEPS = 12  # of refinement, from a guess that is near
 NEAR = 0.3  # the share by which the frequency may differ from the guess

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.lds.layout import MAX_MODES, Fit
 from mien.stages.lds.regression import padded_rows, products, sweep
 from mien.stages.lds.waves import powers

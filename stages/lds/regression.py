@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 
 COLLINEAR = 1e-11  # a regressor is, when the earlier ones leave less than this share of its energy
 LANES = 16  # rows are padded with zeros to a multiple of this, so that vector loops have no remainder

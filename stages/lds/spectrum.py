@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mien.stages.estimate import LISTED_MODES
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.lds.clarity import MINOR
 from mien.stages.lds.layout import Fit, Result
 from mien.stages.lds.waves import amplitude, square

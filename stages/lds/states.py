@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from mien.stages.jit import kernel
-from mien.stages.lds.eigen import eigenvalues
+from mien.stages.kernels.eigen import eigenvalues
+from mien.stages.kernels.jit import kernel
 from mien.stages.lds.layout import MAX_MODES, MIN_SAMPLES, Fit
 from mien.stages.lds.regression import COLLINEAR, padded_rows, products, sweep
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from mien.stages.estimate import FILLING, MARGINAL, NO_REASON, STABLE, UNDETERMINED
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.lds import change
 from mien.stages.lds.forecast import forecast
 from mien.stages.lds.history import FRAMES, TIMES, admit, obstacle

@@ -3,7 +3,7 @@
 import math
 
 from mien.stages.estimate import MARGINAL, STABLE, UNSTABLE
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.lds.change import TOLERANCE, steady_rate
 from mien.stages.lds.clarity import DECISIVE, FOLDS, MINOR, REPEATING, is_known
 from mien.stages.lds.layout import Component, Fit, Signal

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.lds.history import HUGE
 from mien.stages.lds.layout import Component, Fit
 

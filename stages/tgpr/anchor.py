@@ -7,9 +7,9 @@ import numpy as np
 from numpy import float32
 
 from mien.stages.image import Image
-from mien.stages.jit import kernel
-from mien.stages.records import Record, doubles, floats
-from mien.stages.simd import multiply
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, doubles, floats
+from mien.stages.kernels.simd import multiply
 from mien.stages.tgpr.cholesky import System, solve
 from mien.stages.tgpr.pose import Pose, moved, reshaped
 from mien.stages.tgpr.sampling import Patch, sample

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy import float32
 
-from mien.stages.jit import kernel
-from mien.stages.records import Record, doubles, floats
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, doubles, floats
 from mien.stages.tgpr.colour import Colours
 from mien.stages.tgpr.correlation import Filter
 from mien.stages.tgpr.features import Features

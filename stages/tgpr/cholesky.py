@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from mien.stages.jit import kernel
-from mien.stages.records import Record, doubles
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, doubles
 from mien.stages.tgpr.layout import CANDIDATES, KEPT
 
 LARGEST = KEPT - 1 + CANDIDATES

@@ -9,9 +9,9 @@ import numpy as np
 from numpy import float32, uintp
 
 from mien.stages.image import Image
-from mien.stages.jit import kernel
-from mien.stages.records import Record, array, floats
-from mien.stages.simd import multiply
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, array, floats
+from mien.stages.kernels.simd import multiply
 from mien.stages.tgpr.layout import GRID, SIDE
 from mien.stages.tgpr.sampling import Patch
 

@@ -10,9 +10,9 @@ import math
 import numpy as np
 from numpy import float32
 
-from mien.stages.jit import kernel
-from mien.stages.records import Record, array, floats
-from mien.stages.simd import load, store, total
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, array, floats
+from mien.stages.kernels.simd import load, store, total
 from mien.stages.tgpr.features import Features
 from mien.stages.tgpr.fourier import HALF, Transform, forward, inverse, load_complex, store_complex
 from mien.stages.tgpr.layout import CHANNELS, CONTEXT, GRID, KEPT

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy import float32, uintp
 
-from mien.stages.jit import kernel
-from mien.stages.records import Record, array, floats
-from mien.stages.simd import load, store, total
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, array, floats
+from mien.stages.kernels.simd import load, store, total
 from mien.stages.tgpr.layout import CELL, CHANNELS, GRID, SIDE
 from mien.stages.tgpr.sampling import Patch
 

@@ -7,9 +7,9 @@ Pass a record's field as `field[:]`, so that all spectra have one type, and the 
 
 import numpy as np
 
-from mien.stages.jit import kernel
-from mien.stages.records import Record, floats
-from mien.stages.simd import Vector, load, store
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, floats
+from mien.stages.kernels.simd import Vector, load, store
 from mien.stages.tgpr.layout import CHANNELS, GRID
 
 HALF = GRID // 2

@@ -12,8 +12,8 @@ import math
 
 import numpy as np
 
-from mien.stages.jit import kernel
-from mien.stages.records import Record, array, doubles
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, array, doubles
 from mien.stages.tgpr.cholesky import LARGEST, System, solve
 from mien.stages.tgpr.layout import CANDIDATES, KEPT
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy import float32
 
 from mien.stages.image import Image
-from mien.stages.jit import kernel
-from mien.stages.records import Record, doubles, floats
-from mien.stages.simd import load, store
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, doubles, floats
+from mien.stages.kernels.simd import load, store
 from mien.stages.tgpr.features import Features, describe_gradients
 from mien.stages.tgpr.layout import CELL, CHANNELS
 from mien.stages.tgpr.pose import Pose, reshaped

@@ -2,7 +2,7 @@
 
 import math
 
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.tgpr.colour import learn_colours
 from mien.stages.tgpr.correlation import CURRENT, crop, fit_view, keep_view, label
 from mien.stages.tgpr.gaussian_process import BY_OLD, FIRST_VIEW, RECENT, RIVALS, reweigh

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.stages.image import Image
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 from mien.stages.tgpr.candidates import find_peaks, score_peaks
 from mien.stages.tgpr.colour import match_colours
 from mien.stages.tgpr.correlation import respond

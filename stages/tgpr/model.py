@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.stages.records import Record, doubles, new_records
+from mien.stages.kernels.records import Record, doubles, new_records
 from mien.stages.tgpr.candidates import Peaks
 from mien.stages.tgpr.colour import Colours, set_up_colours
 from mien.stages.tgpr.correlation import Filter, set_up_filter

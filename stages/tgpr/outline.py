@@ -5,8 +5,8 @@ The filter and the keys follow texture. On a spinning ball that leads them to th
 
 import numpy as np
 
-from mien.stages.jit import kernel
-from mien.stages.records import Record, doubles
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, doubles
 from mien.stages.tgpr.layout import GRID
 from mien.stages.tgpr.pose import Pose, moved, reshaped
 

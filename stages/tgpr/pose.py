@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from mien.stages.image import Box
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 
 
 class Pose(NamedTuple):

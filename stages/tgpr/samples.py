@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy import float32, uintp
 
-from mien.stages.jit import kernel
-from mien.stages.records import Record, doubles, floats
-from mien.stages.simd import load, store, total
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, doubles, floats
+from mien.stages.kernels.simd import load, store, total
 from mien.stages.tgpr.colour import LEVELS, POINTS, Colours
 from mien.stages.tgpr.features import DIRECTIONS, Features
 from mien.stages.tgpr.gaussian_process import DECOYS, FIRST_CANDIDATE, FIRST_DECOY, FIRST_VIEW, NODES, Graph

@@ -7,8 +7,8 @@ from numpy import float32, int32, uint32, uintp
 from numpy.lib.stride_tricks import as_strided
 
 from mien.stages.image import Image
-from mien.stages.jit import kernel
-from mien.stages.records import Record, array, floats
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, array, floats
 from mien.stages.tgpr.layout import SIDE
 from mien.stages.tgpr.pose import Pose, moved
 

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from mien.stages.image import MIN_BOX_SIDE, Image
-from mien.stages.records import new_records
+from mien.stages.kernels.records import new_records
 from mien.stages.tgpr.anchor import KEY, Key, Match, align, shows_turns, take_key
 from mien.stages.tgpr.pose import Pose
 

@@ -48,7 +48,7 @@ def test_no_stage_uses_another():
     """Each stage's kernels are cached on its own source and the shared files."""
     for module in (each for each in FILES if each.startswith("mien.stages.")):
         if module.startswith("mien.stages.behaviour."):  # which has no kernels of its own
-            assert "mien.stages.jit" not in imports_of(module)
+            assert "mien.stages.kernels.jit" not in imports_of(module)
             continue
         others = {f"mien.stages.{name}" for name in {"aam", "lds", "tgpr"} - {module.split(".")[2]}}
         assert not [each for each in imports_of(module) if each.startswith((*others, "mien.pipeline"))], (
@@ -56,9 +56,9 @@ def test_no_stage_uses_another():
         )
 
 
-def test_numbas_internals_are_used_in_one_file():
+def test_numbas_internals_are_used_in_two_files():
     users = [each for each in FILES if any(re.match(r"llvmlite|numba\.", name) for name in imports_of(each))]
-    assert users == ["mien.stages.compiler"]
+    assert sorted(users) == ["mien.stages.kernels.compiler", "mien.stages.kernels.intrinsics"]
 
 
 def test_a_measure_from_the_points_is_one_row(face_video, tmp_path):

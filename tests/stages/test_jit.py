@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 STAGES = Path(__file__).parents[2] / "stages"
-HEAD = "from mien.stages.jit import kernel\n"
+HEAD = "from mien.stages.kernels.jit import kernel\n"
 CALL = "from mien.stages.toy.outer import outer; print(outer(), len(outer.stats.cache_hits))"
 
 
@@ -20,6 +20,9 @@ def toy(tmp_path):
     folder.mkdir(parents=True)
     for file in STAGES.glob("*.py"):
         shutil.copy(file, folder.parent)
+    shutil.copytree(
+        STAGES / "kernels", folder.parent / "kernels", ignore=shutil.ignore_patterns("__pycache__")
+    )
     (folder / "inner.py").write_text(f"{HEAD}@kernel\ndef inner(): return 1")
     (folder / "outer.py").write_text(
         f"{HEAD}from mien.stages.toy.inner import inner\n@kernel\ndef outer(): return 10 * inner()"
@@ -62,7 +65,8 @@ def test_a_cached_kernel_needs_no_compiler_and_leaves_it_working(toy):
 
 def test_a_transposition_is_numpys(toy):
     (toy / "tip.py").write_text(
-        f"{HEAD}from mien.stages.simd import transpose\n@kernel\ndef tip(a, out): transpose(a, 3, 20, out, 2)"
+        f"{HEAD}from mien.stages.kernels.simd import transpose\n"
+        "@kernel\ndef tip(a, out): transpose(a, 3, 20, out, 2)"
     )
     code = "import numpy as np; from mien.stages.toy.tip import tip\n"
     code += "a, out = np.arange(320, dtype='f4'), np.zeros(260, 'f4'); tip(a, out)\n"
@@ -72,7 +76,7 @@ def test_a_transposition_is_numpys(toy):
 
 def test_bounds_checking_covers_vectors(toy):
     (toy / "vectors.py").write_text(
-        f"{HEAD}from mien.stages.simd import load, total\n"
+        f"{HEAD}from mien.stages.kernels.simd import load, total\n"
         "@kernel\ndef eight(a, i): return total(load(a, i, 8))"
     )
     code = "import numpy; from mien.stages.toy.vectors import eight; a = numpy.ones(20, 'f4')[:10]\n"

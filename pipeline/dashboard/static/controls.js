@@ -44,20 +44,20 @@ export class Controls {
     this.#onChange();
   }
 
-  show({ news }, { steer }) {
-    const status = news?.status ?? {};
-    if (news?.run !== this.#run) this.#reply = this.#file = this.#settled = null;
-    this.#run = news?.run;
+  show({ update }, { steer }) {
+    const status = update?.status ?? {};
+    if (update?.run !== this.#run) this.#reply = this.#file = this.#settled = null;
+    this.#run = update?.run;
     if (!steer) [this.#reply, this.#isAsking] = [null, false];
     this.#followRecording(status);
-    byId("controls").hidden = !news || Boolean(news.review);
+    byId("controls").hidden = !update || Boolean(update.review);
     byId("controls").firstElementChild.disabled = !steer;
     const canStop = steer && this.#isRecording;
     byId("record").ariaPressed = String(canStop);
     setText(byId("record"), canStop ? "■ Stop" : "● Record");
     const usual = steer ? "Drag a box on the picture to follow any object." : "";
     setText(byId("hint"), performance.now() < this.#reply?.until ? this.#reply.text : usual);
-    const isCut = this.#isRecording && (news.connection !== "running" || status.error);
+    const isCut = this.#isRecording && (update.connection !== "running" || status.error);
     const verb = !this.#isRecording ? "Saved" : isCut ? "Was recording to" : "Recording to";
     setText(byId("saved"), this.#file ? `${verb} ${this.#file}` : "");
   }

@@ -1,4 +1,4 @@
-// Keeps the socket open, gathers the news into one model, and draws the whole page from that model alone.
+// Keeps the socket open, gathers the updates into one model, and draws the whole page from that model alone.
 
 import { theme } from "./canvas.js";
 import { Controls } from "./controls.js";
@@ -10,7 +10,7 @@ import { Picture } from "./picture.js";
 import { Player } from "./player.js";
 import { Pointer } from "./pointer.js";
 import { Signals } from "./signals.js";
-import { standing } from "./standing.js";
+import { statusOf } from "./status.js";
 
 const RETRY_MS = 1000;
 // While they move, numbers change no faster than they can be read, and plots leave time for the picture.
@@ -30,8 +30,8 @@ const picture = new Picture();
 const signals = new Signals();
 const pointer = new Pointer(picture, {
   onChange: render,
-  onBox: (box) => (model.news.review ? picking.addBox(box) : send({ command: "follow", boxes: [box] })),
-  onPoint: (point) => model.news.review && picking.addPoint(point),
+  onBox: (box) => (model.update.review ? picking.addBox(box) : send({ command: "follow", boxes: [box] })),
+  onPoint: (point) => model.update.review && picking.addPoint(point),
 });
 
 function choose(slot) {
@@ -42,18 +42,18 @@ function choose(slot) {
 // With `mayWait`, the numbers and plots of a moving source are redrawn only when their period has passed.
 function render({ mayWait = false } = {}) {
   player.show();
-  const told = standing(model, player.isPlaying);
+  const told = statusOf(model, player.isPlaying);
   const isDue = (part, period) => {
     const due = !(mayWait && told.moving) || performance.now() - drawnAt[part] >= period;
     if (due) drawnAt[part] = performance.now();
     return due;
   };
   clearTimeout(catchUp);
-  panels.showStanding(told);
+  panels.showStatus(told);
   controls.show(model, told);
   picking.show(model, told);
   pointer.enabled = told.steer || told.pick;
-  if (!model.news) return;
+  if (!model.update) return;
   if (isDue("numbers", NUMBERS_PERIOD_MS)) {
     panels.showNumbers(model, told);
     panels.showSlots(model, choose);
@@ -65,13 +65,13 @@ function render({ mayWait = false } = {}) {
   picture.draw(model, { ...picking.choice, boxes: [...picking.choice.boxes, pointer.box].filter(Boolean) });
 }
 
-async function take(news, blobs, from) {
-  if (news.reply) return model.news.review ? picking.takeReply(news.reply) : controls.takeReply(news.request, news.reply);
+async function take(update, blobs, from) {
+  if (update.reply) return model.update.review ? picking.takeReply(update.reply) : controls.takeReply(update.request, update.reply);
   try {
-    await model.take(news, blobs);
+    await model.take(update, blobs);
     render({ mayWait: true });
   } finally {
-    if (news.final) from.close();
+    if (update.final) from.close();
     else requestAnimationFrame(() => from.readyState === WebSocket.OPEN && from.send("next"));
   }
 }
@@ -89,14 +89,14 @@ function connect() {
   };
   socket.onmessage = ({ data, target }) => {
     if (typeof data !== "string") return blobs.push(new Blob([data]));
-    const news = JSON.parse(data);
-    const own = news.reply ? [] : blobs.splice(0);
-    inTurn(() => take(news, own, target));
+    const update = JSON.parse(data);
+    const own = update.reply ? [] : blobs.splice(0);
+    inTurn(() => take(update, own, target));
   };
   socket.onclose = () =>
     inTurn(() => {
       model.isConnected = false;
-      if (!model.news?.final) setTimeout(connect, RETRY_MS);
+      if (!model.update?.final) setTimeout(connect, RETRY_MS);
       render();
     });
 }

@@ -5,7 +5,7 @@ const MAX_EVENTS = 200;
 const MAX_MARKERS = 5000;
 
 export class Model {
-  news = null; // the newest
+  update = null; // the newest
   isConnected = false;
   slot = 0;
   samples = [];
@@ -16,13 +16,13 @@ export class Model {
   #run;
 
   get state() {
-    return this.news?.states[this.slot];
+    return this.update?.states[this.slot];
   }
 
   // The fitted systems of the chosen slot, unless they are of an earlier target.
   get systems() {
     const { slot, track } = this.state ?? {};
-    return this.news.systems.find((each) => each.slot === slot && each.track === track)?.signals ?? {};
+    return this.update.systems.find((each) => each.slot === slot && each.track === track)?.signals ?? {};
   }
 
   // A new connection is sent everything again.
@@ -30,25 +30,25 @@ export class Model {
     this.#run = undefined;
   }
 
-  async take(news, blobs) {
-    const picture = news.picture && (await decoded(news.picture, blobs));
-    const isNewRun = news.run !== this.#run;
+  async take(update, blobs) {
+    const picture = update.picture && (await decoded(update.picture, blobs));
+    const isNewRun = update.run !== this.#run;
     if (isNewRun) Object.assign(this, { samples: [], events: [], markers: [] });
-    if (isNewRun || picture || news.review?.has_picture === false) {
+    if (isNewRun || picture || update.review?.has_picture === false) {
       for (const bitmap of [this.picture?.bitmap, ...(this.picture?.faces ?? [])]) bitmap?.close();
       this.picture = picture;
     }
-    if (news.timeline) this.markers = [];
-    this.#run = news.run;
-    this.news = news;
+    if (update.timeline) this.markers = [];
+    this.#run = update.run;
+    this.update = update;
     this.isConnected = true;
-    const samples = this.samples.concat(news.samples).slice(-MAX_SAMPLES);
-    this.samples = samples.filter((sample) => sample.t >= samples.at(-1).t - news.span_s);
-    if (news.events.length) this.events = this.events.concat(news.events).slice(-MAX_EVENTS);
-    if (news.markers.length) this.markers = this.markers.concat(news.markers).slice(-MAX_MARKERS);
-    this.timeline = news.timeline ?? this.timeline;
+    const samples = this.samples.concat(update.samples).slice(-MAX_SAMPLES);
+    this.samples = samples.filter((sample) => sample.t >= samples.at(-1).t - update.span_s);
+    if (update.events.length) this.events = this.events.concat(update.events).slice(-MAX_EVENTS);
+    if (update.markers.length) this.markers = this.markers.concat(update.markers).slice(-MAX_MARKERS);
+    this.timeline = update.timeline ?? this.timeline;
     this.markers = this.timeline.markers ?? this.markers;
-    if (news.states.length && this.slot >= news.states.length) this.slot = 0;
+    if (update.states.length && this.slot >= update.states.length) this.slot = 0;
   }
 }
 

@@ -1,7 +1,7 @@
 // What is drawn over the picture. Each line has a dark edge and each name a plate, so that they show on any scene.
 
 import { circle, label, line } from "./canvas.js";
-import { isFound } from "./standing.js";
+import { isFound } from "./status.js";
 
 const INK = { box: "#fff", chosen: "#ffd83d", picked: "#ff7ad9", edge: "#000b", seen: "#7fe0ff", hidden: "#ff8c50" };
 const GAZE_INK = "#fff06e";

@@ -2,19 +2,19 @@
 
 import { byId, clock, describeEvent, fill, number, quantity, setText } from "./format.js";
 import { MEASURE_UNITS } from "./legend.js";
-import { isFound } from "./standing.js";
+import { isFound } from "./status.js";
 import { isHidden } from "./overlays.js";
 
 const TERMS = ["div", "dt", "dd"];
 
-export function showStanding({ label, tone, notices }) {
+export function showStatus({ label, tone, notices }) {
   setText(byId("connection"), label);
   if (byId("connection").dataset.tone !== tone) byId("connection").dataset.tone = tone;
   fill(byId("notice"), notices, ["p", "strong", "span"]);
 }
 
 // Rates are of the present, so they go when it stops; and a replay's would be those of the recorded run.
-export function showNumbers({ news: { status, review }, state }, { moving }) {
+export function showNumbers({ update: { status, review }, state }, { moving }) {
   const isTimed = moving && !status.replay;
   if (review) return fill(byId("numbers"), [["file", review.name], ["frame", number(review.frame, 0)]], TERMS);
   const rows = [
@@ -27,7 +27,7 @@ export function showNumbers({ news: { status, review }, state }, { moving }) {
   fill(byId("numbers"), rows.filter(Boolean), TERMS);
 }
 
-export function showSlots({ news: { states }, slot: chosen }, onChoose) {
+export function showSlots({ update: { states }, slot: chosen }, onChoose) {
   const tabs = byId("slots");
   tabs.hidden = states.length < 2;
   fill(tabs, states.map((state) => [`Slot ${state.slot}`, isFound(state) ? "" : " · lost"]), ["button", "span", "span"]);
@@ -60,7 +60,7 @@ const logged = {};
 
 // A run's newest entry comes first. A file's markers keep their order, and each leads to its frame.
 export function showLogs(model, onSeek) {
-  const { review, states } = model.news;
+  const { review, states } = model.update;
   for (const id of ["markers", "events"]) {
     if (logged[id] === model[id]) continue;
     logged[id] = model[id];

@@ -35,8 +35,8 @@ export class Picking {
     setText(byId("command"), ok ? line : `Refused: ${error}`);
   }
 
-  show({ news }, { pick }) {
-    const review = news?.review;
+  show({ update }, { pick }) {
+    const review = update?.review;
     byId("picking").hidden = !review?.is_video;
     byId("picking").firstElementChild.disabled = !pick;
     if (!pick || review.t !== this.#t) {

@@ -18,10 +18,10 @@ export class Picture {
   }
 
   // `choice` holds the `boxes` and `points` that the user has picked.
-  draw({ picture, news, slot }, choice) {
+  draw({ picture, update, slot }, choice) {
     const canvas = this.#canvas;
     // With no pixels, the overlays stand alone.
-    const frame = picture ?? { ...news.status.source, states: news.states, frame: news.states[0]?.frame };
+    const frame = picture ?? { ...update.status.source, states: update.states, frame: update.states[0]?.frame };
     if (frame.width) canvas.style.aspectRatio = `${frame.width} / ${frame.height}`;
     const { context, width, height, rem } = begin(canvas);
     this.#drawSynthesis(picture?.faces[slot]);

@@ -45,7 +45,7 @@ export class Player {
   }
 
   get #review() {
-    return this.#model.news?.review;
+    return this.#model.update?.review;
   }
 
   get #now() {

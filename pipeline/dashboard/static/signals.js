@@ -21,16 +21,16 @@ class Card {
     return this.node.querySelector(selector);
   }
 
-  describe({ state, news, systems }) {
+  describe({ state, update, systems }) {
     const estimate = state.dynamics[this.name];
     // A run of 0.1.0 names its channels only while it has an estimate.
-    this.#signal = news.status.signals?.[this.name] ?? systems[this.name] ?? this.#signal;
+    this.#signal = update.status.signals?.[this.name] ?? systems[this.name] ?? this.#signal;
     const { channels, units, highpass_hz } = this.#signal;
     const { flag, reason, frequency_hz, decay_per_s: decay, modes } = estimate;
     this.node.style.setProperty("--flag", FLAGS[flag].colour);
     this.node.style.setProperty("--channels", channels.length);
     const texts = {
-      h2: news.states.length > 1 ? `${this.name} · slot ${state.slot}` : this.name,
+      h2: update.states.length > 1 ? `${this.name} · slot ${state.slot}` : this.name,
       ".flag": `${FLAGS[flag].mark} ${flag}`,
       ".meaning": REASONS[reason] ?? reason ?? FLAGS[flag].meaning,
       ".filter": highpass_hz ? `filtered: above ${highpass_hz} Hz only` : "",
@@ -53,14 +53,14 @@ class Card {
     drawCircle(this.#part(".circle canvas"), systems[this.name], flag);
   }
 
-  plot({ state, news, markers }, samples) {
+  plot({ state, update, markers }, samples) {
     const estimate = state.dynamics[this.name];
     if (!estimate) return;
     const own = samples.map(({ t, frame, track, signals }) => {
       const [flag, values] = signals[this.name] ?? ["undetermined", null];
       return { t, frame, track, flag, values };
     });
-    const scene = { now: state.t, span: news.span_s, samples: own, markers, estimate, signal: this.#signal };
+    const scene = { now: state.t, span: update.span_s, samples: own, markers, estimate, signal: this.#signal };
     drawHistory(this.#part(".plot canvas"), scene);
   }
 }

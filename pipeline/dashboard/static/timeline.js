@@ -36,7 +36,7 @@ export class Timeline {
     return this.#markers.filter((marker) => away(marker) <= SNAP_PX).sort((a, b) => away(a) - away(b))[0];
   }
 
-  draw({ news: { review }, timeline, markers, slot }) {
+  draw({ update: { review }, timeline, markers, slot }) {
     const canvas = this.#canvas;
     const lanes = (timeline.lanes ?? []).filter((lane) => lane.slot === slot);
     canvas.style.height = `${(lanes.length + 3.3) * ROW_HEIGHT}rem`;

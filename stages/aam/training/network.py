@@ -7,7 +7,7 @@ from scipy.linalg import solve
 
 from mien.stages.aam.cascade import UNITS, Cascade, paired
 from mien.stages.aam.features import DESCRIPTOR
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 
 BYTE_SCALE = 48  # descriptors are kept as bytes, in units of 1 / BYTE_SCALE
 BATCH = 128

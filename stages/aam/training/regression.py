@@ -17,7 +17,7 @@ from mien.stages.aam.training.network import (
     steady_ridge,
 )
 from mien.stages.aam.training.shapes import spread_anchors
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 
 EPOCHS = 4
 RIDGE = 0.3  # against learning the faces by heart

@@ -187,7 +187,8 @@ def test_no_kernel_is_first_needed_after_the_start(tmp_path):
     pairs = scenes.face_pairs(90)
     pairs[70:80] = [(t, np.full_like(image, 3 * round(30 * t))) for t, image in pairs[70:80]]
     code = (
-        "from mien.pipeline.commands import cli; from mien.stages import aam, compiler, lds, tgpr\n"
+        "from mien.pipeline.commands import cli; from mien.stages import aam, lds, tgpr\n"
+        "from mien.stages.kernels import compiler\n"
         "for stage in aam, lds, tgpr: stage.warm_up()\n"
         "compiler._Kernel.compile = None\n"
         "cli.main()"
@@ -203,5 +204,5 @@ def test_no_kernel_is_first_needed_after_the_start(tmp_path):
 
 def test_kernels_run_where_no_cache_can_be_written():
     # Numba finds no folder for a function that has no file, just as for one with none writable.
-    code = "from mien.stages.jit import kernel\nprint(kernel(lambda x: x + 1)(2))"
+    code = "from mien.stages.kernels.jit import kernel\nprint(kernel(lambda x: x + 1)(2))"
     assert subprocess.check_output([sys.executable], input=code, text=True).strip() == "3"

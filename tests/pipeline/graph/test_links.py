@@ -16,7 +16,7 @@ from mien.pipeline import replay, track
 from mien.pipeline.graph import links, wiring
 from mien.pipeline.messages.encoding import decode, encode
 from mien.pipeline.messages.packet import Frame, Packet
-from mien.pipeline.messages.shelf import OutOfReach, new_shelf
+from mien.pipeline.messages.shared_memory import OutOfReach, new_shared_memory
 
 
 def mean_level(frame, state):
@@ -105,11 +105,11 @@ def test_other_bytes_decode_or_raise_value_error(noise, place, value):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="shelves are Linux's")
-def test_a_shelf_spares_the_socket_and_opens_only_to_its_own_token():
-    image, shelf = scenes.object_frame(0), new_shelf()
-    (header,) = encode(Packet(Frame(0, 0.0, image)), shelf)
+def test_a_shared_memory_spares_the_socket_and_opens_only_to_its_own_token():
+    image, shared_memory = scenes.object_frame(0), new_shared_memory()
+    (header,) = encode(Packet(Frame(0, 0.0, image)), shared_memory)
     taken = decode([header]).frame.image
-    *_, token = shelf.put(np.zeros_like(image))
+    *_, token = shared_memory.put(np.zeros_like(image))
     np.testing.assert_array_equal(taken, image)
     with pytest.raises(OutOfReach):
         decode([header.replace(token, bytes(len(token)))])

@@ -18,7 +18,7 @@ from mien.pipeline.outputs.report.series import Series
 from mien.pipeline.recording.reader import Recording
 from mien.pipeline.recording.writer import Recorder
 from mien.pipeline.sources.demo_scene import BLINK_S, demo_frames
-from mien.pipeline.steps.director import Director
+from mien.pipeline.steps.commands import Commands
 from mien.stages.aam import Model
 
 
@@ -73,12 +73,12 @@ def test_what_goes_on_at_the_end_is_sent_and_verified(tmp_path):
 
 @pytest.mark.parametrize("command", ["reset", "start_recording"])
 def test_starting_afresh_ends_what_goes_on(command, key, tmp_path, monkeypatch):
-    def direct(self, frame, direct=Director.direct):
+    def direct(self, frame, direct=Commands.direct):
         if self.control and frame.number == 105:  # the socket could not choose the frame
             self.control.queue.append(Request({"command": command}, Future(), 0))
         return direct(self, frame)
 
-    monkeypatch.setattr(Director, "direct", direct)
+    monkeypatch.setattr(Commands, "direct", direct)
     monkeypatch.chdir(tmp_path)
     nodding = ((t, image[80:400:2, 160:480:2]) for t, image in islice(demo_frames(Model.load()), 140, 250))
     record = "r.mcap" if command == "reset" else None

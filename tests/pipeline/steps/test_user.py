@@ -20,7 +20,7 @@ from support.scenes import BOX, BOX_OPTION
 
 from mien.pipeline import replay, track
 from mien.pipeline.messages.schema import State
-from mien.pipeline.messages.shelf import Shelf
+from mien.pipeline.messages.shared_memory import SharedMemory
 from mien.pipeline.net.keys import Key
 from mien.stages.errors import InputError
 
@@ -99,7 +99,7 @@ def test_the_example_gets_flags_csv_and_a_recording_that_needs_no_code(folder):
 @pytest.mark.parametrize("keyed", [False, True], ids=["on this host", "as if on another, keyed"])
 def test_a_step_gives_the_same_messages_in_another_process(keyed, served, face_video, key, monkeypatch):
     if keyed:
-        monkeypatch.setattr(Shelf, "put", lambda *_: (0, 0, bytes(16)))
+        monkeypatch.setattr(SharedMemory, "put", lambda *_: (0, 0, bytes(16)))
     endpoint = served("brightness:measure", *(["--key", key] if keyed else [])).endpoint
     here = untimed(track(face_video, faces=2, steps=["brightness:measure"], config=LIGHT))
     assert here[0]["extra"]["brightness"] > 0 and here[1]["extra"] == {}

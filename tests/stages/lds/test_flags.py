@@ -7,10 +7,10 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 from mien.stages.estimate import FLAGS, STABLE
+from mien.stages.kernels.records import new_record
 from mien.stages.lds import SlidingLDS
 from mien.stages.lds.layout import Signal
 from mien.stages.lds.verdict import judge
-from mien.stages.records import new_record
 
 T = np.arange(360) / 30
 

@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.optimize import least_squares, linear_sum_assignment
 
+from mien.stages.kernels.eigen import eigenvalues
+from mien.stages.kernels.records import new_record
 from mien.stages.lds import fit
 from mien.stages.lds.clarity import white_noise
-from mien.stages.lds.eigen import eigenvalues
 from mien.stages.lds.grid import grid_step, resample
 from mien.stages.lds.layout import Fit
 from mien.stages.lds.refine import refine
 from mien.stages.lds.regression import products, sweep
 from mien.stages.lds.states import lag_products, leading_directions, transition
 from mien.stages.lds.waves import amplitude, powers
-from mien.stages.records import new_record
 
 seeds = st.integers(0, 10_000)
 DT = 1 / 30

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from mien.stages.records import new_record, new_records
+from mien.stages.kernels.records import new_record, new_records
 from mien.stages.tgpr import anchor, candidates, correlation, fourier, ladders
 from mien.stages.tgpr.colour import Colours
 from mien.stages.tgpr.features import Features

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, optimize, special
 
-from mien.stages.records import new_record
+from mien.stages.kernels.records import new_record
 from mien.stages.tgpr import gaussian_process, samples
 from mien.stages.tgpr.cholesky import LARGEST, System, solve
 from mien.stages.tgpr.colour import Colours

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from mien.stages.jit import kernel
-from mien.stages.records import new_record
-from mien.stages.simd import multiply
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import new_record
+from mien.stages.kernels.simd import multiply
 from mien.stages.tgpr import colour, features, outline
 from mien.stages.tgpr.pose import Pose
 from mien.stages.tgpr.sampling import SPREAD, Patch, sample

@@ -1,4 +1,4 @@
-"""The updates, or news, that a page is sent, whether it watches a run or reviews a file."""
+"""The updates that a page is sent, whether it watches a run or reviews a file."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
@@ -11,14 +11,14 @@ MAX_SAMPLES = 20_000
 MAX_EVENTS, MAX_MARKERS = 200, 5000
 
 
-class News(NamedTuple):
+class Update(NamedTuple):
     """`jpegs` are the frame's, if it has pixels, and then one for each face that was synthesised."""
 
     body: Map
     jpegs: list[bytes]
 
     @classmethod
-    def of(cls, body: Map, picture: Map | None) -> "News":
+    def of(cls, body: Map, picture: Map | None) -> "Update":
         if not picture:
             return cls(body | {"picture": None}, [])
         faces = picture["faces"]
@@ -29,7 +29,7 @@ class News(NamedTuple):
 class Page(Protocol):
     """One browser tab. Its methods may block, and are called from several threads."""
 
-    def news(self) -> News | None:
+    def update(self) -> Update | None:
         """All that it has not had yet."""
 
     def command(self, request: Map) -> Map | None:
@@ -39,7 +39,7 @@ class Page(Protocol):
 
 
 class Feed(Protocol):
-    on_news: Callable[[], None]  # set by the server, and called from any thread
+    on_update: Callable[[], None]  # set by the server, and called from any thread
     is_final: bool  # once true, pages must be told before the server goes
 
     def open_page(self) -> Page: ...

@@ -15,13 +15,13 @@ export const isFound = (state) => (state.face ? state.face.found : state.target.
 
 // Returns the badge's `label` and `tone`, `notices` as [title, detail], whether numbers are `moving`, and whether
 // the user may `steer` a run or `pick` on a video.
-export function standing({ news, isConnected, slot, timeline }, isPlaying) {
+export function statusOf({ update, isConnected, slot, timeline }, isPlaying) {
   const still = { tone: "quiet", notices: [], moving: false, steer: false, pick: false };
-  if (!isConnected && !news?.final) {
+  if (!isConnected && !update?.final) {
     const notices = [["The dashboard has stopped", "Open the new address that it prints when it starts again."]];
-    return news ? { ...still, label: "Disconnected", tone: "bad", notices } : { ...still, label: "Connecting" };
+    return update ? { ...still, label: "Disconnected", tone: "bad", notices } : { ...still, label: "Connecting" };
   }
-  const told = { ...still, ...(news.review ? ofReview(news, slot, timeline, isPlaying) : ofRun(news, slot)) };
+  const told = { ...still, ...(update.review ? ofReview(update, slot, timeline, isPlaying) : ofRun(update, slot)) };
   return { ...told, notices: told.notices.filter(Boolean) };
 }
 

@@ -2,13 +2,13 @@
 
 Numba vectorises only long loops, and neither a pixel's eight channels nor a row of 32 cells is one. Its
 `np.dot` would load SciPy's BLAS. Each body here says what the function does, and runs outside kernels;
-`compiler` gives the instructions that replace it inside them.
+`intrinsics` gives the instructions that replace it inside them.
 """
 
 import numpy as np
 
-from mien.stages import compiler
-from mien.stages.compiler import BLOCK_COLUMNS, BLOCK_ROWS, SQUARE, SUM_LANES
+from mien.stages.kernels import intrinsics
+from mien.stages.kernels.intrinsics import BLOCK_COLUMNS, BLOCK_ROWS, SQUARE, SUM_LANES
 
 __all__ = [
     "BLOCK_COLUMNS",
@@ -31,51 +31,51 @@ __all__ = [
 Vector = np.ndarray
 
 
-@compiler.as_load
+@intrinsics.as_load
 def load(array: np.ndarray, start: int, count: int) -> Vector:
     """`count` (a constant) values from the flat position `start` of contiguous float32s or bytes."""
     return array.reshape(-1)[start : start + count].astype(np.float32)
 
 
-@compiler.as_store
+@intrinsics.as_store
 def store(array: np.ndarray, start: int, values: Vector) -> None:
     array.reshape(-1)[start : start + len(values)] = values
 
 
-@compiler.as_prefetch
+@intrinsics.as_prefetch
 def prefetch(array: np.ndarray, start: int) -> None:
     """Start to bring this flat position into the cache. It may lie outside the array."""
 
 
-@compiler.as_transpose
+@intrinsics.as_transpose
 def transpose(array: np.ndarray, start: int, stride: int, out: np.ndarray, place: int) -> None:
     """SQUARE rows of as many values, `stride` apart from `start` on, go column by column to `place`."""
     places = start + np.arange(SQUARE)[:, None] + stride * np.arange(SQUARE)
     store(out, place, array.reshape(-1)[places.ravel()])
 
 
-@compiler.as_positive
+@intrinsics.as_positive
 def positive(values: Vector) -> Vector:
     return np.maximum(values, 0)
 
 
-@compiler.as_root
+@intrinsics.as_root
 def root(values: Vector) -> Vector:
     return np.sqrt(values)
 
 
-@compiler.as_total
+@intrinsics.as_total
 def total(values: Vector) -> np.float32:
     return values.sum()
 
 
-@compiler.as_no_sums
+@intrinsics.as_no_sums
 def no_sums() -> Vector:
     """SUM_LANES whole numbers, all 0. Their products take half the time of floats'."""
     return np.zeros(SUM_LANES, np.int32)
 
 
-@compiler.as_add_pairs
+@intrinsics.as_add_pairs
 def add_pairs(sums: Vector, weights: np.ndarray, first: int, values: np.ndarray, start: int) -> Vector:
     """Add to each sum its two weights (int8 or int16) from `first` on, times two int16s from `start`."""
     return sums + weights[first : first + 2 * SUM_LANES].reshape(-1, 2) @ values[start : start + 2].astype(
@@ -83,12 +83,12 @@ def add_pairs(sums: Vector, weights: np.ndarray, first: int, values: np.ndarray,
     )
 
 
-@compiler.as_floats
+@intrinsics.as_floats
 def floats(sums: Vector) -> Vector:
     return sums.astype(np.float32)
 
 
-@compiler.as_product
+@intrinsics.as_product
 def multiply(
     a: np.ndarray, b: np.ndarray, out: np.ndarray, rows: int, inner: int, columns: int, count: int
 ) -> None:

@@ -1,7 +1,7 @@
 """Chooses how each frame is stored: as its source's own packets, or else as a still.
 
-A take is a run of frames that one decoder gives without a break. Packets are stored only if all their
-pictures lie within the recorded time. So a take waits for a key frame, and a frame waits for those that
+A segment is a run of frames that one decoder gives without a break. Packets are stored only if all their
+pictures lie within the recorded time. So a segment waits for a key frame, and a frame waits for those that
 were coded before it but are shown after it.
 """
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.pipeline.codec.decoder import Decoder
-from mien.pipeline.codec.tape import MAX_AHEAD
+from mien.pipeline.codec.packet_log import MAX_AHEAD
 from mien.pipeline.messages.coded import Coded
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.wire import Map
@@ -26,12 +26,14 @@ class Entry(NamedTuple):
     coded: Sequence[tuple[int, bytes]] = ()
 
 
-class Takes:
+class Segments:
     def __init__(self) -> None:
         self._held: deque[Packet] = deque()
         self._coded: deque[tuple[int, bytes]] = deque()  # not yet written; their serials have no gap
-        self._source_take: int | None = None
-        self._newest = self._barred = -1  # serials: the last that came, and the last that may begin no take
+        self._source_segment: int | None = None
+        self._newest = (
+            self._barred
+        ) = -1  # serials: the last that came, and the last that may begin no segment
         self._count, self._is_running = 0, False
         self._written: deque[tuple[int, float]] = deque(maxlen=MAX_AHEAD)  # last serials, and their frames' t
         self._entry, self._entry_t = -1, 0.0
@@ -60,11 +62,11 @@ class Takes:
 
     def _follow(self, coded: Coded) -> Iterator[Entry]:
         packets = coded["packets"]
-        if coded["take"] != self._source_take or (packets and packets[0][0] != self._newest + 1):
+        if coded["take"] != self._source_segment or (packets and packets[0][0] != self._newest + 1):
             yield from self.end()
             self._coded.clear()
-            self._barred = coded["behind"] if self._source_take is None else -1
-            self._source_take = coded["take"]
+            self._barred = coded["behind"] if self._source_segment is None else -1
+            self._source_segment = coded["take"]
         self._coded.extend(packets)
         self._newest = packets[-1][0] if packets else self._newest
 

@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mien.stages.compiler import FAST_MATH, Function, compiled
+from mien.stages.kernels.compiler import FAST_MATH, Function, compiled
 
-STAGES = Path(__file__).parent
+STAGES = Path(__file__).parents[1]
 OPTIONS: dict[str, Any] = {
     "nogil": True,
     "fastmath": FAST_MATH,
@@ -27,8 +27,8 @@ def kernel(function: Function) -> Function:
 
 @cache
 def source_digest(stage: str = "") -> str:
-    """Of all that a stage's kernels can call: its folder and the shared files. By default, of every stage."""
+    """Of all that a stage's kernels can call: its folder and the shared code. By default, of every stage."""
     digest = hashlib.sha256()
-    for path in sorted({*STAGES.glob("*.py"), *(STAGES / stage).rglob("*.py")}):
+    for path in sorted({*STAGES.glob("*.py"), *STAGES.glob("kernels/*.py"), *(STAGES / stage).rglob("*.py")}):
         digest.update(path.read_bytes())
     return digest.hexdigest()

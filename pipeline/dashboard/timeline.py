@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
-from mien.pipeline.dashboard.news import MAX_MARKERS
+from mien.pipeline.dashboard.updates import MAX_MARKERS
 from mien.pipeline.messages.legend import FLAG_STYLES
 from mien.pipeline.messages.packet import CutShort, Packet
 from mien.pipeline.messages.wire import Map
@@ -21,14 +21,14 @@ GRAVITY = sorted(FLAG_STYLES, key=lambda flag: FLAG_STYLES[flag].height)
 RANKS = {flag: rank for rank, flag in enumerate(GRAVITY, 1)}
 
 
-class Survey:
+class Timeline:
     """`read` waits whenever `is_idle` is clear, so that a seek has the interpreter to itself."""
 
     def __init__(
         self, recording: Recording, is_idle: threading.Event, on_version: Callable[[], None]
     ) -> None:
         self.recording, self._is_idle, self._on_version = recording, is_idle, on_version
-        self.timeline: Map = {}  # replaced whole, so any thread may read it
+        self.summary: Map = {}  # replaced whole, so any thread may read it
         self.source: Map = {}
         self.problem: str | None = None
         self.begin: float | None = None
@@ -93,7 +93,7 @@ class Survey:
 
     def _publish(self, is_done: bool) -> None:
         self._due = time.monotonic() + PERIOD_S
-        self.timeline = {
+        self.summary = {
             "begin": self.begin,
             "reached": self.reached,
             "is_done": is_done,
@@ -117,7 +117,7 @@ def first_time_from(recording: Recording, start: float) -> float | None:
 
 
 def near_end(recording: Recording, begin: float) -> float:
-    """The time of a frame in the last second, found by bisection, long before a survey gets there."""
+    """The time of a frame in the last second, found by bisection, long before the timeline gets there."""
     found, step = begin, 1.0
     while (later := first_time_from(recording, found + step)) is not None:
         found, step = later, 2 * step

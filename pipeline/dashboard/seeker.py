@@ -20,7 +20,7 @@ class Shot(NamedTuple):
     messages: list[Message]  # with those that came between the frame before and this one
 
 
-class Reel:
+class Seeker:
     """`lead_s` is how much before a time is wanted with it. No more than that is ever held."""
 
     def __init__(self, open_at: Opener, lead_s: float = 0) -> None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mien.pipeline.net.control import ControlService
 
 
-class Audience:
+class Outputs:
     """Opens in three stages, cheapest first, so that a mistake is reported soon: files, the socket, sinks.
 
     `publish` takes a packet as soon as it is finished. `write` may take it later, on another thread, so that

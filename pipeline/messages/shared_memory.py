@@ -21,10 +21,10 @@ Label = tuple[int, int, bytes]  # process, descriptor, and the token that shows 
 
 
 class OutOfReach(ValueError):
-    """The shelf is on another host, in another container, or another user's."""
+    """The shared memory is on another host, in another container, or another user's."""
 
 
-class Shelf:
+class SharedMemory:
     """Holds one picture at a time. It only ever grows, so that a reader's mapping stays good."""
 
     def __init__(self, descriptor: int) -> None:
@@ -47,8 +47,8 @@ class Shelf:
         return self._label
 
 
-def new_shelf() -> Shelf | None:
-    return Shelf(os.memfd_create("mien")) if sys.platform == "linux" else None
+def new_shared_memory() -> SharedMemory | None:
+    return SharedMemory(os.memfd_create("mien")) if sys.platform == "linux" else None
 
 
 def fetch(label: Label, shape: tuple[int, int, int]) -> np.ndarray:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mien.stages.jit import kernel
+from mien.stages.kernels.jit import kernel
 
 NEGLIGIBLE = 1e-14
 MAX_SWEEPS = 300

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 PATIENCE_S = 1.5
 
 
-class Director:
+class Commands:
     """Every change of target is one `follow` command, on which all steps forget their past.
 
     A recording begins on such a frame, and so holds all that its results depend on.

@@ -14,13 +14,13 @@ HIDES_PICTURES = ("vp9", "libdav1d")  # a packet that is shown now may also hold
 SETUP = ("extradata", "codec_tag", "width", "height", "pix_fmt", "bits_per_coded_sample", "reorder_depth")
 SETUP_OF_COLOUR = ("colorspace", "color_range", "color_primaries", "color_trc")
 
-_takes = count()
+_segments = count()
 
 
-class Tape:
-    """A take begins at a key frame, and ends at damage, which a decoder may not conceal twice alike.
+class PacketLog:
+    """A segment begins at a key frame, and ends at damage, which a decoder may not conceal twice alike.
 
-    With `begins_at_once` the first take begins with the first packet, even if no key frame is shown.
+    With `begins_at_once` the first segment begins with the first packet, even if no key frame is shown.
     """
 
     def __init__(self, context: VideoCodecContext, begins_at_once: bool) -> None:
@@ -32,7 +32,7 @@ class Tape:
         self._bytes = 0
         self._unshown: list[int] = []
         self._marks: dict[int, tuple[int, int, int, int, int]] = {}  # of the pictures that last came out
-        self._take: int | None = None
+        self._segment: int | None = None
         self._entry = 0
         self._newest = self._behind = self._spoilt = -1  # serials
 
@@ -53,39 +53,39 @@ class Tape:
         return self._newest
 
     def spoil(self) -> None:
-        """No take goes on over the packets so far, or begins among them."""
-        self._take, self._spoilt = None, self._newest
+        """End the current segment. The next may begin only at a key frame after the packets so far."""
+        self._segment, self._spoilt = None, self._newest
 
     def mark(self, serial: int, picture: av.VideoFrame) -> None:
         """For every picture, in the order of showing."""
         entry = serial if picture.key_frame else 0 if self._begins_at_once and self._behind < 0 else -1
         if picture.is_corrupt:
-            self._take, self._spoilt = None, max(self._spoilt, serial)
+            self._segment, self._spoilt = None, max(self._spoilt, serial)
         elif entry > self._spoilt:
             self._entry = entry
-            if self._take is None:
-                self._take = next(_takes)
+            if self._segment is None:
+                self._segment = next(_segments)
                 self._setup = self._setup | {"reorder_depth": self._context.reorder_depth}
         oldest = serial if picture.key_frame else serial - MAX_AHEAD
         self._unshown = [
             each for each in self._unshown if each >= oldest and (each != serial or self._hides_pictures)
         ]
-        if self._take is not None:
+        if self._segment is not None:
             needs = min(serial + picture.interlaced_frame, self._newest)  # each field may have a packet
             shown = self._unshown[0] - 1 if self._unshown else self._newest
-            self._marks[serial] = self._take, self._entry, needs, shown, self._behind
+            self._marks[serial] = self._segment, self._entry, needs, shown, self._behind
         self._behind = max(self._behind, serial)
 
     def cut(self, serial: int, look: Look, is_last: bool) -> Coded | None:
         """For a picture that has come out since the last packet was added."""
         if serial not in self._marks:
             return None
-        take, entry, needs, shown, behind = self._marks[serial]
+        segment, entry, needs, shown, behind = self._marks[serial]
         packets = []
         while self._packets and self._packets[0][0] <= needs:
             packets.append(self._pop())
         return Coded(
-            take=take,
+            take=segment,
             setup=self._setup,
             look=look,
             packets=packets,

@@ -1,0 +1,1 @@
+"""What the stages build on: compiling, vectors, linear algebra, sampling and the network runner."""
