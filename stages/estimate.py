@@ -4,11 +4,11 @@ from typing import Literal, NamedTuple, get_args
 
 Flag = Literal["undetermined", "stable", "marginal", "unstable"]
 FLAGS: tuple[Flag, ...] = get_args(Flag)
-Reason = Literal["lost", "filling", "gaps", "sparse", "aliasing", "highpass"]
+Reason = Literal["lost", "filling", "gaps", "sparse", "aliasing", "highpass", "no_rate"]
 REASONS: tuple[Reason | None, ...] = (None, *get_args(Reason))
 # Kernels hold both by their places.
 UNDETERMINED, STABLE, MARGINAL, UNSTABLE = range(len(FLAGS))
-NO_REASON, LOST, FILLING, GAPS, SPARSE, ALIASING, HIGHPASS = range(len(REASONS))
+NO_REASON, LOST, FILLING, GAPS, SPARSE, ALIASING, HIGHPASS, NO_RATE = range(len(REASONS))
 
 LISTED_MODES = 4
 
