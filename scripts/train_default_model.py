@@ -25,14 +25,15 @@ from faces.turning import Turner
 from peers.mediapipe_client import face_landmarker
 from tqdm import tqdm
 
-from mien.stages.aam import Model, reading
-from mien.stages.aam.appearance import Appearance
-from mien.stages.aam.expression import COEFFICIENTS
-from mien.stages.aam.fitter import NetworkFitter
-from mien.stages.aam.measures import GAP_WEIGHTS
-from mien.stages.aam.parts import PARTNERS
-from mien.stages.aam.portrait import Portrait
-from mien.stages.aam.proposal import WEIGHTS
+from mien.stages.aam import Model
+from mien.stages.aam.appearance.combined import Appearance
+from mien.stages.aam.appearance.portrait import Portrait
+from mien.stages.aam.detection.proposal import WEIGHTS
+from mien.stages.aam.fitting.fitter import NetworkFitter
+from mien.stages.aam.landmarks import networks as reading
+from mien.stages.aam.landmarks.parts import PARTNERS
+from mien.stages.aam.measures.expression import COEFFICIENTS
+from mien.stages.aam.measures.geometry import GAP_WEIGHTS
 from mien.stages.aam.training.annotations import read_pts
 from mien.stages.aam.training.combined import build_appearance, match_of
 from mien.stages.aam.training.portrait import build_portrait

@@ -26,7 +26,7 @@ def landmarks(
 
     from mien.pipeline.outputs.destination import check_targets, whole_file
     from mien.stages.aam import DEFAULT_MODEL, Model
-    from mien.stages.aam.search import Search
+    from mien.stages.aam.detection.search import Search
     from mien.stages.aam.training.annotations import write_pts
     from mien.stages.image import read_image
 

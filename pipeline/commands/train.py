@@ -9,7 +9,7 @@ from mien.pipeline.commands import options
 from mien.stages.errors import InputError
 
 if TYPE_CHECKING:
-    from mien.stages.aam.fitter import NetworkFitter
+    from mien.stages.aam.fitting.fitter import NetworkFitter
     from mien.stages.aam.training.shapes import Example
 
 FEWEST_PICTURES, MOST_FACES = 3, 20_000

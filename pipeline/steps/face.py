@@ -9,7 +9,7 @@ from mien.pipeline.messages.targets import box_of, target_map
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.ports import Port
 from mien.stages.aam import Face, FaceSlots
-from mien.stages.aam.tracker import require_faces
+from mien.stages.aam.tracking.tracker import require_faces
 from mien.stages.face_measures import MEASURES
 from mien.stages.image import Box
 

@@ -9,7 +9,7 @@ from tables import Table
 from faces.identity import identity
 from faces.seen import covers
 from mien.stages.aam import Model
-from mien.stages.aam.looks import View
+from mien.stages.aam.appearance.templates import View
 
 MATCH = slice(3, None)  # of the weights that judge a point
 

@@ -13,7 +13,7 @@ from faces.data import Still, correlation, error, held_out, noisy, staged, still
 from faces.labels import CHEEKS, set_poses
 from faces.meshes import openings
 from mien.stages.aam import Face, Model
-from mien.stages.aam.search import Search
+from mien.stages.aam.detection.search import Search
 from mien.stages.aam.training.annotations import read_pts
 from mien.stages.image import as_image, read_image
 

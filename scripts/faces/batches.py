@@ -5,15 +5,15 @@ import numpy as np
 
 from faces.clutter import SIDE, clutter
 from faces.labels import Lesson
-from mien.stages.aam import parts
-from mien.stages.aam.detection import Detector
-from mien.stages.aam.parts import EYE, FACE, GRID, INNER, MOUTH, PARTNERS, Part
+from mien.stages.aam.detection.detector import Detector
+from mien.stages.aam.detection.tiling import Tile
+from mien.stages.aam.landmarks import parts
+from mien.stages.aam.landmarks.parts import EYE, FACE, GRID, INNER, MOUTH, PARTNERS, Part
 from mien.stages.aam.pose import Pose, frame_of
-from mien.stages.aam.tiling import Tile
 from mien.stages.aam.training.augment import Augmenter, Variant
 from mien.stages.aam.training.covers import lay, stencil
 from mien.stages.aam.training.shapes import Example, rarity
-from mien.stages.aam.view import cut_view
+from mien.stages.kernels.sampling import cut_view
 
 Batch = dict[str, np.ndarray]
 

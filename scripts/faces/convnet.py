@@ -5,9 +5,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from mien.stages.aam.network import FLAT, LANES, PADDED, Network
-from mien.stages.aam.parts import GRID
+from mien.stages.aam.landmarks.parts import GRID
 from mien.stages.aam.training.network import to_bytes
+from mien.stages.kernels.network import FLAT, LANES, PADDED, Network
 
 RATE, HEAD_RATE, DECAY = 0.045, 8e-3, 0.02
 MAP_LAYER = 3  # this layer also learns where covers lie, which teaches far more than 70 points do

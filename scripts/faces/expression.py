@@ -12,7 +12,7 @@ from faces import meshes
 from faces.data import correlation, frames, held_out, noisy, stills
 from faces.labels import Labeller, Photo, photos
 from mien.stages.aam import Face, FaceTracker, Model
-from mien.stages.aam.measures import OUTER_CORNERS
+from mien.stages.aam.measures.geometry import OUTER_CORNERS
 from mien.stages.face_measures import EXPRESSIONS
 from mien.stages.image import read_image
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from faces.labels import Lesson
-from mien.stages.aam.expression import COEFFICIENTS, CUES, WIDEST, cues_of, sides_of
-from mien.stages.aam.fitter import NetworkFitter
-from mien.stages.aam.parts import EYE, MOUTH, PARTNERS, POINTS
+from mien.stages.aam.fitting.fitter import NetworkFitter
+from mien.stages.aam.landmarks.parts import EYE, MOUTH, PARTNERS, POINTS
+from mien.stages.aam.measures.expression import COEFFICIENTS, CUES, WIDEST, cues_of, sides_of
 from mien.stages.aam.pose import Pose, frame_of
 
 RIDGE = 0.004  # for cues of deviation 1; more would be steadier, and follow the labels less

@@ -9,19 +9,19 @@ from scipy.optimize import minimize
 from faces.batches import Source
 from faces.clutter import SIDE, clutter
 from faces.labels import Photo
-from mien.stages.aam.appearance import Appearance
-from mien.stages.aam.cascade import Cascade
-from mien.stages.aam.colour import tints_at
-from mien.stages.aam.detection import Detector
-from mien.stages.aam.features import DESCRIPTOR
-from mien.stages.aam.fitter import Evidence, NetworkFitter
-from mien.stages.aam.looks import Looks
-from mien.stages.aam.matching import Judge, patches_of
-from mien.stages.aam.parts import INNER
+from mien.stages.aam.appearance.colour import tints_at
+from mien.stages.aam.appearance.combined import Appearance
+from mien.stages.aam.appearance.matching import Judge, patches_of
+from mien.stages.aam.appearance.templates import Looks
+from mien.stages.aam.detection.detector import Detector
+from mien.stages.aam.detection.tiling import Tile
+from mien.stages.aam.fitting.fitter import Evidence, NetworkFitter
+from mien.stages.aam.landmarks.cascade import Cascade
+from mien.stages.aam.landmarks.features import DESCRIPTOR
+from mien.stages.aam.landmarks.networks import Networks, Reader, glance, read
+from mien.stages.aam.landmarks.parts import INNER
+from mien.stages.aam.landmarks.refinement import Refiner, refine
 from mien.stages.aam.pose import Pose, frame_of
-from mien.stages.aam.reading import Networks, Reader, glance, read
-from mien.stages.aam.refining import Refiner, refine
-from mien.stages.aam.tiling import Tile
 from mien.stages.aam.training.annotations import read_pts
 from mien.stages.aam.training.covers import cover
 from mien.stages.aam.training.network import Network, logistic_slope

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from faces import meshes
-from mien.stages.aam.parts import PARTNERS
+from mien.stages.aam.landmarks.parts import PARTNERS
 from mien.stages.aam.training.shapes import Example
 from mien.stages.image import read_image
 

@@ -13,8 +13,8 @@ from scipy.spatial import ConvexHull, Delaunay
 
 from faces import meshes
 from faces.labels import Labeller, Lesson, Photo
-from mien.stages.aam.expression import COEFFICIENTS
-from mien.stages.aam.portrait import Portrait, paint
+from mien.stages.aam.appearance.portrait import Portrait, paint
+from mien.stages.aam.measures.expression import COEFFICIENTS
 from mien.stages.image import read_image
 
 SIDE, EYE_SPAN = 224, 76.0  # pixels: of a morph, and between its outer eye corners

@@ -11,12 +11,13 @@ from faces.batches import PartSource, Source
 from faces.convnet import ConvNet, Learner, standardised
 from faces.expression_training import AT_REST
 from faces.labels import OBEDIENCE, Lesson, Photo
-from mien.stages.aam import parts, reading
-from mien.stages.aam.parts import EYE, FACE, INNER, MOUTH, POINTS, Part
+from mien.stages.aam.landmarks import networks as reading
+from mien.stages.aam.landmarks import parts
+from mien.stages.aam.landmarks.parts import EYE, FACE, INNER, MOUTH, POINTS, Part
 from mien.stages.aam.pose import Pose, frame_of
 from mien.stages.aam.training.shapes import Example
-from mien.stages.aam.view import cut_view
 from mien.stages.image import read_image
+from mien.stages.kernels.sampling import cut_view
 
 Tensors = dict[str, torch.Tensor]
 

@@ -4,8 +4,7 @@ import numpy as np
 from tqdm import trange
 
 from faces.clutter import SIDE, clutter
-from mien.stages.aam.pose import frame_of
-from mien.stages.aam.proposal import (
+from mien.stages.aam.detection.proposal import (
     CELL,
     FACE,
     ROW,
@@ -17,9 +16,10 @@ from mien.stages.aam.proposal import (
     cells_of,
     scan,
 )
+from mien.stages.aam.pose import frame_of
 from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.network import Parameter, logistic_slope
-from mien.stages.aam.view import cut_view
+from mien.stages.kernels.sampling import cut_view
 
 COVERED = 0.15  # of the faces; many more, and it would like clutter too well
 ROUNDS = 4  # of mining the windows that it wrongly likes

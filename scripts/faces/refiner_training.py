@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from faces.batches import Source
-from mien.stages.aam.cascade import Cascade, Start
+from mien.stages.aam.landmarks.cascade import Cascade, Start
+from mien.stages.aam.landmarks.networks import Glance, Networks, Reader, Reading, glance, read
+from mien.stages.aam.landmarks.refinement import Refiner, refine, start_of
 from mien.stages.aam.pose import Pose
-from mien.stages.aam.reading import Glance, Networks, Reader, Reading, glance, read
-from mien.stages.aam.refining import Refiner, refine, start_of
 from mien.stages.aam.training.network import steady_ridge
 from mien.stages.aam.training.regression import DISPLACEMENT, TWIN_SIGMA, learn_cascade
 from mien.stages.face_measures import IBUG_POINTS

@@ -11,7 +11,7 @@ from tables import Table
 
 from faces.data import FACELESS, clip_labels, frames, grid_clips, staged, stills
 from mien.stages.aam import Face, FaceTracker, Model
-from mien.stages.aam.parts import INNER
+from mien.stages.aam.landmarks.parts import INNER
 
 EYES = {"eye_right": slice(36, 42), "eye_left": slice(42, 48)}
 SHUT_LIPS, READS_SHUT = 0.02, 0.04  # by MediaPipe's labels, and by mien

@@ -5,8 +5,8 @@ from scipy.spatial import ConvexHull, Delaunay
 
 from faces import meshes
 from faces.labels import Labeller, Lesson, Photo, rotation_of
-from mien.stages.aam.parts import POINTS
-from mien.stages.aam.portrait import Portrait, paint
+from mien.stages.aam.appearance.portrait import Portrait, paint
+from mien.stages.aam.landmarks.parts import POINTS
 from mien.stages.image import read_image
 
 SURROUND = 3.0  # times the face's outline, out to which hair and background move with it

@@ -1,8 +1,8 @@
 """Facial landmarks by an active appearance model."""
 
-from mien.stages.aam.face import Face
+from mien.stages.aam.fitting.face import Face
 from mien.stages.aam.model import DEFAULT_MODEL, Model
-from mien.stages.aam.slot import Verdict
-from mien.stages.aam.tracker import FaceSlots, FaceTracker, warm_up
+from mien.stages.aam.tracking.slot import Verdict
+from mien.stages.aam.tracking.tracker import FaceSlots, FaceTracker, warm_up
 
 __all__ = ["DEFAULT_MODEL", "Face", "FaceSlots", "FaceTracker", "Model", "Verdict", "warm_up"]

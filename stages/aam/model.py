@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.stages.aam import storage
-from mien.stages.aam.appearance import Appearance
-from mien.stages.aam.fitter import NetworkFitter
-from mien.stages.aam.format1 import CascadeFitter
-from mien.stages.aam.portrait import GREY, Portrait, paint
+from mien.stages.aam.appearance.combined import Appearance
+from mien.stages.aam.appearance.portrait import GREY, Portrait, paint
+from mien.stages.aam.files import storage
+from mien.stages.aam.files.format1 import CascadeFitter
+from mien.stages.aam.fitting.fitter import NetworkFitter
 from mien.stages.errors import InputError
 
 DEFAULT_MODEL = Path(__file__).with_name("default.npz")

@@ -1,9 +1,11 @@
 """The sizes that the tracker's parts share."""
 
-CELL = 4  # patch pixels along the side of a cell
-GRID = 32  # cells along the side of the search window
-SIDE = CELL * GRID
-CHANNELS = 16  # of a cell, which is one vector
+from mien.stages.kernels import fourier, patches
+
+SIDE = patches.SIDE  # pixels along the side of the search window, once it is resampled
+GRID = fourier.GRID  # cells along that side
+CELL = SIDE // GRID  # pixels along the side of a cell
+CHANNELS = fourier.CHANNELS  # features of a cell
 CANDIDATES = 8  # places in a window that the Gaussian process scores
 KEPT = 24  # old views of the target that the filter and the Gaussian process remember
 CONTEXT = 1.15  # the side of the filter and of a sample, in target sizes: its outline, and little behind it

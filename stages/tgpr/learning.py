@@ -3,14 +3,14 @@
 import math
 
 from mien.stages.kernels.jit import kernel
-from mien.stages.tgpr.colour import learn_colours
-from mien.stages.tgpr.correlation import CURRENT, crop, fit_view, keep_view, label
-from mien.stages.tgpr.gaussian_process import BY_OLD, FIRST_VIEW, RECENT, RIVALS, reweigh
-from mien.stages.tgpr.ladders import learn_waves
+from mien.stages.kernels.rect import Pose, offset
+from mien.stages.tgpr.gp.regression import BY_OLD, FIRST_VIEW, RECENT, RIVALS, reweigh
+from mien.stages.tgpr.gp.samples import remember, remember_decoy
 from mien.stages.tgpr.layout import CANDIDATES, CLEAR, KEPT
 from mien.stages.tgpr.model import FIRST_LOOKS, Model, Models
-from mien.stages.tgpr.pose import Pose, offset
-from mien.stages.tgpr.samples import remember, remember_decoy
+from mien.stages.tgpr.proposal.colour import learn_colours
+from mien.stages.tgpr.proposal.correlation import CURRENT, crop, fit_view, keep_view, label
+from mien.stages.tgpr.refine.scale_rotation import learn_waves
 
 FILTER_RATE = 0.2  # of the step to this frame's view: quick enough for a walker's legs
 REPLAYS = 3  # old views that the filter revisits each frame, so that it does not forget them

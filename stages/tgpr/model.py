@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from mien.stages.kernels.patches import Patch
 from mien.stages.kernels.records import Record, doubles, new_records
-from mien.stages.tgpr.candidates import Peaks
-from mien.stages.tgpr.colour import Colours, set_up_colours
-from mien.stages.tgpr.correlation import Filter, set_up_filter
-from mien.stages.tgpr.features import Features, set_up_features
-from mien.stages.tgpr.gaussian_process import set_up_graph
-from mien.stages.tgpr.ladders import Ladders
+from mien.stages.tgpr.gp.candidates import Peaks
+from mien.stages.tgpr.gp.regression import set_up_graph
+from mien.stages.tgpr.gp.samples import Samples
 from mien.stages.tgpr.layout import GRID
-from mien.stages.tgpr.outline import Outline
-from mien.stages.tgpr.samples import Samples
-from mien.stages.tgpr.sampling import Patch
+from mien.stages.tgpr.proposal.colour import Colours, set_up_colours
+from mien.stages.tgpr.proposal.correlation import Filter, set_up_filter
+from mien.stages.tgpr.proposal.features import Features, set_up_features
+from mien.stages.tgpr.refine.outline import Outline
+from mien.stages.tgpr.refine.scale_rotation import Ladders
 
 WINDOW = 3.9  # the search window's side, in target sizes; a wider one leaves the target too few cells
 SQUARING = 0.3  # how far a long target is squeezed towards a square, to give its width more cells

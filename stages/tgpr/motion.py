@@ -2,7 +2,7 @@
 
 import math
 
-from mien.stages.tgpr.pose import Pose
+from mien.stages.kernels.rect import Pose
 
 MEMORY = 0.9  # weight of a step in the fit, against the next one's: it spans about ten
 PRIOR = 0.7  # weight of the prior in that fit, where a step's is about a third

@@ -7,15 +7,15 @@ from itertools import count, islice, product
 from typing import NamedTuple
 
 from mien.stages.image import Image
-from mien.stages.tgpr.colour import survey
+from mien.stages.kernels.rect import Pose, placed
+from mien.stages.tgpr.gp.samples import remember_decoy
 from mien.stages.tgpr.layout import GRID
-from mien.stages.tgpr.looking import FOLLOWING, SCOUTING, SEARCHING, TOLD, look
+from mien.stages.tgpr.localisation import FOLLOWING, SCOUTING, SEARCHING, TOLD, look
 from mien.stages.tgpr.model import Model, Models
 from mien.stages.tgpr.motion import Motion
-from mien.stages.tgpr.pose import Pose, placed
-from mien.stages.tgpr.samples import remember_decoy
-from mien.stages.tgpr.settling import Anchor
-from mien.stages.tgpr.standard import BACK, CERTAIN, CONVINCING, KEEP, USUAL_RATE, Standard
+from mien.stages.tgpr.proposal.colour import survey
+from mien.stages.tgpr.refine.keyframes import Anchor
+from mien.stages.tgpr.thresholds import BACK, CERTAIN, CONVINCING, KEEP, USUAL_RATE, Standard
 
 OVERLAP = 1.4  # of neighbouring windows of a sweep, in target sizes: a target on a window's rim is missed
 AROUND = 4  # windows in a sweep's first ring

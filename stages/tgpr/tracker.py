@@ -7,17 +7,17 @@ from numpy.typing import ArrayLike
 
 from mien.stages.errors import InputError
 from mien.stages.image import MIN_BOX_SIDE, Box, Image, as_image, clip_box
+from mien.stages.kernels.rect import Pose, upright
 from mien.stages.logistic import chance
-from mien.stages.tgpr.colour import survey
+from mien.stages.tgpr.gp.samples import remember_decoy
 from mien.stages.tgpr.learning import learn
-from mien.stages.tgpr.looking import TOLD, look, size_up
+from mien.stages.tgpr.localisation import TOLD, look, size_up
 from mien.stages.tgpr.model import FIRST_LOOKS, Models, new_model
 from mien.stages.tgpr.motion import Motion
-from mien.stages.tgpr.pose import Pose, upright
-from mien.stages.tgpr.samples import remember_decoy
+from mien.stages.tgpr.proposal.colour import survey
+from mien.stages.tgpr.refine.keyframes import Anchor
 from mien.stages.tgpr.search import Search
-from mien.stages.tgpr.settling import Anchor
-from mien.stages.tgpr.standard import LEAVING
+from mien.stages.tgpr.thresholds import LEAVING
 
 TRUST_RATE = 0.3  # at which trust follows the judge's odds: a slide lasts, and a blur does not
 VETO = 10.0  # evidence that a shortfall of trust takes away; a plain view's is gone at about 0.1

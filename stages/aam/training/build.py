@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mien.stages.aam.appearance import Appearance
-from mien.stages.aam.cascade import Start
-from mien.stages.aam.fitter import NetworkFitter
+from mien.stages.aam.appearance.combined import Appearance
+from mien.stages.aam.detection.search import KEEP
+from mien.stages.aam.fitting.fitter import NetworkFitter
+from mien.stages.aam.landmarks.cascade import Start
+from mien.stages.aam.landmarks.networks import glance, read
+from mien.stages.aam.landmarks.parts import PARTNERS
+from mien.stages.aam.landmarks.refinement import Markup, refine
 from mien.stages.aam.model import Model
-from mien.stages.aam.parts import PARTNERS
 from mien.stages.aam.pose import Pose, frame_of
-from mien.stages.aam.reading import glance, read
-from mien.stages.aam.refining import Markup, refine
-from mien.stages.aam.search import KEEP
 from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.combined import build_appearance, match_of
 from mien.stages.aam.training.network import empty_cascade, ridge

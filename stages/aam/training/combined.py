@@ -4,11 +4,11 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial import ConvexHull, Delaunay
 
-from mien.stages.aam.appearance import LEAST_SHARE, Appearance, Match, explain, sample_grey
-from mien.stages.aam.cascade import CLOSE, to_view
+from mien.stages.aam.appearance.combined import LEAST_SHARE, Appearance, Match, explain, sample_grey
+from mien.stages.aam.landmarks.cascade import CLOSE, to_view
 from mien.stages.aam.pose import pose_of
 from mien.stages.aam.training.shapes import Example, normalised
-from mien.stages.aam.view import cut_view, soften
+from mien.stages.kernels.sampling import cut_view, soften
 
 GREY_LEVELS = 1200
 SHAPE_MODES, GREY_MODES, PARAMETERS = 24, 64, 32

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import solve
 
-from mien.stages.aam.cascade import UNITS, Cascade, paired
-from mien.stages.aam.features import DESCRIPTOR
+from mien.stages.aam.landmarks.cascade import UNITS, Cascade, paired
+from mien.stages.aam.landmarks.features import DESCRIPTOR
 from mien.stages.kernels.jit import kernel
 
 BYTE_SCALE = 48  # descriptors are kept as bytes, in units of 1 / BYTE_SCALE

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from scipy.spatial import ConvexHull, Delaunay
 
-from mien.stages.aam.appearance import Appearance
-from mien.stages.aam.portrait import Portrait
+from mien.stages.aam.appearance.combined import Appearance
+from mien.stages.aam.appearance.portrait import Portrait
 from mien.stages.aam.pose import pose_of
 from mien.stages.aam.training.combined import locate, match_of
 from mien.stages.aam.training.shapes import Example, normalised

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mien.stages.aam.cascade import CLOSE, Cascade, Start, regress, to_view
-from mien.stages.aam.features import DESCRIPTOR, describe
+from mien.stages.aam.landmarks.cascade import CLOSE, Cascade, Start, regress, to_view
+from mien.stages.aam.landmarks.features import DESCRIPTOR, describe
 from mien.stages.aam.pose import Pose
 from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.network import (

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from mien.stages.aam.measures import OUTER_CORNERS
+from mien.stages.aam.detection.search import KEEP
+from mien.stages.aam.measures.geometry import OUTER_CORNERS
 from mien.stages.aam.model import Model
 from mien.stages.aam.pose import Pose, frame_of
-from mien.stages.aam.search import KEEP
 from mien.stages.aam.training.build import OWN, default_fitter
 from mien.stages.aam.training.shapes import Example
 from mien.stages.face_measures import IBUG_POINTS

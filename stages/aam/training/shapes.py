@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mien.stages.aam.pose import pose_of
-from mien.stages.aam.view import cut_view
 from mien.stages.image import Image
+from mien.stages.kernels.sampling import cut_view
 
 KEPT_WIDTH = 130  # pixels across a face: more detail than this never reaches a fit
 KEPT_MARGIN = 2.4  # face widths across a kept picture

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from mien.stages.aam import FaceSlots, FaceTracker
-from mien.stages.aam.looks import View
-from mien.stages.aam.person import LIFELESS_AFTER
+from mien.stages.aam.appearance.templates import View
+from mien.stages.aam.tracking.person import LIFELESS_AFTER
 from mien.stages.errors import InputError
 
 

@@ -6,11 +6,14 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.ndimage import correlate1d, map_coordinates, maximum_filter, uniform_filter
 
-from mien.stages.aam import features, matching, network, proposal
-from mien.stages.aam.appearance import LEAST_SHARE, explain, sample_grey
-from mien.stages.aam.cascade import descend, predict, unpaired
+from mien.stages.aam.appearance import matching
+from mien.stages.aam.appearance.combined import LEAST_SHARE, explain, sample_grey
+from mien.stages.aam.detection import proposal
+from mien.stages.aam.landmarks import features
+from mien.stages.aam.landmarks.cascade import descend, predict, unpaired
 from mien.stages.aam.pose import align, frame_of
-from mien.stages.aam.view import SOFTNESS, cut_view, soften
+from mien.stages.kernels import network
+from mien.stages.kernels.sampling import SOFTNESS, cut_view, soften
 
 seeds = st.integers(0, 10_000)
 

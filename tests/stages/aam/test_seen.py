@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mien.stages.aam import FaceTracker
-from mien.stages.aam.position import AVERAGE_SPAN_MM
+from mien.stages.aam.measures.position import AVERAGE_SPAN_MM
 from mien.stages.errors import InputError
 from mien.stages.face_measures import DERIVED, EXPRESSIONS
 
@@ -49,7 +49,7 @@ def test_a_declared_measure_is_nil_with_the_rest_if_a_turn_may_be_a_cover(model,
     monkeypatch.setitem(DERIVED, "nose_x", lambda points: points[30, 0])
     frame, points = scene({})
     assert FaceTracker(model).update(frame).measures["nose_x"] == pytest.approx(points[30, 0], abs=3)
-    monkeypatch.setattr("mien.stages.aam.fitter.is_turn_or_cover", lambda *_: True)
+    monkeypatch.setattr("mien.stages.aam.fitting.fitter.is_turn_or_cover", lambda *_: True)
     assert set(FaceTracker(model).update(frame).measures.values()) == {None}
 
 

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mien.stages.aam import FaceSlots, FaceTracker, tiling
-from mien.stages.aam.slot import DROP_AFTER
+from mien.stages.aam import FaceSlots, FaceTracker
+from mien.stages.aam.detection import tiling
+from mien.stages.aam.tracking.slot import DROP_AFTER
 from mien.stages.errors import InputError
 
 CORNER = (0.0, 0.0, 40.0, 40.0)

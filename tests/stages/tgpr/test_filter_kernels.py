@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from mien.stages.kernels import fourier
 from mien.stages.kernels.records import new_record, new_records
-from mien.stages.tgpr import anchor, candidates, correlation, fourier, ladders
-from mien.stages.tgpr.colour import Colours
-from mien.stages.tgpr.features import Features
+from mien.stages.kernels.rect import Pose
+from mien.stages.tgpr.gp import candidates
 from mien.stages.tgpr.model import new_model
-from mien.stages.tgpr.pose import Pose
+from mien.stages.tgpr.proposal import correlation
+from mien.stages.tgpr.proposal.colour import Colours
+from mien.stages.tgpr.proposal.features import Features
+from mien.stages.tgpr.refine import lucas_kanade as anchor
+from mien.stages.tgpr.refine import scale_rotation as ladders
 
 
 def spectrum(packed):

@@ -6,12 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, optimize, special
 
+from mien.stages.kernels.cholesky import LARGEST, System, solve
 from mien.stages.kernels.records import new_record
-from mien.stages.tgpr import gaussian_process, samples
-from mien.stages.tgpr.cholesky import LARGEST, System, solve
-from mien.stages.tgpr.colour import Colours
-from mien.stages.tgpr.features import Features
-from mien.stages.tgpr.gaussian_process import (
+from mien.stages.tgpr.gp import regression as gaussian_process
+from mien.stages.tgpr.gp import samples
+from mien.stages.tgpr.gp.regression import (
     FIRST_AUXILIARY,
     FIRST_CANDIDATE,
     FIRST_DECOY,
@@ -20,6 +19,8 @@ from mien.stages.tgpr.gaussian_process import (
     NODES,
     RECENT,
 )
+from mien.stages.tgpr.proposal.colour import Colours
+from mien.stages.tgpr.proposal.features import Features
 
 T, A, U = np.split(np.arange(NODES), [FIRST_AUXILIARY, FIRST_CANDIDATE])
 MEAN = -1

@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.patches import SPREAD, Patch, sample
 from mien.stages.kernels.records import new_record
+from mien.stages.kernels.rect import Pose
 from mien.stages.kernels.simd import multiply
-from mien.stages.tgpr import colour, features, outline
-from mien.stages.tgpr.pose import Pose
-from mien.stages.tgpr.sampling import SPREAD, Patch, sample
+from mien.stages.tgpr.proposal import colour, features
+from mien.stages.tgpr.refine import outline
 
 RANDOM = np.random.default_rng(0)
 PICTURE = RANDOM.integers(0, 256, (90, 120, 3), np.uint8)

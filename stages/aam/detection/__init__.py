@@ -1,0 +1,1 @@
+"""Finds new faces, with the work spread over frames."""

@@ -1,0 +1,1 @@
+"""Places the points: convolutional networks first, then cascaded regression."""

@@ -1,0 +1,1 @@
+"""Head pose, openness of eyes and mouth, gaze, expression and position, from the fitted points."""

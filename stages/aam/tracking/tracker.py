@@ -1,0 +1,173 @@
+"""Finds faces in a stream of frames and keeps each person in a slot."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mien.stages.aam.appearance.portrait import GREY
+from mien.stages.aam.detection.search import LIKELY, Search, holds, overlap
+from mien.stages.aam.detection.tiling import USUAL_SHARES
+from mien.stages.aam.fitting.face import Face, Point
+from mien.stages.aam.measures.position import focal_length, position_mm
+from mien.stages.aam.model import DEFAULT_MODEL, Model
+from mien.stages.aam.pose import Pose
+from mien.stages.aam.tracking.association import Seating
+from mien.stages.aam.tracking.person import LARGER, LEAST_PROMINENCE
+from mien.stages.aam.tracking.slot import Slot, Verdict
+from mien.stages.errors import InputError
+from mien.stages.image import Box, Image, as_image
+
+AWAITED = 300  # frames for which someone who left a slot to a stand-in is sought eagerly
+RETURNING_SIZE = 0.6  # of their last width, from which they are sought
+WATCHED = 2  # bystanders who are fitted in each frame, while they are new or a slot is empty
+
+
+class FaceSlots:
+    """The face stage: up to `count` faces, each beside a box tracker that the caller runs.
+
+    `places` has a point of the first frame, or None, for each of the first slots: who starts there. The first
+    `reserved` slots hold that person alone, and wait at the place until someone is there. `fov` is in degrees
+    across the picture's width, or its height if the camera is `sideways`.
+    """
+
+    def __init__(
+        self,
+        count: int = 1,
+        model: Model | str | Path | None = None,
+        yunet: str | Path | None = None,
+        places: Sequence[Point | None] = (),
+        reserved: int = 0,
+        fov: float | None = None,
+        sideways: bool = False,
+    ) -> None:
+        if count < max(len(places), 1):
+            raise InputError(f"the number of faces must be {max(len(places), 1)} or more, not {count}")
+        if fov is not None and not 0 < fov < 180:
+            raise InputError(f"the field of view must be between 0 and 180 degrees, not {fov}")
+        self.model = model if isinstance(model, Model) else Model.load(model or DEFAULT_MODEL)
+        self._search = Search(self.model, yunet)
+        self._slots = [Slot(self.model) for _ in range(count)]
+        self._seating = Seating(self._slots)
+        for slot in self._slots[:reserved]:
+            slot.is_reserved = True
+        self._places = {
+            slot: complex(*place)
+            for slot, place in zip(self._slots, places, strict=False)
+            if place is not None
+        }
+        self._fov, self._is_sideways = fov, sideways
+        self._size: tuple[int, int] | None = None
+
+    def update(self, frame: np.ndarray, boxes: Sequence[Box | None]) -> list[Verdict]:
+        """`boxes` holds each slot's tracked box in this frame, or None if it has none or has lost it."""
+        image = as_image(frame)
+        height, width, _ = image.shape
+        if self._size not in (None, (width, height)):
+            self._rescale(width / self._size[0], height / self._size[1])
+        for slot, box in zip(self._slots, boxes, strict=True):
+            slot.follow(image, box)
+        loose = self._seating.vet()
+        if self._places:
+            self._seat_placed(image)
+        faces = self._find(image, loose) if self._size else self._find_all(image)
+        self._size = width, height
+        if faces or self._seating.bystanders:
+            self._seating.place(faces, image)
+        for slot in self._slots:
+            if self._fov and slot.face and slot.face.extent:
+                focal = focal_length(self._fov, height if self._is_sideways else width)
+                slot.face.position_mm = position_mm(slot.face.extent, focal, width, height)
+        return [slot.conclude() for slot in self._slots]
+
+    def _seat_placed(self, image: Image) -> None:
+        for slot, place in self._places.items():
+            if face := self._search.at(image, place, self._taken()):
+                self._seating.name(slot, face)
+        self._places = {slot: at for slot, at in self._places.items() if slot.is_reserved and not slot.person}
+
+    def _find_all(self, image: Image) -> list[Face]:
+        wanted = sum(slot.is_vacant(patience=False) for slot in self._slots)
+        return self._search.everywhere(image, wanted, self._taken()) if wanted else []
+
+    def _taken(self) -> list[Pose]:
+        return [slot.face.pose for slot in self._slots if slot.face]
+
+    def _find(self, image: Image, loose: list[Face]) -> list[Face]:
+        """The faces that are in no slot, as far as this frame's share of the search shows them."""
+        taken = self._taken()
+        is_full = len(taken) == len(self._slots)
+        watched = [
+            each for each in self._seating.bystanders if not each.missed and (each.is_new or not is_full)
+        ]
+        for person in watched[:WATCHED]:
+            poses = taken + [face.pose for face in loose]
+            if not any(overlap(person.pose, pose) for pose in poses):
+                face = self.model.fitter.fit(image, person.pose)
+                if holds(face, image, LIKELY) and not any(overlap(face.pose, pose) for pose in poses):
+                    loose.append(face)
+        taken += [face.pose for face in loose]
+        if is_full:
+            return loose + self._search.on_the_side(image, taken, *self._sought())
+        return loose + self._search.step(image, taken)
+
+    def _sought(self) -> tuple[float, bool]:
+        """The least width of a face that could take a full slot, and whether one is expected."""
+        least, is_expected = math.inf, False
+        for slot in self._slots:
+            if slot.person and not slot.is_reserved:
+                share = LEAST_PROMINENCE if slot.person.is_lifeless else LARGER
+                widths = [RETURNING_SIZE * abs(each.pose.scale) for each in slot.earlier]
+                least = min(least, share * abs(slot.person.pose.scale), *widths)
+                is_expected |= any(each.missed < AWAITED for each in slot.earlier)
+        return least, is_expected
+
+    def _rescale(self, across: float, down: float) -> None:
+        """The frames have changed size by these factors."""
+        for slot in self._slots:
+            slot.face = None
+        people = [person for slot in self._slots for person in (slot.person, *slot.earlier) if person]
+        for person in people + self._seating.bystanders:
+            centre, scale = person.pose
+            person.pose = Pose(
+                complex(centre.real * across, centre.imag * down), scale * math.sqrt(across * down)
+            )
+
+
+class FaceTracker:
+    """Follows the large, central, living face, or else the one at `face` in the first frame."""
+
+    def __init__(
+        self,
+        model: Model | str | Path | None = None,
+        yunet: str | Path | None = None,
+        face: Point | None = None,
+        fov: float | None = None,
+    ) -> None:
+        self._named = [] if face is None else [face]
+        self._slots = FaceSlots(1, model, yunet, self._named, len(self._named), fov)
+        self.model = self._slots.model
+
+    def update(self, frame: np.ndarray) -> Face | None:
+        verdicts, named, self._named = self._slots.update(frame, [None]), self._named, []
+        require_faces(named, verdicts)
+        return verdicts[0].face
+
+
+def require_faces(named: Sequence[Point], verdicts: list[Verdict]) -> None:
+    """Refuse a first frame that has no face at one of the points that name people."""
+    for (x, y), verdict in zip(named, verdicts, strict=False):
+        if verdict.face is None:
+            raise InputError(f"the first frame has no face at {x:g},{y:g}, or it is named twice")
+
+
+def warm_up(model: Model | None = None) -> None:
+    """Compile, or load from the cache, every kernel that tracking with this model uses."""
+    default = Model.load()
+    canvas = np.pad(default.portrait.layers[GREY, ::2, ::2], 8).astype(np.uint8)  # the mean face
+    tracker = FaceTracker(model or default)
+    for _ in range(2):
+        tracker.update(canvas)
+    for level in range(2 * USUAL_SHARES):  # an empty scene that changes
+        tracker.update(np.full_like(canvas, 20 * level))

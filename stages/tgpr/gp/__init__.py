@@ -1,0 +1,1 @@
+"""Scores the candidates by Gaussian process regression over remembered samples."""

@@ -1,0 +1,130 @@
+"""How much each part of the window has the target's colours (after Bertinetto et al. 2016, Staple).
+
+Colour holds on to a target whose shape changes faster than the filter can learn.
+"""
+
+import math
+
+import numpy as np
+from numpy import float32, uintp
+
+from mien.stages.image import Image
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.patches import Patch
+from mien.stages.kernels.records import Record, array, floats
+from mien.stages.kernels.simd import multiply
+from mien.stages.tgpr.layout import GRID, SIDE
+
+LEVELS = 16  # of brightness, and of each of two colour differences
+BINS = LEVELS**3
+CHROMA_STEP = 8  # grey levels to a bin
+POINTS = 2 * GRID  # the patch is read at every other pixel
+MARGIN = 0.5  # the band that counts as background, in target sizes
+FALL_OFF = 1.5  # squared half sizes from its middle at which a pixel stops counting: corners are background
+RARE = 1e-5  # a share too small to go by; a colour never seen has a likelihood of a third
+
+SURVEY_POINTS = 3  # along each side of a cell of the whole frame
+SURVEY_RARE = 3e-3  # larger, since the whole frame holds many colours that were never seen
+REVISIT = 0.15  # rate at which a place that the survey has returned stops being passed over
+
+
+class Colours(Record):
+    bins: np.ndarray = array(np.uint16, POINTS, POINTS)
+    shares: np.ndarray = floats(2, BINS)  # of the target's pixels, and of the background's
+    noticed: np.ndarray = floats(GRID, GRID)  # over the whole frame: how much `survey` passes each place over
+    chance: np.ndarray = floats(BINS)  # that a pixel of each colour is the target's
+    counts: np.ndarray = floats(2, BINS)
+    likelihood: np.ndarray = floats(GRID, GRID)
+    box_means: np.ndarray = floats(2, GRID, GRID)  # matrices that average over the target's width, and height
+    scratch: np.ndarray = floats(GRID, GRID)
+    response: np.ndarray = floats(GRID, GRID)
+
+
+def set_up_colours(colours: Colours, extent: np.ndarray) -> None:
+    apart = np.abs(np.subtract.outer(np.arange(GRID), np.arange(GRID)))
+    colours.box_means[:] = np.clip(extent[:, None, None] / 2 + 0.5 - apart, 0, 1) / extent[:, None, None]
+
+
+@kernel
+def _bin(blue: float32, green: float32, red: float32) -> np.int32:
+    middle, top, step = float32(LEVELS / 2 + 0.5), float32(LEVELS - 1), float32(1 / CHROMA_STEP)
+    light = (blue + green + red) * float32(LEVELS / 768)
+    u = min(max((red - green) * step + middle, float32(0)), top)
+    v = min(max(((red + green) * float32(0.5) - blue) * step + middle, float32(0)), top)
+    return (np.int32(light) * LEVELS + np.int32(u)) * LEVELS + np.int32(v)
+
+
+@kernel
+def match_colours(colours: Colours, patch: Patch) -> None:
+    """Bin the patch's colours, and fill `colours.response` with their mean likelihood in each box."""
+    pixels, bins = patch.pixels, colours.bins
+    for y in range(POINTS):
+        for x in range(POINTS):
+            i = 2 * (y * SIDE + x)
+            bins[y, x] = _bin(pixels[0, i], pixels[1, i], pixels[2, i])
+    for y in range(GRID):
+        for x in range(GRID):
+            total = float32(0)
+            for i in range(4):
+                total += colours.chance[bins[2 * y + (i >> 1), 2 * x + (i & 1)]]
+            colours.likelihood[y, x] = total * float32(0.25)
+    multiply(colours.likelihood, colours.box_means[0], colours.scratch, GRID, GRID, GRID, 1)
+    multiply(colours.box_means[1], colours.scratch, colours.response, GRID, GRID, GRID, 1)
+
+
+@kernel
+def learn_colours(colours: Colours, x: float, y: float, extent: np.ndarray, rate: float) -> None:
+    """Blend in the colours in and around the target at (x, y), in cells, its middle counting most."""
+    counts, shares = colours.counts, colours.shares
+    x, y, w, h = 2 * x, 2 * y, extent[0], extent[1]  # centre and half size, in points
+    margin = 2 * MARGIN * math.sqrt(w * h)
+    inside = outside = 1e-6
+    for row in range(max(0, int(y - h - margin)), min(POINTS, int(y + h + margin) + 1)):
+        for column in range(max(0, int(x - w - margin)), min(POINTS, int(x + w + margin) + 1)):
+            colour = colours.bins[uintp(row), uintp(column)]
+            u, v = (column + 0.25 - x) / w, (row + 0.25 - y) / h
+            if abs(u) > 1 or abs(v) > 1:
+                counts[1, colour] += 1
+                outside += 1
+            else:
+                weight = max(0.0, 1 - (u * u + v * v) / FALL_OFF)
+                counts[0, colour] += weight
+                inside += weight
+    for side in range(2):
+        gain = float32(1 / (outside if side else inside))
+        for i in range(BINS):
+            shares[side, i] += float32(rate) * (counts[side, i] * gain + float32(1e-12) - shares[side, i])
+            counts[side, i] = 0
+    for i in range(BINS):
+        colours.chance[i] = (shares[0, i] + float32(RARE)) / (shares[0, i] + shares[1, i] + float32(3 * RARE))
+
+
+@kernel
+def survey(colours: Colours, image: Image) -> tuple[float, float]:
+    """The point of the whole frame with most of the target's colours.
+
+    A place that it returns is passed over for the next few calls.
+    """
+    height, width, channels = image.shape
+    shares, noticed = colours.shares, colours.noticed
+    green, red, across = channels // 3, 2 * (channels // 3), SURVEY_POINTS * GRID
+    best, best_y, best_x = -math.inf, 0, 0
+    for y in range(GRID):
+        for x in range(GRID):
+            total = float32(0)
+            for i in range(SURVEY_POINTS**2):
+                row = uintp((2 * (SURVEY_POINTS * y + i // SURVEY_POINTS) + 1) * height) // uintp(2 * across)
+                column = uintp((2 * (SURVEY_POINTS * x + i % SURVEY_POINTS) + 1) * width) // uintp(2 * across)
+                colour = _bin(
+                    float32(image[row, column, 0]),
+                    float32(image[row, column, green]),
+                    float32(image[row, column, red]),
+                )
+                total += shares[0, colour] / (shares[0, colour] + shares[1, colour] + float32(SURVEY_RARE))
+            if total - noticed[y, x] > best:
+                best, best_y, best_x = total - noticed[y, x], y, x
+            noticed[y, x] = max(noticed[y, x] * (1 - REVISIT), 1e-12)  # short of denormal numbers
+    for y in range(max(best_y - 1, 0), min(best_y + 2, GRID)):
+        for x in range(max(best_x - 1, 0), min(best_x + 2, GRID)):
+            noticed[y, x] += SURVEY_POINTS**2
+    return (best_x + 0.5) * width / GRID, (best_y + 0.5) * height / GRID

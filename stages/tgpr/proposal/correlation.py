@@ -1,0 +1,117 @@
+"""The correlation filter that proposes where the target may be.
+
+It is learnt online: each frame takes a damped least-squares step on the new view and on a few old ones,
+in the Fourier domain, and is then cropped to the target's extent, so that it learns from real background.
+"""
+
+import cmath
+import math
+
+import numpy as np
+from numpy import float32
+
+from mien.stages.kernels.fourier import HALF, Transform, forward, inverse, load_complex, store_complex
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, array, floats
+from mien.stages.kernels.simd import load, store, total
+from mien.stages.tgpr.layout import CHANNELS, CONTEXT, GRID, KEPT
+from mien.stages.tgpr.proposal.features import Features
+
+TAPER = 0.6  # power of the sine window; mild, so that a target far off centre still answers
+PEAK_WIDTH = 0.72  # sigma of the wanted response, in cells; a narrower one would fall between them
+DAMPING = 0.25  # against a view's power, so that frequencies which hold only noise are not fitted
+DECAY = 0.007  # in each frame, so that what no view asks for fades
+
+CURRENT = KEPT  # the view after the kept ones
+VALUES = GRID * GRID * CHANNELS  # in a window's cells, and in their spectrum
+
+
+class Filter(Record):
+    weights: np.ndarray = floats(VALUES)  # a spectrum, as are the views
+    views: np.ndarray = floats(KEPT + 1, VALUES)
+    wanted: np.ndarray = array(
+        np.complex64, KEPT + 1, 2, GRID
+    )  # each view's response, by x and by y frequency
+    output: np.ndarray = floats(VALUES)
+    cells: np.ndarray = floats(VALUES)
+    response: np.ndarray = floats(GRID, GRID)
+    tapered: Transform
+    cropped: Transform
+
+
+def set_up_filter(bank: Filter, extent: np.ndarray) -> None:
+    """Plan the transforms for a target of `extent` cells."""
+    cells = np.arange(GRID)
+    bank.tapered.weights[:] = np.sin(np.pi * (cells + 0.5) / GRID) ** TAPER / math.sqrt(GRID)
+    support = np.clip(extent[:, None] * CONTEXT / 2 + 0.5 - np.minimum(cells, GRID - cells), 0, 1)
+    bank.cropped.weights[:] = support * math.sqrt(1 - DECAY) / GRID
+
+
+@kernel
+def respond(bank: Filter, features: Features) -> None:
+    """Make the features the current view, and fill `bank.response` for it."""
+    mean = load(features.cells, 0, CHANNELS) * 0
+    for at in range(0, VALUES, CHANNELS):
+        mean = mean + load(features.cells, at, CHANNELS) * (1 / GRID**2)
+    for at in range(0, VALUES, CHANNELS):
+        store(bank.cells, at, load(features.cells, at, CHANNELS) - mean)
+    view = bank.views[CURRENT]
+    forward(bank.tapered, bank.cells, view)
+    for i in range(HALF * GRID):
+        a, b = load_complex(view, i)
+        c, d = load_complex(bank.weights, i)
+        store_complex(bank.output, i, a * c + b * d, b * c - a * d)
+    inverse(bank.tapered, bank.output[:], bank.cells)
+    for y in range(GRID):
+        for x in range(GRID):
+            bank.response[y, x] = total(load(bank.cells, (y * GRID + x) * CHANNELS, CHANNELS)) * float32(
+                1 / GRID**2
+            )
+
+
+@kernel
+def label(bank: Filter, x: float, y: float) -> None:
+    """Say that the target lies at (x, y), in cells, in the current view. A bell's spectrum is a bell."""
+    for axis, centre in enumerate((x, y)):
+        for i in range(GRID):
+            frequency = 2 * math.pi / GRID * (i if i < HALF else i - GRID)
+            height = math.sqrt(2 * math.pi) * PEAK_WIDTH * math.exp(-((frequency * PEAK_WIDTH) ** 2) / 2)
+            bank.wanted[CURRENT, axis, i] = cmath.rect(height, frequency * (0.5 - centre)) if i != HALF else 0
+
+
+@kernel
+def fit_view(bank: Filter, view: int, rate: float) -> None:
+    """Move `rate` of the way to the nearest filter that answers a view as wanted (Sherman-Morrison)."""
+    spectrum, bell = bank.views[view], bank.wanted[view]
+    for y in range(HALF):
+        for x in range(GRID):
+            a, b = load_complex(spectrum, y * GRID + x)
+            c, d = load_complex(bank.weights, y * GRID + x)
+            wanted, gain = bell[0, x] * bell[1, y], float32(rate) / (total(a * a + b * b) + float32(DAMPING))
+            real, imaginary = (
+                (wanted.real - total(a * c + b * d)) * gain,
+                (wanted.imag - total(b * c - a * d)) * gain,
+            )
+            store_complex(
+                bank.weights, y * GRID + x, c + a * real + b * imaginary, d + b * real - a * imaginary
+            )
+
+
+@kernel
+def crop(bank: Filter) -> None:
+    """Zero the filter beyond the target's extent, and forget a little."""
+    for i in range(2 * CHANNELS):
+        bank.weights[i] += float32(1e-9)  # so that it never decays into denormal numbers, which are slow
+    inverse(bank.cropped, bank.weights[:], bank.cells)
+    forward(bank.cropped, bank.cells, bank.weights[:])
+
+
+@kernel
+def keep_view(bank: Filter, slot: int) -> None:
+    for at in range(0, VALUES, CHANNELS):
+        store(bank.views[slot], at, load(bank.views[CURRENT], at, CHANNELS))
+    for i in range(GRID):
+        bank.wanted[slot, 0, i], bank.wanted[slot, 1, i] = (
+            bank.wanted[CURRENT, 0, i],
+            bank.wanted[CURRENT, 1, i],
+        )

@@ -1,0 +1,1 @@
+"""Makes the chosen candidate's position, size and angle exact."""

@@ -1,0 +1,65 @@
+"""Keeps the outline of the target's colours where it was in the box, while the look changes slowly.
+
+The filter and the keys follow texture. On a spinning ball that leads them to the rim, where it shrinks away.
+"""
+
+import numpy as np
+
+from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.records import Record, doubles
+from mien.stages.kernels.rect import Pose, moved, reshaped
+from mien.stages.tgpr.layout import GRID
+
+SIDES = 4
+RIGHT, LEFT, BOTTOM, TOP = range(SIDES)
+BANDS = 9  # that run along a side, from inside the box to outside it
+BAND = 0.09  # their spacing in target sizes, which is under a cell
+PULL = 0.3  # share of an edge's creep that is undone in a frame, if the colours part there completely
+
+
+class Outline(Record):
+    profile: np.ndarray = doubles(BANDS)
+    edges: np.ndarray = doubles(SIDES)  # how far beyond each side the colours end, in target sizes
+    contrasts: np.ndarray = doubles(SIDES)  # by how much their likelihood falls there
+    pulls: np.ndarray = doubles(SIDES)
+
+
+@kernel
+def _trace(profile: np.ndarray, likelihood: np.ndarray, spot: Pose, side: int) -> None:
+    """The mean likelihood in each band, over the middle of a side."""
+    for band in range(BANDS):
+        out, total = (0.5 + BAND * (band - BANDS // 2)) * (1 - side % 2 * 2), 0.0
+        for point in range(BANDS):
+            along = BAND * (point - BANDS // 2)
+            across, down = (out, along) if side < BOTTOM else (along, out)
+            x = min(max(spot.x - 0.5 + across * spot.w, 0.0), GRID - 1.001)
+            y = min(max(spot.y - 0.5 + down * spot.h, 0.0), GRID - 1.001)
+            row, column, right = int(y), int(x), x - int(x)
+            upper = likelihood[row, column] * (1 - right) + likelihood[row, column + 1] * right
+            lower = likelihood[row + 1, column] * (1 - right) + likelihood[row + 1, column + 1] * right
+            total += upper + (y - row) * (lower - upper)
+        profile[band] = total / BANDS
+
+
+@kernel
+def keep_outline(outline: Outline, likelihood: np.ndarray, spot: Pose, pose: Pose, creeps: bool) -> Pose:
+    """`pose`, which is `spot` in the likelihood's cells, with its sides pulled back to the outline.
+
+    Unless the look only `creeps`, the outline may truly have changed, and is taken as it now lies.
+    """
+    profile, pulls = outline.profile, outline.pulls
+    for side in range(SIDES):
+        _trace(profile, likelihood, spot, side)
+        moment, mass, contrast = 0.0, 1e-9, 0.0
+        for band in range(BANDS - 1):
+            fall = max(profile[band] - profile[band + 1], 0.0) ** 2
+            moment, mass = moment + fall * BAND * (band + 0.5 - BANDS // 2), mass + fall
+        for band in range(BANDS // 3):
+            contrast += (profile[band] - profile[BANDS - 1 - band]) / (BANDS // 3)
+        if not creeps:
+            outline.edges[side], outline.contrasts[side] = moment / mass, contrast
+        # Cubed, so that only a clear edge has a say.
+        clarity = max(min(contrast, outline.contrasts[side]), 0.0) ** 3
+        pulls[side] = PULL * clarity * (moment / mass - outline.edges[side])
+    pose = moved(pose, (pulls[RIGHT] - pulls[LEFT]) / 2, (pulls[BOTTOM] - pulls[TOP]) / 2)
+    return reshaped(pose, 1 + pulls[RIGHT] + pulls[LEFT], 1 + pulls[BOTTOM] + pulls[TOP], 0.0)
