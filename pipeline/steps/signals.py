@@ -9,9 +9,9 @@ from mien.configs.signals import MAX_GAP_S, MAX_WINDOW_S, Channel, DynamicsConfi
 from mien.pipeline.messages.channels import box_channels, parts_of, read_channels
 from mien.stages.errors import InputError
 from mien.stages.lds import WindowModel
-from mien.stages.lds.bank import Bank
-from mien.stages.lds.history import HIGHEST_CUTOFF
 from mien.stages.lds.layout import MIN_SAMPLES
+from mien.stages.lds.live.bank import Bank
+from mien.stages.lds.window.history import HIGHEST_CUTOFF
 
 
 class Dynamics:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.stages.behaviour.strokes import Strokes, Turn, span
-from mien.stages.lds.oscillation import oscillation
+from mien.stages.lds.identify.oscillation import oscillation
 
 KINDS = ("shake", "nod")  # by the channel that swings: yaw, pitch
 LEAST_STROKE = 2.5  # degrees. Speech alone rocks the head by 2

@@ -1,10 +1,10 @@
 """Linear dynamical systems over a sliding window, and the stability flags drawn from them."""
 
 from mien.stages.estimate import Estimate, Mode
-from mien.stages.lds.intervals import IntervalMode, modes
-from mien.stages.lds.model import WindowModel
-from mien.stages.lds.sliding import SlidingLDS, warm_up
+from mien.stages.lds.live.matrices import WindowModel
+from mien.stages.lds.live.sliding import SlidingLDS, warm_up
 from mien.stages.lds.system import System, fit
+from mien.stages.lds.whole.intervals import IntervalMode, modes
 
 __all__ = [
     "Estimate",

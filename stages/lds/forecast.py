@@ -10,9 +10,9 @@ import math
 import numpy as np
 
 from mien.stages.kernels.jit import kernel
-from mien.stages.lds.history import TIMES, VALUES
 from mien.stages.lds.layout import GUESSES, MOVES, Signal
-from mien.stages.lds.waves import free_run
+from mien.stages.lds.modal import free_run
+from mien.stages.lds.window.history import TIMES, VALUES
 
 SYSTEM, SHORT, LONG = range(GUESSES)
 MOVE_ENDS = (1, 2, 3, 6, 10, 15)  # in thirds of the horizon ago, or in frames if they are longer

@@ -8,6 +8,7 @@ from mien.stages.kernels.records import Record, array, doubles
 MAX_CHANNELS = 64
 MAX_MODES = LISTED_MODES + 1  # one more for a drift
 MIN_SAMPLES = 12  # the fewest in which lags and pairs of states can tell an oscillation from noise
+HUGE = 1e30  # larger values would overflow the sums, so they count as missing
 MOVES = 6  # that the forecast regresses on
 GUESSES = 3  # that it blends with holding
 
@@ -21,12 +22,12 @@ class Component(Record):
     rate: complex  # growth a second + 2 pi i x frequency
     origin: float  # the end of the interval at which it is largest, so that no power overflows
     growth_se: float
-    turn_se: float  # of the rate's imaginary part
+    omega_se: float  # of the rate's imaginary part
     energy: float  # the sum of its squares over the interval
     own_energy: float  # the part of that which no other mode could take over
     noise: float  # the variance of what the fit leaves, near this mode's frequency
     life: float  # seconds of the interval for which it is within LIFE e-foldings of its largest
-    clarity: float  # `own_energy` over what noise and irregular motion could explain; over 1 is clear
+    significance: float  # `own_energy` over what noise and irregular motion could explain; over 1 is clear
     weights: np.ndarray = array(np.complex128, MAX_CHANNELS)
 
 
@@ -56,7 +57,7 @@ class Settings(Record):
     max_hz: float
 
 
-class Watch(Record):
+class Cusum(Record):
     """How well F has been predicting, since the interval began."""
 
     seen: int  # samples predicted
@@ -97,11 +98,11 @@ class Signal(Record):
     fitted: float  # the time of its last sample
     unfitted: int  # samples since then
     changed: float  # the time at which the system last changed
-    known_turn: float  # the recent main oscillation's angular frequency, which a new interval starts with
+    known_omega: float  # the recent main oscillation's angular frequency, which a new interval starts with
     other: Fit  # of the interval's last third, or of the whole window
     rival: Fit  # working space
 
-    watch: Watch
+    cusum: Cusum
     verdict: Verdict
     forecaster: Forecaster
 

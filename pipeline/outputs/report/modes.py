@@ -8,8 +8,8 @@ import numpy as np
 
 from mien.pipeline.outputs.report.series import Series, SignalSeries
 from mien.stages.lds import IntervalMode
-from mien.stages.lds.intervals import Interval, intervals
 from mien.stages.lds.layout import MIN_SAMPLES
+from mien.stages.lds.whole.intervals import Interval, intervals
 
 
 def intervals_of(signal: SignalSeries) -> list[Interval]:

@@ -9,7 +9,7 @@ from scipy.optimize import curve_fit
 
 from mien.stages.behaviour import gestures
 from mien.stages.behaviour.resting import KEPT, Resting
-from mien.stages.lds.oscillation import Oscillation, oscillation
+from mien.stages.lds.identify.oscillation import Oscillation, oscillation
 
 KINDS = ("blink", "nod", "shake", "speech")
 REST = {"yaw": 5, "pitch": -3, "eye_left": 0.3, "eye_right": 0.28, "mouth": 0.02}

@@ -9,8 +9,8 @@ from scipy.ndimage import gaussian_filter1d
 from mien.stages.estimate import FLAGS, STABLE
 from mien.stages.kernels.records import new_record
 from mien.stages.lds import SlidingLDS
+from mien.stages.lds.flags.verdict import judge
 from mien.stages.lds.layout import Signal
-from mien.stages.lds.verdict import judge
 
 T = np.arange(360) / 30
 
@@ -235,13 +235,15 @@ def test_every_mode_is_found_and_the_flag_agrees_with_them(modes, flag, seed):
 
 @pytest.mark.parametrize("ratio", [0.05, 0.15, 0.3])
 def test_a_step_starts_an_interval_whose_numbers_are_right_while_it_rings(ratio):
-    decay, turn, t = ratio * 3 * np.pi, 3 * np.pi * np.sqrt(1 - ratio**2), np.maximum(T - 4, 0)
-    estimates = follow(300 * (1 - np.exp(-decay * t) * (np.cos(turn * t) + decay / turn * np.sin(turn * t))))
+    decay, omega, t = ratio * 3 * np.pi, 3 * np.pi * np.sqrt(1 - ratio**2), np.maximum(T - 4, 0)
+    estimates = follow(
+        300 * (1 - np.exp(-decay * t) * (np.cos(omega * t) + decay / omega * np.sin(omega * t)))
+    )
     assert share(estimates, "unstable") == 0
     assert share(estimates[150:], "stable") == 1
     for estimate in estimates[150:240]:
         assert estimate.b in (120, 121)
-        assert estimate.frequency_hz == pytest.approx(turn / 2 / np.pi, rel=0.03)
+        assert estimate.frequency_hz == pytest.approx(omega / 2 / np.pi, rel=0.03)
         assert estimate.decay_per_s == pytest.approx(decay, rel=0.15)
 
 
@@ -274,7 +276,7 @@ def test_suggestions_of_different_flags_are_not_pooled():
     signal.verdict.flag = signal.verdict.suggested = STABLE
     signal.fit.count, signal.fit.span, signal.fit.noise, signal.fit.energy = 1, 4.0, 1.0, 1e4
     mode, flags = signal.fit.modes.view(np.recarray)[0], []
-    mode.clarity, mode.noise, mode.life, mode.energy, mode.weights[0] = 100, 1, 4, 1e4, 10
+    mode.significance, mode.noise, mode.life, mode.energy, mode.weights[0] = 100, 1, 4, 1e4, 10
     for time, growth in enumerate([0, 0, 1, 0, 1, 1]):
         mode.rate = growth + 10j
         judge(signal, time / 10)

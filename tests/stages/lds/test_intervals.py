@@ -7,7 +7,7 @@ import pytest
 
 from mien.stages.errors import InputError
 from mien.stages.lds import SlidingLDS, modes
-from mien.stages.lds.intervals import intervals
+from mien.stages.lds.whole.intervals import intervals
 
 T = np.arange(600) / 30
 

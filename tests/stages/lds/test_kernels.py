@@ -10,13 +10,13 @@ from scipy.optimize import least_squares, linear_sum_assignment
 from mien.stages.kernels.eigen import eigenvalues
 from mien.stages.kernels.records import new_record
 from mien.stages.lds import fit
-from mien.stages.lds.clarity import white_noise
-from mien.stages.lds.grid import grid_step, resample
+from mien.stages.lds.identify.regression import products, sweep
+from mien.stages.lds.identify.significance import white_noise
+from mien.stages.lds.identify.subspace import lag_products, leading_directions, transition
+from mien.stages.lds.identify.variable_projection import refine
 from mien.stages.lds.layout import Fit
-from mien.stages.lds.refine import refine
-from mien.stages.lds.regression import products, sweep
-from mien.stages.lds.states import lag_products, leading_directions, transition
-from mien.stages.lds.waves import amplitude, powers
+from mien.stages.lds.modal import amplitude, powers
+from mien.stages.lds.window.grid import grid_step, resample
 
 seeds = st.integers(0, 10_000)
 DT = 1 / 30
@@ -89,11 +89,11 @@ def test_without_internal_states_growth_is_read_as_decay():
 
 
 @given(st.floats(-18, 18), st.floats(0, 94))
-def test_powers_are_exponentials(growth, turn):
+def test_powers_are_exponentials(growth, omega):
     real, imaginary, origin = np.zeros(len(T)), np.zeros(len(T)), T[-1] if growth > 0 else T[0]
-    powers(T, origin, complex(growth, turn), real, imaginary)
+    powers(T, origin, complex(growth, omega), real, imaginary)
     np.testing.assert_allclose(
-        real + 1j * imaginary, np.exp(complex(growth, turn) * (T - origin)), atol=1e-10
+        real + 1j * imaginary, np.exp(complex(growth, omega) * (T - origin)), atol=1e-10
     )
 
 
@@ -117,7 +117,7 @@ def test_refinement_finds_the_least_squares_modes_and_their_errors(channels, see
     np.testing.assert_allclose(modes.rate, best.x.view(complex), atol=5e-4)
     assert found.residual == pytest.approx(2 * best.cost, rel=1e-4)
     errors = np.sqrt(np.diag(np.linalg.inv(best.jac.T @ best.jac)))
-    np.testing.assert_allclose(np.column_stack([modes.growth_se, modes.turn_se]).ravel(), errors, rtol=0.02)
+    np.testing.assert_allclose(np.column_stack([modes.growth_se, modes.omega_se]).ravel(), errors, rtol=0.02)
     turns = np.exp(1j * np.linspace(0, np.pi, 1000))
     peak = np.linalg.norm(np.outer(turns, modes[0].weights).real, axis=1).max()
     assert amplitude(modes[0], channels, modes[0].origin) == pytest.approx(peak, rel=1e-3)

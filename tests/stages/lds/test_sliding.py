@@ -11,7 +11,7 @@ from scipy.signal import butter, sosfilt
 
 from mien.stages.errors import InputError
 from mien.stages.lds import Estimate, SlidingLDS, System, fit
-from mien.stages.lds.spectrum import POWER
+from mien.stages.lds.flags.numbers import POWER
 
 
 def run(series, **settings):

@@ -9,13 +9,13 @@ from mien.configs import DEFAULTS
 from mien.stages.errors import InputError
 from mien.stages.estimate import Estimate, Mode
 from mien.stages.kernels.records import new_record
-from mien.stages.lds.bank import Bank
 from mien.stages.lds.checks import check_settings, real_array
-from mien.stages.lds.history import HIGHEST_CUTOFF
+from mien.stages.lds.identify.oscillation import oscillation
 from mien.stages.lds.layout import MAX_CHANNELS, MIN_SAMPLES, Component
-from mien.stages.lds.model import WindowModel
-from mien.stages.lds.oscillation import oscillation
-from mien.stages.lds.waves import amplitude
+from mien.stages.lds.live.bank import Bank
+from mien.stages.lds.live.matrices import WindowModel
+from mien.stages.lds.modal import amplitude
+from mien.stages.lds.window.history import HIGHEST_CUTOFF
 
 MAX_SAMPLES = 1_000_000
 _DEFAULT = DEFAULTS["dynamics"]

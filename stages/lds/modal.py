@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from mien.stages.kernels.jit import kernel
-from mien.stages.lds.history import HUGE
-from mien.stages.lds.layout import Component, Fit
+from mien.stages.lds.layout import HUGE, Component, Fit
 
 
 @kernel
@@ -58,3 +57,13 @@ def free_run(fit: Fit, time: float, out: np.ndarray) -> None:
         value = value_at(fit.modes[m], time)
         for c in range(len(out)):
             out[c] += (fit.modes[m].weights[c] * value).real
+
+
+@kernel
+def strongest(fit: Fit) -> int:
+    """The clear mode of most energy, or `fit.count` if none is clear."""
+    best, most = fit.count, 0.0
+    for m in range(fit.count):
+        if fit.modes[m].significance > 1 and fit.modes[m].energy > most:
+            best, most = m, fit.modes[m].energy
+    return best

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.stages.kernels.jit import kernel
-from mien.stages.lds.history import TIMES, VALUES
+from mien.stages.lds.modal import square
 from mien.stages.lds.system import System
-from mien.stages.lds.waves import square
+from mien.stages.lds.window.history import TIMES, VALUES
 
 
 class WindowModel(NamedTuple):

@@ -9,10 +9,10 @@ import numpy as np
 from mien.stages.errors import InputError
 from mien.stages.estimate import FLAGS, LOST, REASONS, STABLE, UNDETERMINED, UNSTABLE, Estimate, Mode
 from mien.stages.kernels.records import new_records
-from mien.stages.lds.history import VALUES
 from mien.stages.lds.layout import GUESSES, MAX_MODES, Result, Settings, Signal
-from mien.stages.lds.model import WindowModel, window_model
-from mien.stages.lds.step import STATE, STEPS, refit, report, take
+from mien.stages.lds.live.matrices import WindowModel, window_model
+from mien.stages.lds.live.step import STATE, STEPS, refit, report, take
+from mien.stages.lds.window.history import VALUES
 
 _NO_MODE: dict[str, float | None] = dict.fromkeys(Mode._fields)
 _REST = _NO_MODE | {"amplitude": 0.0}

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from mien.stages.kernels.jit import kernel
-from mien.stages.lds.change import strongest
-from mien.stages.lds.clarity import rate_clarity, weigh_modes, white_noise
-from mien.stages.lds.grid import grid_step, resample
-from mien.stages.lds.history import TIMES, VALUES
+from mien.stages.lds.identify.significance import rate_significance, weigh_modes, white_noise
+from mien.stages.lds.identify.subspace import take_modes, transition
+from mien.stages.lds.identify.variable_projection import price, refine
 from mien.stages.lds.layout import Fit, Signal
-from mien.stages.lds.refine import price, refine
-from mien.stages.lds.states import take_modes, transition
+from mien.stages.lds.modal import strongest
+from mien.stages.lds.window.grid import grid_step, resample
+from mien.stages.lds.window.history import TIMES, VALUES
 
 REST = 2.0  # with no clear mode, motion of up to this many variances of its white noise is rest
 STIRRING = 1.25  # of the noise floor: rest ends there, so that a signal which hovers does not flicker
@@ -65,11 +65,11 @@ def identify(signal: Signal, history: np.ndarray, first: int, fit: Fit, steps: i
         least = cost
     fit.white = white_noise(t, y) / channels
     weigh_modes(t, y, fit)
-    rate_clarity(fit, channels, signal.known_turn)
+    rate_significance(fit, channels, signal.known_omega)
 
     fit.resting = energy <= samples * max(floor * floor, REST * channels * fit.white)
     for m in range(fit.count):
-        fit.resting &= fit.modes[m].clarity <= 1
+        fit.resting &= fit.modes[m].significance <= 1
     if fit.resting:
         fit.count = 0
     for c in range(channels):

@@ -4,10 +4,10 @@ import math
 
 from mien.stages.estimate import MARGINAL, STABLE, UNSTABLE
 from mien.stages.kernels.jit import kernel
-from mien.stages.lds.change import TOLERANCE, steady_rate
-from mien.stages.lds.clarity import DECISIVE, FOLDS, MINOR, REPEATING, is_known
+from mien.stages.lds.identify.significance import DECISIVE, FOLDS, MINOR, REPEATING, is_known
 from mien.stages.lds.layout import Component, Fit, Signal
-from mien.stages.lds.waves import amplitude, value_at
+from mien.stages.lds.modal import amplitude, value_at
+from mien.stages.lds.window.change import TOLERANCE, steady_rate
 
 DECIDING_ERRORS = 4.5  # standard errors from zero at which a rate decides a flag
 # This share of that evidence is enough to keep the present flag, and to count a smaller mode as decaying.
@@ -21,7 +21,9 @@ FALLING = 0.8
 
 @kernel
 def _repeats(signal: Signal, mode: Component) -> bool:
-    return mode.rate.imag * mode.life > 2 * math.pi * REPEATING or is_known(mode.rate.imag, signal.known_turn)
+    return mode.rate.imag * mode.life > 2 * math.pi * REPEATING or is_known(
+        mode.rate.imag, signal.known_omega
+    )
 
 
 @kernel
@@ -32,13 +34,15 @@ def _grows(signal: Signal, mode: Component, largest: float, steady: float) -> bo
     # The mode's own noise would count the very start of its growth against it.
     error = mode.growth_se * math.sqrt(fit.noise / mode.noise)
     rise = amplitude(mode, signal.channels, 0.0) * (1 - math.exp(-max(rate, 0.0) * fit.span))
-    certain = mode.clarity > ease * DECISIVE and (_repeats(signal, mode) or rate * fit.span > ease * FOLDS)
+    certain = mode.significance > ease * DECISIVE and (
+        _repeats(signal, mode) or rate * fit.span > ease * FOLDS
+    )
     return certain and rate > ease * max(DECIDING_ERRORS * error, steady) and rise > ease * MINOR * largest
 
 
 @kernel
 def _is_trace(mode: Component, fit: Fit) -> bool:
-    return mode.energy < (TOLERANCE if mode.clarity > 1 else MINOR) * fit.energy
+    return mode.energy < (TOLERANCE if mode.significance > 1 else MINOR) * fit.energy
 
 
 @kernel
@@ -48,10 +52,12 @@ def _dies(signal: Signal, steady: float) -> bool:
     for m in range(fit.count):
         mode = fit.modes[m]
         least = KEEPING * steady if keeping else max(KEEPING * DECIDING_ERRORS * mode.growth_se, steady)
-        if mode.clarity <= 1 and not _repeats(signal, mode):  # any drift that bends a little has a small rate
+        if mode.significance <= 1 and not _repeats(
+            signal, mode
+        ):  # any drift that bends a little has a small rate
             least = max(least, FOLDS / fit.span)
         if -mode.rate.real > least:
-            certain = mode.clarity > DECISIVE and -mode.rate.real > DECIDING_ERRORS * mode.growth_se
+            certain = mode.significance > DECISIVE and -mode.rate.real > DECIDING_ERRORS * mode.growth_se
             lead += mode.energy if keeping or certain else -mode.energy
         elif not _is_trace(mode, fit):
             return False
@@ -75,7 +81,7 @@ def judge(signal: Signal, time: float) -> None:
     fit, verdict, window_s = signal.fit, signal.verdict, signal.settings.window_s
     steady, largest = steady_rate(signal), 0.0
     for m in range(fit.count):
-        if fit.modes[m].clarity > 1:
+        if fit.modes[m].significance > 1:
             largest = max(largest, amplitude(fit.modes[m], signal.channels, 0.0))
     suggested, growth, hold_s = MARGINAL, 0.0, 0.0
     for m in range(fit.count):
@@ -85,7 +91,7 @@ def judge(signal: Signal, time: float) -> None:
             hold_s = 0.0 if _repeats(signal, mode) else HOLD * window_s
     if suggested == MARGINAL and (fit.resting or _dies(signal, steady)):
         suggested, hold_s = STABLE, HOLD * window_s
-    young = signal.known_turn > 0 and time - signal.changed < YOUNG * window_s
+    young = signal.known_omega > 0 and time - signal.changed < YOUNG * window_s
     if suggested == MARGINAL and verdict.flag == UNSTABLE and young:
         suggested = UNSTABLE
 

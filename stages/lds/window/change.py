@@ -6,10 +6,9 @@ import numpy as np
 
 from mien.stages.estimate import STABLE
 from mien.stages.kernels.jit import kernel
-from mien.stages.lds.clarity import DECISIVE, SURE_CYCLES
-from mien.stages.lds.history import TIMES, VALUES
 from mien.stages.lds.layout import MIN_SAMPLES, Fit, Signal
-from mien.stages.lds.waves import free_run, square
+from mien.stages.lds.modal import free_run, square, strongest
+from mien.stages.lds.window.history import TIMES, VALUES
 
 # A CUSUM test finds sudden changes. Each squared prediction error is divided by the usual one, capped at
 # GROSS, reduced by ALLOWANCE and added up. A sum over 2 x GROSS is a change: that takes three samples, so
@@ -41,9 +40,9 @@ def squared_miss(signal: Signal, history: np.ndarray, place: int) -> float:
 
 
 @kernel
-def watch(signal: Signal, miss: float) -> bool:
+def add_to_cusum(signal: Signal, miss: float) -> bool:
     """Add F's squared error on the newest sample to the CUSUM test. True if it was over GROSS."""
-    fit, past, floor = signal.fit, signal.watch, signal.settings.noise_floor
+    fit, past, floor = signal.fit, signal.cusum, signal.settings.noise_floor
     usual = max(past.usual_miss, signal.channels * fit.noise) + TOLERANCE * fit.energy / fit.samples
     usual += floor * floor
     past.seen += 1
@@ -67,27 +66,6 @@ def steady_rate(signal: Signal) -> float:
 @kernel
 def is_trusted(fit: Fit) -> bool:
     return fit.resting or strongest(fit) < fit.count
-
-
-@kernel
-def strongest(fit: Fit) -> int:
-    """The clear mode of most energy, or `fit.count` if none is clear."""
-    best, most = fit.count, 0.0
-    for m in range(fit.count):
-        if fit.modes[m].clarity > 1 and fit.modes[m].energy > most:
-            best, most = m, fit.modes[m].energy
-    return best
-
-
-@kernel
-def remember_turn(signal: Signal) -> None:
-    """Keep the main oscillation's frequency until a new interval is long enough to show its own."""
-    fit, main = signal.fit, strongest(signal.fit)
-    mode = fit.modes[main if main < fit.count else 0]
-    if main < fit.count and mode.clarity > DECISIVE and mode.rate.imag * mode.life > 2 * np.pi * SURE_CYCLES:
-        signal.known_turn = mode.rate.imag
-    elif fit.resting or 2 * fit.span > signal.settings.window_s:
-        signal.known_turn = 0.0
 
 
 @kernel
@@ -118,7 +96,7 @@ def still_samples(signal: Signal, history: np.ndarray) -> int:
             moved += (y[i + lag] - y[i]) * (y[i + lag] - y[i]) / (len(y) - lag)
     if moved < least:
         return 0
-    # F may expect this calm, at a ring-down's end or the turn of a slow swing. Rest must then beat it.
+    # F may expect this calm, at a ring-down's end or the peak of a slow swing. Rest must then beat it.
     swings = fit.count == 1 and fit.modes[0].rate.real * fit.span > -1
     if ceased and not swings and signal.verdict.flag != STABLE:
         return count
@@ -133,9 +111,9 @@ def is_worth_narrowing(signal: Signal) -> bool:
     fit, main = signal.fit, strongest(signal.fit)
     if main == fit.count or fit.span < COMPARED * signal.settings.window_s or fit.samples < 3 * MIN_SAMPLES:
         return False
-    turn = fit.modes[main].rate.imag
-    turn = min(turn, np.pi / fit.dt - turn)  # near half the frame rate, a mode beats with its own alias
-    return fit.modes[main].life == fit.span and turn * fit.span > 2 * np.pi * COMPARED_CYCLES
+    omega = fit.modes[main].rate.imag
+    omega = min(omega, np.pi / fit.dt - omega)  # near half the frame rate, a mode beats with its own alias
+    return fit.modes[main].life == fit.span and omega * fit.span > 2 * np.pi * COMPARED_CYCLES
 
 
 @kernel
@@ -150,7 +128,7 @@ def was_no_change(signal: Signal) -> bool:
     fit, whole = signal.fit, signal.other
     clear = True
     for m in range(whole.count):
-        clear &= whole.modes[m].clarity > 1
+        clear &= whole.modes[m].significance > 1
     return clear and whole.count > fit.count and whole.noise < AS_WELL * fit.noise
 
 
@@ -166,4 +144,4 @@ def end_differs(signal: Signal) -> bool:
             nearest = m
     mode = end.modes[nearest]
     least = max(DIFFERENT * mode.growth_se, steady_rate(signal))
-    return mode.clarity > 1 and square(mode.rate - rate) > least * least
+    return mode.significance > 1 and square(mode.rate - rate) > least * least

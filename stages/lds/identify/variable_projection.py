@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from mien.stages.kernels.jit import kernel
+from mien.stages.lds.identify.regression import padded_rows, products, sweep
 from mien.stages.lds.layout import MAX_MODES, Fit
-from mien.stages.lds.regression import padded_rows, products, sweep
-from mien.stages.lds.waves import powers
+from mien.stages.lds.modal import powers
 
 # To beat a chance peak, a mode must explain PRICE variances of the noise, and PRICE_A_CHANNEL more a channel.
 PRICE, PRICE_A_CHANNEL = 24.0, 4.0
@@ -154,7 +154,7 @@ def _read_modes(t: np.ndarray, table: np.ndarray, rates: np.ndarray, fit: Fit, m
         longest = max(longest, (abs(moves[m].real) + abs(moves[m].imag)) * mode.life * 0.5)
         variance = normal[2 * m, 2 * m]
         mode.growth_se = math.sqrt(variance) if variance > 0 else math.inf
-        mode.turn_se = math.sqrt(abs(normal[2 * m + 1, 2 * m + 1]))
+        mode.omega_se = math.sqrt(abs(normal[2 * m + 1, 2 * m + 1]))
     for m in range(count):
         moves[m] *= 1 / longest
     return -normal[size, size]

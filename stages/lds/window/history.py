@@ -6,14 +6,13 @@ import numpy as np
 
 from mien.stages.estimate import ALIASING, FILLING, GAPS, HIGHPASS, LOST, NO_REASON, SPARSE
 from mien.stages.kernels.jit import kernel
-from mien.stages.lds.grid import grid_step
-from mien.stages.lds.layout import MIN_SAMPLES, Signal
+from mien.stages.lds.layout import HUGE, MIN_SAMPLES, Signal
+from mien.stages.lds.window.grid import grid_step
 
 TIMES, FRAMES, VALUES = range(3)  # rows of a history; the forecast's guesses follow the channels' values
 HIGH, BAND, LOW = range(3)  # outputs of a section of the filter
 HIGHEST_CUTOFF = 0.4  # of the frame rate: above it the filter would leave no band to speak of
 FIRST_ESTIMATE = 0.4999  # of a window: what a new track must have lasted
-HUGE = 1e30  # larger values would overflow the sums, so they count as missing
 
 
 @kernel

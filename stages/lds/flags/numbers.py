@@ -6,9 +6,9 @@ import numpy as np
 
 from mien.stages.estimate import LISTED_MODES
 from mien.stages.kernels.jit import kernel
-from mien.stages.lds.clarity import MINOR
+from mien.stages.lds.identify.significance import MINOR
 from mien.stages.lds.layout import Fit, Result
-from mien.stages.lds.waves import amplitude, square
+from mien.stages.lds.modal import amplitude, square
 
 # Gershgorin's bound (C.1) on F itself is over 1 for almost any oscillation. The POWERth root of the bound on
 # F ^ POWER is tight.
@@ -54,7 +54,7 @@ def list_modes(fit: Fit, channels: int, time: float, result: Result, listed: np.
     count, first_energy, unclear_energy = 0, 0.0, 0.0
     for m in range(fit.count if fit.samples else 0):
         mode = fit.modes[m]
-        if mode.clarity <= 1:
+        if mode.significance <= 1:
             unclear_energy = max(unclear_energy, mode.energy * (mode.rate.imag > 0))
             continue
         size, place = amplitude(mode, channels, time), count

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.stages.kernels.records import new_records
+from mien.stages.lds.identify.variable_projection import refine
 from mien.stages.lds.layout import Fit
-from mien.stages.lds.refine import refine
 
 STEPS = 12  # of refinement, from a guess that is near
 NEAR = 0.3  # the share by which the frequency may differ from the guess

@@ -10,13 +10,14 @@ import numpy as np
 
 from mien.stages.estimate import FILLING, MARGINAL, NO_REASON, STABLE, UNDETERMINED
 from mien.stages.kernels.jit import kernel
-from mien.stages.lds import change
+from mien.stages.lds.flags.numbers import bound_radius, list_modes
+from mien.stages.lds.flags.verdict import judge
 from mien.stages.lds.forecast import forecast
-from mien.stages.lds.history import FRAMES, TIMES, admit, obstacle
-from mien.stages.lds.identify import identify
+from mien.stages.lds.identify.interval import identify
+from mien.stages.lds.identify.significance import remember_omega
 from mien.stages.lds.layout import MIN_SAMPLES, Signal
-from mien.stages.lds.spectrum import bound_radius, list_modes
-from mien.stages.lds.verdict import judge
+from mien.stages.lds.window import change
+from mien.stages.lds.window.history import FRAMES, TIMES, admit, obstacle
 
 STATE, PREDICTION = range(2)  # rows of a signal's vectors
 INTERVAL, WHOLE, END, TRIALS = range(4)  # the stretches that are fitted
@@ -39,7 +40,7 @@ def take(signals: np.ndarray, histories: np.ndarray, vectors: np.ndarray, frame:
         signal.reason = obstacle(signal, history)
         if signal.end <= 1 or (signal.reason != NO_REASON and signal.reason != FILLING):
             _begin(signal, history, max(signal.end - 1, 0))
-            signal.fit.count, signal.known_turn, signal.verdict.flag = 0, 0.0, UNDETERMINED
+            signal.fit.count, signal.known_omega, signal.verdict.flag = 0, 0.0, UNDETERMINED
         signal.due = present and _is_due(signal, history)
         any_due |= signal.due
     return any_due
@@ -82,7 +83,7 @@ def report(
         if signal.due:
             signal.fitted, signal.unfitted = signal.called, 0
             judge(signal, signal.called)
-            change.remember_turn(signal)
+            remember_omega(signal)
         if not math.isnan(vectors[s, STATE, 0]):
             forecast(signal, history, vectors[s, PREDICTION])
             bound_radius(signal.fit, signal.channels, result)
@@ -101,8 +102,8 @@ def _begin(signal: Signal, history: np.ndarray, first: int) -> None:
     """Start a new interval at this place of the history."""
     signal.first = max(first, signal.first)
     signal.changed, signal.fit.samples = history[TIMES, signal.first], 0
-    signal.watch.seen = signal.watch.doubted = 0
-    signal.watch.doubt = signal.watch.usual_miss = 0.0
+    signal.cusum.seen = signal.cusum.doubted = 0
+    signal.cusum.doubt = signal.cusum.usual_miss = 0.0
     if signal.verdict.flag == STABLE:
         signal.verdict.flag = MARGINAL
     signal.verdict.suggested = signal.verdict.flag
@@ -113,13 +114,13 @@ def _is_due(signal: Signal, history: np.ndarray) -> bool:
     """Hold the newest sample against F, move b if the system has changed, and say whether to fit anew."""
     fit = signal.fit
     if fit.samples:
-        gross = change.watch(signal, change.squared_miss(signal, history, signal.end - 1))
+        gross = change.add_to_cusum(signal, change.squared_miss(signal, history, signal.end - 1))
         signal.unfitted += 1
-        if signal.watch.doubt > 2 * change.GROSS:
-            new = signal.watch.doubted
+        if signal.cusum.doubt > 2 * change.GROSS:
+            new = signal.cusum.doubted
         elif gross and change.is_trusted(fit):
             return False  # a spike, or the first of another system's samples
-        elif not signal.watch.doubted and signal.unfitted < RENEWAL * (signal.end - signal.first):
+        elif not signal.cusum.doubted and signal.unfitted < RENEWAL * (signal.end - signal.first):
             return False
         else:
             new = change.still_samples(signal, history)

@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from mien.configs import DEFAULTS
 from mien.stages.errors import InputError
 from mien.stages.kernels.records import new_records
-from mien.stages.lds.bank import Bank
-from mien.stages.lds.change import AS_WELL, TOLERANCE
 from mien.stages.lds.checks import check_settings, real_array
-from mien.stages.lds.history import HUGE, TIMES, VALUES
-from mien.stages.lds.layout import MAX_CHANNELS, MIN_SAMPLES, Fit, Signal
-from mien.stages.lds.states import MOST_LAGS
-from mien.stages.lds.step import refit
-from mien.stages.lds.waves import amplitude
+from mien.stages.lds.identify.subspace import MOST_LAGS
+from mien.stages.lds.layout import HUGE, MAX_CHANNELS, MIN_SAMPLES, Fit, Signal
+from mien.stages.lds.live.bank import Bank
+from mien.stages.lds.live.step import refit
+from mien.stages.lds.modal import amplitude
+from mien.stages.lds.window.change import AS_WELL, TOLERANCE
+from mien.stages.lds.window.history import TIMES, VALUES
 
 # In samples, so that the series may have any rate: bounds on the default window, and the longest gap.
 SHORTEST_WINDOW, LONGEST_WINDOW, LONGEST_GAP = 120, 1000, 8
@@ -55,9 +55,9 @@ class Interval(NamedTuple):
         """The clear ones, largest first."""
         found = []
         for mode in self.fit.modes[: self.fit.count].view(np.recarray):
-            if mode.clarity > 1:
+            if mode.significance > 1:
                 rate = complex(mode.rate)
-                frequency = rate.imag / math.tau, float(mode.turn_se) / math.tau
+                frequency = rate.imag / math.tau, float(mode.omega_se) / math.tau
                 decay = -rate.real, float(mode.growth_se), -rate.real / abs(rate)
                 size = amplitude(mode, self.channels, mode.origin)
                 found.append(

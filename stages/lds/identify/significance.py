@@ -1,7 +1,7 @@
 """Which of F's modes are real. A few waves can be fitted to any stretch of irregular motion too.
 
-A mode's clarity is the energy that it alone explains, over what noise and irregular motion could explain.
-A `turn` is an angular frequency, in radians a second.
+Significance is the energy that a mode alone explains, over what noise and irregular motion could explain.
+`omega` is an angular frequency, in radians a second.
 """
 
 import math
@@ -9,10 +9,10 @@ import math
 import numpy as np
 
 from mien.stages.kernels.jit import kernel
-from mien.stages.lds.layout import Fit
-from mien.stages.lds.waves import powers, square
+from mien.stages.lds.layout import Fit, Signal
+from mien.stages.lds.modal import powers, square, strongest
 
-DECISIVE = 5.0  # the clarity that a mode needs to decide a flag
+DECISIVE = 5.0  # the significance that a mode needs to decide a flag
 MINOR = 0.1  # of the largest mode, or of the motion: a smaller rise, or mode, decides nothing
 BLOCKS = 8  # parts of a mode's life, whose scatter gives the noise at its frequency
 OVER_NOISE = 40.0  # variances of that noise that an oscillation must explain; a random walk's peaks seldom do
@@ -20,8 +20,8 @@ OVER_NOISE = 40.0  # variances of that noise that an oscillation must explain; a
 # and the other modes whose cycles in the interval are within SURE_CYCLES of its own.
 SURE_CYCLES = 2.5
 # REPEATING cycles tell an oscillation from the start of a movement. One whose frequency is within the share
-# SAME_TURN of the last interval's is credited with that many more.
-REPEATING, SAME_TURN = 1.75, 0.15
+# SAME_OMEGA of the last interval's is credited with that many more.
+REPEATING, SAME_OMEGA = 1.75, 0.15
 # A plain exponential has no cycles to show, and any bend looks like one. So it needs FOLDS e-foldings, a
 # rate of RATE_ERRORS standard errors, FAR_OVER_NOISE times the noise, and OVER_NOISE times the modes near it.
 FOLDS, RATE_ERRORS, FAR_OVER_NOISE = 1.2, 10.0, 300.0
@@ -69,7 +69,7 @@ def weigh_modes(t: np.ndarray, y: np.ndarray, fit: Fit) -> None:
                 scatter, weight = scatter + share * (along * along + across * across), weight + share * size
         mode.noise = max(fit.noise, scatter / weight * BLOCKS / (BLOCKS - 2))  # weight and rate took two
         mode.growth_se *= math.sqrt(mode.noise)
-        mode.turn_se *= math.sqrt(mode.noise)
+        mode.omega_se *= math.sqrt(mode.noise)
 
 
 @kernel
@@ -86,41 +86,58 @@ def white_noise(t: np.ndarray, y: np.ndarray) -> float:
 
 
 @kernel
-def is_known(turn: float, known_turn: float) -> bool:
-    return abs(turn - known_turn) < SAME_TURN * known_turn
+def is_known(omega: float, known_omega: float) -> bool:
+    return abs(omega - known_omega) < SAME_OMEGA * known_omega
 
 
 @kernel
-def rate_clarity(fit: Fit, channels: int, known_turn: float) -> None:
-    """Set each mode's `clarity`. One that is not clear counts as noise for the rest, so this iterates."""
+def rate_significance(fit: Fit, channels: int, known_omega: float) -> None:
+    """Set each mode's `significance`. An unclear mode counts as noise for the rest, so this iterates."""
     irregular = max(fit.residual - channels * fit.samples * fit.white, 0.0)
     for m in range(fit.count):
-        fit.modes[m].clarity = math.inf
+        fit.modes[m].significance = math.inf
     for visit in range(fit.count * fit.count):
         m = visit % fit.count
         mode = fit.modes[m]
-        turn, growth = mode.rate.imag, abs(mode.rate.real)
+        omega, growth = mode.rate.imag, abs(mode.rate.real)
         # How long the mode stays above the noise.
         seen_s = min(max(0.5 * math.log(mode.own_energy / mode.noise) / growth, mode.life), fit.span)
-        cycles, near, noise = turn * seen_s / (2 * math.pi), irregular, mode.noise
+        cycles, near, noise = omega * seen_s / (2 * math.pi), irregular, mode.noise
         for k in range(fit.count):
             if k == m:
                 continue
             other = fit.modes[k]
-            apart = (other.rate.imag - turn) * mode.life / (2 * math.pi * SURE_CYCLES)
+            apart = (other.rate.imag - omega) * mode.life / (2 * math.pi * SURE_CYCLES)
             near += other.energy / ((1 + apart * apart) * (1 + apart * apart))
-            if cycles > 0 and other.clarity <= 1 and square(other.rate) * fit.span * fit.span > 1:  # no drift
+            if (
+                cycles > 0 and other.significance <= 1 and square(other.rate) * fit.span * fit.span > 1
+            ):  # no drift
                 # Slower motion counts by its speed, and is spread over the frequencies up to this one.
                 speed = other.rate.imag * other.rate.imag + 12 / (other.life * other.life)
-                share = min(speed / (turn * turn), 1.0) / (2 * channels * max(cycles, 1.0))
+                share = min(speed / (omega * omega), 1.0) / (2 * channels * max(cycles, 1.0))
                 noise += share * min(other.energy, fit.energy)
-        if turn > 0:
-            cycles += REPEATING * is_known(turn, known_turn)
+        if omega > 0:
+            cycles += REPEATING * is_known(omega, known_omega)
             doubt = SURE_CYCLES * SURE_CYCLES / (cycles * cycles)
             doubt *= doubt
             needed = OVER_NOISE * noise * (1 + doubt) + near * doubt
-            mode.clarity = mode.own_energy / needed if cycles > 1 else 0.0
+            mode.significance = mode.own_energy / needed if cycles > 1 else 0.0
         elif growth * fit.span > FOLDS and growth > RATE_ERRORS * mode.growth_se:
-            mode.clarity = mode.own_energy / (OVER_NOISE * near + FAR_OVER_NOISE * noise)
+            mode.significance = mode.own_energy / (OVER_NOISE * near + FAR_OVER_NOISE * noise)
         else:
-            mode.clarity = 0.0
+            mode.significance = 0.0
+
+
+@kernel
+def remember_omega(signal: Signal) -> None:
+    """Keep the main oscillation's frequency until a new interval is long enough to show its own."""
+    fit, main = signal.fit, strongest(signal.fit)
+    mode = fit.modes[main if main < fit.count else 0]
+    if (
+        main < fit.count
+        and mode.significance > DECISIVE
+        and mode.rate.imag * mode.life > 2 * np.pi * SURE_CYCLES
+    ):
+        signal.known_omega = mode.rate.imag
+    elif fit.resting or 2 * fit.span > signal.settings.window_s:
+        signal.known_omega = 0.0

@@ -10,8 +10,8 @@ import numpy as np
 
 from mien.stages.kernels.eigen import eigenvalues
 from mien.stages.kernels.jit import kernel
+from mien.stages.lds.identify.regression import COLLINEAR, padded_rows, products, sweep
 from mien.stages.lds.layout import MAX_MODES, MIN_SAMPLES, Fit
-from mien.stages.lds.regression import COLLINEAR, padded_rows, products, sweep
 
 MOST_LAGS = 255  # a state spans a third of the interval, which gives the least error, up to this many samples
 # A direction is kept if it has this many times the mean energy of those left out. White noise seldom has.
@@ -72,8 +72,8 @@ def leading_directions(table: np.ndarray, lags: int) -> np.ndarray:
                 row[j] -= along * earlier[j]
         for j in range(lags):
             left[j] -= row[j] * row[j]
-    for turn in range(2):
-        if turn:
+    for again in range(2):
+        if again:
             moved = products(directions, table[:lags], False)
             for k in range(len(directions)):
                 for j in range(lags):
@@ -145,7 +145,7 @@ def take_modes(matrix: np.ndarray, dt: float, fit: Fit) -> None:
                 best, largest = k, square
         if largest == 0:
             break
-        turn = math.atan2(abs(imaginary[best]), real[best])
-        fit.modes[fit.count].rate = complex(0.5 * math.log(largest) / dt, turn / dt)
+        omega = math.atan2(abs(imaginary[best]), real[best])
+        fit.modes[fit.count].rate = complex(0.5 * math.log(largest) / dt, omega / dt)
         real[best] = imaginary[best] = 0.0
         fit.count += 1

@@ -1,0 +1,1 @@
+"""The flag and the numbers of an estimate."""

@@ -1,0 +1,1 @@
+"""The sliding estimate, sample by sample."""

@@ -1,0 +1,1 @@
+"""The samples of a signal, and where its interval [b, e] begins."""
