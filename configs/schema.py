@@ -10,6 +10,7 @@ from mien.configs.signals import DynamicsConfig, SignalConfig
 
 Port = Annotated[int, Field(ge=0, le=65535)]
 Side = Annotated[int, Field(ge=16, le=8192)]
+USUAL_FPS = 30  # stands in for a `capture.fps` of 0
 FACE_FILES = ("model", "yunet")  # the keys of [face] that hold paths
 
 
@@ -28,7 +29,7 @@ def _signal_name(name: str) -> str:
 class CaptureConfig(Section):
     width: Side
     height: Side
-    fps: float = Field(gt=0, le=10_000)
+    fps: float = Field(ge=0, le=10_000)
     backend: Literal["auto", "v4l2", "msmf", "dshow", "avfoundation"]
     open_timeout_s: float = Field(gt=0, le=600)
     stall_s: float = Field(ge=0.1, le=600)

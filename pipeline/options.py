@@ -117,7 +117,7 @@ class Tracking:
         sets="capture.fps",
         type=float,
         help="The rate that a file or folder was really shot at, or to ask a camera for.  "
-        f"[default: a video's own, else {DEFAULTS['capture']['fps']}]",
+        "[default: a file's own; 30 for a camera]",
     )
     start: float | None = option(
         None, "--start", type=float, metavar="S", help="Begin at this time in a file. --box is on that frame."
@@ -174,8 +174,8 @@ class Tracking:
         if boxes and (self.faces or self.face):
             raise InputError("give boxes or faces, not both: a run with boxes has no face stage")
         object.__setattr__(self, "boxes", boxes)
-        if self.scale is not None and not (isinstance(self.scale, Real) and float(self.scale) > 0):
-            raise InputError(f"scale is {self.scale!r}; it must be the millimetres a pixel, above 0")
+        _check_positive("scale", self.scale, "the millimetres a pixel")
+        _check_positive("fps", self.fps, "the frames a second")
         if self.reference is not None:
             try:
                 x, y, w, h = map(float, self.reference)
@@ -311,6 +311,11 @@ def _points(given: Any) -> list[tuple[float, ...]]:
 def _check_count(name: str, value: object, least: int, most: int) -> None:
     if value is not None and not (isinstance(value, Integral) and least <= int(value) <= most):
         raise InputError(f"{name} is {value!r}; it must be a whole number from {least} to {most}")
+
+
+def _check_positive(name: str, value: object, meaning: str) -> None:
+    if value is not None and not (isinstance(value, Real) and float(value) > 0):
+        raise InputError(f"{name} is {value!r}; it must be {meaning}, above 0")
 
 
 def _check_part(start: float | None, end: float | None) -> None:

@@ -35,7 +35,7 @@ class Run:
             own_steps = stack.enter_context(functions.loaded(options.steps))
             source = open_source(spec, self.config.capture, outputs.key, Reading.of(options))
             self.source = stack.enter_context(closing(source))
-            is_live = self.source.is_live
+            self.config, is_live = source.complete(self.config), source.is_live
             outputs.bind(self.config.publish, is_live, unattended and (is_live or options.realtime))
             self._caller_paces = is_live and not unattended
             self._build(stack, own_steps)

@@ -11,6 +11,7 @@ from mien.pipeline.commands.interrupts import INTERRUPTED, stopping_on_signals
 from mien.pipeline.commands.progress import list_written, show_progress
 from mien.pipeline.messages.notices import log
 from mien.pipeline.options import Options, declarations, paths_in
+from mien.stages.errors import InputError
 
 
 @click.command(short_help="List the modes of a video, a recording or a .jsonl file.")
@@ -42,11 +43,17 @@ def modes(source: str, out: Path | None, **keywords: Any) -> int:
         raise click.UsageError(f"{given[0]} needs frames, and {path} holds only states")
     if path.suffix.lower() in (".jsonl", ".mcap") and not given:
         series = Series(path)
+        if not series.has_rate:
+            raise InputError(f"{path} is of a source that states no frame rate; track that again with --fps")
     else:
         from mien.pipeline.run import Run
 
         run, series = Run(source, settings, unattended=True), Series()
         with stopping_on_signals(run.stop), closing(run), closing(iter(run)) as packets:
+            if not run.source.has_rate:
+                raise InputError(
+                    f"modes need the rate that {run.source.name} was shot at; give it with --fps"
+                )
             log.info("%s", show_progress(series.taking(packets, run.config), run.total))
         list_written(run.outputs)
         if run.is_unfinished:

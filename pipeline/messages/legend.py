@@ -28,4 +28,5 @@ REASON_MEANINGS: dict[Reason, str] = {
     "sparse": "too few frames in a window",
     "aliasing": "too few frames a second for max_hz",
     "highpass": "too few frames a second for highpass_hz",
+    "no_rate": "the source states no frame rate",
 }

@@ -28,6 +28,8 @@ class Frame:
     commands: list[Map] = field(default_factory=list)
     extras: list[Map] | None = None  # from a recording: what users' steps returned for each slot
     coded: Coded | None = None  # from a video: its own packets, which decode to these pixels
+    has_rate: bool = True  # if not, `t` only counts frames at an assumed rate
+    is_repeat: bool = False  # it shows the picture before it again, so it is no new sample
 
     @property
     def pixels(self) -> Image:

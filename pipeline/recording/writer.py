@@ -125,6 +125,8 @@ class Recorder:
                 "dropped": frame.dropped,
                 "commands": frame.commands + follow,
                 "video": entry.video,
+                "has_rate": frame.has_rate,
+                "is_repeat": frame.is_repeat,
             }
             facts = wire.new_message("frame", camera, frame.t, {"frame": frame.number, **fields})
             self._add_message(facts.topic, "msgpack", facts.payload)

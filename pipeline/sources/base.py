@@ -6,11 +6,13 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from itertools import chain
 
+from mien.configs.schema import Config
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import CutShort, Frame
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.sources.reading import WHOLE, Reading
 from mien.stages.errors import InputError
+from mien.stages.image import Box
 
 Frames = Generator[Frame, None, None]
 
@@ -23,14 +25,21 @@ class Source(ABC):
     damage: str | None = None  # in one line, why `state` is "cut_short"
     mode: str | None = None
     rejected = 0
-    # Of a recording: the command that it begins with, whether its run could follow faces, and whether it is
-    # entered where boxes or named faces were followed.
-    opening: Map | None = None
-    has_faces = needs_targets = False
+    has_rate = True  # as its frames say
+    # Only a recording has these.
+    opening: Map | None = None  # the `follow` command that starts on its own targets
+    reference: Box | None = None  # where its run's --reference is in the first frame
+    had_reference = False  # even if that is lost there, or turned
+    has_faces = False  # whether its run could follow faces
+    needs_targets = False  # whether it followed boxes or named people, so that any face will not do
 
     @property
     def is_endless(self) -> bool:
         return self.is_live
+
+    def complete(self, config: Config) -> Config:
+        """The run's config, with what the source knows of its own camera."""
+        return config
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame | None]:
@@ -43,7 +52,7 @@ class Source(ABC):
 class FiniteSource(Source):
     """Reads its first frame at once, so that an unusable file fails before anything is written.
 
-    It takes the part of `frames` that `reading` asks for, so they need leave early ones out only for speed.
+    It cuts `frames` to the part that `reading` asks for. They may skip earlier frames, to save time.
     """
 
     def __init__(self, name: str, frames: Frames, total: int | None = None, reading: Reading = WHOLE) -> None:
@@ -54,6 +63,7 @@ class FiniteSource(Source):
             until = f"to {reading.end:g} s" if reading.end else "on"
             part = f"from {reading.start or 0:g} s {until}" if reading.is_part else "that can be decoded"
             raise InputError(f"{name} holds no frame {part}") from None
+        self.has_rate = self.first.has_rate
 
     def __iter__(self) -> Iterator[Frame]:
         self.first.arrived = time.perf_counter()  # the run's start-up is not this frame's latency

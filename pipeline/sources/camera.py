@@ -6,7 +6,7 @@ from queue import SimpleQueue
 import cv2
 import numpy as np
 
-from mien.configs.schema import CaptureConfig
+from mien.configs.schema import USUAL_FPS, CaptureConfig
 from mien.pipeline.messages.notices import log
 from mien.pipeline.sources.live import Connection, Shot
 from mien.stages.errors import InputError
@@ -96,7 +96,7 @@ def _choose_mode(camera: cv2.VideoCapture, backend: str, settings: CaptureConfig
         camera.set(cv2.CAP_PROP_FOURCC, MJPG)
     camera.set(cv2.CAP_PROP_FRAME_WIDTH, settings.width)
     camera.set(cv2.CAP_PROP_FRAME_HEIGHT, settings.height)
-    camera.set(cv2.CAP_PROP_FPS, settings.fps)
+    camera.set(cv2.CAP_PROP_FPS, settings.fps or USUAL_FPS)
     if backend == "dshow":
         camera.set(cv2.CAP_PROP_FOURCC, MJPG)
     code = int(camera.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF

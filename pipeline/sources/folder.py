@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import count, pairwise
 from pathlib import Path
 
-from mien.configs import DEFAULTS
+from mien.configs.schema import USUAL_FPS
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Frame
 from mien.pipeline.sources.base import FiniteSource, Frames
@@ -18,6 +18,8 @@ from mien.stages.image import IMAGE_SUFFIXES, ImageReader
 
 # Of several numbers joined by dots, as in a time of day, only the last two can be one decimal.
 NUMBER = re.compile(r"([0-9]+)(?:\.([0-9]+)(?!\.?[0-9]))?")
+
+NO_RATE = "%s states no frame rate, so there are no flags, frequencies or timed events; give it with --fps"
 
 
 def images_in(folder: Path) -> list[Path]:
@@ -55,15 +57,15 @@ def open_folder(folder: Path, fps: float, reading: Reading) -> FiniteSource:
 
 
 class ImageSource(FiniteSource):
-    """`fps` is the rate to assume, unless --fps or a stack that comes first states one."""
+    """`fps` is the config's rate, or 0. A rate from --fps or from the first stack overrules it."""
 
     def __init__(self, name: str, paths: Sequence[Path], fps: float, reading: Reading) -> None:
-        self._paths, self._fps, self._reading = paths, reading.fps or fps, reading
+        self._paths, self._fps, self._reading = paths, reading.fps or fps or USUAL_FPS, reading
         self._reader = ImageReader()
-        self._is_rate_known = reading.fps is not None or fps != DEFAULTS["capture"]["fps"]
+        self._is_rate_known = bool(reading.fps or fps)
         super().__init__(name, self._read(), reading.count(len(paths), self._fps), reading)
         if not self._is_rate_known and self.total != 1:
-            log.warning("%s states no frame rate, so %g a second is assumed; give it with --fps", name, fps)
+            log.warning(NO_RATE, name)
 
     def _read(self) -> Frames:
         numbers = count()
@@ -73,7 +75,7 @@ class ImageSource(FiniteSource):
                     self._time_by(stack)
                 for page in stack.pages if stack else [0]:
                     number = next(numbers)
-                    frame = Frame(number, number / self._fps)
+                    frame = Frame(number, number / self._fps, has_rate=self._is_rate_known)
                     if self._reading.is_past(frame.t):
                         return
                     if not self._reading.is_early(frame.t):

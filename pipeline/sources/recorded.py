@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from mien.configs.schema import Config
+from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.targets import box_of, follow_command
 from mien.pipeline.messages.wire import Map
@@ -20,18 +22,33 @@ class RecordedSource(FiniteSource):
     def __init__(self, path: Path, reading: Reading = WHOLE) -> None:
         recording = Recording(path)
         recording.require_pictures("it cannot be tracked again")
-        packets = recording.packets(0 if reading.fps else reading.start or 0)  # it seeks by its own clock
+        packets = recording.packets(0 if reading.fps else reading.start or 0)  # it seeks by the stored `t`
         super().__init__(str(path), self._frames_of(packets, reading.fps), reading=reading)
-        if not (reading.start or reading.rotate):  # or its boxes would be on another picture
+        if not (reading.start or reading.rotate):  # either makes the stored boxes wrong
             self.opening = next((each for each in self.first.commands if each["command"] == "follow"), None)
         elif self._states and self._states[0]["face"] is None:
             self.needs_targets = True
-            self.opening = None if reading.rotate else _following(self._states)
+            self.opening = None if reading.rotate else _following_boxes(self._states)
         elif self._states:
             named = _count_named(recording)
-            self.needs_targets = named > 0  # or someone else would be followed in their place
-            self.opening = None if reading.rotate else _seated(self._states, named)
+            self.needs_targets = named > 0  # a search might find someone else
+            self.opening = None if reading.rotate else _following_faces(self._states, named)
         self.has_faces = recording.header.layout.points is not None
+        self._config, self._rotate = recording.header.config, reading.rotate
+        if reference := self._states and self._states[0].get("reference"):
+            self.reference = None if reading.rotate else box_of(reference)
+        self.had_reference = bool(reference)
+
+    def complete(self, config: Config) -> Config:
+        recorded, capture = self._config.capture, config.capture
+        lens: Map = {"fov": capture.fov or recorded.fov}
+        if recorded.fov_across == "height":  # the stored pictures are already on their side
+            lens["fov_across"] = "width" if self._rotate in (90, 270) else "height"
+        if (scale := self._config.dynamics.scale_mm) and not config.dynamics.scale_mm:
+            log.warning(
+                "%s was recorded with --scale %g; without it, this run is in pixels", self.name, scale
+            )
+        return config.model_copy(update={"capture": capture.model_copy(update=lens)})
 
     def _frames_of(self, packets: Iterator[Packet], fps: float | None) -> Frames:
         for packet in packets:
@@ -39,7 +56,7 @@ class RecordedSource(FiniteSource):
                 self._states = packet.states
                 frame.extras = [state.get("extra", {}) for state in packet.states]
                 if fps:
-                    frame.t = frame.number / fps
+                    frame.t, frame.has_rate = frame.number / fps, True
                     # A marker's own time is on the old clock, so it takes its frame's.
                     frame.commands = [
                         each | {"t": frame.t} if "t" in each else each for each in frame.commands
@@ -47,7 +64,7 @@ class RecordedSource(FiniteSource):
                 yield frame
 
 
-def _following(states: list[Map]) -> Map | None:
+def _following_boxes(states: list[Map]) -> Map | None:
     """The command that starts on the boxes of these states, unless one is lost."""
     reference = states[0].get("reference")
     targets = [state["target"] for state in states] + ([reference] if reference else [])
@@ -58,8 +75,8 @@ def _following(states: list[Map]) -> Map | None:
     return follow_command(boxes) | fixed
 
 
-def _seated(states: list[Map], named: int) -> Map | None:
-    """The command that starts on the people of these states, unless one of the `named` first is lost."""
+def _following_faces(states: list[Map], named: int) -> Map | None:
+    """The command that starts on the people of these states, unless one picked with --face is lost."""
     faces = [state["face"] for state in states]
     places = [np.mean(face["points"], axis=0).tolist() if face["found"] else None for face in faces]
     if None in places[:named]:
@@ -70,7 +87,7 @@ def _seated(states: list[Map], named: int) -> Map | None:
 
 
 def _count_named(recording: Recording) -> int:
-    """All of a run's commands to follow faces name as many, so the first will do."""
+    """How many people the run picked with --face. Each of its `follow` commands has the same count."""
     with closing(recording.packets(pictures=False)) as packets:
         commands = (each for packet in packets if packet.frame for each in packet.frame.commands)
         return next((each.get("named", 0) for each in commands if each.get("faces")), 0)

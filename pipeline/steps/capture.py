@@ -77,7 +77,7 @@ class Capture:
                 yield packet
             for receipt in self._receipts.waiting():
                 self._note(receipt)
-            packet = self._commands.direct(frame)
+            packet = self._commands.packet_for(frame)
             if (
                 packet.recording
                 and self._source.is_live

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 # A command that needs a frame and gets none in this time is refused, rather than applied much later.
 PATIENCE_S = 1.5
+REFERENCE_DROPPED = (
+    "the --reference of %s is lost there, or turned, so the camera's motion is not taken out; give it again"
+)
 
 
 class Commands:
@@ -54,7 +57,12 @@ class Commands:
         self.records_pictures = options.pictures
         self.receipt: Map | None = None  # the newest
         self._folder, self._camera = Path(config.record.folder), config.camera
-        self._reference = options.reference  # where it was last seen
+        # Where it was last seen. A recording's own commands already hold theirs.
+        self._reference = options.reference or (None if recorded else source.reference)
+        if source.had_reference and not (self._reference or self._opening.get("reference")):
+            log.warning(REFERENCE_DROPPED, source.name)
+        self._is_scaled = bool(config.dynamics.scale_mm)
+        self._first_size: list[int] | None = None
         self._markers = Markers()
         self._requests: deque[Request] = deque()  # all but markers
         self._stops: deque[tuple[Future[Map], Map]] = deque()  # replies that wait for a file to be closed
@@ -62,7 +70,7 @@ class Commands:
         self._following: Map | None = None
         self._followed_from = 0
 
-    def direct(self, frame: Frame) -> Packet:
+    def packet_for(self, frame: Frame) -> Packet:
         recorded = [each for each in frame.commands if each["command"] == "follow"]
         frame.commands = [each for each in frame.commands if each["command"] != "follow"]
         frame.extras = frame.extras if self._keeps_extras else None
@@ -76,7 +84,7 @@ class Commands:
         if self.control:
             self._take_requests()
             self._markers.put_on(frame, time.time() - (time.perf_counter() - frame.arrived))
-            # One a frame, so that a stop and a start of recording never fall on the same one.
+            # One request a frame, so that a stop and a start of recording never fall on the same one.
             if self._requests:
                 self._settle(self._requests.popleft(), packet, frame.number)
         self._next_frame = frame.number + 1
@@ -101,7 +109,7 @@ class Commands:
         return packet
 
     def note_written(self, packet: Packet) -> None:
-        """Called on the thread that writes the files."""
+        """Answers `stop_recording` once the file is closed. Called on the thread that writes the files."""
         if packet.stops_recording:
             outcome, reply = self._stops.popleft()
             outcome.set_result(reply)
@@ -153,7 +161,7 @@ class Commands:
     def _afresh(self, follow: Map, keeps_slots: bool = True) -> Map:
         """The command to start again: on faces if `follow` is for faces, else on the boxes as they are."""
         if follow["faces"]:
-            return follow_command(faces=follow["faces"]) | self._seating(follow, keeps_slots)
+            return follow_command(faces=follow["faces"]) | self._places(follow, keeps_slots)
         if self.receipt is None or self.receipt["frame"] < self._followed_from:
             return follow_command((self._following or follow)["boxes"])
         boxes = [box for target in self.receipt["targets"] if (box := box_of(target))]
@@ -161,8 +169,8 @@ class Commands:
             raise InputError("a target is lost; wait until it is found, or give a new box")
         return follow_command(boxes)
 
-    def _seating(self, follow: Map, keeps_slots: bool) -> Map:
-        """Where the people of the slots are. Only places are passed on, since a recording stores them."""
+    def _places(self, follow: Map, keeps_slots: bool) -> Map:
+        """Where each slot's person is. Their appearance is left out, since recordings store this."""
         named, places = follow.get("named", 0), follow.get("places", [])
         if (
             self.receipt
@@ -179,6 +187,12 @@ class Commands:
         if self._reference:
             command = command | {"reference": list(self._reference)}
         for box in filter(None, [*command["boxes"], command.get("reference")]):
-            clip_box(box, frame.pixels.shape)  # refused here, where that cannot end a live run
+            clip_box(box, frame.pixels.shape)  # here a bad box fails its command, and not the run
+        size = list(frame.pixels.shape[1::-1])
+        self._first_size = self._first_size or command.get("first_size", size)
+        if (
+            self._is_scaled and size != self._first_size
+        ):  # --scale is for that size, and a recording may begin here
+            command = command | {"first_size": self._first_size}
         self._following = packet.follow = command
         self._followed_from = frame.number

@@ -14,9 +14,9 @@ class _Slot:
         self._flags: dict[str, str] = {}
         self.behaviour = SlotBehaviour()
 
-    def events(self, state: Map) -> list[Map]:
+    def events(self, state: Map, has_rate: bool) -> list[Map]:
         changes = [each | {"slot": state["slot"], "track": state["track"]} for each in self._changes(state)]
-        return self.behaviour.update(state) + changes
+        return self.behaviour.update(state) + changes if has_rate else changes
 
     def _changes(self, state: Map) -> Iterator[Map]:
         for part, was_found in self._found.items():
@@ -55,7 +55,7 @@ class EventsStep:
             height, width, _ = frame.pixels.shape
             events.append({"kind": "source_resized", "width": width, "height": height})
         for slot, state in zip(self._slots, packet.states, strict=True):
-            events += slot.events(state)
+            events += slot.events(state, frame.has_rate)
         packet.events = [self._when | event for event in events]
 
     def _finish(self) -> list[Map]:

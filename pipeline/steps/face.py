@@ -36,10 +36,10 @@ class FaceStep:
     def __init__(self, new_slots: Callable[[Map], FaceSlots], verdicts: Port) -> None:
         self._new_slots, self._verdicts = new_slots, verdicts
         self._slots: FaceSlots | None = None
-        # The verdicts on the last frame, which the target step had not heard for this one.
+        # The verdicts on the last frame. The target step applies them only before the next.
         self._unheard: dict[int, Box | None] = {}
         self._people: dict[int, int] = {}  # whom each slot last held
-        self._first_scales: dict[int, complex] = {}  # of their faces, whose phase is the roll
+        self._first_scales: dict[int, complex] = {}  # each person's first pose, whose phase is the roll
         self._last_faces: list[Face | None] = []
 
     def __call__(self, packet: Packet) -> None:
@@ -63,7 +63,7 @@ class FaceStep:
         packet.reboxed = [slot for slot, each in enumerate(results) if each.start]
         packet.stand_ins = [None] * len(results)
         for slot in verdicts | self._unheard:
-            # No tracker has seen this frame for the slot yet, so the face speaks for it.
+            # No tracker has seen this frame for the slot yet, so the box comes from the face.
             face = results[slot].face
             box = verdicts[slot] if slot in verdicts else self._carried(slot, face)
             packet.stand_ins[slot] = (
@@ -74,7 +74,7 @@ class FaceStep:
         self._unheard, self._last_faces = verdicts, [each.face for each in results]
 
     def _turned(self, slot: int, face: Face | None) -> float:
-        """Degrees since the person took the slot. A box tracker that was lost or astray cannot know them."""
+        """Degrees since the person took the slot. A restarted box tracker would count from 0."""
         return math.degrees(cmath.phase(face.pose.scale / self._first_scales[slot])) if face else 0.0
 
     def _carried(self, slot: int, face: Face | None) -> Box | None:

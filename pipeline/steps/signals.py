@@ -1,13 +1,14 @@
 """The dynamics of one slot: reads the configured signals off each state, and estimates them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mien.configs import DEFAULTS
 from mien.configs.signals import MAX_GAP_S, MAX_WINDOW_S, Channel, DynamicsConfig, SignalConfig, parse_channel
 from mien.pipeline.messages.channels import box_channels, parts_of, read_channels
 from mien.stages.errors import InputError
+from mien.stages.estimate import Estimate
 from mien.stages.lds import WindowModel
 from mien.stages.lds.layout import MIN_SAMPLES
 from mien.stages.lds.live.bank import Bank
@@ -15,7 +16,7 @@ from mien.stages.lds.window.history import HIGHEST_CUTOFF
 
 
 class Dynamics:
-    """`points` and `modes` are the face model's landmarks and components of d, or None with no face."""
+    """`points` and `modes` count the face model's landmarks and appearance parameters; None with no face."""
 
     def __init__(
         self,
@@ -27,7 +28,10 @@ class Dynamics:
         self.channels: dict[str, list[str]] = {}
         self.left_out: list[str] = []  # signals of the user's own that need a face, in a run with none
         self._scale_mm = settings.scale_mm
-        self._origin: tuple[float, float] | None = None  # the reference's first centre
+        self.is_scaled = bool(settings.scale_mm)
+        # What a pixel measures across and down, in the signals' unit.
+        self._pixel = (self._scale_mm or 1.0,) * 2
+        self._origin: tuple[float, float] | None = None  # the reference's first centre, in that unit
         self._sources: list[list[Channel]] = []
         self._settings: list[dict[str, Any]] = []
         for name, signal in signals.items():
@@ -47,41 +51,58 @@ class Dynamics:
         self._bank = Bank(self._settings)
         self._track: int | None = None
 
-    def update(self, state: Mapping[str, Any], box_jumped: bool = False) -> dict[str, dict[str, Any]]:
+    def resize(self, pixel: tuple[float, float] | None) -> None:
+        """A pixel is now so many of the first frame's, across and down. None if that is not known."""
+        if self._scale_mm:
+            across, down = pixel or (math.nan, math.nan)
+            self._pixel = across * self._scale_mm, down * self._scale_mm
+        else:
+            self._origin = None
+
+    def update(
+        self, state: Mapping[str, Any], box_jumped: bool = False, is_repeat: bool = False
+    ) -> dict[str, dict[str, Any]]:
         """The `dynamics` map for a state that has its `frame`, `t`, `track`, `target` and `face`."""
-        parts = parts_of(state)
         new_track, self._track = state["track"] != self._track, state["track"]
-        shift = self._shift(state.get("reference"))
-        for index, sources in enumerate(self._sources):
-            values = read_channels(parts, sources)
-            if values and (shift or self._scale_mm):
-                values = [
-                    self._in_scene(value, source, shift)
-                    for value, source in zip(values, sources, strict=True)
-                ]
+        for index, (sources, values) in enumerate(zip(self._sources, self._samples(state), strict=True)):
             if new_track or (box_jumped and any(source.part == "target" for source in sources)):
                 self._bank.restart(index)
-            self._bank.inputs[index][:] = values or math.nan
+            self._bank.inputs[index][:] = values if values and not is_repeat else math.nan
         estimates = self._bank.update(state["frame"], float(state["t"]))
         return dict(zip(self.channels, estimates, strict=True))
+
+    def without_rate(self, state: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        """In place of `update`, where `t` is not in seconds: each signal's values, and no fit."""
+        samples = (each if each and all(map(math.isfinite, each)) else None for each in self._samples(state))
+        estimates = (Estimate(state=each, reason="no_rate")._asdict() for each in samples)
+        return dict(zip(self.channels, estimates, strict=True))
+
+    def _samples(self, state: Mapping[str, Any]) -> Iterator[list[float] | None]:
+        parts, shift = parts_of(state), self._shift(state.get("reference"))
+        for sources in self._sources:
+            values = read_channels(parts, sources)
+            if values and (shift or self._scale_mm):
+                values = [self._in_scene(*each, shift) for each in zip(values, sources, strict=True)]
+            yield values
 
     def _shift(self, reference: Mapping[str, Any] | None) -> tuple[float, float] | None:
         """How far the reference has moved: NaN while it is lost, and None in a run without one."""
         if not reference:
             return None
-        if not reference["found"]:
+        if not reference["found"] or math.isnan(self._pixel[0]):
             return math.nan, math.nan
         box = box_channels(reference)
-        self._origin = self._origin or (box["centre_x"], box["centre_y"])
-        return box["centre_x"] - self._origin[0], box["centre_y"] - self._origin[1]
+        x, y = box["centre_x"] * self._pixel[0], box["centre_y"] * self._pixel[1]
+        self._origin = self._origin or (x, y)
+        return x - self._origin[0], y - self._origin[1]
 
     def _in_scene(self, value: float, channel: Channel, shift: tuple[float, float] | None) -> float:
-        if shift and channel.axis is not None:
-            value -= shift[channel.axis]
-        return value * self._scale_mm if self._scale_mm and channel.unit == "px" else value
+        if channel.unit == "px":
+            value *= self._pixel[channel.axis or 0]
+        return value - shift[channel.axis] if shift and channel.axis is not None else value
 
     def remedy(self, signal: str, reason: str) -> str:
-        """What to change, for a reason that waiting will not end."""
+        """What to change, for a reason that will not pass by itself."""
         index = list(self.channels).index(signal)
         settings, period = self._settings[index], float(self._bank.signals[index].period)
         rate = f"{1 / period:.3g} frames a second"

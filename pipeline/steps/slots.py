@@ -13,7 +13,7 @@ NO_FACE = (
 class SlotsStep:
     def __init__(self, camera: str, source_name: str) -> None:
         self._camera, self._source_name = camera, source_name
-        self._has_found_face: bool | None = None  # None until one is sought
+        self._has_found_face: bool | None = None  # None in a run that looks for no face
         self._tracks: list[int] = []
         self._size: tuple[int, ...] | None = None
 
@@ -35,7 +35,7 @@ class SlotsStep:
         packet.is_resized, self._size = self._size not in (None, size), size
         markers = [each["name"] for each in frame.commands if each["command"] == "marker"]
         for slot, target in enumerate(packet.targets):
-            # Coordinates jump with the frame's size, and a new track keeps that out of the window.
+            # Coordinates jump when the frame is resized. A new track keeps the jump out of the fit.
             if slot in started or (packet.is_resized and self._tracks[slot]):
                 self._tracks[slot] += 1
             packet.states.append(

@@ -9,10 +9,10 @@ from mien.stages.tgpr import Tracker
 
 
 class TargetStep:
-    """Takes a frame only after the verdicts on the second frame before it, whatever the thread schedule.
+    """Applies the face step's verdicts on frame n just before frame n + 2, whatever the thread schedule.
 
-    A frame's verdicts are two lists. One has each slot that changes, the box to start it on or None to drop
-    it, and the angle that it starts from. The other has the slots whose box a fitted face vouches for.
+    A frame's verdicts are two lists. One has a (slot, box, angle) for each tracker to start, with a box of
+    None to drop it. The other has the slots in which a face was fitted, which confirms their boxes.
     """
 
     def __init__(self, verdicts: Port) -> None:
@@ -20,8 +20,9 @@ class TargetStep:
         self._trackers: list[Tracker | None] = []
         self._reference: Tracker | None = None
         self._follows_faces = False
-        self._unjudged: list[Image] = []
-        self._turned: dict[int, float] = {}  # by a slot's target, before its tracker was last started
+        self._unjudged: list[Image] = []  # the frames whose verdicts are still to come
+        self._turned: dict[int, float] = {}  # each target's angle when its tracker was last started
+        self._last: tuple[list[Map], Map | None] = [], None  # the targets and the reference
 
     def __call__(self, packet: Packet) -> None:
         if packet.frame is None:
@@ -32,6 +33,9 @@ class TargetStep:
             box = packet.follow.get("reference")
             self._reference = tracker = tracker_on(image, box) if box else None
             packet.reference = target_map(tracker.box, tracker.confidence, tracker.angle) if tracker else None
+        elif packet.frame.is_repeat and not self._follows_faces:  # a tracker would take it for a sudden stop
+            packet.targets = [dict(each) for each in self._last[0]]
+            packet.reference = self._last[1]
         else:
             fitted = self._obey_verdicts() if len(self._unjudged) == 2 else []
             packet.targets = [
@@ -39,6 +43,7 @@ class TargetStep:
                 for slot, tracker in enumerate(self._trackers)
             ]
             packet.reference = self._update(self._reference, image) if self._reference else None
+        self._last = packet.targets, packet.reference
         if self._follows_faces:
             self._unjudged.append(image)
 

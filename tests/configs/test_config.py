@@ -26,7 +26,7 @@ def test_a_file_changes_only_what_it_lists(tmp_path):
         ('[signals.nose]\nchannels = ["nose"]', ["nose", "pointN_x"]),
         ('[signals."my nose"]\nchannels = ["yaw"]', ["signals.my nose is not allowed", "a letter and then"]),
         ('[capture]\nbackend = "usb"', ["capture.backend = 'usb'", "'v4l2'"]),
-        ("[capture]\nfps = -1", ["capture.fps = -1", "greater than 0"]),
+        ("[capture]\nfps = -1", ["capture.fps = -1", "greater than or equal to 0"]),
         ("[capture]\nfps = nan", ["capture.fps", "finite"]),
         ('[record]\nlossless = "yes"', ["record.lossless", "boolean"]),
         ('camera = "a/b"', ["camera", '"/"']),

@@ -26,6 +26,8 @@ class EventsOfStates:
         self._last = when = {key: state[key] for key in ("v", "camera", "t")}
         if state["slot"] == 0:
             self._events += (when | {"kind": "marker", "name": name} for name in state.get("markers", ()))
+        if any(each.get("reason") == "no_rate" for each in state["dynamics"].values()):
+            return
         self._events += (when | each for each in self._slots[state["camera"], state["slot"]].update(state))
 
     def finish(self) -> list[Map]:

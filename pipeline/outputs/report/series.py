@@ -45,7 +45,7 @@ class SignalSeries:
         for channel, value in zip(self.channels, values, strict=True):
             channel.append(value)
         self.t.append(t)
-        self.is_false.append(estimate.get("reason") in ("aliasing", "highpass"))
+        self.is_false.append(estimate.get("reason") in ("aliasing", "highpass", "no_rate"))
         self.flag.append(FLAGS.index(estimate["flag"]))
         self.frequency_hz.append(nan if estimate["frequency_hz"] is None else estimate["frequency_hz"])
 
@@ -65,6 +65,7 @@ class Series:
     def __init__(self, path: Path | None = None) -> None:
         self.slots: defaultdict[tuple[str, int], SlotSeries] = defaultdict(SlotSeries)
         self.markers: list[tuple[float, str]] = []
+        self.has_rate = True
         self._config: Config | None = None
         self._stand_in: EventsOfStates | None = None  # for as long as a file has shown no events
         if path:
@@ -115,6 +116,7 @@ class Series:
             if estimate["state"] and not signal.channels:
                 self._describe(signal, name, message)
             signal.add(t, estimate)
+            self.has_rate &= estimate.get("reason") != "no_rate"
 
     def _describe(self, signal: SignalSeries, name: str, state: Map) -> None:
         """A `.jsonl` file has no config, but its values show which of its signals are the default ones."""

@@ -136,11 +136,11 @@ def test_an_ome_stack_with_several_pages_at_each_time_is_refused(sizes, tmp_path
         read(write_stack(tmp_path / "a.ome.tif", range(6), description=ome(sizes)))
 
 
-def test_a_folder_says_what_rate_it_assumes_and_takes_no_frame_twice(tmp_path, caplog):
+def test_a_folder_says_that_it_has_no_rate_and_takes_no_frame_twice(tmp_path, caplog):
     for number in range(2):
         cv2.imwrite(str(tmp_path / f"{number}.png"), films.picture(number))
-    assert read(tmp_path, fps=30) and read(tmp_path, {"fps": 25}) and not caplog.text
-    assert read(tmp_path) and "30 a second is assumed" in caplog.text
+    assert read(tmp_path, fps=30) and read(tmp_path, {"fps": 30}) and not caplog.text
+    assert read(tmp_path) and "states no frame rate" in caplog.text
     cv2.imwrite(str(tmp_path / "1.jpg"), films.picture(1))
     with pytest.raises(InputError, match=r"both 1\.jpg and 1\.png"):
         read(tmp_path)
