@@ -14,11 +14,11 @@ import numpy as np
 import torch
 from faces import meshes
 from faces.batches import PartSource, Source
+from faces.classifier_training import learn_classifier, usual_tints
 from faces.expression_training import learn_expression
-from faces.judge_training import learn_judge, usual_tints
-from faces.labels import Labeller, Lesson, Photo, photos
+from faces.labels import Labeller, Photo, Sample, photos
 from faces.morphing import Morpher
-from faces.network_training import Networks
+from faces.network_training import NetworkTrainer
 from faces.proposal_training import learn_proposals
 from faces.refiner_training import learn_refiner
 from faces.turning import Turner
@@ -30,7 +30,7 @@ from mien.stages.aam.appearance.combined import Appearance
 from mien.stages.aam.appearance.portrait import Portrait
 from mien.stages.aam.detection.proposal import WEIGHTS
 from mien.stages.aam.fitting.fitter import NetworkFitter
-from mien.stages.aam.landmarks import networks as reading
+from mien.stages.aam.landmarks.networks import ReferenceShape
 from mien.stages.aam.landmarks.parts import PARTNERS
 from mien.stages.aam.measures.expression import COEFFICIENTS
 from mien.stages.aam.measures.geometry import GAP_WEIGHTS
@@ -47,8 +47,8 @@ STUDIO = ("london", "congress")  # evenly lit, so they give the drawn face its l
 TURNED_STEP = 3  # the cascades learn from one turned face in this many, since their labels are coarser
 
 
-def with_mirrors(lessons: list[Lesson]) -> list[Lesson]:
-    return lessons + [lesson.mirrored() for lesson in lessons]
+def with_mirrors(samples: list[Sample]) -> list[Sample]:
+    return samples + [sample.mirrored() for sample in samples]
 
 
 def learn_appearance(faces: list[Photo]) -> tuple[Appearance, Portrait, np.ndarray]:
@@ -94,52 +94,52 @@ def main() -> None:
     cv2.setNumThreads(1)
     torch.manual_seed(0)
     training = [photo for photo in photos(arguments.faces) if not photo.held_out][:: arguments.every]
-    labeller, rng, lessons = Labeller(training), np.random.default_rng(0), []
+    labeller, rng, samples = Labeller(training), np.random.default_rng(0), []
     turner = Turner(labeller)
     with face_landmarker(arguments.mediapipe, arguments.task, "IMAGE") as ask:
-        morphs = Morpher(labeller, training, np.random.default_rng(0)).lessons(ask, arguments.morphs)
+        morphs = Morpher(labeller, training, np.random.default_rng(0)).samples(ask, arguments.morphs)
     for photo in tqdm([photo for photo in training if photo.mesh is not None], "Reading"):
-        lesson = labeller.photographed(photo)
-        lessons += [lesson, *turner.variants(photo, lesson.shaded, rng)]
-    lessons, limits = with_mirrors(lessons), turner.yaw_limits()
+        sample = labeller.photographed(photo)
+        samples += [sample, *turner.variants(photo, sample.shaded, rng)]
+    samples, limits = with_mirrors(samples), turner.yaw_limits()
     mean = mean_shape(
-        [each.example.points for each in lessons if each.real and abs(each.angles[0]) < FRONTAL]
+        [each.example.points for each in samples if each.real and abs(each.angles[0]) < FRONTAL]
     )
 
-    learner = Networks(mean, lessons)
+    learner = NetworkTrainer(mean, samples)
     first_rounds = math.ceil(FIRST_SHARE * arguments.rounds)
     with tqdm(desc="Networks", total=arguments.rounds) as bar:
-        learner.learn(Source(lessons, mean, limits, 0), first_rounds, lambda _: bar.update())
+        learner.learn(Source(samples, mean, limits, 0), first_rounds, lambda _: bar.update())
         own = with_mirrors(
             [each for photo in training if photo.mesh is None and (each := learner.label(photo))]
         )
         learner.learn(
-            Source(lessons + own, mean, limits, 1), arguments.rounds - first_rounds, lambda _: bar.update()
+            Source(samples + own, mean, limits, 1), arguments.rounds - first_rounds, lambda _: bar.update()
         )
     if arguments.detector:
         np.savez(
-            WEIGHTS, **learn_proposals(Source(lessons + own, mean, limits, 2), arguments.samples)._asdict()
+            WEIGHTS, **learn_proposals(Source(samples + own, mean, limits, 2), arguments.samples)._asdict()
         )
 
-    fine = [each for each in lessons if each.real] + [each for each in lessons if not each.real][
+    fine = [each for each in samples if each.real] + [each for each in samples if not each.real][
         ::TURNED_STEP
     ]
-    source, reader = Source(fine, mean, limits, 3), reading.Reader(mean, limits.T.copy())
+    source, reference = Source(fine, mean, limits, 3), ReferenceShape(mean, limits.T.copy())
     networks = learner.export()
-    refiner = learn_refiner(source, reader, networks, arguments.samples)
+    refiner = learn_refiner(source, reference, networks, arguments.samples)
     plain = [photo for photo in training if photo.angles is not None]
     appearance, portrait, typical = learn_appearance(plain)
-    judge = learn_judge(
-        reader, networks, refiner, appearance, usual_tints(plain[::8]), source, arguments.samples
+    classifier = learn_classifier(
+        reference, networks, refiner, appearance, usual_tints(plain[::8]), source, arguments.samples
     )
     with tqdm(desc="Eyes and mouth", total=arguments.polish) as bar:
-        parts = PartSource(lessons + own + with_mirrors(morphs), mean, limits, 4)
+        parts = PartSource(samples + own + with_mirrors(morphs), mean, limits, 4)
         learner.polish(parts, arguments.polish, lambda _: bar.update())
     polished = learner.export()
     networks = networks._replace(iris=polished.eye, jaw=polished.mouth)
     depths, given = gap_depths(labeller.template), np.isin(COEFFICIENTS, EXPRESSIONS)
-    fitter = NetworkFitter(reader, networks, refiner, appearance, judge, depths, np.zeros(0), given)
-    fitter = fitter._replace(expression=learn_expression(fitter, lessons[: len(lessons) // 2]))
+    fitter = NetworkFitter(reference, networks, refiner, appearance, classifier, depths, np.zeros(0), given)
+    fitter = fitter._replace(expression=learn_expression(fitter, samples[: len(samples) // 2]))
     Model(fitter, portrait, typical).save(arguments.out)
 
 

@@ -26,11 +26,11 @@ def landmarks(
 
     from mien.pipeline.outputs.destination import check_targets, whole_file
     from mien.stages.aam import DEFAULT_MODEL, Model
-    from mien.stages.aam.detection.search import Search
+    from mien.stages.aam.detection.search import FaceSearch
     from mien.stages.aam.training.annotations import write_pts
     from mien.stages.image import read_image
 
-    search = Search(Model.load(model_path or DEFAULT_MODEL), yunet)
+    search = FaceSearch(Model.load(model_path or DEFAULT_MODEL), yunet)
     files = _image_files(images)
     written = unreadable = 0
     try:

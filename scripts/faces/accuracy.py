@@ -13,7 +13,7 @@ from faces.data import Still, correlation, error, held_out, noisy, staged, still
 from faces.labels import CHEEKS, set_poses
 from faces.meshes import openings
 from mien.stages.aam import Face, Model
-from mien.stages.aam.detection.search import Search
+from mien.stages.aam.detection.search import FaceSearch
 from mien.stages.aam.training.annotations import read_pts
 from mien.stages.image import as_image, read_image
 
@@ -28,7 +28,7 @@ WRONG_FACE = 50  # an error past this is another person in the picture
 
 def _fits(model: Model, pictures: Iterable[Still]) -> list[tuple[Face | None, np.ndarray]]:
     """The most prominent face of each picture, unless that is someone else."""
-    search, fits = Search(model), []
+    search, fits = FaceSearch(model), []
     for image, truth in pictures:
         face = next(iter(search.everywhere(as_image(image))), None)
         fits.append((face if face and error(face.points, truth) < WRONG_FACE else None, truth))
@@ -108,7 +108,7 @@ def _typology_angle(image: np.ndarray, mesh: np.ndarray) -> float:
 
 def turns(model: Model, data: Path) -> Table:
     """Against the angles that people were told to face."""
-    folder, search = data / "faces/turns", Search(model)
+    folder, search = data / "faces/turns", FaceSearch(model)
     poses = set_poses(folder)
     faces = [next(iter(search.everywhere(read_image(folder / f"{name}.jpg"))), None) for name in poses]
     found = np.array([face is not None for face in faces])

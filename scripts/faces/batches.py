@@ -1,10 +1,10 @@
-"""Views for the networks to learn from, cut from ever new variants of the lessons."""
+"""Training batches for the networks, cut from freshly augmented samples."""
 
 import cv2
 import numpy as np
 
 from faces.clutter import SIDE, clutter
-from faces.labels import Lesson
+from faces.labels import Sample
 from mien.stages.aam.detection.detector import Detector
 from mien.stages.aam.detection.tiling import Tile
 from mien.stages.aam.landmarks import parts
@@ -20,31 +20,31 @@ Batch = dict[str, np.ndarray]
 MARGIN, COVERED = 2.0, 0.42
 # Deviations of a view's place, log size and angle: while following a face, and from a proposal.
 NEAR, FAR, FAR_SHARE = (0.025, 0.03, 0.04), (0.13, 0.15, 0.27), 0.33
-PART_MISS = (0.018, 0.04, 0.05)  # about what the face network leaves
-FACE_VIEWS, PART_VIEWS = 4, 2  # of each variant
-TURNED_SHARE = 0.35  # how often a turned face is drawn, against a real one
+PART_MISS = (0.018, 0.04, 0.05)  # about the face network's error
+FACE_VIEWS, PART_VIEWS = 4, 2  # views cut from each variant
+TURNED_SHARE = 0.35  # sampling weight of a synthetically turned face, relative to a real one
 RARE_EXPRESSIONS = {"eyeBlinkLeft": 0.5, "eyeBlinkRight": 0.5, "jawOpen": 0.25}  # drawn more often past this
-POSED_SHARE = 2.0  # added for a posed smile, since only those teach the faint ones
-MOUSTACHES = 0.1  # of the variants
+POSED_SHARE = 2.0  # extra sampling weight of a posed smile: only those teach faint smiles
+MOUSTACHES = 0.1  # share of the variants that get a drawn moustache
 CLUTTER_SHARE = 0.1  # pictures of no face, for each variant
-CLOSE_MARGIN, CLOSE_COVERED = 1.45, 0.35  # of variants that are made for their eyes and mouth alone
-GLARES, CLEAN, COMPRESSED = 0.15, 0.3, 0.25  # shares of those
+CLOSE_MARGIN, CLOSE_COVERED = 1.45, 0.35  # margin and covered share of the eye and mouth variants
+GLARES, CLEAN, COMPRESSED = 0.15, 0.3, 0.25  # shares of those variants
 
 
-def _share(lesson: Lesson) -> float:
-    rare = sum(lesson.expression.get(name, 0) > level for name, level in RARE_EXPRESSIONS.items())
-    return 1 + rare + POSED_SHARE * lesson.posed_smile if lesson.real else TURNED_SHARE
+def _share(sample: Sample) -> float:
+    rare = sum(sample.expression.get(name, 0) > level for name, level in RARE_EXPRESSIONS.items())
+    return 1 + rare + POSED_SHARE * sample.posed_smile if sample.real else TURNED_SHARE
 
 
 class Source(Augmenter):
-    def __init__(self, lessons: list[Lesson], mean: np.ndarray, limits: np.ndarray, seed: int) -> None:
-        examples = [lesson.example for lesson in lessons]
-        shares = np.sqrt(rarity([each.points for each in examples], mean)) * list(map(_share, lessons))
+    def __init__(self, samples: list[Sample], mean: np.ndarray, limits: np.ndarray, seed: int) -> None:
+        examples = [sample.example for sample in samples]
+        shares = np.sqrt(rarity([each.points for each in examples], mean)) * list(map(_share, samples))
         super().__init__(examples, mean, np.random.default_rng(seed), shares)
-        self.lessons, self._limits = lessons, limits
+        self.samples, self._limits = samples, limits
         self._detector = Detector(least_score=-4.0)
 
-    def adorn(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> None:
+    def add_accessories(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> None:
         """A dark moustache is easily taken for an open mouth, and the pictures hold few."""
         rng = self.rng
         if rng.random() < MOUSTACHES:
@@ -55,7 +55,7 @@ class Source(Augmenter):
             dark = cv2.multiply(picture, hair, scale=rng.uniform(0.15, 0.6), dtype=cv2.CV_8U)
             mask = stencil([np.append(lip, top[-2:0:-1])], Pose(0j, 1), picture.shape)
             lay(picture, dark, mask, int(rng.integers(2, 5)))
-        super().adorn(picture, points, pose)
+        super().add_accessories(picture, points, pose)
 
     def _missed(self, pose: Pose, shift: float, zoom: float, turn: float) -> Pose:
         x, y, size, angle = self.rng.normal(size=4) * (0.4, 1.0, 1.4)[self.rng.integers(3)]
@@ -73,34 +73,34 @@ class Source(Augmenter):
         faces, eyes, mouths, others = [], [], [], []
         for _ in range(count):
             variant = self.variant(MARGIN, COVERED)
-            lesson, frame, covered, facing = labels = self._labels(variant)
-            faces += [self._face(variant, lesson, frame, covered, facing) for _ in range(FACE_VIEWS)]
+            sample, frame, covered, facing = labels = self._labels(variant)
+            faces += [self._face(variant, sample, frame, covered, facing) for _ in range(FACE_VIEWS)]
             self._add_parts(eyes, mouths, variant, *labels)
             if self.rng.random() < 0.4:
                 others.append(_view(FACE, variant.example.image, self._beside(frame)))
         for _ in range(int(CLUTTER_SHARE * count)):
-            others += self._lures()
+            others += self._hard_negatives()
         return _stacked(faces), _stacked(eyes), _stacked(mouths), np.array(others)
 
-    def _labels(self, variant: Variant) -> tuple[Lesson, Pose, np.ndarray, np.ndarray]:
-        """Its lesson, its pose, and which points are covered and which face the camera."""
-        lesson = self.lessons[variant.source]
-        facing = (self._limits[:, 0] < lesson.angles[0]) & (lesson.angles[0] < self._limits[:, 1])
-        return lesson, frame_of(self.mean, variant.example.points), self.covered(variant), facing
+    def _labels(self, variant: Variant) -> tuple[Sample, Pose, np.ndarray, np.ndarray]:
+        """A variant's sample, its pose, and which of its points are covered and which face the camera."""
+        sample = self.samples[variant.source]
+        facing = (self._limits[:, 0] < sample.angles[0]) & (sample.angles[0] < self._limits[:, 1])
+        return sample, frame_of(self.mean, variant.example.points), self.covered(variant), facing
 
     def _add_parts(
         self,
         eyes: list[dict],
         mouths: list[dict],
         variant: Variant,
-        lesson: Lesson,
+        sample: Sample,
         frame: Pose,
         covered: np.ndarray,
         facing: np.ndarray,
     ) -> None:
         image, points = variant.example
-        gaze = lesson.gaze * variant.change / abs(variant.change)
-        if lesson.real and abs(lesson.angles[0]) > 55:  # the mesh understates such a turn
+        gaze = sample.gaze * variant.change / abs(variant.change)
+        if sample.real and abs(sample.angles[0]) > 55:  # the mesh understates such a turn
             gaze = complex(np.nan, np.nan)
         right = image, points, covered, facing, frame
         left = (
@@ -112,11 +112,11 @@ class Source(Augmenter):
         )
         for side, seen, way in (("Right", right, gaze), ("Left", left, -gaze.conjugate())):
             names = [name + side for name in parts.EYE_EXPRESSIONS[:-1]] + [parts.EYE_EXPRESSIONS[-1]]
-            eyes += self._part(EYE, *seen, lesson, names, way)
-        mouths += self._part(MOUTH, *right, lesson, parts.MOUTH_EXPRESSIONS, 0j)
+            eyes += self._part(EYE, *seen, sample, names, way)
+        mouths += self._part(MOUTH, *right, sample, parts.MOUTH_EXPRESSIONS, 0j)
 
     def _face(
-        self, variant: Variant, lesson: Lesson, frame: Pose, covered: np.ndarray, facing: np.ndarray
+        self, variant: Variant, sample: Sample, frame: Pose, covered: np.ndarray, facing: np.ndarray
     ) -> dict:
         pose = self._missed(frame, *(FAR if self.rng.random() < FAR_SHARE else NEAR))
         step = pose.scale * FACE.extent / FACE.side * FACE.stride
@@ -125,10 +125,10 @@ class Source(Augmenter):
             "points": (variant.example.points - pose.centre) / pose.scale,
             "covered": covered,
             "facing": facing,
-            "shaded": lesson.shaded,
+            "shaded": sample.shaded,
             "map": cut_view(variant.hidden[:, :, None], pose.centre, step, GRID, GRID) / 255,
-            "angles": lesson.angles + np.array([0, 0, np.angle(variant.change / pose.scale, deg=True)]),
-            "size": np.log(lesson.size * abs(variant.change / pose.scale)),
+            "angles": sample.angles + np.array([0, 0, np.angle(variant.change / pose.scale, deg=True)]),
+            "size": np.log(sample.size * abs(variant.change / pose.scale)),
             "seen": (facing & ~covered)[INNER].sum() / facing[INNER].sum(),
         }
 
@@ -140,7 +140,7 @@ class Source(Augmenter):
         covered: np.ndarray,
         facing: np.ndarray,
         frame: Pose,
-        lesson: Lesson,
+        sample: Sample,
         names: list[str],
         gaze: complex,
     ) -> list[dict]:
@@ -150,8 +150,8 @@ class Source(Augmenter):
         common = {
             "covered": covered[part.points],
             "facing": facing[part.points],
-            "shaded": lesson.shaded and part is EYE,
-            "expression": lesson.wanted(names),
+            "shaded": sample.shaded and part is EYE,
+            "expression": sample.wanted(names),
         }
         return [
             {
@@ -164,7 +164,7 @@ class Source(Augmenter):
         ]
 
     def _beside(self, frame: Pose) -> Pose:
-        """A pose in a face's picture that is no fit of that face."""
+        """A pose that misses the face, for a negative example."""
         rng = self.rng
         away, turn = np.exp(2j * np.pi * rng.random(2))
         if rng.random() < 0.25:
@@ -175,8 +175,8 @@ class Source(Augmenter):
             frame.scale * turn * rng.uniform(0.2, 0.45),
         )
 
-    def _lures(self) -> list[np.ndarray]:
-        """The places in clutter that the detector likes best, and a few more."""
+    def _hard_negatives(self) -> list[np.ndarray]:
+        """The places in clutter that the detector scores highest, and a few more."""
         image, middle = clutter(self), SIDE / 2 * (1 + 1j)
         proposals = self._detector.propose(
             image, [Tile(middle, SIDE / side, side, side) for side in (96, 64)]
@@ -202,9 +202,9 @@ class PartSource(Source):
         points = example.points.view(float).reshape(-1, 2) @ matrix[:, :2].T + matrix[:, 2]
         return Example(picture, points.view(complex)[:, 0])
 
-    def adorn(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> None:
+    def add_accessories(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> None:
         """Glasses veil the eyes, and mirror lamps and windows beside the irises."""
-        super().adorn(picture, points, pose)
+        super().add_accessories(picture, points, pose)
         rng, width = self.rng, abs(pose.scale)
         if rng.random() < GLARES:
             glare, veil = np.zeros(picture.shape, np.float32), rng.uniform(0, 0.35)

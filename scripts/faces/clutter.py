@@ -11,11 +11,11 @@ SIDE = 192
 def clutter(source: Augmenter) -> np.ndarray:
     """A collage of shape (SIDE, SIDE, 1), through the same poor cameras as the faces."""
     rng = source.rng
-    picture = source.scrap(SIDE)
+    picture = source.background_crop(SIDE)
     for _ in range(rng.choice((0, 0, 2, 6))):
         mask = np.zeros_like(picture)
         _blob(mask, rng, rng.uniform(20, 90), 1)
-        cv2.copyTo(source.scrap(SIDE), mask, picture)
+        cv2.copyTo(source.background_crop(SIDE), mask, picture)
     for _ in range(rng.choice((0, 0, 0, 30, 200))):
         _blob(picture, rng, 2 / rng.uniform(0.03, 0.7), rng.uniform(0, 255))
     if rng.random() < 0.25:  # symmetric things are the likeliest to pass for faces

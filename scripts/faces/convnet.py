@@ -10,7 +10,7 @@ from mien.stages.aam.training.network import to_bytes
 from mien.stages.kernels.network import FLAT, LANES, PADDED, Network
 
 RATE, HEAD_RATE, DECAY = 0.045, 8e-3, 0.02
-MAP_LAYER = 3  # this layer also learns where covers lie, which teaches far more than 70 points do
+MAP_LAYER = 3  # this layer also predicts an occlusion mask, a far richer signal than 70 points
 
 
 def standardised(views: torch.Tensor) -> torch.Tensor:

@@ -1,15 +1,15 @@
-"""Learns expression from all that a fit reads, since MediaPipe's coefficients follow from its points."""
+"""Regresses MediaPipe's expression coefficients on the networks' outputs and the fitted points."""
 
 import numpy as np
 
-from faces.labels import Lesson
+from faces.labels import Sample
 from mien.stages.aam.fitting.fitter import NetworkFitter
 from mien.stages.aam.landmarks.parts import EYE, MOUTH, PARTNERS, POINTS
 from mien.stages.aam.measures.expression import COEFFICIENTS, CUES, WIDEST, cues_of, sides_of
 from mien.stages.aam.pose import Pose, frame_of
 
 RIDGE = 0.004  # for cues of deviation 1; more would be steadier, and follow the labels less
-AT_REST = 0.02  # a label this low is met by any value that is clipped to it
+AT_REST = 0.02  # for a label this low, any lower prediction counts as right, since it is clipped
 ROUNDS = 8
 STARTS, START_MISS = 3, 0.025  # fits of each picture, from poses that are about this many face widths off
 FRAME = np.r_[:17, 27:37, 39, 42, 45]  # the jaw, the nose and the eyes' corners
@@ -26,17 +26,17 @@ def _usable(name: str) -> np.ndarray:
     ]
 
 
-def learn_expression(fitter: NetworkFitter, lessons: list[Lesson]) -> np.ndarray:
+def learn_expression(fitter: NetworkFitter, samples: list[Sample]) -> np.ndarray:
     """From the photographs as they are: not mirrored, since MediaPipe's labels are not symmetric."""
     rows, labels, rng = [], [], np.random.default_rng(0)
-    for lesson in lessons:
-        wanted = lesson.wanted(COEFFICIENTS)
-        if np.isfinite(wanted).all() and abs(lesson.angles[0]) < WIDEST:
-            image, points = lesson.example
-            centre, scale = frame_of(fitter.reader.mean, points)
+    for sample in samples:
+        wanted = sample.wanted(COEFFICIENTS)
+        if np.isfinite(wanted).all() and abs(sample.angles[0]) < WIDEST:
+            image, points = sample.example
+            centre, scale = frame_of(fitter.reference.mean, points)
             for shift, change in rng.normal(0, START_MISS, (STARTS, 4)).view(complex).tolist():
                 if evidence := fitter.weigh(image, Pose(centre + scale * shift, scale * (1 + change))):
-                    rows.append(cues_of(evidence.reading, evidence.glance.pose))
+                    rows.append(cues_of(evidence.prediction, evidence.coarse.pose))
                     labels.append(wanted)
     return regress(np.array(rows), np.array(labels))
 

@@ -10,10 +10,7 @@ from tables import Table
 from faces.data import frames, grid_clips, noisy, stills
 from mien.stages.aam import FaceTracker, Model
 
-ALONE = (
-    "David",
-    "FaceOcc1",
-)  # sequences in which one person's face is to be seen, through changes of light and covers
+ALONE = ("David", "FaceOcc1")  # sequences of one person, through changes of light and covers
 SHOT = 12  # frames of each still
 
 

@@ -15,12 +15,13 @@ from mien.stages.aam.training.shapes import Example
 from mien.stages.image import read_image
 
 HOLD_OUT = 12  # one person in this many is kept for testing
-TRUSTED_MISS = 0.03  # of the face's size, between the fits of a picture and of its mirror image
+TRUSTED_MISS = 0.03  # most disagreement between the meshes of a picture and its mirror image, in face sizes
 # MediaPipe understates wide turns: a full profile reads about 62 degrees.
 READ_YAW, TRUE_YAW = (0, 44, 62, 75), (0, 44, 80, 90)
-TOLD_FROM, OBEDIENCE = 60, 0.95  # a set pose this wide is as good a guide as the mesh; people turn a bit less
+# From this yaw an instructed pose is as reliable as the mesh; people turn this share of what they are told.
+TOLD_FROM, OBEDIENCE = 60, 0.95
 PROFILE_YAW = 87.0
-SKULL_RIDGE = 0.01  # just enough to settle what no mesh varies in
+SKULL_RIDGE = 0.01  # a slight ridge, for directions in which no mesh varies
 UNDER_EYES, CHEEKS = (
     [[229, 230, 231, 23, 24], [449, 450, 451, 253, 254]],
     [205, 425, 206, 426, 4, 5, 151, 199],
@@ -34,7 +35,7 @@ class Photo(NamedTuple):
     person: str
     mesh: np.ndarray | None  # (478, 3), if MediaPipe's is to be trusted
     expression: dict[str, float]
-    told: tuple[float, float] | None  # the yaw and pitch of a set pose
+    told: tuple[float, float] | None  # the yaw and pitch that the person was told to face
     angles: np.ndarray | None = None  # yaw, pitch and roll, where the set gives them
 
     @property
@@ -46,8 +47,8 @@ class Photo(NamedTuple):
         return float(self.path.name.startswith("smiling"))
 
 
-class Lesson(NamedTuple):
-    """A face and what the networks should say of it. NaN is unknown."""
+class Sample(NamedTuple):
+    """A training face and the networks' targets for it. NaN is unknown."""
 
     example: Example
     angles: np.ndarray  # yaw, pitch, roll
@@ -63,7 +64,7 @@ class Lesson(NamedTuple):
         values = np.array([self.expression.get(name, np.nan) for name in names])
         return np.maximum(values, [LEAST_SMILE * self.posed_smile * ("Smile" in name) for name in names])
 
-    def mirrored(self) -> "Lesson":
+    def mirrored(self) -> "Sample":
         swap = {"Left": "Right", "Right": "Left"}
         expression = {
             next((name.removesuffix(a) + b for a, b in swap.items() if name.endswith(a)), name): value
@@ -157,23 +158,23 @@ class Labeller:
         offset = meshes.iris_offset(mesh, self._size(mesh)) - self._rotation(mesh)[:2] @ self._eyeball
         return complex(*offset) / meshes.EYEBALL
 
-    def lesson(self, image: np.ndarray, mesh: np.ndarray, person: str) -> Lesson:
+    def sample(self, image: np.ndarray, mesh: np.ndarray, person: str) -> Sample:
         points = meshes.points_of(mesh, self.template)
         example = Example.cut(image, points)
         size = self._size(mesh) * np.std(example.points) / np.std(points)
-        return Lesson(example, self.angles(mesh), size, self.gaze(mesh), {}, person)
+        return Sample(example, self.angles(mesh), size, self.gaze(mesh), {}, person)
 
-    def photographed(self, photo: Photo) -> Lesson:
+    def photographed(self, photo: Photo) -> Sample:
         image = read_image(photo.path)
-        lesson = self.lesson(image, photo.mesh, photo.person)
-        yaw, pitch, roll = lesson.angles
+        sample = self.sample(image, photo.mesh, photo.person)
+        yaw, pitch, roll = sample.angles
         yaw = np.sign(yaw) * np.interp(abs(yaw), READ_YAW, TRUE_YAW)
         if photo.told and abs(photo.told[0]) >= TOLD_FROM:
             yaw = (yaw + OBEDIENCE * photo.told[0]) / 2
         x, y = np.clip(photo.mesh[:, :2], 0, np.array(image.shape[1::-1]) - 1).astype(int).T
         grey = image[y, x].mean(axis=1)
         shaded = np.median(grey[UNDER_EYES], axis=1).max() < SHADED * np.median(grey[CHEEKS])
-        return lesson._replace(
+        return sample._replace(
             angles=np.array([yaw, pitch, roll]),
             expression=photo.expression,
             shaded=shaded,

@@ -12,7 +12,7 @@ from peers.mediapipe_client import Ask
 from scipy.spatial import ConvexHull, Delaunay
 
 from faces import meshes
-from faces.labels import Labeller, Lesson, Photo
+from faces.labels import Labeller, Photo, Sample
 from mien.stages.aam.appearance.portrait import Portrait, paint
 from mien.stages.aam.measures.expression import COEFFICIENTS
 from mien.stages.image import read_image
@@ -20,10 +20,10 @@ from mien.stages.image import read_image
 SIDE, EYE_SPAN = 224, 76.0  # pixels: of a morph, and between its outer eye corners
 SURROUND = 2.2  # times the face's outline, out to which hair and background move with it
 WIDEST = 50  # degrees of yaw within which meshes are right
-CANDIDATES = 24  # partners, of which the likest in pose and in the lips' gap is taken
+CANDIDATES = 24  # partners drawn, of which the most similar in pose and lip gap is taken
 GAP_DEGREES = 60  # a difference of gap, in distances between the outer eye corners, counts as this turn
 EXAGGERATION = 0.45  # the deviation of each coefficient's change, as a share of it, so shut lips stay shut
-GLANCES, GLANCE = 0.5, 0.035  # the share whose irises are moved, and the deviation, in eye spans
+SHIFTED_SHARE, IRIS_SHIFT = 0.5, 0.035  # the share whose irises are moved, and the deviation, in eye spans
 IRIS_RADIUS = 0.065  # in eye spans
 LIDS = (
     (33, 246, 161, 160, 159, 158, 157, 173, 133, 155, 154, 153, 145, 144, 163, 7),
@@ -66,12 +66,12 @@ class Morpher:
         shares /= 1 + 3 * np.array([bool(each.told) for each in self._photos])  # ten people, many times over
         self._shares = shares / shares.sum()
 
-    def lessons(self, ask: Ask, count: int) -> list[Lesson]:
+    def samples(self, ask: Ask, count: int) -> list[Sample]:
         """Up to `count`, with their points moved to where the photographs' labels would have them."""
         labelled = list(self._labelled(ask, count))
         bias = np.mean([(mesh - morph.drawn) @ self._turn(mesh) for morph, mesh, _ in labelled], axis=0)
         return [
-            self._labeller.lesson(picture, mesh - bias @ self._turn(mesh).T, "")._replace(
+            self._labeller.sample(picture, mesh - bias @ self._turn(mesh).T, "")._replace(
                 expression=values, posed_smile=smile
             )
             for (picture, _, smile), mesh, values in labelled
@@ -83,8 +83,8 @@ class Morpher:
     def _labelled(self, ask: Ask, count: int) -> Iterator[tuple[Morph, np.ndarray, dict]]:
         for done in range(0, count, CHUNK):
             morphs = [self.morph() for _ in range(min(CHUNK, count - done))]
-            said = ask([morph.picture for morph in morphs])
-            for morph, mesh, values in zip(morphs, said["meshes"], said["blendshapes"], strict=True):
+            reply = ask([morph.picture for morph in morphs])
+            for morph, mesh, values in zip(morphs, reply["meshes"], reply["blendshapes"], strict=True):
                 if mesh and np.abs(meshes.flat(np.array(mesh) - morph.drawn)).mean() < AGREEMENT * EYE_SPAN:
                     grey = cv2.cvtColor(morph.picture, cv2.COLOR_BGR2GRAY)[:, :, None]
                     yield morph._replace(picture=grey), np.array(mesh), values
@@ -108,8 +108,8 @@ class Morpher:
             layers[0], layers[1], layers[2:] = 0, opacity, source.transpose(2, 0, 1)
             before = np.append(meshes.flat(before[meshes.SKIN]), rim)
             paint(Portrait(layers, layers[0], goal, before, before, triangles), layers[0], after, canvas)
-        if rng.random() < GLANCES:
-            canvas = _glancing(canvas, goal, EYE_SPAN * rng.normal(0, GLANCE))
+        if rng.random() < SHIFTED_SHARE:
+            canvas = _with_shifted_irises(canvas, goal, EYE_SPAN * rng.normal(0, IRIS_SHIFT))
         smiles = [self._photos[index].posed_smile for index in (first, second)]
         return Morph(canvas, goal, np.interp((shape_share + look_share) / 2, (0, 1), smiles))
 
@@ -129,7 +129,7 @@ class Morpher:
         return np.broadcast_to(image.reshape(SIDE, SIDE, -1), (SIDE, SIDE, 3)).copy(), mesh
 
 
-def _glancing(picture: np.ndarray, mesh: np.ndarray, shift: float) -> np.ndarray:
+def _with_shifted_irises(picture: np.ndarray, mesh: np.ndarray, shift: float) -> np.ndarray:
     """With the irises slid along between their lids, as far as the corners leave room."""
     columns, rows = np.meshgrid(*[np.arange(SIDE, dtype=np.float32)] * 2)
     for (outer, inner, iris), lids in zip(meshes.EYES, LIDS, strict=True):

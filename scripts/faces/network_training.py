@@ -10,9 +10,9 @@ from torch.nn import functional
 from faces.batches import PartSource, Source
 from faces.convnet import ConvNet, Learner, standardised
 from faces.expression_training import AT_REST
-from faces.labels import OBEDIENCE, Lesson, Photo
-from mien.stages.aam.landmarks import networks as reading
+from faces.labels import OBEDIENCE, Photo, Sample
 from mien.stages.aam.landmarks import parts
+from mien.stages.aam.landmarks.networks import Networks
 from mien.stages.aam.landmarks.parts import EYE, FACE, INNER, MOUTH, POINTS, Part
 from mien.stages.aam.pose import Pose, frame_of
 from mien.stages.aam.training.shapes import Example
@@ -21,25 +21,24 @@ from mien.stages.kernels.sampling import cut_view
 
 Tensors = dict[str, torch.Tensor]
 
-VARIANTS = 2048  # of one round
+VARIANTS = 2048  # augmented faces in one round
 BATCH, OTHERS = 128, 32  # views in a step, and those of no face beside them
 PASSES = {"face": 2, "eye": 1, "mouth": 2}  # over a round's views, which take a third of the time to make
-TWINS, TWIN_NOISE = 12, 0.08  # so many are seen again with this much noise, and must give the same
+# Views of a batch that are repeated with this much noise, for a consistency loss.
+TWINS, TWIN_NOISE = 12, 0.08
 STEADINESS = 1.5
-SETTLING = 0.8  # from this share of training, batches no longer shake the norms, which costs precision
-FACE_LEAST, FACE_MOST = (
-    0.24,
-    0.1,
-)  # shares of the inner points seen: a face from the first, none up to the second
-HIDDEN_WEIGHT = 0.3  # of a point that can only be guessed
-HARD_SHARE = 0.3  # of the views of no face, those most like one are kept for the next round
+SETTLING = 0.8  # from this share of training on, batch normalisation is frozen, for precision
+# The visible share of the inner points: positive above the first, negative below the second.
+FACE_LEAST, FACE_MOST = 0.24, 0.1
+HIDDEN_WEIGHT = 0.3  # loss weight of a hidden point
+HARD_SHARE = 0.3  # share of the negatives, the hardest, that is kept for the next round
 # Pairs of a part's points whose gap is a measure.
 GAPS = {"eye": ([37, 38], [41, 40]), "mouth": ([61, 62, 63], [67, 66, 65])}
-AGREEMENT, POSE_AGREEMENT = 0.03, 30  # face widths and degrees within which a label of its own is trusted
+AGREEMENT, POSE_AGREEMENT = 0.03, 30  # a pseudo-label must agree within these face widths and degrees
 EXPRESSION_WEIGHT = 20
 POLISH_PASSES = {"eye": 1.25, "mouth": 3}  # views learnt from, for each that is new
 POLISH_BATCH, POLISH_POOL = 192, 12  # views in a step, and the latest rounds that those are drawn from
-EXPRESSION_FLOOR = 0.03  # added to a coefficient's deviation, lest one that never moves count as much
+EXPRESSION_FLOOR = 0.03  # added to a coefficient's deviation, so that a constant one is not magnified
 
 
 class Head:
@@ -54,10 +53,10 @@ class Head:
         self.unit = torch.tensor(np.concatenate(units)).float()
 
     def __call__(self, raw: torch.Tensor) -> Tensors:
-        said = dict(
+        predicted = dict(
             zip(self.sizes, (self.middle + self.unit * raw).split(list(self.sizes.values()), 1), strict=True)
         )
-        return said | {"points": said["points"].unflatten(1, (-1, 2))}
+        return predicted | {"points": predicted["points"].unflatten(1, (-1, 2))}
 
 
 def _distance(offsets: torch.Tensor) -> torch.Tensor:
@@ -68,49 +67,51 @@ def _mean(values: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
     return (values * weights).sum() / (weights.expand_as(values).sum() + 1e-6)
 
 
-def _odds_loss(said: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-    return functional.binary_cross_entropy_with_logits(said, wanted, reduction="none")
+def _odds_loss(predicted: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+    return functional.binary_cross_entropy_with_logits(predicted, wanted, reduction="none")
 
 
-def _point_misses(said: Tensors, batch: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
+def _point_misses(predicted: Tensors, batch: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
     """Each view's mean miss, and which of its points are seen."""
     seen = batch["facing"] * (1 - batch["covered"])
     weights = HIDDEN_WEIGHT + (1 - HIDDEN_WEIGHT) * seen
-    return (_distance(said["points"] - batch["points"]) * weights).sum(dim=1) / weights.sum(dim=1), seen
+    return (_distance(predicted["points"] - batch["points"]) * weights).sum(dim=1) / weights.sum(dim=1), seen
 
 
-def _face_losses(said: Tensors, batch: Tensors, covers: torch.Tensor) -> Tensors:
-    miss, _ = _point_misses(said, batch)
+def _face_losses(predicted: Tensors, batch: Tensors, covers: torch.Tensor) -> Tensors:
+    miss, _ = _point_misses(predicted, batch)
     is_face, clear = (batch["seen"] > FACE_LEAST).float(), 1 - batch["shaded"]
     level = torch.cos(torch.deg2rad(batch["angles"][:, :1]))  # in profile, pitch and roll are one turn
-    angles = (said["angles"] - batch["angles"]).abs() * torch.cat([level * 0 + 1, level, level], dim=1)
-    inner = _distance(said["points"] - batch["points"])[:, INNER].mean(dim=1).detach()
+    angles = (predicted["angles"] - batch["angles"]).abs() * torch.cat([level * 0 + 1, level, level], dim=1)
+    inner = _distance(predicted["points"] - batch["points"])[:, INNER].mean(dim=1).detach()
     covers = functional.pixel_shuffle(covers, 2)[:, 0]
     return {
         # The logarithm lets easy faces, where precision can be had, count as much as hard ones.
         "points": 2 * _mean(torch.log(miss + 0.012), is_face),
         "angles": 0.7 * _mean(torch.log(angles.mean(dim=1) + 2.5), is_face),
-        "size": 4 * _mean((said["size"][:, 0] - batch["size"]).abs(), is_face),
-        "miss": 0.2 * (said["miss"][:, 0] - inner.log()).abs().mean(),
-        "covered": 2 * _mean(_odds_loss(said["covered"], batch["covered"]), (is_face * clear)[:, None]),
+        "size": 4 * _mean((predicted["size"][:, 0] - batch["size"]).abs(), is_face),
+        "miss": 0.2 * (predicted["miss"][:, 0] - inner.log()).abs().mean(),
+        "covered": 2 * _mean(_odds_loss(predicted["covered"], batch["covered"]), (is_face * clear)[:, None]),
         "map": 1.5 * _mean(_odds_loss(covers, batch["map"].clamp(0, 1)), clear[:, None, None]),
-        "face": 2 * _mean(_odds_loss(said["face"][:, 0], is_face), is_face + (batch["seen"] < FACE_MOST)),
+        "face": 2
+        * _mean(_odds_loss(predicted["face"][:, 0], is_face), is_face + (batch["seen"] < FACE_MOST)),
     }
 
 
-def _part_losses(said: Tensors, batch: Tensors, part: Part, name: str, spread: torch.Tensor) -> Tensors:
-    miss, seen = _point_misses(said, batch)
+def _part_losses(predicted: Tensors, batch: Tensors, part: Part, name: str, spread: torch.Tensor) -> Tensors:
+    miss, seen = _point_misses(predicted, batch)
     upper, lower = ([part.points.tolist().index(point) for point in side] for side in GAPS[name])
-    offsets = said["points"] - batch["points"]
+    offsets = predicted["points"] - batch["points"]
+    clear = 1 - batch["shaded"][:, None]
     whole = seen[:, upper + lower].amin(dim=1, keepdim=True) * (1 - 0.7 * batch["shaded"][:, None])
     wanted = batch["expression"].nan_to_num()
-    clipped = torch.where(wanted < AT_REST, said["expression"].maximum(wanted), said["expression"])
+    clipped = torch.where(wanted < AT_REST, predicted["expression"].maximum(wanted), predicted["expression"])
     expression = (clipped - wanted) / spread
     gaze = batch["gaze"][:, 0]
     losses = {
         "points": 2 * _mean(torch.log(miss + 0.006), seen.mean(dim=1)),
         "gap": 50 * _mean(_distance(offsets[:, upper] - offsets[:, lower]), whole),
-        "covered": 2 * _mean(_odds_loss(said["covered"], batch["covered"]), 1 - batch["shaded"][:, None]),
+        "covered": 2 * _mean(_odds_loss(predicted["covered"], batch["covered"]), clear),
         "expression": EXPRESSION_WEIGHT * _mean(
             functional.smooth_l1_loss(expression, 0 * expression, reduction="none", beta=2.0),
             whole * batch["expression"].isfinite(),
@@ -118,7 +119,7 @@ def _part_losses(said: Tensors, batch: Tensors, part: Part, name: str, spread: t
     }  # fmt: skip
     if part is EYE:
         losses["gaze"] = 4 * _mean(
-            _distance(said["gaze"] - gaze.nan_to_num()), whole[:, 0] * gaze[:, 0].isfinite()
+            _distance(predicted["gaze"] - gaze.nan_to_num()), whole[:, 0] * gaze[:, 0].isfinite()
         )
         losses["iris"] = 25 * _mean(_distance(offsets[:, -1]), whole[:, 0])
         corners = offsets[:, np.isin(part.points, part.anchors)].mean(dim=1)
@@ -131,8 +132,8 @@ def _add(totals: dict[str, float], name: str, losses: Tensors, steps: int) -> No
         totals[f"{name} {key}"] = totals.get(f"{name} {key}", 0) + loss.item() / steps
 
 
-class Networks:
-    def __init__(self, mean: np.ndarray, lessons: list[Lesson]) -> None:
+class NetworkTrainer:
+    def __init__(self, mean: np.ndarray, samples: list[Sample]) -> None:
         self.mean = mean
         self.heads = {
             "face": Head(
@@ -143,13 +144,15 @@ class Networks:
                 miss=(np.log(0.03), 0.5),
                 face=(0, 2),
             ),
-            "eye": self._part_head(EYE, lessons, parts.EYE_EXPRESSIONS, gaze=(np.zeros(2), 0.2)),
-            "mouth": self._part_head(MOUTH, lessons, parts.MOUTH_EXPRESSIONS),
+            "eye": self._part_head(EYE, samples, parts.EYE_EXPRESSIONS, gaze=(np.zeros(2), 0.2)),
+            "mouth": self._part_head(MOUTH, samples, parts.MOUTH_EXPRESSIONS),
         }
-        for head, says in zip(
-            self.heads.values(), (parts.FACE_SAYS, parts.EYE_SAYS, parts.MOUTH_SAYS), strict=True
+        for head, fields in zip(
+            self.heads.values(), (parts.FACE_OUTPUTS, parts.EYE_OUTPUTS, parts.MOUTH_OUTPUTS), strict=True
         ):
-            assert list(head.sizes.items()) == [(name, each.stop - each.start) for name, each in says.items()]
+            assert list(head.sizes.items()) == [
+                (name, each.stop - each.start) for name, each in fields.items()
+            ]
         outputs = {name: len(head.unit) for name, head in self.heads.items()}
         self.nets = {
             "face": ConvNet(FACE.stride, [(32, 1), (64, 2), (64, 1), (96, 2), (96, 1)], 256, outputs["face"]),
@@ -157,8 +160,8 @@ class Networks:
             "mouth": ConvNet(MOUTH.stride, [(32, 2), (32, 1), (64, 2), (64, 1)], 128, outputs["mouth"]),
         }
 
-    def _part_head(self, part: Part, lessons: list[Lesson], names: tuple[str, ...], **more: tuple) -> Head:
-        labels = [each.expression for each in lessons if each.expression]
+    def _part_head(self, part: Part, samples: list[Sample], names: tuple[str, ...], **more: tuple) -> Head:
+        labels = [each.expression for each in samples if each.expression]
         values = np.array([[each.get(name, each.get(name + "Right")) for name in names] for each in labels])
         shape = self.mean[part.points] - self.mean[part.anchors].mean() - part.offset
         return Head(
@@ -226,54 +229,56 @@ class Networks:
         raw, covers = self.nets[name](
             torch.cat([views, twins] + ([] if none is None else [standardised(none)]))
         )
-        said, again = head(raw[:count]), head(raw[count : count + TWINS])
-        flicker = _distance(again["points"] - said["points"][:TWINS]).mean()
+        predicted, again = head(raw[:count]), head(raw[count : count + TWINS])
+        flicker = _distance(again["points"] - predicted["points"][:TWINS]).mean()
         if none is None:
             spread = head.unit.split(list(head.sizes.values()))[2]
-            losses = _part_losses(said, batch, EYE if name == "eye" else MOUTH, name, spread)
-            shake = ((again["expression"] - said["expression"][:TWINS]) / spread).abs().mean()
+            losses = _part_losses(predicted, batch, EYE if name == "eye" else MOUTH, name, spread)
+            shake = ((again["expression"] - predicted["expression"][:TWINS]) / spread).abs().mean()
             return losses | {"flicker": STEADINESS * (100 * flicker + shake)}
         scores = head(raw[count + TWINS :])["face"][:, 0]
         odds.append(scores.detach())
-        shake = (again["angles"] - said["angles"][:TWINS]).abs().mean()
-        return _face_losses(said, batch, covers[:count]) | {
+        shake = (again["angles"] - predicted["angles"][:TWINS]).abs().mean()
+        return _face_losses(predicted, batch, covers[:count]) | {
             "none": 1.5 * functional.softplus(scores).mean(),
             "flicker": STEADINESS * (60 * flicker + 0.1 * shake),
         }
 
-    def export(self) -> reading.Networks:
+    def export(self) -> Networks:
         nets = {name: self.nets[name].export(head.middle, head.unit) for name, head in self.heads.items()}
-        return reading.Networks(**nets, iris=nets["eye"], jaw=nets["mouth"])
+        return Networks(**nets, iris=nets["eye"], jaw=nets["mouth"])
 
-    def _glances(self, image: np.ndarray, poses: list[Pose]) -> tuple[Tensors, np.ndarray]:
+    def _coarse_passes(self, image: np.ndarray, poses: list[Pose]) -> tuple[Tensors, np.ndarray]:
         step = FACE.extent / FACE.side
         views = np.array([cut_view(image, at, scale * step, FACE.side, FACE.side) for at, scale in poses])
-        said = self.heads["face"](self.nets["face"](standardised(torch.from_numpy(views)))[0])
+        predicted = self.heads["face"](self.nets["face"](standardised(torch.from_numpy(views)))[0])
         centres, scales = np.array(poses).T[:, :, None]
-        return said, centres + scales * said["points"].double().contiguous().numpy().view(complex)[..., 0]
+        return predicted, centres + scales * predicted["points"].double().contiguous().numpy().view(complex)[
+            ..., 0
+        ]
 
     @torch.no_grad()
-    def label(self, photo: Photo) -> Lesson | None:
+    def label(self, photo: Photo) -> Sample | None:
         """A face that MediaPipe could not fit, by the face network, if that agrees with its set pose."""
         image = read_image(photo.path)
         height, width, _ = image.shape
         places = [complex(x * width, y * height) for x in (0.3, 0.5, 0.7) for y in (0.4, 0.55)]
         poses = [Pose(place, complex(size * height)) for place in places for size in (0.3, 0.42)]
         for _ in range(3):
-            said, shapes = self._glances(image, poses)
+            predicted, shapes = self._coarse_passes(image, poses)
             poses = [frame_of(self.mean, each) for each in shapes]
-        centre, scale = poses[said["face"].argmax()]
+        centre, scale = poses[predicted["face"].argmax()]
         for _ in range(2):
             poses = [Pose(centre + scale * AGREEMENT * 1j**way, scale) for way in range(4)]
-            said, shapes = self._glances(image, poses)
+            predicted, shapes = self._coarse_passes(image, poses)
             turn, points = np.angle(scale, deg=True), shapes.mean(axis=0)
             centre, scale = frame_of(self.mean, points)
-        yaw, pitch, roll = said["angles"].mean(dim=0).tolist()
+        yaw, pitch, roll = predicted["angles"].mean(dim=0).tolist()
         size = abs(scale)
         told = photo.told[0] * (OBEDIENCE if photo.expression else 1)
         if np.abs(shapes - points).mean() > AGREEMENT * size or abs(yaw - told) > POSE_AGREEMENT:
             return None
         example = Example.cut(image, points)
-        size *= said["size"].exp().mean().item() * np.std(example.points) / np.std(points)
+        size *= predicted["size"].exp().mean().item() * np.std(example.points) / np.std(points)
         angles = np.array([(yaw + 2 * told) / 3, pitch, roll + turn])
-        return Lesson(example, angles, size, complex(np.nan, np.nan), {}, photo.person)
+        return Sample(example, angles, size, complex(np.nan, np.nan), {}, photo.person)

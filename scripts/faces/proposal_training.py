@@ -21,13 +21,13 @@ from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.network import Parameter, logistic_slope
 from mien.stages.kernels.sampling import cut_view
 
-COVERED = 0.15  # of the faces; many more, and it would like clutter too well
-ROUNDS = 4  # of mining the windows that it wrongly likes
+COVERED = 0.15  # share of covered faces; more would raise the false positives
+ROUNDS = 4  # rounds of hard negative mining
 BATCH, RATE, DECAY = 256, 3e-3, 0.02
 CENTRE = 0.85  # about the mean of a feature
 CONTEXT = 2  # cells round a window, which its normalisation sees
 WINDOWS_A_PICTURE = 12
-LURE_SCORE = -3.0  # log odds past which a window of clutter is worth learning from
+HARD_NEGATIVE_SCORE = -3.0  # log odds past which a window of clutter is worth learning from
 
 
 def _window(cells: np.ndarray, row: int, column: int) -> np.ndarray:
@@ -61,7 +61,7 @@ def _faces(source: Augmenter, count: int) -> tuple[np.ndarray, np.ndarray, list[
 
 
 def _others(source: Augmenter, network: ProposalNetwork | None, pictures: int) -> list[np.ndarray]:
-    """The windows of clutter that a network likes best, or without one, any."""
+    """The windows of clutter that a network scores highest, or without one, random windows."""
     windows = []
     scanner = None if network is None else Scanner.of(network)
     for _ in range(pictures):
@@ -71,7 +71,7 @@ def _others(source: Augmenter, network: ProposalNetwork | None, pictures: int) -
         if scanner is None:
             places = source.rng.integers(len(cells) - WINDOW, size=(WINDOWS_A_PICTURE, 2))
         else:
-            peaks = sorted(map(Peak._make, scan(scanner, cells, LURE_SCORE)), reverse=True)
+            peaks = sorted(map(Peak._make, scan(scanner, cells, HARD_NEGATIVE_SCORE)), reverse=True)
             places = [(int(peak.column), int(peak.row)) for peak in peaks[:WINDOWS_A_PICTURE]]
         windows += [_window(cells, row, column) for column, row in places]
     return windows

@@ -4,13 +4,14 @@ import numpy as np
 from scipy.spatial import ConvexHull, Delaunay
 
 from faces import meshes
-from faces.labels import Labeller, Lesson, Photo, rotation_of
+from faces.labels import Labeller, Photo, Sample, rotation_of
 from mien.stages.aam.appearance.portrait import Portrait, paint
 from mien.stages.aam.landmarks.parts import POINTS
 from mien.stages.image import read_image
 
 SURROUND = 3.0  # times the face's outline, out to which hair and background move with it
-LEAST_YAW, MOST_YAW = 14, 48  # of a face worth turning: it shows its side, and its mesh is still right
+# Only faces between these yaws are turned: the side shows, and the mesh is reliable.
+LEAST_YAW, MOST_YAW = 14, 48
 MOST_TURN, MOST_NOD = 52, 28  # degrees; more would stretch too few pixels too far
 CLEARANCE = 0.12  # of the distance between the outer eye corners, by which a surface must be nearer to hide
 FAR_JAW = 60.0  # degrees of yaw past which the far jaw is no longer the outline
@@ -21,7 +22,7 @@ class Turner:
         self._labeller = labeller
         self._triangles = Delaunay(labeller.template[meshes.SKIN, :2]).simplices.astype(np.int64)
 
-    def variants(self, photo: Photo, shaded: bool, rng: np.random.Generator) -> list[Lesson]:
+    def variants(self, photo: Photo, shaded: bool, rng: np.random.Generator) -> list[Sample]:
         """Further to the side if it is turned already, and sometimes further up or down."""
         yaw, pitch, roll = self._labeller.angles(photo.mesh)
         goals = []
@@ -35,12 +36,12 @@ class Turner:
             )
         image = read_image(photo.path).mean(axis=2, dtype=np.float32) if goals else None
         turns = [rotation_of(goal) @ rotation_of((yaw, pitch, roll)).T for goal in goals]
-        lessons = [
-            self._labeller.lesson(*self._turned(image, photo.mesh, turn), photo.person) for turn in turns
+        samples = [
+            self._labeller.sample(*self._turned(image, photo.mesh, turn), photo.person) for turn in turns
         ]
         return [
-            lesson._replace(angles=np.array(goal), real=False, shaded=shaded)
-            for lesson, goal in zip(lessons, goals, strict=True)
+            sample._replace(angles=np.array(goal), real=False, shaded=shaded)
+            for sample, goal in zip(samples, goals, strict=True)
         ]
 
     def _turned(self, grey: np.ndarray, mesh: np.ndarray, turn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

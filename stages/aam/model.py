@@ -8,8 +8,9 @@ import numpy as np
 from mien.stages.aam.appearance.combined import Appearance
 from mien.stages.aam.appearance.portrait import GREY, Portrait, paint
 from mien.stages.aam.files import storage
-from mien.stages.aam.files.format1 import CascadeFitter
 from mien.stages.aam.fitting.fitter import NetworkFitter
+from mien.stages.aam.fitting.format1 import Format1Fitter
+from mien.stages.aam.fitting.interface import Fits
 from mien.stages.errors import InputError
 
 DEFAULT_MODEL = Path(__file__).with_name("default.npz")
@@ -17,12 +18,7 @@ DEFAULT_MODEL = Path(__file__).with_name("default.npz")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A fitter's `fit` gives the best face near a pose, or None if there is plainly none.
-
-    Its `placed` makes a pose of a detector's proposal, and `catch` brings a rough pose within reach of `fit`.
-    """
-
-    fitter: NetworkFitter | CascadeFitter
+    fitter: NetworkFitter | Format1Fitter
     portrait: Portrait
     typical: np.ndarray  # (4, D): the usual d, from 1, yaw, pitch and mouth
 
@@ -34,10 +30,15 @@ class Model:
         storage.write(Path(path), self.fitter, self.portrait, self.typical)
 
     @property
+    def fits(self) -> Fits:
+        fitter = self.fitter
+        return fitter.adapted() if isinstance(fitter, Format1Fitter) else Fits(fitter.fit, fitter.fit)
+
+    @property
     def appearance(self) -> Appearance:
         """The AAM of the points that it publishes."""
         fitter = self.fitter
-        return fitter.appearance if isinstance(fitter, CascadeFitter) else fitter.appearance or fitter.matched
+        return fitter.appearance if isinstance(fitter, Format1Fitter) else fitter.appearance or fitter.matched
 
     def appearance_at(self, yaw: float = 0, pitch: float = 0, mouth: float | None = None) -> np.ndarray:
         """The parameters d of a typical face at this pose, in degrees. The mouth is shut unless given."""

@@ -1,11 +1,16 @@
-"""Where a face lies in a frame."""
+"""Where a face lies in a frame.
+
+Points are complex numbers, x + iy, throughout the face stage, so a similarity is `centre + scale * point`.
+"""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mien.stages.kernels.jit import kernel
+
+Point = tuple[float, float]
 
 
 class Pose(NamedTuple):
@@ -15,8 +20,12 @@ class Pose(NamedTuple):
     scale: complex
 
     def distance(self, other: "Pose") -> float:
-        """By how many of its own widths the other is shifted, or else scaled and turned."""
+        """The larger of the shift and the change of scale and angle to another pose, in face widths."""
         return max(abs(self.centre - other.centre), abs(self.scale - other.scale)) / abs(self.scale)
+
+    def compose(self, inner: "Pose") -> "Pose":
+        """`inner`, which is relative to this pose, in the frame's coordinates."""
+        return Pose(self.centre + self.scale * inner.centre, self.scale * inner.scale)
 
 
 @kernel
@@ -58,3 +67,11 @@ def moved(points: np.ndarray, before: complex, scale: complex, after: complex) -
     for i in range(len(points)):
         out[i] = (points[i] - before) * scale + after
     return out
+
+
+@kernel
+def is_inside(point: Any, height: int, width: int) -> Any:
+    """Whether a point, or each of an array, lies in a frame of this size."""
+    return (np.abs(point.real - (width - 1) / 2) <= width / 2) & (
+        np.abs(point.imag - (height - 1) / 2) <= height / 2
+    )

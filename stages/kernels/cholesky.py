@@ -1,4 +1,4 @@
-"""Solves the small positive definite systems of the Gaussian process and the anchor."""
+"""Solves small positive definite systems in place, by Cholesky factorisation."""
 
 import math
 
@@ -10,14 +10,14 @@ from mien.stages.kernels.records import Record, doubles
 MAX_SIZE = 31  # unknowns. Records have fixed sizes, so that kernels allocate nothing
 
 
-class System(Record):
+class LinearSystem(Record):
     matrix: np.ndarray = doubles(MAX_SIZE, MAX_SIZE)
     vector: np.ndarray = doubles(MAX_SIZE)
 
 
 @kernel
-def solve(system: System, size: int | np.int64) -> None:
-    """Overwrite the vector's first `size` entries with the solution. Reads and spoils the lower triangle."""
+def solve(system: LinearSystem, size: int | np.int64) -> None:
+    """Solve for the first `size` unknowns, into the vector. Reads and overwrites the lower triangle."""
     matrix, vector = system.matrix, system.vector
     for i in range(size):
         for j in range(i + 1):

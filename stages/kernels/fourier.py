@@ -22,7 +22,7 @@ _SINES = np.sin(2 * np.pi * np.arange(HALF) / GRID).astype(np.float32)
 
 
 class Transform(Record):
-    weights: np.ndarray = floats(2, GRID)  # of each column and each row of cells
+    weights: np.ndarray = floats(2, GRID)  # the window function, along x and along y
     line: np.ndarray = floats(GRID, 2, CHANNELS)
 
 
@@ -89,7 +89,7 @@ def forward(transform: Transform, cells: np.ndarray, spectrum: np.ndarray) -> No
 
 @kernel
 def inverse(transform: Transform, spectrum: np.ndarray, cells: np.ndarray) -> None:
-    """GRID squared times the cells of a spectrum, which it spoils. Columns of zero weight are left out."""
+    """The inverse transform times GRID squared. Overwrites `spectrum`, and skips columns of zero weight."""
     line, weights = transform.line, transform.weights
     _along_x(transform, spectrum, 1.0)
     for x in range(0, GRID, 2):

@@ -9,16 +9,16 @@ from mien.stages.kernels.simd import SUM_LANES as LANES
 from mien.stages.kernels.simd import add_pairs, floats, load, no_sums, positive, prefetch, store, total
 
 SIZE, STRIDE, WIDTH = range(3)  # the columns of `Network.layers`
-PADDED = 3  # a layer of this size sees a border of zeros; the others have none
+PADDED = 3  # layers of this kernel size are padded with zeros, and others are not
 ABREAST = 4  # cells summed at once, so that each weight is loaded once for all
-LEVELS = 8191  # the largest of a layer's cells as a whole number
-MOST_INPUTS = 2048  # of one sum, which then fits 32 bits
-AHEAD = 2048  # bytes of weights that are fetched early where each is used only once
+LEVELS = 8191  # activations are quantised to integers up to this
+MOST_INPUTS = 2048  # inputs to one sum, so that it fits 32 bits
+AHEAD = 2048  # prefetch distance in bytes, for weights that are used only once
 FLAT = 3.0  # grey levels added to a view's deviation, so that a blank one is not amplified
 
 
 class Network(NamedTuple):
-    """L rectified layers with C channels in all, the last of one cell, then a linear head of K outputs."""
+    """L ReLU convolutions with C channels in all, ending in one cell, then a linear head of K outputs."""
 
     layers: np.ndarray  # (L, 3): size, stride, channels
     weights: np.ndarray  # int8, by layer, block of LANES channels, pair of inputs, channel, input of the pair
@@ -61,9 +61,9 @@ def _standardised(view: np.ndarray) -> np.ndarray:
 
 @kernel
 def as_whole(values: np.ndarray, levels: int | np.int64) -> tuple[np.ndarray, np.float32]:
-    """As whole numbers up to `levels`, and their unit. The rounding is far below any sensor's noise."""
+    """Quantise to integers up to `levels`, and give their unit. The error is far below any sensor's noise."""
     bits, largest = values.view(np.int32), np.int32(0)
-    for i in range(len(bits)):  # whole numbers order as the sizes of their floats do, and compare in vectors
+    for i in range(len(bits)):  # a float's bits order as its magnitude does, and integer maxima vectorise
         largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
     unit = np.float32((np.int32(largest).view(np.float32) + np.float32(1e-6)) / levels)
     cells, gain = np.empty(len(values), np.int16), np.float32(1) / unit
@@ -86,7 +86,7 @@ def run(network: Network, view: np.ndarray) -> np.ndarray:
         cells, unit = as_whole(out, np.int64(LEVELS))
         out = np.zeros(next_side * next_side * width, np.float32)
         span, step = size * channels, stride * channels
-        padding = int(size == PADDED and layer > 0)  # its rows add nothing
+        padding = int(size == PADDED and layer > 0)  # rows of padding are skipped
         for block in range(0, width, LANES):
             scale, bias = load(network.scale, channel, LANES) * unit, load(network.bias, channel, LANES)
             if count == 1:

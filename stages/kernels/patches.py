@@ -1,4 +1,4 @@
-"""Cuts square tiles of a fixed size straight from the frame, at any angle."""
+"""Resamples a rotated rectangle of the frame into a square colour tile, at a cost that ignores its size."""
 
 import math
 
@@ -9,18 +9,18 @@ from numpy.lib.stride_tricks import as_strided
 from mien.stages.image import Image
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.records import Record, array, floats
-from mien.stages.kernels.rect import Pose, moved
+from mien.stages.kernels.rect import Rect, moved
 
 SIDE = 128  # pixels along the side of the largest tile
 RUN = SIDE  # pixels that are sampled together
 WORD = 4  # bytes that are read at once
-SPREAD = 0.7  # of a pixel's taps, as a share of its footprint; over a half, for a little blur
+SPREAD = 0.7  # distance between a pixel's taps, as a share of its footprint; over a half blurs a little
 
 
 class Patch(Record):
     pixels: np.ndarray = floats(3, SIDE * SIDE)  # blue, green and red, 0 to 255; tiles lie end to end
     points: np.ndarray = floats(2, RUN)  # x and y in the frame, from the first of a run
-    shares: np.ndarray = floats(2, RUN)  # of the right taps, and of the lower ones
+    shares: np.ndarray = floats(2, RUN)  # interpolation weights of the right taps, and of the lower ones
     offsets: np.ndarray = array(uint32, 4 * RUN)
     taps: np.ndarray = array(uint32, 4 * RUN)
 
@@ -39,14 +39,15 @@ def _byte(word: uint32, shift: uint32) -> float32:
 
 
 @kernel
-def sample(patch: Patch, image: Image, pose: Pose, start: int | np.int64, side: int | np.int64) -> None:
+def sample(patch: Patch, image: Image, pose: Rect, start: int | np.int64, side: int | np.int64) -> None:
     """Resample `pose` into side x side pixels, from `start` on in `patch.pixels`. `side` divides RUN.
 
     Each pixel is interpolated between four of the frame's, which lie further apart as its footprint
     grows. That tames aliasing and noise, and costs the same at any size. Beyond the frame, its edge repeats.
     """
     rows, columns, depth = image.shape
-    # One load fetches a pixel's colours. Those too near the frame's end for that repeat an earlier one.
+    # One 32-bit load fetches a pixel's colours. At the very end of the frame, an earlier pixel is read
+    # instead.
     last_word = int32((image.size - WORD) // depth * depth)
     words = as_strided(image.reshape(-1)[:WORD].view(np.uint32), (image.size - WORD + 1,), (1,))
     corner = moved(pose, 0.5 / side - 0.5, 0.5 / side - 0.5)

@@ -47,7 +47,7 @@ def _dtype(kind: type) -> np.dtype:
 
 @cache
 def _record_dtype(kind: type) -> np.dtype:
-    """One object for all, or Numba would compare it field by field at each call."""
+    """Cached, since Numba compares distinct dtype objects field by field at each call."""
     return np.dtype((np.record, _dtype(kind)))
 
 

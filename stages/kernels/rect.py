@@ -1,4 +1,4 @@
-"""Where a target or a window lies in the frame."""
+"""Rotated rectangles."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from mien.stages.image import Box
 from mien.stages.kernels.jit import kernel
 
 
-class Pose(NamedTuple):
+class Rect(NamedTuple):
     """A rectangle by its centre, its own width and height, and its clockwise turn in radians."""
 
     x: float
@@ -18,32 +18,32 @@ class Pose(NamedTuple):
 
 
 @kernel
-def moved(pose: Pose, across: float, down: float) -> Pose:
+def moved(pose: Rect, across: float, down: float) -> Rect:
     """Moved along its own axes, by shares of its width and height."""
     cosine, sine, u, v = math.cos(pose.angle), math.sin(pose.angle), across * pose.w, down * pose.h
-    return Pose(pose.x + cosine * u - sine * v, pose.y + sine * u + cosine * v, pose.w, pose.h, pose.angle)
+    return Rect(pose.x + cosine * u - sine * v, pose.y + sine * u + cosine * v, pose.w, pose.h, pose.angle)
 
 
 @kernel
-def offset(pose: Pose, x: float, y: float) -> tuple[float, float]:
+def offset(pose: Rect, x: float, y: float) -> tuple[float, float]:
     """What `moved` takes to bring the pose to (x, y)."""
     cosine, sine, u, v = math.cos(pose.angle), math.sin(pose.angle), x - pose.x, y - pose.y
     return (cosine * u + sine * v) / pose.w, (cosine * v - sine * u) / pose.h
 
 
 @kernel
-def reshaped(pose: Pose, wider: float, taller: float, turn: float) -> Pose:
-    return Pose(pose.x, pose.y, pose.w * wider, pose.h * taller, pose.angle + turn)
+def reshaped(pose: Rect, wider: float, taller: float, turn: float) -> Rect:
+    return Rect(pose.x, pose.y, pose.w * wider, pose.h * taller, pose.angle + turn)
 
 
-def placed(pose: Pose, x: float, y: float) -> Pose:
-    return Pose(x, y, pose.w, pose.h, pose.angle)
+def placed(pose: Rect, x: float, y: float) -> Rect:
+    return Rect(x, y, pose.w, pose.h, pose.angle)
 
 
-def upright(pose: Pose) -> Box:
+def upright(pose: Rect) -> Box:
     """The box round the ellipse that fills the pose, so that a ball's box does not swell as it turns."""
     cosine, sine = math.cos(pose.angle), math.sin(pose.angle)
     w, h = math.hypot(pose.w * cosine, pose.h * sine), math.hypot(pose.w * sine, pose.h * cosine)
-    least = min(pose.w, pose.h)  # which rounding may not undercut, or the box could be refused as too small
+    least = min(pose.w, pose.h)  # rounding must not take a side under this, or the box may be refused
     w, h = max(w, least), max(h, least)
     return pose.x - w / 2, pose.y - h / 2, w, h

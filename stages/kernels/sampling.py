@@ -1,6 +1,6 @@
-"""Cuts a scaled and turned grey view out of a frame.
+"""Grey views of a frame, scaled and rotated by area averaging, and bilinear interpolation.
 
-Points are complex numbers, x + iy, throughout this package, so a similarity is `centre + scale * point`.
+Points are complex numbers, x + iy.
 """
 
 import math
@@ -14,7 +14,6 @@ from mien.stages.kernels.simd import load, prefetch, store, transpose
 
 RUN = 4 * LANES  # bytes of a row that are summed at once
 AHEAD = 8  # rows of a frame that are fetched early, since a new frame is not in the cache
-RIM = 4  # view pixels beyond each side that a cut may read
 BLUE, GREEN, RED = np.float32(0.114), np.float32(0.587), np.float32(0.299)
 SOFTNESS = 0.23  # the weight of each neighbour, which all but cancels the finest detail
 
@@ -105,7 +104,7 @@ def _shrunk(image: np.ndarray, left: float, top: float, pitch: float, across: in
             transpose(band, x, count, tipped, x * LANES)
         for x in range(across):
             column = load(ZEROS, 0, LANES)
-            for k in range(weights.shape[1]):  # as many for each, since a varying count is mispredicted
+            for k in range(weights.shape[1]):  # a fixed count, since a varying one is mispredicted
                 at = min(ends[x, 0] + k, last) - first
                 column = column + load(tipped, at * LANES, LANES) * weights[x, np.uintp(k)]
             store(upright, x * upright.shape[1] + upper, column)
@@ -114,9 +113,9 @@ def _shrunk(image: np.ndarray, left: float, top: float, pitch: float, across: in
 
 @kernel
 def _turned(upright: np.ndarray, middle: complex, turn: complex, height: int, width: int) -> np.ndarray:
-    """`upright` has a pixel to spare all round, so no step needs a check.
+    """Rotate bilinearly. `upright` has a pixel to spare all round, so no index needs a check.
 
-    Only the fetching of each pixel's neighbours cannot be done in vectors, so that has a loop of its own.
+    Only the gathering of each pixel's neighbours cannot be vectorised, so it has a loop of its own.
     """
     view, padded = np.empty((height, width), np.float32), (width + LANES - 1) & -LANES
     places, rights, lowers = (

@@ -49,7 +49,7 @@ def prefetch(array: np.ndarray, start: int) -> None:
 
 @intrinsics.as_transpose
 def transpose(array: np.ndarray, start: int, stride: int, out: np.ndarray, place: int) -> None:
-    """SQUARE rows of as many values, `stride` apart from `start` on, go column by column to `place`."""
+    """Transpose the SQUARE x SQUARE block at `start`, whose rows are `stride` apart, to `place` in `out`."""
     places = start + np.arange(SQUARE)[:, None] + stride * np.arange(SQUARE)
     store(out, place, array.reshape(-1)[places.ravel()])
 
@@ -71,7 +71,7 @@ def total(values: Vector) -> np.float32:
 
 @intrinsics.as_no_sums
 def no_sums() -> Vector:
-    """SUM_LANES whole numbers, all 0. Their products take half the time of floats'."""
+    """SUM_LANES integer accumulators, all 0. Integer products take half the time of floats'."""
     return np.zeros(SUM_LANES, np.int32)
 
 

@@ -8,5 +8,5 @@ CELL = SIDE // GRID  # pixels along the side of a cell
 CHANNELS = fourier.CHANNELS  # features of a cell
 CANDIDATES = 8  # places in a window that the Gaussian process scores
 KEPT = 24  # old views of the target that the filter and the Gaussian process remember
-CONTEXT = 1.15  # the side of the filter and of a sample, in target sizes: its outline, and little behind it
-CLEAR = 0.8  # target sizes between two places that are not the same thing
+CONTEXT = 1.15  # the side of the filter and of a sample, in target sizes: the outline, and little background
+CLEAR = 0.8  # two places this many target sizes apart are different objects

@@ -1,21 +1,21 @@
-"""Where the target is heading. That aims the search and weighs what it finds, and never enters the box."""
+"""Predicts the target's motion. That places the search window and weighs peaks, but never moves the box."""
 
 import math
 
-from mien.stages.kernels.rect import Pose
+from mien.stages.kernels.rect import Rect
 
-MEMORY = 0.9  # weight of a step in the fit, against the next one's: it spans about ten
+MEMORY = 0.9  # forgetting factor of the least-squares fit, which so spans about ten steps
 PRIOR = 0.7  # weight of the prior in that fit, where a step's is about a third
-INERTIA = 0.6  # the prior: this share of the last shift comes again, and none of the last turn
+INERTIA = 0.6  # the prior: this share of the last shift repeats, and none of the last turn
 SMALL = 0.15  # target sizes or radians, under which a step is mostly noise
-COASTING = 6.0  # frames in which a hidden target is taken to slow down; longer guesses are worse than none
+COASTING = 6.0  # frames over which a hidden target's predicted motion dies away
 
-LEAST_REACH = 1.2  # target sizes; a hand or a knock moves a target this far unannounced
-MISS_REACH = 2.0  # and more, in recent misses of the expected place
-MISS_MEMORY = 0.8  # share of a miss that counts in the next frame
+LEAST_REACH = 1.2  # target sizes; a hand or a knock can move a target this far without warning
+MISS_REACH = 2.0  # the reach grows by this many times the recent prediction error
+MISS_MEMORY = 0.8  # share of that error that is carried to the next frame
 MOST_REACH = 3.0  # beyond which all places are about equally unlikely
 
-SWIFT = 0.6  # credit at a target size a frame; whatever covers a slow target lies on its course too
+SWIFT = 0.6  # `credit` at one target size a frame. A slow target gets none: its occluder is on course too
 
 
 class Steps:
@@ -28,7 +28,7 @@ class Steps:
 
     def add(self, step: complex) -> None:
         last, before = self._last, self._before
-        # Each step counts alike, so that one jolt does not rule the fit.
+        # Normalise each step, so that one jolt does not dominate the fit.
         weight = 1 / (abs(step) ** 2 + abs(last) ** 2 + abs(before) ** 2 + SMALL**2)
         by_last, by_before = weight * last.conjugate(), weight * before.conjugate()
         ll, lb, bb, ls, bs = self._sums  # of products of last, before and step
@@ -49,25 +49,25 @@ class Steps:
 
 
 class Motion:
-    def __init__(self, pose: Pose) -> None:
+    def __init__(self, pose: Rect) -> None:
         self.last = self.expected = pose
         self.frames_lost = 0
         self._shifts, self._turns = Steps(INERTIA), Steps(0.0)
-        self._miss = 0.0  # of recent expectations, in target sizes
-        self._unseen = 0.0  # how far it has been taken to move since it was lost
+        self._miss = 0.0  # recent prediction error, in target sizes
+        self._unseen = 0.0  # distance predicted since it was lost
 
     @property
     def reach(self) -> float:
-        """Target sizes from the expected place at which a sighting is half surprising."""
+        """The distance from the predicted place, in target sizes, at which `Detection.surprise` is a half."""
         return min(LEAST_REACH + MISS_REACH * self._miss, MOST_REACH) + self._unseen
 
     @property
     def credit(self) -> float:
-        """The evidence in being right on course. A fast target is blurred, and little else is just there."""
+        """Extra evidence for a peak at the predicted place, which makes up for a fast target's blur."""
         foreseen = abs(self._shifts.next) - self._miss
         return SWIFT * min(max(foreseen - SMALL, 0.0), 1.0) * (self.frames_lost < COASTING / 2)
 
-    def found(self, pose: Pose) -> None:
+    def found(self, pose: Rect) -> None:
         last, size, frames = self.last, math.sqrt(pose.w * pose.h), self.frames_lost + 1
         shift, turn = complex(pose.x - last.x, pose.y - last.y) / size, pose.angle - last.angle
         if self.frames_lost:
@@ -87,6 +87,6 @@ class Motion:
         self._unseen += share * abs(self._shifts.next)
         self._advance(self.expected, share)
 
-    def _advance(self, pose: Pose, share: float) -> None:
+    def _advance(self, pose: Rect, share: float) -> None:
         shift, turn = share * self._shifts.next * math.sqrt(pose.w * pose.h), share * self._turns.next.real
-        self.expected = Pose(pose.x + shift.real, pose.y + shift.imag, pose.w, pose.h, pose.angle + turn)
+        self.expected = Rect(pose.x + shift.real, pose.y + shift.imag, pose.w, pose.h, pose.angle + turn)

@@ -1,4 +1,4 @@
-"""The tracker as users hold it: checks input, follows the best lead, and has it judged."""
+"""The public tracker: checks input, follows the best hypothesis, and has the Gaussian process verify it."""
 
 import math
 
@@ -7,25 +7,26 @@ from numpy.typing import ArrayLike
 
 from mien.stages.errors import InputError
 from mien.stages.image import MIN_BOX_SIDE, Box, Image, as_image, clip_box
-from mien.stages.kernels.rect import Pose, upright
+from mien.stages.kernels.rect import Rect, upright
 from mien.stages.logistic import chance
-from mien.stages.tgpr.gp.samples import remember_decoy
+from mien.stages.tgpr.gp.samples import remember_distractor
 from mien.stages.tgpr.learning import learn
-from mien.stages.tgpr.localisation import TOLD, look, size_up
-from mien.stages.tgpr.model import FIRST_LOOKS, Models, new_model
+from mien.stages.tgpr.localisation import FORCED, estimate_size, localise
+from mien.stages.tgpr.model import FIRST_PASSES, Models, new_model
 from mien.stages.tgpr.motion import Motion
-from mien.stages.tgpr.proposal.colour import survey
-from mien.stages.tgpr.refine.keyframes import Anchor
-from mien.stages.tgpr.search import Search
+from mien.stages.tgpr.proposal.colour import scan_colours
+from mien.stages.tgpr.refine.keyframes import Keyframes
+from mien.stages.tgpr.search import WindowSearch
 from mien.stages.tgpr.thresholds import LEAVING
 
-TRUST_RATE = 0.3  # at which trust follows the judge's odds: a slide lasts, and a blur does not
-VETO = 10.0  # evidence that a shortfall of trust takes away; a plain view's is gone at about 0.1
-PROBATION = 0.75  # share of the trust before an absence that a return must keep: a look-alike's sinks
-AMPLE_TRUST = 0.55  # the most that counts there: only a target that has never moved has more
-PARDON = 0.001  # by which the demand falls in each frame, so that a changed target is believed within seconds
+# Rate of `trust`, the running mean of the verifier's odds: drift persists, and blur does not.
+TRUST_RATE = 0.3
+VETO = 10.0  # evidence lost for each unit of trust that is lacking; 0.1 cancels a plain view's
+PROBATION = 0.75  # share of its earlier trust that a returned target must keep; a look-alike's falls
+AMPLE_TRUST = 0.55  # cap on that earlier trust, since only a target that has never moved has more
+PROBATION_DECAY = 0.001  # per frame, so a changed target passes within seconds
 WARY = 20  # frames after a start or a loss that are all examined, since the model has much to learn
-LONGEST_HOLD = 11  # frames between examinations after that, while a key view matches
+LONGEST_HOLD = 11  # most frames in a row that are then tracked by keyframe alignment alone
 CONFIDENCE_SLOPE = 3.0  # log odds for a unit of evidence, which puts a plain view at 0.95
 
 
@@ -40,7 +41,7 @@ class Tracker:
 
     def __init__(self) -> None:
         self._models: Models | None = None
-        self._pose = Pose(0.0, 0.0, 0.0, 0.0, 0.0)  # where it was last found
+        self._pose = Rect(0.0, 0.0, 0.0, 0.0, 0.0)  # where it was last found
         self._shows_turns = False
         self.confidence = 0.0
 
@@ -61,17 +62,17 @@ class Tracker:
         """Forget everything, and start on the part of `box` (x, y, w, h) that lies in the frame."""
         image = as_image(frame)
         x, y, w, h = map(float, clip_box(box, image.shape))
-        pose = self._pose = Pose(x + w / 2, y + h / 2, w, h, 0.0)
+        pose = self._pose = Rect(x + w / 2, y + h / 2, w, h, 0.0)
         models = self._models = new_model(w, h, self._regresses, self._reweighs)
         self._frame_shape: tuple[int, ...] = image.shape[:2]
-        self._anchor = Anchor(models["patch"], image, pose)
-        self._motion, self._search = Motion(pose), Search(models, self._anchor, pose)
-        for _ in range(FIRST_LOOKS):
-            self._trust = look(models, image, pose, pose.x, pose.y, 1.0, 0.0, TOLD).trust
-            size_up(models, image, pose, False)
+        self._keyframes = Keyframes(models["patch"], image, pose)
+        self._motion, self._search = Motion(pose), WindowSearch(models, self._keyframes, pose)
+        for _ in range(FIRST_PASSES):
+            self._trust = localise(models, image, pose, pose.x, pose.y, 1.0, 0.0, FORCED).trust
+            estimate_size(models, image, pose, False)
             learn(models, pose, pose)
-        self._shows_turns = self._anchor.shows_turns
-        self._held = self._judged = 0  # frames in a row that were held, and examined and found
+        self._shows_turns = self._keyframes.shows_turns
+        self._held = self._examined = 0  # frames in a row by alignment alone, and examined and found
         self._distrusted = False
         self._former_trust = 0.0  # from before an absence
         self.confidence = 1.0
@@ -86,8 +87,8 @@ class Tracker:
         image = as_image(frame)
         if image.shape[:2] != self._frame_shape:
             self._rescale(*image.shape[:2])
-        may_hold = self._judged >= WARY and self._held < LONGEST_HOLD
-        if may_hold and (pose := self._anchor.hold(image, self._motion.expected, vouched)):
+        may_hold = self._examined >= WARY and self._held < LONGEST_HOLD
+        if may_hold and (pose := self._keyframes.hold(image, self._motion.expected, vouched)):
             self._motion.found(pose)
             self._pose = pose
             self._held += 1
@@ -97,39 +98,41 @@ class Tracker:
         return self.confidence > 0.5, (round(x), round(y), round(w), round(h))
 
     def _examine(self, models: Models, image: Image, vouched: bool) -> None:
-        lead = self._search.find(image, self._motion, self._distrusted, self._trust)
-        verdict = lead.surplus
-        if lead.surplus > 0:
+        best = self._search.find(image, self._motion, self._distrusted, self._trust)
+        verdict = best.margin
+        if best.margin > 0:
             if self._motion.frames_lost > LEAVING:
                 self._former_trust = max(self._former_trust, min(self._trust, AMPLE_TRUST))
-            # What the judge turns down is followed all the same, in case it is the target in a new light.
-            rough = size_up(models, image, lead.place, self._anchor.creeps)
-            pose, taught = self._anchor.settle(image, rough, vouched)
-            learn(models, lead.place, taught)
+            # What the verifier rejects is still followed, in case it is the target in a new light.
+            rough = estimate_size(models, image, best.place, self._keyframes.creeps)
+            pose, taught = self._keyframes.refine(image, rough, vouched)
+            learn(models, best.place, taught)
             self._motion.found(pose)
-            self._former_trust = 0.0 if self._anchor.is_as_first else max(self._former_trust - PARDON, 0.0)
-            self._trust += TRUST_RATE * (lead.trust - self._trust)
+            self._former_trust = (
+                0.0 if self._keyframes.is_as_first else max(self._former_trust - PROBATION_DECAY, 0.0)
+            )
+            self._trust += TRUST_RATE * (best.trust - self._trust)
             verdict += VETO * min(self._trust, 0.0)
-            if self._former_trust:  # no evidence makes up for this, since the filter learns a look-alike too
+            if self._former_trust:  # overrides the evidence, since the filter soon learns a look-alike too
                 verdict = min(verdict, VETO * (self._trust - PROBATION * self._former_trust))
         else:
             self._motion.lost()
-        self._distrusted = verdict <= 0 < lead.surplus
+        self._distrusted = verdict <= 0 < best.margin
         if verdict > 0:
             self._pose = self._motion.last
-            self._search.scout(image, self._pose, self._held + 1)
-        self._held, self._judged = 0, self._judged + 1 if verdict > 0 else 0
+            self._search.seek_distractors(image, self._pose, self._held + 1)
+        self._held, self._examined = 0, self._examined + 1 if verdict > 0 else 0
         self.confidence = chance(CONFIDENCE_SLOPE * verdict)
 
     def _rescale(self, rows: int, columns: int) -> None:
         wider, taller = columns / self._frame_shape[1], rows / self._frame_shape[0]
         x, y, w, h, angle = self._pose
         w, h = max(w * wider, MIN_BOX_SIDE), max(h * taller, MIN_BOX_SIDE)
-        self._pose = Pose(x * wider, y * taller, w, h, angle)
+        self._pose = Rect(x * wider, y * taller, w, h, angle)
         self._frame_shape = (rows, columns)
         self._motion = Motion(self._pose)
         self._search.rescale(wider, taller)
-        self._judged = 0
+        self._examined = 0
 
 
 def warm_up() -> None:
@@ -138,5 +141,5 @@ def warm_up() -> None:
     tracker, model = Tracker(), new_model(16, 16, True, True)[0]
     tracker.init(image, (8, 8, 16, 16))
     tracker.update(image)
-    survey(model.colours, image)
-    remember_decoy(model.samples, 0)
+    scan_colours(model.colours, image)
+    remember_distractor(model.samples, 0)

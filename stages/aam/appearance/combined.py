@@ -1,4 +1,7 @@
-"""The combined model of shape and grey levels (Cootes, Edwards and Taylor; Kawashima's Appendix D)."""
+"""The combined model of shape and grey levels (Cootes, Edwards and Taylor).
+
+Equations are numbered as in Appendix D of Kawashima's thesis, and d is the vector of appearance parameters.
+"""
 
 from typing import NamedTuple
 
@@ -9,9 +12,10 @@ from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.sampling import LANES, ZEROS, bilinear
 from mien.stages.kernels.simd import load, store, total
 
-LEAST_SHARE = 0.35  # a face in hard side light holds little of the mean, and must not be scaled without bound
+# Floor on the normalising scale: a face in hard side light hardly correlates with the mean.
+LEAST_SHARE = 0.35
 LEAST_VARIANCE = 0.25  # in grey levels squared, so that a blank view is not amplified
-FILLINGS = 2  # times that hidden grey levels are filled in from the synthesis, and d is taken again
+IMPUTATIONS = 2  # times that hidden grey levels are filled in from the synthesis, and d is taken again
 OF_SHAPE, OF_GREY = range(2)  # the columns of `Appearance.precision`
 
 
@@ -22,18 +26,18 @@ class Appearance(NamedTuple):
     shape_modes: np.ndarray  # (D, n) complex: U_s W_s^-1 V_s of (D.3)
     mean_grey: np.ndarray  # (M,), of deviation 1
     grey_modes: np.ndarray  # (D, M): U_g V_g of (D.3)
-    precision: np.ndarray  # (D, 2): what a mode's product with a shape, and with grey levels, adds to d
+    precision: np.ndarray  # (D, 2): weights that turn the projections on a mode's shape and grey parts into d
     corners: np.ndarray  # (M, 3): the triangle of points that holds each grey level
     blend: np.ndarray  # (M, 3): its barycentric place there
 
 
 class Match(NamedTuple):
-    """A face in a picture beside the one that the model synthesises for it."""
+    """The projection of a face on to the model."""
 
     d: np.ndarray  # (D,)
     grey: np.ndarray  # (M,): the picture's, normalised
     residual: np.ndarray  # (M,): what d leaves unexplained of that
-    seen: np.ndarray  # (M,): from 0 to 1
+    seen: np.ndarray  # (M,): how visible each grey level is, from 0 to 1
 
 
 @kernel
@@ -58,7 +62,7 @@ def sample_grey(view: np.ndarray, shape: np.ndarray, corners: np.ndarray, blend:
 
 @kernel
 def at_greys(corners: np.ndarray, blend: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """A value of each point, carried to the grey levels between them."""
+    """Interpolate a value of each point at the places of the grey levels."""
     out = np.empty(len(corners), np.float32)
     for m in range(len(corners)):
         value = 0.0
@@ -70,7 +74,7 @@ def at_greys(corners: np.ndarray, blend: np.ndarray, values: np.ndarray) -> np.n
 
 @kernel
 def _normalise(grey: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> None:
-    """Cootes's normalisation: scale g until it holds the mean face once, as every synthesised face does."""
+    """Cootes's normalisation: scale and offset g so that its projection on the mean face is 1."""
     count = level = usual = power = usual_power = product = np.float32(0)
     for m in range(len(grey)):
         count += weights[m]
@@ -90,7 +94,7 @@ def _normalise(grey: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> None:
 
 @kernel
 def explain(model: Appearance, view: np.ndarray, shape: np.ndarray, seen: np.ndarray) -> Match:
-    """The face of the model that is most like the one under `shape` (D.2, D.3), where that is `seen`."""
+    """Project the face under `shape` on to the model (D.2, D.3). `seen` weights each point."""
     mean_shape, shape_modes, precision = model.mean_shape, model.shape_modes, model.precision
     mean_grey, grey_modes, corners, blend = model.mean_grey, model.grey_modes, model.corners, model.blend
     grey, count = sample_grey(view, shape, corners, blend), len(mean_grey)
@@ -106,8 +110,8 @@ def explain(model: Appearance, view: np.ndarray, shape: np.ndarray, seen: np.nda
             product += offset.real * mode.real + offset.imag * mode.imag
         of_shape[k] = product
     synthesis, residual = np.zeros(count, np.float32), np.empty(count, np.float32)
-    whole = count & -LANES  # the compiler's own vectors would leave a long tail of single values
-    for _ in range(FILLINGS):
+    whole = count & -LANES  # vectorised by hand, since the compiler would leave a long scalar tail
+    for _ in range(IMPUTATIONS):
         for m in range(count):
             residual[m] = synthesis[m] + weights[m] * (grey[m] - mean_grey[m] - synthesis[m])
             synthesis[m] = 0

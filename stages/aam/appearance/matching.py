@@ -13,46 +13,47 @@ from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.simd import load, store
 from mien.stages.logistic import chance
 
-ONE, NETWORKS, PATCHES, STRUCTURE, LEVEL = range(5)  # the columns of `Finding.evidence`
-COLUMNS = 4  # of a table with a row for each grey level, which is one vector
-GREY, RESIDUAL, SURPRISE, SPARE = range(COLUMNS)  # a surprise is the residual less the person's usual one
+ONE, NETWORKS, PATCHES, STRUCTURE, LEVEL = range(5)  # the columns of `Assessment.evidence`
+COLUMNS = 4  # of the table that `patch_moments` takes, so that a row is one SIMD vector
+GREY, RESIDUAL, SURPRISE, SPARE = range(COLUMNS)  # SURPRISE is the residual less the person's template
 MEAN, VARIANCE, COVARIANCE = range(3)
-LEAST_FACING = 30  # inner points, as in profile; what the frame's edge takes beyond that counts as unseen
-PATCH = 32  # grey levels, which reach about as far as an eye is wide
-CAUTION = 1.1  # log odds against a point, since real covers are less plain than those of training
+# Inner points that face the camera in profile; fewer means that the frame's edge hides some.
+LEAST_FACING = 30
+PATCH = 32  # grey levels in a point's patch, which is about an eye wide
+VISIBILITY_BIAS = 1.1  # log odds against visibility, since real covers are subtler than those of training
 LEAST_SEEN = 0.25  # the share of a face that must be seen: about an eye and its brow
 FAIR_MISFIT = 0.55  # most faces match better than this
 FIRST_INNER = INNER.start
-BLAND = 0.05  # a variance of normalised grey levels under which a patch has no structure to compare
+FLAT_VARIANCE = 0.05  # a variance of normalised grey levels under which a patch has no structure to compare
 
 
-class Judge(NamedTuple):
-    """Turns the networks' outputs and the AAM's match into log odds."""
+class Classifier(NamedTuple):
+    """Logistic models of which points are visible and of whether a fit is good."""
 
     covers: Cascade  # one level: log odds that each point is covered, from the patches of the finished fit
-    tints: np.ndarray  # (68,) complex: each point's usual colour, against its face's
+    tints: np.ndarray  # (68,) complex: each point's usual tint, less the face's mean
     patches: np.ndarray  # (68, K): the grey levels nearest to each point
     uncovered: np.ndarray  # (2, 5): weights of a point's evidence, for a stranger and for a known person
-    # (2, 5): weights for "it is a face" and for "the fit is good", of 1, the face network's odds, the miss
-    # that it expects, the mean STRUCTURE and the share that is seen
+    # (2, 5): weights for "it is a face" and for "the fit is good", of `Evidence.of_face`
     trust: np.ndarray
 
 
-class Finding(NamedTuple):
-    """What the match says of each of iBUG's points, and of the whole face."""
+class Assessment(NamedTuple):
+    """The visibility of each of iBUG's points, and how well the AAM matches the face."""
 
     match: Match
-    # (68, 5): 1, the networks' and the patches' odds of a cover, and how the match differs there
+    # (68, 5): a constant, the networks' and the patches' log odds of a cover, and how far the patch differs
+    # from the synthesis in structure and in mean level
     evidence: np.ndarray
     visible: np.ndarray  # (68,)
-    sure: np.ndarray  # (M,): `visible`, carried to each grey level
+    sure: np.ndarray  # (M,): `visible`, interpolated at each grey level
     covered: float  # the share of the face that the networks and patches take for covered
     share: float  # the visible share of the inner points that face the camera
-    misfit: float  # their mean STRUCTURE against the model as it was trained
+    misfit: float  # the mean structural distance of those points' patches from the synthesis
 
 
 @kernel
-def judge_points(
+def classify_points(
     model: Appearance,
     patches: np.ndarray,
     uncovered: np.ndarray,
@@ -64,8 +65,11 @@ def judge_points(
     tints: np.ndarray,
     usual_tints: np.ndarray,
     own: np.ndarray,
-) -> Finding:
-    """Match the AAM to what seems uncovered, then judge each point by it. `own` is empty for a stranger."""
+) -> Assessment:
+    """Match the AAM where the face seems uncovered, then classify each point as visible or hidden.
+
+    `own` is the person's template, and is empty for a stranger.
+    """
     count = len(shape)
     evidence, likely, visible = np.empty((count, LEVEL + 1)), np.empty(count), np.empty(count)
     shown = faced = 1e-9
@@ -87,7 +91,7 @@ def judge_points(
     for i in range(count):
         evidence[i, ONE], evidence[i, STRUCTURE] = 1, _unlikeness(moments, i, SURPRISE)
         evidence[i, LEVEL] = min(abs(moments[i, MEAN, SURPRISE]), 1)
-        odds = -CAUTION - by_colour[i]
+        odds = -VISIBILITY_BIAS - by_colour[i]
         for k in range(LEVEL + 1):
             odds += uncovered[weights, k] * evidence[i, k]
         visible[i] = facing[i] * chance(odds)
@@ -95,14 +99,14 @@ def judge_points(
             misfit += likely[i] * _unlikeness(moments, i, RESIDUAL)
             weight, seen, inner = weight + likely[i], seen + visible[i], inner + facing[i]
     sure = at_greys(model.corners, model.blend, visible)
-    return Finding(
+    return Assessment(
         match, evidence, visible, sure, 1 - shown / faced, seen / max(inner, LEAST_FACING), misfit / weight
     )
 
 
-def shows_a_face(finding: Finding) -> bool:
-    """The networks see a face in hair round a cover, too. The poorer the match, the more must be seen."""
-    return finding.share >= LEAST_SEEN + max(finding.misfit - FAIR_MISFIT, 0)
+def shows_a_face(assessment: Assessment) -> bool:
+    """The poorer the match, the more must be visible: the networks take hair round a cover for a face."""
+    return assessment.share >= LEAST_SEEN + max(assessment.misfit - FAIR_MISFIT, 0)
 
 
 @kernel
@@ -130,7 +134,7 @@ def _unlikeness(moments: np.ndarray, i: int, column: int) -> float:
     """
     variance, unexpected = moments[i, VARIANCE, GREY], moments[i, VARIANCE, column]
     expected = variance + unexpected - 2 * moments[i, COVARIANCE, column]
-    return unexpected / (variance + expected + BLAND)
+    return unexpected / (variance + expected + FLAT_VARIANCE)
 
 
 @kernel
@@ -158,7 +162,7 @@ def likeness(
 
 @kernel
 def absorb(own: np.ndarray, counts: np.ndarray, residual: np.ndarray, seen: np.ndarray, most: float) -> None:
-    """Add a residual, as far as it is seen, to a running mean of up to `most`."""
+    """Add a residual, weighted by `seen`, to a running mean that spans at most `most` frames."""
     for m in range(len(own)):
         counts[m] = min(counts[m] + seen[m], np.float32(most))
         own[m] += seen[m] / (counts[m] + np.float32(1e-3)) * (residual[m] - own[m])

@@ -1,4 +1,4 @@
-"""Draws the face of given appearance parameters (D.3), finer than the fit samples it."""
+"""Renders the face of given appearance parameters (D.3), at a higher resolution than the fit uses."""
 
 from typing import NamedTuple
 

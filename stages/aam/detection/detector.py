@@ -14,13 +14,13 @@ from mien.stages.errors import InputError
 from mien.stages.image import Image, as_image
 from mien.stages.kernels.sampling import cut_view
 
-# From the first a place is worth a fit, and from the second the detector is sure of a face.
+# A proposal is worth a fit from LEAST_SCORE, and almost surely a face from STRONG_SCORE.
 LEAST_SCORE, STRONG_SCORE = 2.5, 8.0  # log odds
-FAINT_SCORE = 0.0  # enough in a thorough search, which is made once and has the time
+FAINT_SCORE = 0.0  # replaces LEAST_SCORE in a thorough search, which is made only once
 YUNET_LEAST, YUNET_STRONG = 0.6, 0.9
-# The mean shape in YuNet's box: of w + h, and face widths below its middle.
+# The face's width as a share of w + h of YuNet's box, and its centre in face widths below the box's.
 YUNET_WIDTH, YUNET_DROP = 0.42, 0.1
-SPARSE_PITCH, SAMPLES = 10, 3  # from this pitch on, so many samples each way cost less than all the pixels
+SPARSE_PITCH, SAMPLES = 10, 3  # from this pitch on, a view pixel is averaged from only 3 x 3 samples
 
 
 class Proposal(NamedTuple):

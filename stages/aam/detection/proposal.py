@@ -15,11 +15,11 @@ from mien.stages.kernels.simd import add_pairs, floats, load, no_sums, positive,
 WEIGHTS = Path(__file__).with_name("proposal.npz")
 CELL = 4  # view pixels
 WINDOW = 8  # cells
-FACE = 24.0  # view pixels across the faces that it looks for, give or take a fifth
+FACE = 24.0  # the width in view pixels of the faces that it finds, give or take a fifth
 UNITS = 32
 NOISE_FLOOR = 0.1  # grey levels of gradient, under which a cell is not amplified
 ROW = WINDOW * CHANNELS
-LEVELS = 2047  # the largest cell as a whole number, which leaves the weights about as many
+LEVELS = 2047  # features are quantised to this many levels, which leaves the weights about as many
 ABREAST = 4  # windows scored together, so that each weight is loaded once for all
 
 
@@ -31,7 +31,7 @@ class ProposalNetwork(NamedTuple):
 
 
 class Scanner(NamedTuple):
-    """A network with whole numbers for its first weights, whose products take half the time."""
+    """The network with its first layer quantised, since integer products take half the time."""
 
     weights: np.ndarray  # int16, by pair of inputs, unit, input of the pair
     scale: np.ndarray  # (UNITS,)
@@ -41,7 +41,7 @@ class Scanner(NamedTuple):
 
     @classmethod
     def of(cls, network: ProposalNetwork) -> "Scanner":
-        # As fine as keeps each weight in 16 bits, and each sum in 32.
+        # The finest scale that keeps each weight in 16 bits, and each sum in 32.
         sizes = np.abs(network.weights)
         scale = np.maximum(sizes.max(axis=0) / 2**14, sizes.sum(axis=0) * LEVELS / 2**30) + np.float32(1e-12)
         whole = np.rint(network.weights / scale).astype(np.int16)

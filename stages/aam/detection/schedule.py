@@ -24,33 +24,33 @@ BLOCK = 16  # pixels; the smallest face covers several
 ROW_STEP = 4  # between the rows that give a block's mean
 # A block has changed once its mean has moved by so many grey levels, plus this share of itself.
 LEAST_CHANGE, CHANGE_SHARE = 1.5, 0.04
-STIRRED = 0.15  # of a face's area, which must have changed in a tile; a lamp or a clock is less
-LOOKS = 4  # searches after each change, one for each shift of the detector's grid
-IDLE = 20  # periods between the searches of a whole tile, changed or not
+LEAST_CHANGED_AREA = 0.15  # of a face's area, which must change in a tile; a lamp or a clock is less
+SEARCHES_PER_CHANGE = 4  # searches after each change, one for each shift of the detector's grid
+IDLE = 20  # after this many periods a whole tile is searched, changed or not
 USUAL_AREA = 640 * 480
 NEVER = -(1 << 30)
 
 
-class Errand(NamedTuple):
-    """A tile to search now, for faces on what has changed after the frame `since`."""
+class SearchJob(NamedTuple):
+    """A tile to search now. Only faces that overlap a change after the frame `since` count."""
 
     tile: Tile
     since: int
-    visits: int  # before this one
+    visits: int  # earlier searches of this tile
 
 
-class _Beat:
+class _TileState:
     """One tile, the least frames between its searches, and when it was searched."""
 
     def __init__(self, tile: Tile, period: float) -> None:
         self.tile, self.period = tile, period
-        self.searches = deque([NEVER] * LOOKS, maxlen=LOOKS)
+        self.searches = deque([NEVER] * SEARCHES_PER_CHANGE, maxlen=SEARCHES_PER_CHANGE)
         self.searched_whole = NEVER
         self.visits = 0
 
 
-class Lookout:
-    """For frames of one size. It counts frames, not time, so a recording is searched alike."""
+class SearchSchedule:
+    """For frames of one size. It counts frames, not time, so a replay makes the same searches."""
 
     def __init__(self, height: int, width: int) -> None:
         self.size = height, width
@@ -58,53 +58,53 @@ class Lookout:
         self.zoom = max(math.sqrt(height * width / USUAL_AREA), 1)
         tiles = [tile for group in shares(height, width) for tile in group]
         # Faces that are small for their frame take most of the work, and wait longer in proportion.
-        self._beats = [
-            _Beat(tile, USUAL_SHARES * max(self.zoom * FINEST_PITCH / tile.pitch, 1)) for tile in tiles
+        self._states = [
+            _TileState(tile, USUAL_SHARES * max(self.zoom * FINEST_PITCH / tile.pitch, 1)) for tile in tiles
         ]
         self._means = np.full((height // BLOCK, width // BLOCK), -255, np.float32)
         self._changed_at = np.zeros(self._means.shape, np.int64)
         self._now = self._last_change = 0
 
-    def errands(self, image: Image) -> list[Errand]:
+    def jobs(self, image: Image) -> list[SearchJob]:
         """This frame's share of the search, the most overdue first."""
         now = self._now = self._now + 1
         if note_changes(image, self._means, self._changed_at, now):
             self._last_change = now
         due = []
-        for beat in self._beats:
-            if (waited := (now - beat.searches[-1]) / beat.period) < 1:
+        for state in self._states:
+            if (waited := (now - state.searches[-1]) / state.period) < 1:
                 continue
-            if now - beat.searched_whole >= IDLE * beat.period:
-                due.append((waited, beat, beat.tile, NEVER))
-            elif self._last_change > (since := beat.searches[0]) and (part := self._part(beat.tile, since)):
-                due.append((waited, beat, part, since))
-        errands: list[Errand] = []
+            if now - state.searched_whole >= IDLE * state.period:
+                due.append((waited, state, state.tile, NEVER))
+            elif self._last_change > (since := state.searches[0]) and (part := self._part(state.tile, since)):
+                due.append((waited, state, part, since))
+        jobs: list[SearchJob] = []
         budget = SLACK * SHARE_AREA * self.zoom
-        for _, beat, tile, since in sorted(due, key=lambda each: -each[0]):
-            if tile.cost <= budget or not errands:
+        for _, state, tile, since in sorted(due, key=lambda each: -each[0]):
+            if tile.cost <= budget or not jobs:
                 budget -= tile.cost
-                errands.append(Errand(tile, since, beat.visits))
-                beat.visits += 1
-                beat.searches.append(now)
-                beat.searched_whole = now if since == NEVER else beat.searched_whole
-        return errands
+                jobs.append(SearchJob(tile, since, state.visits))
+                state.visits += 1
+                state.searches.append(now)
+                state.searched_whole = now if since == NEVER else state.searched_whole
+        return jobs
 
     def has_changed(self, pose: Pose, since: int) -> bool:
-        """Whether a face would lie on any change after that frame."""
+        """Whether any block under a face at `pose` has changed after the frame `since`."""
         return since == NEVER or bool((self._changed_at[_blocks_of(pose)] > since).any())
 
-    def stir(self, pose: Pose) -> None:
-        """Keep looking where a face is, however still."""
+    def mark_changed(self, pose: Pose) -> None:
+        """Count a face's place as changed, so that it is searched again however still it is."""
         self._changed_at[_blocks_of(pose)] = self._last_change = self._now + 1
 
     def _part(self, tile: Tile, since: int) -> Tile | None:
-        """As much of a tile as holds the faces that lie on its changes, if those could be a face."""
+        """The tile cropped to its changes, or None if those are too small to be a face."""
         half = tile.pitch * complex(tile.width, tile.height) / 2
         rows, columns = _blocks(tile.centre - half, tile.centre + half)
         count, left, top, right, bottom = bounds_of_changes(
             self._changed_at, rows.start, rows.stop, columns.start, columns.stop, since
         )
-        if count * BLOCK**2 < STIRRED * (FACE * tile.pitch) ** 2:
+        if count * BLOCK**2 < LEAST_CHANGED_AREA * (FACE * tile.pitch) ** 2:
             return None
         x, across = _narrowed(tile.centre.real, tile.width, tile.pitch, left, right)
         y, down = _narrowed(tile.centre.imag, tile.height, tile.pitch, top, bottom)
@@ -132,7 +132,7 @@ def _blocks_of(pose: Pose) -> tuple[slice, slice]:
 
 @kernel
 def note_changes(image: np.ndarray, means: np.ndarray, changed_at: np.ndarray, now: int) -> bool:
-    """Stamp each block that differs from its mean at its last change, so that slow changes add up too."""
+    """Stamp each block whose mean has moved since its last stamp, so that slow drift counts too."""
     run = BLOCK * image.shape[2]
     flat, has_any = image.reshape(len(image), -1), False
     line = np.empty(means.shape[1] * run, np.uint16)

@@ -6,26 +6,26 @@ from pathlib import Path
 from typing import TypeGuard
 
 from mien.stages.aam.detection.detector import Detector, Proposal
-from mien.stages.aam.detection.schedule import Lookout
+from mien.stages.aam.detection.schedule import SearchSchedule
 from mien.stages.aam.detection.tiling import USUAL_SHARES, Tile, around, shares, wider_than
 from mien.stages.aam.fitting.face import Face
 from mien.stages.aam.model import Model
 from mien.stages.aam.pose import Pose
 from mien.stages.image import Image
 
-SURE = 0.995  # the presence that a new face needs
-LIKELY = 0.95  # one that the detector is sure of, or a known face where it was not expected
-KEEP = 0.7  # a known face, where it was
+SURE = 0.995  # the `Face.presence` that a new face needs
+LIKELY = 0.95  # that a strong proposal needs, or a known face away from its last place
+KEEP = 0.7  # that a known face needs at its last place
 SAME_PLACE = 0.2  # face widths from a found face within which a proposal is not worth a fit
 MIN_WIDTH = 24  # pixels; a narrower face has no features to fit
-CORNER_LOSS = 0.75  # of a face's prominence, from the middle of the picture to a corner
-TRIES_A_FRAME, RUNNERS_UP = 3, 5  # fits of proposals, which bound a frame's time; the last try rotates
-TRIES_AT_FIRST, TRIES_A_FACE = 16, 4  # when a whole picture is searched
-# View pixels a frame that are searched while every slot is full: a tenth of a fit's time, or more while
-# someone is awaited.
+CORNER_LOSS = 0.75  # share of its prominence that a face loses from the picture's middle to a corner
+TRIES_A_FRAME, RUNNERS_UP = 3, 5  # fits a frame; the last takes turns among this many runners-up
+TRIES_AT_FIRST, TRIES_A_FACE = 16, 4  # fits for a whole picture, and more for each face wanted
+# The budget of view pixels a frame while every slot is full: a tenth of a fit's time, or more while a slot's
+# earlier person is expected back.
 SIDE_AREA, EAGER_AREA = 1500, 12_000
-LEAST_SAVING = 12_000  # view pixels that are saved up before such a search, so that most frames have none
-NAMED_REACH = 0.9  # face widths from the middle of a face within which a point is on it, hair and all
+LEAST_SAVING = 12_000  # the budget is saved up to this before it is spent, so most frames have no search
+NAMED_REACH = 0.9  # a point names a face within this many face widths of its centre
 REFITS = 2  # times that a new face is fitted again before it counts
 NUDGES = (0j, 2 + 2j, 2 + 0j, 2j)  # view pixels: half a cell of the detector's grid
 
@@ -36,7 +36,7 @@ def overlap(first: Pose, second: Pose, widths: float = 0.5) -> bool:
 
 
 def holds(face: Face | None, image: Image, presence: float) -> TypeGuard[Face]:
-    """Whether a fit is this surely a face, of a usable size, and centred in the frame."""
+    """Whether a fit reaches this presence, is of a usable size, and has its centre in the frame."""
     if face is None:
         return False
     (centre, scale), (height, width, _) = face.pose, image.shape
@@ -45,25 +45,25 @@ def holds(face: Face | None, image: Image, presence: float) -> TypeGuard[Face]:
 
 
 def prominence(pose: Pose, image: Image) -> float:
-    """Its width, falling to a quarter of that in the picture's corners."""
+    """A face's width, weighted from 1 in the picture's middle to a quarter in its corners."""
     middle = complex(image.shape[1], image.shape[0]) / 2
     return abs(pose.scale) * (1 - CORNER_LOSS * abs(pose.centre - middle) / abs(middle))
 
 
-class Search:
+class FaceSearch:
     def __init__(self, model: Model, yunet: str | Path | None = None) -> None:
-        self._fitter, self._detector = model.fitter, Detector(yunet)
-        self._lookout: Lookout | None = None
+        self._fits, self._detector = model.fits, Detector(yunet)
+        self._schedule: SearchSchedule | None = None
         self._turn = 0
         self._credit = 0.0
 
-    def everywhere(self, image: Image, wanted: int = 1, seated: Sequence[Pose] = ()) -> list[Face]:
+    def everywhere(self, image: Image, wanted: int = 1, assigned: Sequence[Pose] = ()) -> list[Face]:
         """The faces of a whole picture, the most prominent first. Tiny ones are sought only if needed."""
         groups = shares(*image.shape[:2])
         faces: list[Face] = []
         for first in range(0, len(groups), USUAL_SHARES):
             tiles = [tile for group in groups[first : first + USUAL_SHARES] for tile in group]
-            taken = [*seated, *(face.pose for face in faces)]
+            taken = [*assigned, *(face.pose for face in faces)]
             faces += self._confirmed(
                 image, self._propose(image, tiles, taken), taken, TRIES_AT_FIRST + TRIES_A_FACE * wanted
             )
@@ -73,25 +73,26 @@ class Search:
 
     def step(self, image: Image, taken: list[Pose]) -> list[Face]:
         """The faces in this frame's share of the search, but for those at the `taken` poses."""
-        if self._lookout is None or self._lookout.size != image.shape[:2]:
-            self._lookout = Lookout(*image.shape[:2])
-        lookout, proposals, visits = self._lookout, [], 0
-        # In a still scene, shift the grid and rotate the runners-up, lest one unlucky miss last for ever.
-        for tile, since, visits in lookout.errands(image):
+        if self._schedule is None or self._schedule.size != image.shape[:2]:
+            self._schedule = SearchSchedule(*image.shape[:2])
+        schedule, proposals, visits = self._schedule, [], 0
+        # Each visit shifts the grid and tries another runner-up, or a miss in a still scene would repeat for
+        # ever.
+        for tile, since, visits in schedule.jobs(image):
             found = self._propose(image, [tile], taken, NUDGES[visits % len(NUDGES)])
-            proposals += [each for each in found if lookout.has_changed(each.pose, since)]
+            proposals += [each for each in found if schedule.has_changed(each.pose, since)]
         proposals.sort(key=lambda proposal: -proposal.score)
-        tries = round(TRIES_A_FRAME * lookout.zoom)
+        tries = round(TRIES_A_FRAME * schedule.zoom)
         if rest := proposals[tries - 1 :]:
             proposals[tries - 1] = rest[visits % min(len(rest), RUNNERS_UP)]
         faces = self._confirmed(image, proposals, taken, tries)
         for face in faces:
-            lookout.stir(face.pose)
+            schedule.mark_changed(face.pose)
         return faces
 
     def on_the_side(self, image: Image, taken: list[Pose], least: float, is_eager: bool) -> list[Face]:
-        """A far slower search, for faces from `least` pixels wide."""
-        self._lookout = None  # it misses these frames' changes, so the next `step` starts a new one
+        """The slow search that runs while every slot is full, for faces at least `least` pixels wide."""
+        self._schedule = None  # it would miss these frames' changes, so `step` makes a new one
         self._credit += EAGER_AREA if is_eager else SIDE_AREA
         if self._credit < LEAST_SAVING:
             return []
@@ -123,9 +124,9 @@ class Search:
     def _propose(
         self, image: Image, tiles: list[Tile], taken: list[Pose], nudge: complex | None = None
     ) -> list[Proposal]:
-        """Without a `nudge` it is a search that is made once, and so a thorough one."""
+        """Proposals clear of the `taken` poses. Without a `nudge`, the search is a one-off and thorough."""
         found = self._detector.propose(image, tiles, nudge or 0j, thorough=nudge is None)
-        proposals = (Proposal(score, self._fitter.placed(pose)) for score, pose in found)
+        proposals = (Proposal(score, pose.compose(self._fits.placement)) for score, pose in found)
         return [each for each in proposals if not any(overlap(each.pose, other) for other in taken)]
 
     def _confirmed(
@@ -136,12 +137,12 @@ class Search:
             each for each in proposals if not any(overlap(each.pose, f.pose, SAME_PLACE) for f in faces)
         )
         for score, pose in islice(untried, tries):
-            face = self._fitter.fit(image, self._fitter.catch(image, pose))
+            face = self._fits.far(image, pose)
             if not holds(face, image, KEEP):
                 continue
-            # A fluke seldom survives being fitted again, and a face settles.
+            # Refitting makes a true face converge, and most false ones fail.
             for _ in range(REFITS):
-                face = face and self._fitter.fit(image, face.pose)
+                face = face and self._fits.near(image, face.pose)
             if holds(face, image, LIKELY if score >= self._detector.strong_score else SURE):
                 faces.append(face)
         kept: list[Face] = []

@@ -1,4 +1,7 @@
-"""Splits the search of a frame into tiles, and groups those into shares of about equal work."""
+"""Splits a frame's image pyramid into tiles, and groups those into shares of one frame's work each.
+
+A tile's pitch is the number of frame pixels to one of its own.
+"""
 
 import math
 from functools import lru_cache
@@ -11,13 +14,13 @@ from mien.stages.aam.detection.proposal import CELL, FACE, WINDOW
 OVERLAP = CELL * (WINDOW - 1)
 BORDER = 8  # view pixels searched beyond each edge of the frame
 SHARE_AREA = 54_000  # view pixels searched in one frame
-READ_COST = 0.003  # of a frame's pixel, against a view's
+READ_COST = 0.003  # the cost of reading a frame's pixel, relative to scanning a tile's
 FINEST_PITCH = 1.9  # frame pixels to a view pixel, which finds faces from 38 pixels wide
 SMALL_FRAME = 320 * 240  # pixels; a smaller frame is searched at a finer pitch
 LARGEST_FACE = 0.8  # of the frame's shorter side
 SLACK = 1.15  # by which a share may run over, rather than leave a small tile for another frame
-SIZE_REACH = 2**0.25  # of the faces that a pitch finds: half way to the next
-USUAL_SHARES = 5  # those of 640 x 480
+SIZE_REACH = 2**0.25  # a pitch finds faces up to this factor from its nominal size
+USUAL_SHARES = 5  # the number of shares at 640 x 480
 
 
 class Tile(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.stages.aam.landmarks.cascade import UNITS
 from mien.stages.aam.landmarks.features import DESCRIPTOR
-from mien.stages.aam.landmarks.parts import EYE_SAYS, FACE_SAYS, MOUTH_SAYS, POINTS
+from mien.stages.aam.landmarks.parts import EYE_OUTPUTS, FACE_OUTPUTS, MOUTH_OUTPUTS, POINTS
 from mien.stages.aam.measures.expression import COEFFICIENTS, CUES
 from mien.stages.face_measures import IBUG_POINTS
 from mien.stages.kernels.network import Network
@@ -41,8 +41,8 @@ def _cascade(name: str, outputs: str | int, inputs: str | int = "2n") -> Layout:
     }
 
 
-def _network(name: str, says: dict[str, slice]) -> Layout:
-    outputs, channels = max(each.stop for each in says.values()), f"{name} channels"
+def _network(name: str, fields: dict[str, slice]) -> Layout:
+    outputs, channels = max(each.stop for each in fields.values()), f"{name} channels"
     return {
         f"{name}.layers": ("i8", f"{name} layers", 3),
         f"{name}.weights": ("i1", f"{name} weights"),
@@ -62,16 +62,16 @@ _DRAWING: Layout = {
     "portrait.triangles": ("i8", "T", 3),
     "typical": ("f8", 4, "D"),
 }
-_READING: Layout = {
+_FITTING: Layout = {
     "reader.mean": ("c16", POINTS),
     "reader.yaw_limits": ("f8", 2, POINTS),
     **_cascade("refiner.cascade", 2 * IBUG_POINTS, 2 * IBUG_POINTS),
     "refiner.pose_weights": ("c16", 3, IBUG_POINTS),
-    **_network("networks.face", FACE_SAYS),
-    **_network("networks.eye", EYE_SAYS),
-    **_network("networks.mouth", MOUTH_SAYS),
-    **_network("networks.iris", EYE_SAYS),
-    **_network("networks.jaw", MOUTH_SAYS),
+    **_network("networks.face", FACE_OUTPUTS),
+    **_network("networks.eye", EYE_OUTPUTS),
+    **_network("networks.mouth", MOUTH_OUTPUTS),
+    **_network("networks.iris", EYE_OUTPUTS),
+    **_network("networks.jaw", MOUTH_OUTPUTS),
     "judge.tints": ("c16", IBUG_POINTS),
     "judge.patches": ("i8", IBUG_POINTS, "K"),
     "judge.uncovered": ("f8", 2, 5),
@@ -85,31 +85,27 @@ _READING: Layout = {
 
 FORMAT_1: Layout = {
     **_appearance("appearance"),
-    "step.weights": ("f4", "R", "M"),
-    "step.moves": ("c16", "R", "n"),
+    "appearance.step_weights": ("f4", "R", "M"),
+    "appearance.steps": ("c16", "R", "n"),
     **_cascade("wide", "2n"),
     **_cascade("close", "2n"),
     **_cascade("judge", 1),
-    "measures.known": ("?", 7),
-    "measures.reference": ("c16", "n"),
-    "measures.pose_weights": ("c16", 3, "n"),
-    "measures.pose_bias": ("f8", 4),
-    "measures.gaps": ("f8", 4, "n"),
-    "measures.depths": ("f8", 4),
-    "measures.span": ("f8", "n"),
+    "gauges.known": ("?", 7),
+    "gauges.reference": ("c16", "n"),
+    "gauges.pose_weights": ("c16", 3, "n"),
+    "gauges.pose_bias": ("f8", 4),
+    "gauges.gaps": ("f8", 4, "n"),
+    "gauges.depths": ("f8", 4),
+    "gauges.span": ("f8", "n"),
     "trust": ("f8", 3),
     "placement": ("c16", 2),
     **_DRAWING,
 }
-# What format 1 calls these in the file.
-FORMAT_1_NAMES = {"step.weights": "appearance.step_weights", "step.moves": "appearance.steps"} | {
-    key: key.replace("measures", "gauges") for key in FORMAT_1 if key.startswith("measures.")
-}
 
 # Format 2 publishes the networks' own points, or else those of a markup.
-FORMAT_2 = _READING | _DRAWING | _appearance("matched")
+FORMAT_2 = _FITTING | _DRAWING | _appearance("matched")
 FORMAT_2_WITH_MARKUP: Layout = {
-    **_READING,
+    **_FITTING,
     "markup.blend": ("f8", "n", IBUG_POINTS),
     "markup.offsets": ("c16", "n"),
     "markup.nearness": ("f8", "n", IBUG_POINTS),
@@ -117,7 +113,8 @@ FORMAT_2_WITH_MARKUP: Layout = {
     **_appearance("appearance"),
     **_DRAWING,
 }
-# What a file of mien 0.2.0 lacks. It reads only these coefficients well, and has one network for each part.
+# A file of mien 0.2.0 lacks `given` and the second network of each part, so ADDED and STAND_INS supply them.
+# Such a model predicts only these coefficients well.
 _FIRST_GIVEN = (
     "brow", "eyeBlink", "eyeLookDown", "eyeLookIn", "eyeLookOut", "eyeSquint", "mouthLowerDown", "mouthSmile",
     "mouthUpperUp",
@@ -129,3 +126,15 @@ STAND_INS = {
     for field in Network._fields
 }
 HALF_PRECISION = ("portrait.layers", "portrait.modes")  # large, and only ever drawn
+# A key is also the array's path of attributes in memory, except where it starts with one of these.
+RENAMED = {
+    "reader.": "reference.",
+    "judge.": "classifier.",
+    "gauges.": "measures.",
+    "appearance.step_weights": "step.weights",
+    "appearance.steps": "step.moves",
+}
+
+
+def path_of(key: str) -> str:
+    return next((new + key.removeprefix(old) for old, new in RENAMED.items() if key.startswith(old)), key)

@@ -12,18 +12,18 @@ import numpy as np
 from mien.stages.aam.appearance.combined import Appearance
 from mien.stages.aam.appearance.matching import patches_of
 from mien.stages.aam.appearance.portrait import Portrait
-from mien.stages.aam.files.format1 import CascadeFitter
 from mien.stages.aam.files.layout import (
     ADDED,
     FORMAT_1,
-    FORMAT_1_NAMES,
     FORMAT_2,
     FORMAT_2_WITH_MARKUP,
     HALF_PRECISION,
     STAND_INS,
     Layout,
+    path_of,
 )
 from mien.stages.aam.fitting.fitter import NetworkFitter
+from mien.stages.aam.fitting.format1 import Format1Fitter
 from mien.stages.aam.landmarks.cascade import END, paired, unpaired
 from mien.stages.aam.landmarks.features import OCTAVES
 from mien.stages.aam.landmarks.parts import EYE, FACE, MOUTH
@@ -31,7 +31,7 @@ from mien.stages.errors import InputError
 from mien.stages.face_measures import IBUG_POINTS
 from mien.stages.kernels import network
 
-FITTERS = {1: CascadeFitter, 2: NetworkFitter}  # by format
+FITTERS = {1: Format1Fitter, 2: NetworkFitter}  # by format
 PAIRED = ".patch_weights"  # in another order in memory than in the file
 MAX_BYTES = 500_000_000  # no model is near this, so a larger file is refused unread
 
@@ -40,19 +40,19 @@ def _layout(version: int, has_markup: bool) -> Layout:
     return FORMAT_1 if version == 1 else FORMAT_2_WITH_MARKUP if has_markup else FORMAT_2
 
 
-def write(path: Path, fitter: NetworkFitter | CascadeFitter, portrait: Portrait, typical: np.ndarray) -> None:
+def write(path: Path, fitter: NetworkFitter | Format1Fitter, portrait: Portrait, typical: np.ndarray) -> None:
     version = next(number for number, kind in FITTERS.items() if isinstance(fitter, kind))
     parts = SimpleNamespace(**fitter._asdict(), portrait=portrait, typical=typical)
     arrays: dict[str, Any] = {"format": version}
     for key in _layout(version, getattr(fitter, "markup", None) is not None):
-        array = attrgetter(key)(parts)
+        array = attrgetter(path_of(key))(parts)
         array = unpaired(array) if key.endswith(PAIRED) else array
-        arrays[FORMAT_1_NAMES.get(key, key)] = array.astype(np.float16) if key in HALF_PRECISION else array
+        arrays[key] = array.astype(np.float16) if key in HALF_PRECISION else array
     with path.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def read(path: Path) -> tuple[NetworkFitter | CascadeFitter, Portrait, np.ndarray]:
+def read(path: Path) -> tuple[NetworkFitter | Format1Fitter, Portrait, np.ndarray]:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
@@ -63,10 +63,12 @@ def read(path: Path) -> tuple[NetworkFitter | CascadeFitter, Portrait, np.ndarra
                     f"{path} is a model of format {version}, but this mien reads up to format {max(FITTERS)}"
                 )
             layout = _layout(version, "markup.blend.npy" in archive.namelist())
-            arrays = {key: _read_array(archive, FORMAT_1_NAMES.get(key, key)) for key in layout}
+            arrays = {key: _read_array(archive, key) for key in layout}
         _check_sizes(arrays, layout)
         _check_indices(arrays)
-        arrays |= {key: paired(array) for key, array in arrays.items() if key.endswith(PAIRED)}
+        arrays = {
+            path_of(key): paired(each) if key.endswith(PAIRED) else each for key, each in arrays.items()
+        }
         if version == 1:
             appearance = _assemble(Appearance, "appearance.", arrays)
             arrays["patches"] = patches_of(appearance, appearance.mean_shape)

@@ -2,28 +2,14 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.aam.appearance.combined import Match
+from mien.stages.aam.appearance.templates import Observation
 from mien.stages.aam.measures.position import Extent
-from mien.stages.aam.pose import Pose
+from mien.stages.aam.pose import Point, Pose
 from mien.stages.face_measures import DERIVED, IBUG_POINTS, MEASURES, SEEN
 from mien.stages.image import Box
-
-Point = tuple[float, float]
-
-
-class Look(NamedTuple):
-    """How a face differs from the one that the AAM synthesises for it, and from which side it was seen."""
-
-    match: Match
-    patches: np.ndarray  # (n, K): the grey levels that are compared together
-    yaw: float
-    pitch: float
-    sure: np.ndarray  # (M,): how surely each grey level shows the person and no cover
-    covered: float = 0.0  # the share of the face that the networks take for covered
 
 
 @dataclass(eq=False)
@@ -36,13 +22,14 @@ class Face:
     measures: dict[str, float | None]  # each is an attribute too
     pose: Pose = field(repr=False)
     presence: float = field(repr=False)  # the probability that it is a face at all
-    look: Look = field(repr=False)
+    observation: Observation = field(repr=False)
     visible: np.ndarray | None = None  # (n,) from 0 to 1
     iris: list[Point | None] | None = None  # the person's left first
     expression: dict[str, float | None] | None = None
     position_mm: tuple[float, float, float] | None = None
     extent: Extent | None = field(default=None, repr=False)
-    start: Pose | None = field(default=None, repr=False)  # for the next frame, if not `pose`
+    # Where the next frame's fit starts, if not at `pose`.
+    start: Pose | None = field(default=None, repr=False)
     person: int = 0  # the same number for as long as it is the same person, counted from 1 in each run
 
     def __getattr__(self, name: str) -> float | None:

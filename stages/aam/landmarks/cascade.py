@@ -17,7 +17,7 @@ from mien.stages.kernels.sampling import cut_view, soften
 from mien.stages.kernels.simd import add_pairs, floats, load, no_sums, positive, prefetch, store
 
 UNITS = 32  # of each patch's layer
-DESCRIPTOR_LEVELS = 2048  # to a unit. No value passes the root of DESCRIPTOR by much, so all fit 16 bits
+DESCRIPTOR_LEVELS = 2048  # quantisation steps to a unit. Values hardly pass sqrt(DESCRIPTOR), so fit 16 bits
 FIRST, END, OCTAVE = range(3)  # the columns of `Cascade.levels`
 
 
@@ -34,7 +34,7 @@ CLOSE = Zoom(128, 84.0)
 class Start(NamedTuple):
     pose: Pose  # of the view
     shape: np.ndarray  # (n,) complex, in its pixels
-    says: np.ndarray  # (n,) from 0 to 1: how far the patch at each point counts
+    confidences: np.ndarray  # (n,) from 0 to 1: the weight of the patch at each point
 
 
 class Cascade(NamedTuple):
@@ -58,7 +58,7 @@ def predict(
     maps: np.ndarray,
     flat: float,
     shape: np.ndarray,
-    says: np.ndarray,
+    confidences: np.ndarray,
 ) -> np.ndarray:
     """The K outputs of one level, for a shape in view pixels."""
     levels, anchors, patch_weights, patch_scale, patch_bias, unit_weights, unit_scale, shape_weights, bias = (
@@ -69,11 +69,11 @@ def predict(
     units = np.empty((end - first) * UNITS, np.float32)
     for patch in range(first, end):
         point = (shape[anchors[patch, 0]] + shape[anchors[patch, 1]]) * 0.5
-        say = (says[anchors[patch, 0]] + says[anchors[patch, 1]]) * 0.5
+        confidence = (confidences[anchors[patch, 0]] + confidences[anchors[patch, 1]]) * 0.5
         describe(maps, flat, levels[level, OCTAVE], point, descriptor)
         for i in range(DESCRIPTOR):
             whole[i] = np.int16(np.int32(descriptor[i] * np.float32(DESCRIPTOR_LEVELS) + np.float32(0.5)))
-        even = odd = no_sums()  # two sums at a time, so that neither waits on its own last addition
+        even = odd = no_sums()  # two independent sums hide the latency of an addition
         for i in range(0, DESCRIPTOR, 4):
             at = (patch * DESCRIPTOR + i) * UNITS
             prefetch(patch_weights, at + DESCRIPTOR * UNITS)
@@ -82,7 +82,7 @@ def predict(
             odd = add_pairs(odd, patch_weights, at + 2 * UNITS, whole, i + 2)
         at, sums = patch * UNITS, (floats(even) + floats(odd)) * (1 / DESCRIPTOR_LEVELS)
         drive = sums * load(patch_scale, at, UNITS) + load(patch_bias, at, UNITS)
-        store(units, (patch - first) * UNITS, positive(drive) * say)
+        store(units, (patch - first) * UNITS, positive(drive) * confidence)
     cells, unit = as_whole(units, min(LEVELS, (1 << 24) // (len(units) + 1)))  # so that any sum fits 32 bits
 
     coordinates = np.empty(2 * len(shape), np.float32)
@@ -111,10 +111,12 @@ def unpaired(weights: np.ndarray) -> np.ndarray:
     return weights.reshape(len(weights), -1, UNITS, 2).swapaxes(2, 3).reshape(weights.shape)
 
 
-def descend(cascade: Cascade, maps: np.ndarray, flat: float, shape: np.ndarray, says: np.ndarray) -> None:
+def descend(
+    cascade: Cascade, maps: np.ndarray, flat: float, shape: np.ndarray, confidences: np.ndarray
+) -> None:
     """Move `shape` by each level in turn."""
     for level in range(len(cascade.levels)):
-        shape += predict(cascade, level, maps, flat, shape, says).view(complex)
+        shape += predict(cascade, level, maps, flat, shape, confidences).view(complex)
 
 
 def regress(
@@ -124,7 +126,7 @@ def regress(
     (centre, scale), shape = start.pose, start.shape.copy()
     view = soften(cut_view(image, centre, scale / zoom.face, zoom.side, zoom.side))
     maps, flat = orientation_maps(view)
-    descend(cascade, maps, flat, shape, start.says)
+    descend(cascade, maps, flat, shape, start.confidences)
     return view, maps, flat, shape
 
 

@@ -10,7 +10,7 @@ OCTAVES = 3
 CELLS = 4
 DESCRIPTOR = CELLS * CELLS * CHANNELS
 CELL_PITCH = 1.75  # in pixels of the octave's map
-TUNING = 0.3  # a channel answers to gradients whose cosine with its own direction is above this
+TUNING = 0.3  # a channel responds to gradients whose cosine with its own direction is above this
 FLAT_SHARE = 0.25  # of the view's mean gradient: patches much flatter than this are not amplified
 ROOT_OFFSET = 0.1  # keeps the square root's slope finite, which would magnify noise
 LEAST_GRADIENT = 0.5  # grey levels, added to the mean gradient so that a blank view stays flat
@@ -38,10 +38,10 @@ def _pool_row(row: np.ndarray, y: int, height: int, width: int, pooled: np.ndarr
 
 @kernel
 def orientation_maps(view: np.ndarray) -> tuple[np.ndarray, float]:
-    """Pooled gradients at 1/2, 1/4 and 1/8 of a view's size, and the level that counts as flat.
+    """Pooled gradients at 1/2, 1/4 and 1/8 of a view's size, and `flat`, the floor for normalising them.
 
-    The view's sides are multiples of 8. The maps are (OCTAVES, height / 2, width / 2, CHANNELS), and
-    smaller octaves fill the top left corner.
+    The view's sides are multiples of 8. The maps are (OCTAVES, height / 2, width / 2, CHANNELS), and smaller
+    octaves fill the top left corner.
     """
     height, width = view.shape
     maps = np.empty((OCTAVES, height // 2, width // 2, CHANNELS), np.float32)

@@ -1,26 +1,35 @@
-"""What the networks read in a face: one in the whole of it, two in each eye, and two in the mouth."""
+"""Runs the landmark networks: a coarse pass on the whole face, then a fine pass on each eye and the mouth."""
 
 import cmath
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from mien.stages.aam.landmarks.parts import EYE, EYE_SAYS, FACE, FACE_SAYS, MOUTH, PARTNERS, POINTS, Part
-from mien.stages.aam.pose import Pose, moved, spread_frame
+from mien.stages.aam.landmarks.parts import (
+    EYE,
+    EYE_OUTPUTS,
+    FACE,
+    FACE_OUTPUTS,
+    MOUTH,
+    PARTNERS,
+    POINTS,
+    Part,
+)
+from mien.stages.aam.pose import Pose, is_inside, moved, spread_frame
 from mien.stages.image import Image
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.network import Network, run
 from mien.stages.kernels.sampling import cut_view
 from mien.stages.logistic import chance
 
-SETTLED = 0.07  # a glance that ends further than this from its start, in face widths, is taken again
-SLACK = 0.008  # a view does not follow a smaller move, since one that chased noise would double the jitter
-MOST_GLANCES = 3  # a fit that still moves then is wandering
-HOPELESS = -3.0  # log odds of a face from which another glance does not recover
-TURN_SOFTNESS = 2.5  # degrees of yaw to a unit of log odds that a point faces the camera
+SETTLED = 0.07  # a coarse pass that ends further than this from its start, in face widths, is repeated
+SLACK = 0.008  # dead band of the view's pose, in face widths: following noise would double the jitter
+MOST_PASSES = 3  # after which a fit that still moves is not converging
+HOPELESS = -3.0  # log odds of a face from which another pass does not recover
+TURN_SOFTNESS = 2.5  # degrees of yaw for each unit of log odds that a point faces the camera
 
-RIM_SHARE = 0.6  # a part's network alone places eyes and lips, but brows, nose and chin are at its view's rim
+RIM_SHARE = 0.6  # weight of the fine pass for brows, nose and chin, which lie at the rim of its views
 
 # Of the right eye, the left eye and the mouth: their points, and how their views are placed.
 _RIGHT, _LEFT, _MOUTH = EYE.points, PARTNERS[EYE.points], MOUTH.points
@@ -30,16 +39,16 @@ _ANCHORS = np.array(
 )
 _OFFSETS = np.array([EYE.offset, EYE.offset, MOUTH.offset])
 _POINTS, _COVERED, _ANGLES, _SIZE, _MISS = (
-    FACE_SAYS[name].start for name in ("points", "covered", "angles", "size", "miss")
+    FACE_OUTPUTS[name].start for name in ("points", "covered", "angles", "size", "miss")
 )
-# How much `Networks.iris` counts in each of an eye's outputs. The iris is the last of its points.
-_SECOND_SAY = np.zeros(EYE_SAYS["gaze"].stop)
-_SECOND_SAY[EYE_SAYS["points"]][-2:], _SECOND_SAY[EYE_SAYS["expression"]] = 1, 0.5
+# The weight of `Networks.iris` against `Networks.eye` in each output. The iris is the last of the points.
+_SECOND_WEIGHTS = np.zeros(EYE_OUTPUTS["gaze"].stop)
+_SECOND_WEIGHTS[EYE_OUTPUTS["points"]][-2:], _SECOND_WEIGHTS[EYE_OUTPUTS["expression"]] = 1, 0.5
 
 
-class Reader(NamedTuple):
+class ReferenceShape(NamedTuple):
     mean: np.ndarray  # (POINTS,) complex, centred and one face width wide
-    yaw_limits: np.ndarray  # (2, POINTS): between these a head does not hide the point
+    yaw_limits: np.ndarray  # (2, POINTS): the yaws between which the head itself does not hide each point
 
 
 class Networks(NamedTuple):
@@ -51,28 +60,28 @@ class Networks(NamedTuple):
     jaw: Network
 
 
-class Glance(NamedTuple):
+class CoarseFit(NamedTuple):
     """The face network's outputs for the view at `start`, and the points and pose that they give."""
 
     start: Pose
     view: np.ndarray
-    said: np.ndarray
+    outputs: np.ndarray
     points: np.ndarray
     pose: Pose
 
     @property
     def odds(self) -> float:
-        return float(self.said[FACE_SAYS["face"].start])
+        return float(self.outputs[FACE_OUTPUTS["face"].start])
 
 
-def next_start(seen: Glance) -> Pose:
-    """Where to take the next frame's glance. Only the view lags the face; what is read in it does not."""
-    (centre, scale), pose = seen.start, seen.pose
-    share = min(max(pose.distance(seen.start) / SLACK - 1, 0), 1)
+def next_start(coarse: CoarseFit) -> Pose:
+    """The pose of the next frame's view. The dead band delays only the view, never the points."""
+    (centre, scale), pose = coarse.start, coarse.pose
+    share = min(max(pose.distance(coarse.start) / SLACK - 1, 0), 1)
     return Pose(centre + share * (pose.centre - centre), scale + share * (pose.scale - scale))
 
 
-class Reading(NamedTuple):
+class Prediction(NamedTuple):
     points: np.ndarray  # (POINTS,) complex, in the frame
     covered: np.ndarray  # (POINTS,) log odds
     facing: np.ndarray  # (POINTS,) from 0 to 1: not turned away, and in the frame
@@ -88,50 +97,56 @@ def view_of(part: Part, image: Image, centre: complex, scale: complex) -> np.nda
     return cut_view(image, centre, scale * (part.extent / part.side), part.side, part.side)
 
 
-def glance(reader: Reader, network: Network, image: Image, start: Pose) -> Glance:
+def coarse_pass(reference: ReferenceShape, network: Network, image: Image, start: Pose) -> CoarseFit:
     """Find the face from a pose that may be off by a third of its width and 35 degrees.
 
     The network sees only pixels, never an earlier shape, so errors cannot feed back.
     """
-    for _ in range(MOST_GLANCES):
+    for _ in range(MOST_PASSES):
         view = view_of(FACE, image, *start)
-        said = run(network, view)
-        points, centre, scale = _placed(reader.mean, said, *start)
-        seen = Glance(start, view, said, points, Pose(centre, scale))
-        if seen.pose.distance(start) < SETTLED or seen.odds < HOPELESS:
+        outputs = run(network, view)
+        points, centre, scale = _placed(reference.mean, outputs, *start)
+        coarse = CoarseFit(start, view, outputs, points, Pose(centre, scale))
+        if coarse.pose.distance(start) < SETTLED or coarse.odds < HOPELESS:
             break
-        start = seen.pose
-    return seen
+        start = coarse.pose
+    return coarse
 
 
 @kernel
 def _placed(
-    mean: np.ndarray, said: np.ndarray, centre: complex, scale: complex
+    mean: np.ndarray, outputs: np.ndarray, centre: complex, scale: complex
 ) -> tuple[np.ndarray, complex, complex]:
-    points = moved(said[_POINTS : _POINTS + 2 * POINTS].view(np.complex128), 0j, scale, centre)
+    points = moved(outputs[_POINTS : _POINTS + 2 * POINTS].view(np.complex128), 0j, scale, centre)
     centre, scale = spread_frame(mean, points)
     return points, centre, scale
 
 
-def read(reader: Reader, networks: Networks, image: Image, seen: Glance) -> Reading:
-    """Look closer at each eye and at the mouth."""
-    scale, said = seen.pose.scale, seen.said
-    middles = _middles(seen.points, scale)
+def fine_pass(reference: ReferenceShape, networks: Networks, image: Image, coarse: CoarseFit) -> Prediction:
+    """Run the networks of each eye and of the mouth, and merge their outputs with the coarse ones."""
+    scale, outputs = coarse.pose.scale, coarse.outputs
+    middles = _middles(coarse.points, scale)
     right = view_of(EYE, image, middles[0], scale)
     left = view_of(EYE, image, middles[1], scale)[:, ::-1].copy()
     mouth = view_of(MOUTH, image, middles[2], scale)
     firsts = run(networks.eye, right), run(networks.eye, left), run(networks.mouth, mouth)
     seconds = run(networks.iris, right), run(networks.iris, left), run(networks.jaw, mouth)
-    (yaw, pitch, roll), size, miss = said[FACE_SAYS["angles"]].tolist(), said.item(_SIZE), said.item(_MISS)
-    roll = math.remainder(roll + math.degrees(cmath.phase(seen.start.scale)), 360)
-    size = abs(seen.start.scale) * math.exp(min(size, 1))
-    merged = _merge(seen.points, said, firsts, seconds, middles, scale, reader.yaw_limits, *image.shape[:2])
-    return Reading(*merged, (yaw, pitch, roll), size, miss, firsts[:2], firsts[2])
+    (yaw, pitch, roll), size, miss = (
+        outputs[FACE_OUTPUTS["angles"]].tolist(),
+        outputs.item(_SIZE),
+        outputs.item(_MISS),
+    )
+    roll = math.remainder(roll + math.degrees(cmath.phase(coarse.start.scale)), 360)
+    size = abs(coarse.start.scale) * math.exp(min(size, 1))
+    merged = _merge(
+        coarse.points, outputs, firsts, seconds, middles, scale, reference.yaw_limits, *image.shape[:2]
+    )
+    return Prediction(*merged, (yaw, pitch, roll), size, miss, firsts[:2], firsts[2])
 
 
 @kernel
 def _middles(points: np.ndarray, scale: complex) -> tuple[complex, complex, complex]:
-    """Of the parts' views."""
+    """The centres of the views of the right eye, the left eye and the mouth."""
     middles = np.empty(len(_ANCHORS), np.complex128)
     for part in range(len(middles)):
         middles[part] = scale * _OFFSETS[part]
@@ -143,7 +158,7 @@ def _middles(points: np.ndarray, scale: complex) -> tuple[complex, complex, comp
 @kernel
 def _merge(
     rough: np.ndarray,
-    said: np.ndarray,
+    outputs: np.ndarray,
     firsts: tuple,
     seconds: tuple,
     middles: tuple,
@@ -152,18 +167,18 @@ def _merge(
     height: int,
     width: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The first four fields of a reading. Each part's second outputs are blended into its `firsts`."""
-    points, finer, covered = rough.copy(), rough.copy(), said[_COVERED : _COVERED + POINTS].copy()
+    """The first four fields of a `Prediction`. Also blends each part's `seconds` into its `firsts`."""
+    points, finer, covered = rough.copy(), rough.copy(), outputs[_COVERED : _COVERED + POINTS].copy()
     for part, own in enumerate((_RIGHT, _LEFT, _MOUTH)):
         first, second, way = firsts[part], seconds[part], -1 if part == 1 else 1
         for k in range(len(first) if part < 2 else 0):
-            first[k] += _SECOND_SAY[k] * (second[k] - first[k])
+            first[k] += _SECOND_WEIGHTS[k] * (second[k] - first[k])
         for k, i in enumerate(own):
             finer[i] = middles[part] + scale * complex(way * first[2 * k], first[2 * k + 1])
             covered[i] = (covered[i] + first[2 * len(own) + k]) / 2
-        for k in range(len(first) if part == 2 else 0):  # only now, since the jaw's network leaves lips ajar
+        for k in range(len(first) if part == 2 else 0):  # after the points, as `jaw` leaves shut lips ajar
             first[k] = (first[k] + second[k]) / 2
-    yaw = said[_ANGLES]
+    yaw = outputs[_ANGLES]
     facing, seen = np.empty(POINTS), np.empty(POINTS)
     for i in range(POINTS):
         room = min(yaw - limits[0, i], limits[1, i] - yaw)
@@ -171,11 +186,3 @@ def _merge(
         seen[i] = facing[i] * chance(-covered[i])
         points[i] += seen[i] * _SHARES[i] * (finer[i] - rough[i])
     return points, covered, facing, seen
-
-
-@kernel
-def is_inside(point: Any, height: int, width: int) -> Any:
-    """Of a point, or of an array of them."""
-    return (np.abs(point.real - (width - 1) / 2) <= width / 2) & (
-        np.abs(point.imag - (height - 1) / 2) <= height / 2
-    )

@@ -1,4 +1,4 @@
-"""What each network looks at and what it says. Their markup is iBUG's 68 points, then the two irises."""
+"""Each network's input view and outputs. Their points are iBUG's 68, then the two irises."""
 
 from typing import NamedTuple
 
@@ -63,6 +63,6 @@ def _part_layout(part: Part, **more: int) -> dict[str, slice]:
 # `covered` and `face` are log odds. `angles` are degrees, with the view's own roll left out. `size` is the
 # log distance between an average face's outer eye corners, and `miss` the log of the error to be expected,
 # both in face widths. `gaze` is the line of sight's part across the view.
-FACE_SAYS = _part_layout(FACE, angles=3, size=1, miss=1, face=1)
-EYE_SAYS = _part_layout(EYE, expression=len(EYE_EXPRESSIONS), gaze=2)
-MOUTH_SAYS = _part_layout(MOUTH, expression=len(MOUTH_EXPRESSIONS))
+FACE_OUTPUTS = _part_layout(FACE, angles=3, size=1, miss=1, face=1)
+EYE_OUTPUTS = _part_layout(EYE, expression=len(EYE_EXPRESSIONS), gaze=2)
+MOUTH_OUTPUTS = _part_layout(MOUTH, expression=len(MOUTH_EXPRESSIONS))

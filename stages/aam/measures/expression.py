@@ -4,23 +4,22 @@ import math
 
 import numpy as np
 
-from mien.stages.aam.fitting.face import Point
-from mien.stages.aam.landmarks.networks import Reading
+from mien.stages.aam.landmarks.networks import Prediction
 from mien.stages.aam.landmarks.parts import (
     EYE_EXPRESSIONS,
-    EYE_SAYS,
+    EYE_OUTPUTS,
     IRISES,
     MOUTH_EXPRESSIONS,
-    MOUTH_SAYS,
+    MOUTH_OUTPUTS,
     POINTS,
 )
-from mien.stages.aam.pose import Pose, moved
+from mien.stages.aam.pose import Point, Pose, moved
 from mien.stages.face_measures import EXPRESSIONS, SEEN
 
 SHUT = 0.09  # an eye's openness under which its iris cannot be seen
 WIDEST = 55.0  # degrees of yaw; the labels of gaze and expression are not to be trusted past this
 FURTHEST_GAZE = 0.98  # the largest sine of the angle of gaze; the network's can pass 1
-# The points that must be seen, the person's right first. A brow is read against its eye.
+# The points that must be visible for a coefficient, the person's right first. A brow needs its eye too.
 EYES, BROWS, LIPS = ((37, 38, 40, 41), (43, 44, 46, 47)), ((18, 19, 20), (23, 24, 25)), (48, 51, 54, 57)
 
 
@@ -30,8 +29,9 @@ COEFFICIENTS = (
     EYE_EXPRESSIONS[-1],
     *MOUTH_EXPRESSIONS,
 )
-# The right eye's outputs, the left's, the mouth's, the points' x and y, then 1, yaw and pitch.
-CUES = (*[EYE_SAYS["gaze"].stop] * 2, MOUTH_SAYS["expression"].stop, 2 * POINTS, 3)
+# The sizes of the regression's inputs: the right eye's outputs, the left's, the mouth's, the points' x and y,
+# and then 1, yaw and pitch.
+CUES = (*[EYE_OUTPUTS["gaze"].stop] * 2, MOUTH_OUTPUTS["expression"].stop, 2 * POINTS, 3)
 
 
 def sides_of(name: str) -> tuple[int, ...]:
@@ -49,18 +49,18 @@ def _needs(name: str) -> list[int]:
 _ROWS, _NEEDS = {name: COEFFICIENTS.index(name) for name in EXPRESSIONS}, list(map(_needs, EXPRESSIONS))
 
 
-def cues_of(reading: Reading, pose: Pose) -> np.ndarray:
-    shape = moved(reading.points, pose.centre, 1 / pose.scale, 0j).view(float)
-    return np.concatenate((*reading.eyes, reading.mouth, shape, (1.0, *reading.angles[:2])))
+def cues_of(prediction: Prediction, pose: Pose) -> np.ndarray:
+    shape = moved(prediction.points, pose.centre, 1 / pose.scale, 0j).view(float)
+    return np.concatenate((*prediction.eyes, prediction.mouth, shape, (1.0, *prediction.angles[:2])))
 
 
 def expression_of(
-    weights: np.ndarray, given: np.ndarray, reading: Reading, pose: Pose, visible: list[float]
+    weights: np.ndarray, given: np.ndarray, prediction: Prediction, pose: Pose, visible: list[float]
 ) -> dict[str, float | None]:
     """`weights` gives each of COEFFICIENTS from the cues. Those that are not `given` are None."""
-    if abs(reading.angles[0]) > WIDEST:
+    if abs(prediction.angles[0]) > WIDEST:
         return dict.fromkeys(EXPRESSIONS)
-    values, is_given = weights.dot(cues_of(reading, pose)).tolist(), given.tolist()
+    values, is_given = weights.dot(cues_of(prediction, pose)).tolist(), given.tolist()
     expression = {
         name: (0.0 if (value := values[row]) < 0 else 1.0 if value > 1 else value) if is_given[row] else None
         for name, row in _ROWS.items()
@@ -73,19 +73,19 @@ def expression_of(
 
 
 def eyes_of(
-    reading: Reading, scale: complex, openness: tuple[float | None, float | None]
+    prediction: Prediction, scale: complex, openness: tuple[float | None, float | None]
 ) -> tuple[list[Point | None], dict[str, float]]:
     """The irises, left first, and the gaze if either shows. `openness` is of the right eye, then the left."""
     irises: list[Point | None] = [None, None]
     sights = []
     for side, (iris, eye, gap) in enumerate(
-        zip(reading.points[IRISES].tolist(), reading.eyes, openness, strict=True)
+        zip(prediction.points[IRISES].tolist(), prediction.eyes, openness, strict=True)
     ):
         if gap is not None and gap >= SHUT:
             irises[1 - side] = iris.real, iris.imag
-            x, y = eye[EYE_SAYS["gaze"]].tolist()
+            x, y = eye[EYE_OUTPUTS["gaze"]].tolist()
             sights.append(complex(-x if side else x, y))
-    if not sights or abs(reading.angles[0]) > WIDEST:
+    if not sights or abs(prediction.angles[0]) > WIDEST:
         return irises, {}
     sight = sum(sights) / len(sights) * scale / abs(scale)
     sight /= max(abs(sight) / FURTHEST_GAZE, 1)

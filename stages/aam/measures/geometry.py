@@ -5,11 +5,11 @@ import math
 
 import numpy as np
 
-from mien.stages.aam.landmarks.networks import Reading
+from mien.stages.aam.landmarks.networks import Prediction
 from mien.stages.aam.landmarks.parts import POINTS
 from mien.stages.face_measures import SEEN
 
-EYE_SHARE = 0.28  # an eye's width, of the distance between the outer eye corners
+EYE_SHARE = 0.28  # an eye's width, as a share of the distance between the outer eye corners
 # Each gap's upper points, its lower points, and its unit in that distance.
 GAPS = {
     "eye_left": ([43, 44], [46, 47], EYE_SHARE),
@@ -18,9 +18,9 @@ GAPS = {
     "brows": ([18, 19, 20, 23, 24, 25], [36, 39, 42, 45], 1),
 }
 OUTER_CORNERS = 36, 45
-AVERAGE_SAY = 0.1  # of the average face's size in that distance, which alone is left in profile
+PRIOR_WEIGHT = 0.1  # of the face network's size in `eye_span`; it takes over in profile
 POSE_SEEN = 0.4  # with a smaller share of the inner points seen, the pose cannot be told
-TURNED, COVERED = 15.0, 0.15  # degrees of yaw, and the covered share, from which one may be the other
+TURNED, COVERED = 15.0, 0.15  # past this yaw and this covered share, a cover may be mistaken for a turn
 PROFILE = 75.0  # degrees of yaw past which a nod and a tilt look the same
 
 GAP_WEIGHTS = np.array(
@@ -32,46 +32,46 @@ GAP_WEIGHTS = np.array(
 )
 
 
-def is_turn_or_cover(reading: Reading, visible: list[float], covered: float) -> bool:
-    """Whether the face seems turned towards a cover, whose edge passes well for a cheek's or a profile."""
-    yaw = reading.angles[0]
+def is_turn_or_cover(prediction: Prediction, visible: list[float], covered: float) -> bool:
+    """Whether the face seems turned towards a cover, whose edge may have been taken for the cheek's."""
+    yaw = prediction.angles[0]
     upper, lower, _ = GAPS["eye_left" if yaw > 0 else "eye_right"]
     return abs(yaw) > TURNED and covered > COVERED and min(visible[point] for point in upper + lower) < SEEN
 
 
 def measure(
-    reading: Reading, visible: list[float], share: float, span: float, depths: np.ndarray
+    prediction: Prediction, visible: list[float], share: float, span: float, depths: np.ndarray
 ) -> dict[str, float | None]:
-    """`share` of the inner points is seen, and `span` is the reading's `eye_span`.
+    """The angles and gaps that can be seen. `share` of the inner points is visible.
 
-    `depths` says how much further away each gap's lower end is.
+    `span` is the `eye_span`, and `depths` says how much further away each gap's lower end is.
     """
     values: dict[str, float | None] = {}
-    yaw, pitch, roll = reading.angles
+    yaw, pitch, roll = prediction.angles
     if share >= POSE_SEEN:
         values = {"yaw": yaw, "pitch": pitch, "roll": roll} if abs(yaw) < PROFILE else {"yaw": yaw}
-    _, down, away = _axes(reading)
-    gaps = GAP_WEIGHTS.dot(reading.points).tolist()
+    _, down, away = _axes(prediction)
+    gaps = GAP_WEIGHTS.dot(prediction.points).tolist()
     for (name, (upper, lower, _)), gap, depth in zip(GAPS.items(), gaps, depths.tolist(), strict=True):
         if min(map(visible.__getitem__, upper + lower)) >= SEEN:
             values[name] = max(_along(gap / span - depth * away, down) / (abs(down) ** 2 + 1e-9), 0.0)
     return values
 
 
-def _axes(reading: Reading) -> tuple[complex, complex, complex]:
+def _axes(prediction: Prediction) -> tuple[complex, complex, complex]:
     """The head's axes as the picture shows them: across, down and away from the face."""
-    side, nod, tilt = map(math.radians, reading.angles)
+    side, nod, tilt = map(math.radians, prediction.angles)
     level = cmath.rect(1, tilt)
     down = complex(math.sin(side) * math.sin(nod), math.cos(nod))
     away = complex(-math.sin(side) * math.cos(nod), math.sin(nod))
     return level * math.cos(side), level * down, level * away
 
 
-def eye_span(reading: Reading) -> float:
+def eye_span(prediction: Prediction) -> float:
     """Pixels between the outer eye corners, were the head to face the camera."""
-    (right, left), across = OUTER_CORNERS, _axes(reading)[0]
-    span = _along(reading.points.item(left) - reading.points.item(right), across)
-    return max((span + AVERAGE_SAY * reading.size) / (abs(across) ** 2 + AVERAGE_SAY), 1e-9)
+    (right, left), across = OUTER_CORNERS, _axes(prediction)[0]
+    span = _along(prediction.points.item(left) - prediction.points.item(right), across)
+    return max((span + PRIOR_WEIGHT * prediction.size) / (abs(across) ** 2 + PRIOR_WEIGHT), 1e-9)
 
 
 def _along(offset: complex, axis: complex) -> float:

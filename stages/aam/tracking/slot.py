@@ -6,23 +6,25 @@ from typing import NamedTuple
 
 from mien.stages.aam.detection.search import KEEP, LIKELY, SURE, holds, overlap
 from mien.stages.aam.fitting.face import Face
+from mien.stages.aam.fitting.interface import Fit
 from mien.stages.aam.model import Model
 from mien.stages.aam.pose import Pose
 from mien.stages.aam.tracking.person import Person
 from mien.stages.image import Box, Image
 
-DOUBT_LIMIT = 30  # frames for which a face may stay less than likely
+DOUBT_LIMIT = 30  # frames for which a face's presence may stay under LIKELY
 BRIEF = 8  # frames without a face after which it must be confirmed like a new one
 LOST_LIMIT = 6  # frames for which the box tracker may be lost while the fit holds
 DROP_AFTER = 90  # frames for which the box tracker carries a face that cannot be fitted
 WAIT_CARRIED, WAIT_LOST = 20, 2  # frames before a stranger may have the slot, with and without its box
 FOREHEAD = 0.25  # of the points' height, added to a box tracker's first box
 LEAP = 0.45  # face widths to each side at which a vanished face is sought
-BOX_REACH, BOX_SIZES = 0.55, (0.45, 2)  # a box is on a face within this many of its sides, at these sizes
-REMEMBERED = 4  # people who held the slot before, and get it back
+# A box is on a face within this distance and these sizes, in box sides.
+BOX_REACH, BOX_SIZES = 0.55, (0.45, 2)
+REMEMBERED = 4  # earlier occupants who may reclaim the slot
 
 
-class Verdict(NamedTuple):
+class SlotVerdict(NamedTuple):
     """A slot's face in one frame, and whether to start its box tracker afresh on a box, or to stop it."""
 
     face: Face | None = None
@@ -35,11 +37,11 @@ def _box_pose(box: Box) -> Pose:
     return Pose(complex(x + w / 2, y + h / 2), complex(math.sqrt(max(w * h, 1))))
 
 
-class Slot:
+class FaceSlot:
     def __init__(self, model: Model) -> None:
-        self._fitter = model.fitter
+        self._fits = model.fits
         self.person: Person | None = None
-        self.earlier: list[Person] = []  # who left it to a stand-in, the first one first
+        self.earlier: list[Person] = []  # absent people who may reclaim it, in order of priority
         self.is_reserved = False  # for its person alone
         self.face: Face | None = None  # in the present frame
         self.box: Box | None = None  # the box tracker's, unless that is lost or on someone else
@@ -54,19 +56,18 @@ class Slot:
         if self.person is None or not self._tracking:
             return
         last = (before and before.start) or self.person.pose
-        for start, needed in self._starts(image, last, self.person.missed):
-            if holds(face := self._fitter.fit(image, start, self.person.looks), image, needed):
+        for fit, start, needed in self._attempts(last, self.person.missed):
+            if holds(face := fit(image, start, self.person.templates), image, needed):
                 self.face = face
                 return
 
-    def _starts(self, image: Image, last: Pose, missed: int) -> Iterator[tuple[Pose, float]]:
-        """Poses to fit from, each with the presence that it must reach."""
+    def _attempts(self, last: Pose, missed: int) -> Iterator[tuple[Fit, Pose, float]]:
+        """The fits to try in turn, each with its start and the presence that it must reach."""
         if missed < BRIEF:
-            yield last, KEEP if missed == 0 and self._doubted < DOUBT_LIMIT else LIKELY
+            yield self._fits.near, last, KEEP if missed == 0 and self._doubted < DOUBT_LIMIT else LIKELY
         rough = [last]
         if self.box is not None:
-            centre, side = _box_pose(self.box)
-            rough.insert(0, Pose(centre + side * self._in_box.centre, side * self._in_box.scale))
+            rough.insert(0, _box_pose(self.box).compose(self._in_box))
         if missed == 0:
             shifts = [self._motion, -self._motion] if abs(self._motion) > LEAP / 4 * abs(last.scale) else []
             shifts += [LEAP * last.scale * way for way in (1, -1, 1j, -1j)]
@@ -74,7 +75,7 @@ class Slot:
         else:
             rough = [rough[missed % len(rough)]]
         for pose in rough:
-            yield self._fitter.catch(image, pose), LIKELY if missed < BRIEF else SURE
+            yield self._fits.far, pose, LIKELY if missed < BRIEF else SURE
 
     def expects(self, face: Face) -> bool:
         """Whether a face is where the person was last seen, or where their box is."""
@@ -82,20 +83,20 @@ class Slot:
         return any(overlap(place, face.pose) for place in places if place)
 
     def lose_to(self, stranger: Person) -> None:
-        """A box that lies on someone else is no longer the person's."""
+        """Discard the tracked box if it lies on this stranger."""
         if self.box and overlap(_box_pose(self.box), stranger.pose):
             self.box, self._is_astray = None, True
 
     def is_vacant(self, patience: bool) -> bool:
-        """Whether a stranger may have it. With `patience` they may yet prove to be its person."""
+        """Whether a stranger may have it. `patience` waits longer, as they may prove to be its person."""
         if self.face or self.is_reserved:
             return False
         return self.person is None or self.person.missed >= (
             WAIT_CARRIED if self.box or patience else WAIT_LOST
         )
 
-    def seat(self, person: Person, face: Face) -> None:
-        """Whoever had the slot and is away keeps a right to it, unless `person` has an older one."""
+    def assign(self, person: Person, face: Face) -> None:
+        """An absent occupant may reclaim the slot later, unless `person` had it before them."""
         if person in self.earlier:
             del self.earlier[self.earlier.index(person) :]
         elif self.person and self.person is not person and not self.face:
@@ -103,19 +104,19 @@ class Slot:
         self._is_new |= person is not self.person
         self.person, self.face = person, face
 
-    def conclude(self) -> Verdict:
+    def conclude(self) -> SlotVerdict:
         """End the frame."""
         face, person, is_astray, self._is_astray = self.face, self.person, self._is_astray, False
         for each in self.earlier:
             each.note(None)
         if person is None:
-            return Verdict()
+            return SlotVerdict()
         last, missed = person.pose, person.missed
         person.note(face)
         if face is None:
             drop = self._tracking and (is_astray or person.missed >= DROP_AFTER)
             self._tracking &= not drop
-            return Verdict(drop=drop)
+            return SlotVerdict(drop=drop)
 
         face.person, fresh = person.number, self._is_new or not self._tracking
         self._motion = 0j if fresh else face.pose.centre - last.centre
@@ -125,12 +126,12 @@ class Slot:
         # A box elsewhere may be on another person, so it is never published beside this face.
         holds_on = self._note_box(face, self.box) if self.box else self._lost < LOST_LIMIT and missed < BRIEF
         if holds_on and not fresh:
-            return Verdict(face)
+            return SlotVerdict(face)
         x, y, w, h = face.box
         start = (x, y - FOREHEAD * h, w, (1 + FOREHEAD) * h)
         self._note_box(face, start)
         self._lost = 0
-        return Verdict(face, start)
+        return SlotVerdict(face, start)
 
     def _note_box(self, face: Face, box: Box) -> bool:
         """Whether the box is on the face. If so, remember how the face lies in it."""

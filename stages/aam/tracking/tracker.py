@@ -7,21 +7,21 @@ from pathlib import Path
 import numpy as np
 
 from mien.stages.aam.appearance.portrait import GREY
-from mien.stages.aam.detection.search import LIKELY, Search, holds, overlap
+from mien.stages.aam.detection.search import LIKELY, FaceSearch, holds, overlap
 from mien.stages.aam.detection.tiling import USUAL_SHARES
-from mien.stages.aam.fitting.face import Face, Point
+from mien.stages.aam.fitting.face import Face
 from mien.stages.aam.measures.position import focal_length, position_mm
 from mien.stages.aam.model import DEFAULT_MODEL, Model
-from mien.stages.aam.pose import Pose
-from mien.stages.aam.tracking.association import Seating
+from mien.stages.aam.pose import Point, Pose
+from mien.stages.aam.tracking.association import Association
 from mien.stages.aam.tracking.person import LARGER, LEAST_PROMINENCE
-from mien.stages.aam.tracking.slot import Slot, Verdict
+from mien.stages.aam.tracking.slot import FaceSlot, SlotVerdict
 from mien.stages.errors import InputError
 from mien.stages.image import Box, Image, as_image
 
-AWAITED = 300  # frames for which someone who left a slot to a stand-in is sought eagerly
-RETURNING_SIZE = 0.6  # of their last width, from which they are sought
-WATCHED = 2  # bystanders who are fitted in each frame, while they are new or a slot is empty
+AWAITED = 300  # frames for which a slot's earlier person is sought with the larger budget
+RETURNING_SIZE = 0.6  # they are sought at widths from this share of their last one
+WATCHED = 2  # bystanders refitted in each frame, while their liveness is unknown or a slot is empty
 
 
 class FaceSlots:
@@ -47,9 +47,9 @@ class FaceSlots:
         if fov is not None and not 0 < fov < 180:
             raise InputError(f"the field of view must be between 0 and 180 degrees, not {fov}")
         self.model = model if isinstance(model, Model) else Model.load(model or DEFAULT_MODEL)
-        self._search = Search(self.model, yunet)
-        self._slots = [Slot(self.model) for _ in range(count)]
-        self._seating = Seating(self._slots)
+        self._search = FaceSearch(self.model, yunet)
+        self._slots = [FaceSlot(self.model) for _ in range(count)]
+        self._association = Association(self._slots)
         for slot in self._slots[:reserved]:
             slot.is_reserved = True
         self._places = {
@@ -60,7 +60,7 @@ class FaceSlots:
         self._fov, self._is_sideways = fov, sideways
         self._size: tuple[int, int] | None = None
 
-    def update(self, frame: np.ndarray, boxes: Sequence[Box | None]) -> list[Verdict]:
+    def update(self, frame: np.ndarray, boxes: Sequence[Box | None]) -> list[SlotVerdict]:
         """`boxes` holds each slot's tracked box in this frame, or None if it has none or has lost it."""
         image = as_image(frame)
         height, width, _ = image.shape
@@ -68,23 +68,23 @@ class FaceSlots:
             self._rescale(width / self._size[0], height / self._size[1])
         for slot, box in zip(self._slots, boxes, strict=True):
             slot.follow(image, box)
-        loose = self._seating.vet()
+        unassigned = self._association.release_strangers()
         if self._places:
-            self._seat_placed(image)
-        faces = self._find(image, loose) if self._size else self._find_all(image)
+            self._assign_placed(image)
+        faces = self._find(image, unassigned) if self._size else self._find_all(image)
         self._size = width, height
-        if faces or self._seating.bystanders:
-            self._seating.place(faces, image)
+        if faces or self._association.bystanders:
+            self._association.place(faces, image)
         for slot in self._slots:
             if self._fov and slot.face and slot.face.extent:
                 focal = focal_length(self._fov, height if self._is_sideways else width)
                 slot.face.position_mm = position_mm(slot.face.extent, focal, width, height)
         return [slot.conclude() for slot in self._slots]
 
-    def _seat_placed(self, image: Image) -> None:
+    def _assign_placed(self, image: Image) -> None:
         for slot, place in self._places.items():
             if face := self._search.at(image, place, self._taken()):
-                self._seating.name(slot, face)
+                self._association.assign_new(slot, face)
         self._places = {slot: at for slot, at in self._places.items() if slot.is_reserved and not slot.person}
 
     def _find_all(self, image: Image) -> list[Face]:
@@ -94,23 +94,23 @@ class FaceSlots:
     def _taken(self) -> list[Pose]:
         return [slot.face.pose for slot in self._slots if slot.face]
 
-    def _find(self, image: Image, loose: list[Face]) -> list[Face]:
+    def _find(self, image: Image, unassigned: list[Face]) -> list[Face]:
         """The faces that are in no slot, as far as this frame's share of the search shows them."""
         taken = self._taken()
         is_full = len(taken) == len(self._slots)
         watched = [
-            each for each in self._seating.bystanders if not each.missed and (each.is_new or not is_full)
+            each for each in self._association.bystanders if not each.missed and (each.is_new or not is_full)
         ]
         for person in watched[:WATCHED]:
-            poses = taken + [face.pose for face in loose]
+            poses = taken + [face.pose for face in unassigned]
             if not any(overlap(person.pose, pose) for pose in poses):
-                face = self.model.fitter.fit(image, person.pose)
+                face = self.model.fits.near(image, person.pose)
                 if holds(face, image, LIKELY) and not any(overlap(face.pose, pose) for pose in poses):
-                    loose.append(face)
-        taken += [face.pose for face in loose]
+                    unassigned.append(face)
+        taken += [face.pose for face in unassigned]
         if is_full:
-            return loose + self._search.on_the_side(image, taken, *self._sought())
-        return loose + self._search.step(image, taken)
+            return unassigned + self._search.on_the_side(image, taken, *self._sought())
+        return unassigned + self._search.step(image, taken)
 
     def _sought(self) -> tuple[float, bool]:
         """The least width of a face that could take a full slot, and whether one is expected."""
@@ -128,7 +128,7 @@ class FaceSlots:
         for slot in self._slots:
             slot.face = None
         people = [person for slot in self._slots for person in (slot.person, *slot.earlier) if person]
-        for person in people + self._seating.bystanders:
+        for person in people + self._association.bystanders:
             centre, scale = person.pose
             person.pose = Pose(
                 complex(centre.real * across, centre.imag * down), scale * math.sqrt(across * down)
@@ -155,7 +155,7 @@ class FaceTracker:
         return verdicts[0].face
 
 
-def require_faces(named: Sequence[Point], verdicts: list[Verdict]) -> None:
+def require_faces(named: Sequence[Point], verdicts: list[SlotVerdict]) -> None:
     """Refuse a first frame that has no face at one of the points that name people."""
     for (x, y), verdict in zip(named, verdicts, strict=False):
         if verdict.face is None:

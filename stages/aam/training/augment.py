@@ -1,4 +1,4 @@
-"""Makes endless variants of the training faces."""
+"""Data augmentation for the training faces."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from mien.stages.aam.training.covers import cover, shade
 from mien.stages.aam.training.shapes import Example, rarity
 
 NOISE_SIDE = 1024
-KNOTS, BEND = 5, 0.01  # bends across a face, and their deviation in face widths
+KNOTS, BEND = 5, 0.01  # warp knots across a face, and their deviation in face widths
 STRETCH = 0.02  # the deviation of a face's aspect; more would be taken for a turn
 COVERED = 0.15  # the usual share of faces that are partly covered
 
@@ -19,7 +19,7 @@ class Variant(NamedTuple):
     example: Example
     hidden: np.ndarray  # 255 where the picture shows a cover, else 0
     source: int  # the example that it was made from
-    change: complex  # by which that was scaled and turned
+    change: complex  # the scale and rotation that were applied to it
 
 
 class Augmenter:
@@ -60,21 +60,21 @@ class Augmenter:
         matrix = np.array([[(a + b).real, (b - a).imag, c.real], [(a + b).imag, (a - b).real, c.imag]])
         picture, points = self.warp(self.examples[index], matrix, side, width)
         pose = Pose(side / 2 * (1 + 1j), a * pose.scale)
-        self.adorn(picture, points, pose)
+        self.add_accessories(picture, points, pose)
         hidden = np.zeros_like(picture)
         for _ in range(rng.choice((1, 1, 1, 1, 2)) if rng.random() < covered else 0):
-            hidden |= cover(picture, pose, rng, lambda: self.scrap(side))
+            hidden |= cover(picture, pose, rng, lambda: self.background_crop(side))
         return Variant(Example(self.degrade(picture, width), points), hidden, index, a)
 
-    def adorn(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> None:
-        """Add what changes a face's looks and hides none of it."""
+    def add_accessories(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> None:
+        """Sometimes add glasses or a shadow, which hide no point."""
         if self.rng.random() < 0.1:
             self._draw_glasses(picture, *pose)
         if self.rng.random() < 0.1:
             shade(picture, pose, self.rng)
 
-    def scrap(self, side: int) -> np.ndarray:
-        """Part of a training picture: upside down or sideways, or else a close-up beside the face."""
+    def background_crop(self, side: int) -> np.ndarray:
+        """A texture with no upright face: a training picture turned over, or a close-up beside the face."""
         rng = self.rng
         index = rng.integers(len(self.examples))
         centre, scale = self._poses[index]

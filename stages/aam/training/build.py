@@ -1,4 +1,4 @@
-"""Teaches a model a user's own points, on top of all that the default model reads."""
+"""Trains a model for a user's own points, on top of the default model's fit."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ from mien.stages.aam.appearance.combined import Appearance
 from mien.stages.aam.detection.search import KEEP
 from mien.stages.aam.fitting.fitter import NetworkFitter
 from mien.stages.aam.landmarks.cascade import Start
-from mien.stages.aam.landmarks.networks import glance, read
+from mien.stages.aam.landmarks.networks import coarse_pass, fine_pass
 from mien.stages.aam.landmarks.parts import PARTNERS
 from mien.stages.aam.landmarks.refinement import Markup, refine
 from mien.stages.aam.model import Model
@@ -27,9 +27,9 @@ LEVELS = ((1, 32), (0, 68), (0, 68))
 FEWEST_FOR_MODES = 200  # pictures; a smaller set is filled up with variants
 # A face is sought round a markup at these sizes and angles, since the markup may be any part of it.
 SIZES, ANGLES = (0.7, 1.1, 1.7, 2.6), (0, 0.9, -0.9)
-REACH = 0.04  # face widths within which a point takes after its neighbours in iBUG's markup
-BLEND_RIDGE = 0.02  # squared face widths for a whole set: a few pictures only shift the nearest points
-TYPICAL_RIDGE = np.diag([1, 1, 1e-4])  # squared degrees and gaps, for a set in which these hardly vary
+REACH = 0.04  # face widths within which a point follows its neighbours in iBUG's markup
+BLEND_RIDGE = 0.02  # in squared face widths; with few pictures, a point follows only its nearest neighbours
+TYPICAL_RIDGE = np.diag([1, 1, 1e-4])  # in squared degrees and gaps, for a set in which these hardly vary
 
 
 def default_fitter() -> NetworkFitter:
@@ -67,15 +67,18 @@ def train(
     if partners is not None:
         both = np.append(PARTNERS[:IBUG_POINTS], IBUG_POINTS + partners)
         examples = examples + [example.mirrored(both) for example in examples]
-    mean, usual = mean_shape([example.points[OWN] for example in examples]), fitter.reader.mean[:IBUG_POINTS]
+    mean, usual = (
+        mean_shape([example.points[OWN] for example in examples]),
+        fitter.reference.mean[:IBUG_POINTS],
+    )
     source = Augmenter(examples, usual - usual.mean(), np.random.default_rng(0))
     markup = _place(examples, source.mean)
 
     def begin(image: Image, pose: Pose) -> Start:
-        seen = glance(fitter.reader, fitter.networks.face, image, pose)
-        reading = read(fitter.reader, fitter.networks, image, seen)
-        points = refine(fitter.refiner.cascade, image, seen, reading).points
-        return markup.start(mean, points, seen.pose.scale, reading.seen[:IBUG_POINTS])
+        coarse = coarse_pass(fitter.reference, fitter.networks.face, image, pose)
+        prediction = fine_pass(fitter.reference, fitter.networks, image, coarse)
+        points = refine(fitter.refiner.cascade, image, coarse, prediction).points
+        return markup.start(mean, points, coarse.pose.scale, prediction.seen[:IBUG_POINTS])
 
     cascade = learn_cascade(source, begin, OWN, mean, LEVELS, samples, advance)
     pictures = examples * (FEWEST_FOR_MODES // 2 // len(examples) + 1)
@@ -107,7 +110,7 @@ def _place(examples: list[Example], usual: np.ndarray) -> Markup:
 def learn_typical(
     fitter: NetworkFitter, appearance: Appearance, examples: list[Example], starts: list[Pose]
 ) -> np.ndarray:
-    """The usual d, from 1, yaw, pitch and mouth."""
+    """The linear regression of d on 1, yaw, pitch and mouth."""
     faces = (fitter.fit(example.image, start) for example, start in zip(examples, starts, strict=True))
     values = np.array([[face.yaw, face.pitch, face.mouth] if face else [None] * 3 for face in faces], float)
     d, known = (

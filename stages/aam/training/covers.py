@@ -25,7 +25,7 @@ def _stretched(outline: np.ndarray, across: float, down: float) -> np.ndarray:
 
 
 def _rounded(power: float) -> np.ndarray:
-    """From a circle at 2 towards a square."""
+    """A superellipse: a circle at a power of 2, and squarer above."""
     return _CIRCLE / (np.abs(_CIRCLE.real) ** power + np.abs(_CIRCLE.imag) ** power) ** (1 / power)
 
 
@@ -36,7 +36,7 @@ def _thing(rng: np.random.Generator) -> Outlines:
 
 
 def _board(rng: np.random.Generator) -> Outlines:
-    """Up to two thirds of the face, which must not be read as a turned head."""
+    """A board over up to two thirds of the face, which must not be read as a turned head."""
     way = 1j ** rng.choice((0, 1, 1, 2, 3)) * np.exp(1j * rng.normal(0, 0.25))
     length, breadth = rng.uniform(0.3, 1), rng.uniform(0.35, 1.2)
     near = complex(rng.uniform(-0.14, 0.3), rng.normal(0, 0.15))
@@ -71,7 +71,7 @@ def _lenses(rng: np.random.Generator) -> Outlines:
 
 KINDS = {_thing: 0.27, _board: 0.28, _hand: 0.2, _mask: 0.13, _hair: 0.05, _lenses: 0.07}  # and their shares
 _KINDS, _BOUNDS = list(KINDS), np.cumsum(list(KINDS.values()))
-EDGE_SHARE = 0.06  # of covers are the frame's edge
+EDGE_SHARE = 0.06  # share of the covers that imitate the frame's edge
 
 
 def stencil(outlines: Outlines, pose: Pose, size: tuple[int, ...]) -> np.ndarray:
@@ -89,9 +89,9 @@ def lay(picture: np.ndarray, paint: np.ndarray, mask: np.ndarray, softness: int)
 
 
 def cover(
-    picture: np.ndarray, pose: Pose, rng: np.random.Generator, scrap: Callable[[], np.ndarray]
+    picture: np.ndarray, pose: Pose, rng: np.random.Generator, background_crop: Callable[[], np.ndarray]
 ) -> np.ndarray:
-    """Put something in front of the face, and return its stencil. `scrap` gives a texture of this size."""
+    """Put something in front of the face, and return its mask."""
     if rng.random() < EDGE_SHARE:
         return _cut_off(picture, pose, rng)
     kind = _KINDS[np.searchsorted(_BOUNDS, rng.random() * _BOUNDS[-1])]
@@ -110,7 +110,7 @@ def cover(
         shades = np.clip(rng.normal(level, relief, knots[::-1]), 0, 255).astype(np.uint8)
         paint = cv2.resize(shades, picture.shape[::-1], interpolation=cv2.INTER_CUBIC)
     else:
-        paint = scrap() if style < 0.87 else _print(picture.shape, level, rng)
+        paint = background_crop() if style < 0.87 else _print(picture.shape, level, rng)
     if kind is _hand:
         for finger in outlines[2:]:
             line = (pose.centre + pose.scale * finger).view(float).reshape(-1, 2).astype(np.int32)

@@ -12,7 +12,7 @@ from mien.stages.kernels.jit import kernel
 BYTE_SCALE = 48  # descriptors are kept as bytes, in units of 1 / BYTE_SCALE
 BATCH = 128
 RATE, DECAY = 3e-3, 0.6
-LOCAL_SHARE = 6.0  # the weight of a patch's own loss, which keeps it from learning the faces by heart
+LOCAL_SHARE = 6.0  # weight of each patch's auxiliary loss, against overfitting
 DROPOUT = 0.15  # of whole patches
 
 
@@ -39,7 +39,7 @@ def _gather(descriptors: np.ndarray, rows: np.ndarray, centre: np.ndarray) -> np
 
 
 class Parameter:
-    """Weights that descend by Adam, at `pace` times the common rate."""
+    """Weights that Adam updates, at `pace` times the common learning rate."""
 
     def __init__(self, value: np.ndarray, pace: float = 1.0, decay: float = DECAY) -> None:
         self.value, self._pace, self._decay = value.astype(np.float32), pace, decay
@@ -50,7 +50,7 @@ class Parameter:
 
 
 def robust_slope(predicted: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The slope of a loss that grows as the distance between points, not as its square."""
+    """The gradient of a loss that grows as the distance between points, not as its square."""
     error = (predicted - wanted).view(np.complex64)
     return (error / (np.abs(error) + np.float32(0.3))).view(np.float32)
 
@@ -59,17 +59,17 @@ def logistic_slope(predicted: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return (1 + np.tanh(predicted / 2)) / 2 - wanted
 
 
-class Network:
-    """A level while it learns. `descriptors` are bytes of shape (examples, patches, DESCRIPTOR).
+class LevelTrainer:
+    """Trains one level. `descriptors` are bytes of shape (examples, patches, DESCRIPTOR).
 
-    `says` (examples, patches, 1) is how far each patch counts.
+    `confidences` (examples, patches, 1) weights each patch.
     """
 
     def __init__(
-        self, descriptors: np.ndarray, says: np.ndarray, outputs: int, rng: np.random.Generator
+        self, descriptors: np.ndarray, confidences: np.ndarray, outputs: int, rng: np.random.Generator
     ) -> None:
         patches = descriptors.shape[1]
-        self._descriptors, self._says, self._rng = descriptors, says, rng
+        self._descriptors, self._confidences, self._rng = descriptors, confidences, rng
         self._centre = descriptors[:4000].mean(axis=0, dtype=np.float32) / BYTE_SCALE
         self._weights = Parameter(rng.normal(0, 0.08, (patches, DESCRIPTOR, UNITS)), 3)
         self._bias = Parameter(np.zeros((patches, 1, UNITS)), 3)
@@ -92,7 +92,7 @@ class Network:
     def learn(
         self, wanted: np.ndarray, local: np.ndarray, slope_of: Callable[..., np.ndarray], epochs: int
     ) -> None:
-        """Descend on the outputs' loss. Each patch also learns to give its own two `local` outputs alone."""
+        """Minimise the outputs' loss, and that of each patch alone on its two `local` outputs."""
         count, patches = self._descriptors.shape[:2]
         steps = epochs * count // BATCH
         for step in range(steps):
@@ -100,7 +100,9 @@ class Network:
             rows = self._rng.integers(count, size=BATCH)
             inputs, units = self.units(self._descriptors, rows)
             kept = (
-                (self._rng.random((BATCH, patches, 1)) > DROPOUT) / np.float32(1 - DROPOUT) * self._says[rows]
+                (self._rng.random((BATCH, patches, 1)) > DROPOUT)
+                / np.float32(1 - DROPOUT)
+                * self._confidences[rows]
             )
             seen = (units * kept).reshape(BATCH, -1)
             slope = slope_of(seen @ self.head + self.offset.value, wanted[rows])
@@ -108,7 +110,7 @@ class Network:
             back *= kept
             by_patch = units.transpose(1, 0, 2)
             own = slope_of(by_patch @ self._local.value, local[rows].transpose(1, 0, 2).copy())
-            own *= LOCAL_SHARE * self._says[rows].transpose(1, 0, 2)
+            own *= LOCAL_SHARE * self._confidences[rows].transpose(1, 0, 2)
             back += (own @ self._local.value.transpose(0, 2, 1).copy()).transpose(1, 0, 2)
             self._local.descend(by_patch.transpose(0, 2, 1) @ own, rate)
             back *= units > 0
@@ -117,10 +119,10 @@ class Network:
             self._weights.descend(inputs.transpose(0, 2, 1) @ back.transpose(1, 0, 2), rate)
             self._bias.descend(back.sum(axis=0), rate)
 
-    def all_units(self, descriptors: np.ndarray, says: np.ndarray) -> np.ndarray:
+    def all_units(self, descriptors: np.ndarray, confidences: np.ndarray) -> np.ndarray:
         out = np.empty((len(descriptors), len(self.head)), np.float32)
         for rows in np.array_split(np.arange(len(out)), len(out) // BATCH + 1):
-            out[rows] = (self.units(descriptors, rows)[1] * says[rows]).reshape(len(rows), -1)
+            out[rows] = (self.units(descriptors, rows)[1] * confidences[rows]).reshape(len(rows), -1)
         return out
 
     def level(
@@ -173,19 +175,19 @@ def steady_ridge(
     wanted: np.ndarray,
     weights: np.ndarray,
     twins: np.ndarray,
-    shakes: np.ndarray,
+    noise_moves: np.ndarray,
     penalty: float,
     steadiness: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A correction that also undoes what noise does. Overwrites `inputs`.
+    """Ridge regression with a penalty on the corrected result's response to noise. Overwrites `inputs`.
 
-    `twins` are the first inputs again with more noise, which moved what is to be corrected by `shakes`.
+    `twins` are the first inputs again with more noise, which moved the uncorrected result by `noise_moves`.
     """
     flicker, share = twins - inputs[: len(twins)], steadiness / len(twins)
     flicker *= np.sqrt(weights[: len(twins), None] / weights.mean(), dtype=np.float32)
-    shakes = shakes * np.sqrt(weights[: len(twins), None] / weights.mean())
+    noise_moves = noise_moves * np.sqrt(weights[: len(twins), None] / weights.mean())
     penalties = penalty * np.eye(inputs.shape[1]) + share * (flicker.T @ flicker)
-    return ridge(inputs, wanted, penalties, weights, -share * (flicker.T @ shakes.astype(np.float32)))
+    return ridge(inputs, wanted, penalties, weights, -share * (flicker.T @ noise_moves.astype(np.float32)))
 
 
 def joined(first: Cascade, second: Cascade) -> Cascade:

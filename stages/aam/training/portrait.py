@@ -1,4 +1,4 @@
-"""Learns the finer, wider picture that a model draws."""
+"""Learns the picture that a model renders, which is finer and wider than its AAM."""
 
 import cv2
 import numpy as np
@@ -64,7 +64,7 @@ def build_portrait(
     opacity = np.sin(np.pi / 2 * np.clip(depth.ravel() * pitch / FADE, 0, 1)) ** 2
     layers = np.vstack([greys[0], opacity, tints.T]).reshape(5, height, width)
 
-    # The face hides the rim, and its middle hides its sides. SciPy lists corners clockwise on screen.
+    # Painting order: the rim, then the face from its sides inwards. SciPy lists corners clockwise on screen.
     order = np.argsort(
         -np.abs(outline[mesh.simplices].mean(axis=1)) - (mesh.simplices >= len(mean)).any(axis=1)
     )

@@ -10,7 +10,7 @@ from mien.stages.aam.pose import Pose
 from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.network import (
     BYTE_SCALE,
-    Network,
+    LevelTrainer,
     empty_cascade,
     joined,
     robust_slope,
@@ -20,11 +20,11 @@ from mien.stages.aam.training.shapes import spread_anchors
 from mien.stages.kernels.jit import kernel
 
 EPOCHS = 4
-RIDGE = 0.3  # against learning the faces by heart
-STEADINESS = 14.0  # the weight of what noise does to a step, beside the step's error
-TWIN_SHARE = 0.2  # of the examples are seen again with more noise, to learn what it does to the units
+RIDGE = 0.3  # against overfitting
+STEADINESS = 14.0  # weight of a step's response to noise, relative to its error
+TWIN_SHARE = 0.2  # share of the examples that are repeated with more noise, to measure that response
 TWIN_SIGMA = 2.5  # grey levels
-SHAKE = 0.4  # of another example's miss is added to each start
+PERTURBATION = 0.4  # the deviation of the share of another example's error that is added to each start
 DISPLACEMENT = (0.02, 0.02, 0.03)  # of the pose that a fit starts from, as `Augmenter.displaced` takes them
 
 Levels = tuple[tuple[int, int], ...]  # the octave and the most patches of each
@@ -53,7 +53,7 @@ def learn_cascade(
     count: int,
     advance: Callable[[int], object],
 ) -> Cascade:
-    """Each level learns the examples' `own` points from `count` fresh variants, as the last leaves them."""
+    """Learn the examples' `own` points. Each level gets `count` fresh variants, run through those before."""
     cascade = empty_cascade(len(mean))
     for octave, patches in levels:
         anchors = spread_anchors(mean, patches)
@@ -75,7 +75,7 @@ def _learn_level(
     # The twins come after the examples.
     rng, total = source.rng, count + int(TWIN_SHARE * count)
     descriptors = np.empty((total, len(anchors), DESCRIPTOR), np.uint8)
-    says = np.empty((total, len(anchors), 1), np.float32)
+    confidences = np.empty((total, len(anchors), 1), np.float32)
     shapes, errors, misses = np.zeros((3, total, len(mean)), complex)
     for i in range(count):
         if i % 2 == 0:
@@ -87,27 +87,27 @@ def _learn_level(
             _, maps, flat, shape = regress(picture, start, earlier, CLOSE)
             truth = to_view(points[own], start.pose, CLOSE)
             if row == i:
-                # What came before does better on its training faces than on strangers, so add another's miss.
+                # Earlier levels do better on training faces than on new ones, so add another example's error.
                 misses[i] = truth - shape
-                shake = misses[rng.integers(i + 1)] * rng.normal(0, SHAKE)
-            shapes[row], errors[row] = shape + shake, truth - shape - shake
-            says[row, :, 0] = start.says[anchors].mean(axis=1)
+                perturbation = misses[rng.integers(i + 1)] * rng.normal(0, PERTURBATION)
+            shapes[row], errors[row] = shape + perturbation, truth - shape - perturbation
+            confidences[row, :, 0] = start.confidences[anchors].mean(axis=1)
             describe_all(maps, flat, octave, shapes[row], anchors, descriptors[row])
 
     miss = np.abs(errors[:count]).mean(axis=1)
     unit = np.median(miss)
     wanted = (errors[:count] / unit).astype(np.complex64)
-    network = Network(descriptors[:count], says[:count], 2 * len(mean), rng)
+    network = LevelTrainer(descriptors[:count], confidences[:count], 2 * len(mean), rng)
     local = wanted[:, anchors].mean(axis=2)[:, :, None].copy().view(np.float32)
     network.learn(wanted.view(np.float32), local, robust_slope, EPOCHS)
 
     usual = (mean * CLOSE.face).view(float)
     inputs = np.hstack(
-        [network.all_units(descriptors, says), (shapes.view(float) - usual) / unit], dtype=np.float32
+        [network.all_units(descriptors, confidences), (shapes.view(float) - usual) / unit], dtype=np.float32
     )
-    errors, shakes = errors[:count].view(float), (errors[: total - count] - errors[count:]).view(float)
+    errors, noise_moves = errors[:count].view(float), (errors[: total - count] - errors[count:]).view(float)
     solution, bias = steady_ridge(
-        inputs[:count], errors, 1 / (unit + miss) ** 2, inputs[count:], shakes, RIDGE, STEADINESS
+        inputs[:count], errors, 1 / (unit + miss) ** 2, inputs[count:], noise_moves, RIDGE, STEADINESS
     )
     of_units, of_shape = solution[: len(network.head)], solution[len(network.head) :] / unit
     return network.level(anchors, octave, of_units, of_shape, bias - usual @ of_shape)

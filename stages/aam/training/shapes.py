@@ -55,7 +55,7 @@ def mean_shape(shapes: list[np.ndarray]) -> np.ndarray:
 
 
 def rarity(shapes: list[np.ndarray], mean: np.ndarray) -> np.ndarray:
-    """How unusual each shape is: its mean square along the leading modes, in deviations."""
+    """How unusual each shape is: its mean square along the leading modes, in standard deviations."""
     offsets = np.array([normalised(mean, shape) - mean for shape in shapes]).view(float)
     scores = np.linalg.svd(offsets, full_matrices=False)[0][:, :12]
     return np.clip(len(shapes) * (scores**2).mean(axis=1), 0.5, 4)

@@ -1,27 +1,28 @@
 """Gaussian process regression on a graph of samples (Gao et al. 2014; equations are its supplement's).
 
-The nodes are target samples T, whose labels are trusted, auxiliary samples A (old views of the target),
-whose latent values are inferred, and the unlabelled candidates U.
+The nodes are target samples T, whose labels are trusted, auxiliary samples A (old views of the target), whose
+latent values are inferred, and the unlabelled candidates U.
 
-The prior's precision, the inverse of G_all, is the graph's Laplacian plus the
-identity, and its mean is -1: whatever resembles no sample is background. G_all is never formed.
-Each decision hears its own samples: a node's voice multiplies the edges to it.
+The prior's precision, the inverse of G_all, is the graph's Laplacian plus the identity, and its mean is -1:
+whatever resembles no sample is background. G_all is never formed.
+
+There are three decisions, each a regression on its own samples: `gains` scales the edges to each node.
 """
 
 import math
 
 import numpy as np
 
-from mien.stages.kernels.cholesky import MAX_SIZE, System, solve
+from mien.stages.kernels.cholesky import MAX_SIZE, LinearSystem, solve
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.records import Record, array, doubles
 from mien.stages.tgpr.layout import CANDIDATES, KEPT
 
 RECENT = 6  # positives in T, from the last frames
-RIVALS = 32  # negatives in T, from the same frames
-DECOYS = 32  # negatives in T that last longer, and come from all over the frame
-FIRST_DECOY = RECENT + RIVALS
-FIRST_VIEW = FIRST_DECOY + DECOYS  # the user's own box, which stays in T for good
+NEGATIVES = 32  # negatives in T, from the same frames
+DISTRACTORS = 32  # negatives in T that last longer, and come from all over the frame
+FIRST_DISTRACTOR = RECENT + NEGATIVES
+FIRST_VIEW = FIRST_DISTRACTOR + DISTRACTORS  # the user's own box, which stays in T for good
 FIRST_AUXILIARY = FIRST_VIEW + 1
 FIRST_CANDIDATE = FIRST_VIEW + KEPT
 NODES = FIRST_CANDIDATE + CANDIDATES
@@ -29,54 +30,52 @@ UNKNOWNS = NODES - FIRST_AUXILIARY  # z_A and z_U
 assert UNKNOWNS <= MAX_SIZE
 
 DECISIONS = 3
-BY_RECENT, BY_OLD, JUDGE = range(DECISIONS)
+BY_RECENT, BY_OLD, VERIFIER = range(DECISIONS)
 
-# The judge's voices. It does not hear the recent positives, which would vouch for any slow slide.
-NEGATIVE_VOICE = 1000.0  # against the prior and the likelihood, so that faint resemblances still count
-FIRST_VOICE = 500.0  # against a negative: a head that turns away looks more like one than like its face
-VIEW_VOICE = 0.2  # and of an old view, since those are near copies of each other
+# The verifier's gains. It leaves out the recent positives, which would confirm any slow drift.
+NEGATIVE_GAIN = 1000.0  # relative to the prior and the likelihood, so that faint resemblances count
+FIRST_GAIN = 500.0  # relative to a negative: a head that turns away looks more like one than like its face
+VIEW_GAIN = 0.2  # of an old view, relative to a negative; low, since old views are near copies
 
 GAMMA = 10.0  # of the likelihood, Pr(y | z) = 1 / (1 + exp(-2 gamma y z))
-NEWTON_STEPS = 4  # at a time; the next fit starts where this one ends
+NEWTON_STEPS = 4  # in one call; the next starts where this one ends
 CONVERGED = 1e-3  # gain in log posterior that is not worth another step
 
 
-class Graph(Record):
+class SampleGraph(Record):
     weights: np.ndarray = doubles(NODES, NODES)  # zero on the diagonal, and for an empty node
     labels: np.ndarray = doubles(NODES)  # 1 or -1; 0 for a candidate or an empty node
     latents: np.ndarray = doubles(NODES)  # y_T, then z_A, then z_U
-    voices: np.ndarray = doubles(DECISIONS, NODES)
-    settling: np.ndarray = array(
-        np.int64, NODES
-    )  # frames until an auxiliary sample is old enough to have a say
+    gains: np.ndarray = doubles(DECISIONS, NODES)
+    delays: np.ndarray = array(np.int64, NODES)  # frames until an auxiliary sample counts
     support: np.ndarray = doubles(CANDIDATES)  # the precision that the samples add to each z_U
-    system: System
+    system: LinearSystem
     step: np.ndarray = doubles(UNKNOWNS)
     trial: np.ndarray = doubles(NODES)
 
 
-def set_up_graph(graph: Graph) -> None:
-    voices = graph.voices
-    voices[BY_RECENT, :FIRST_VIEW] = voices[BY_RECENT, FIRST_CANDIDATE:] = voices[BY_OLD, FIRST_DECOY:] = 1
-    voices[JUDGE, RECENT:FIRST_VIEW] = NEGATIVE_VOICE
-    voices[JUDGE, FIRST_VIEW] = NEGATIVE_VOICE * FIRST_VOICE
-    voices[JUDGE, FIRST_AUXILIARY:] = NEGATIVE_VOICE * VIEW_VOICE
+def set_up_graph(graph: SampleGraph) -> None:
+    gains = graph.gains
+    gains[BY_RECENT, :FIRST_VIEW] = gains[BY_RECENT, FIRST_CANDIDATE:] = gains[BY_OLD, FIRST_DISTRACTOR:] = 1
+    gains[VERIFIER, RECENT:FIRST_VIEW] = NEGATIVE_GAIN
+    gains[VERIFIER, FIRST_VIEW] = NEGATIVE_GAIN * FIRST_GAIN
+    gains[VERIFIER, FIRST_AUXILIARY:] = NEGATIVE_GAIN * VIEW_GAIN
 
 
 @kernel
-def decide(graph: Graph, decision: int) -> None:
-    """Set z_U from the samples that a decision hears, by (13): z_U = G_UL inv(G_LL) y."""
-    weights, latents, system, voices = graph.weights, graph.latents, graph.system, graph.voices[decision]
+def decide(graph: SampleGraph, decision: int) -> None:
+    """Set z_U from one decision's samples, by (13): z_U = G_UL inv(G_LL) y."""
+    weights, latents, system, gains = graph.weights, graph.latents, graph.system, graph.gains[decision]
     for u in range(CANDIDATES):
         node = FIRST_CANDIDATE + u
         degree, pull = 1.0, 0.0
         for other in range(FIRST_CANDIDATE):
-            weight = weights[node, other] * voices[other] * (graph.settling[other] <= 0)
+            weight = weights[node, other] * gains[other] * (graph.delays[other] <= 0)
             degree += weight
             pull += weight * (min(max(latents[other], -1.0), 1.0) + 1)
         graph.support[u] = degree - 1
         for v in range(CANDIDATES):
-            weight = weights[node, FIRST_CANDIDATE + v] * voices[node]
+            weight = weights[node, FIRST_CANDIDATE + v] * gains[node]
             degree += weight
             system.matrix[u, v] = -weight
         system.matrix[u, u] = degree
@@ -87,20 +86,20 @@ def decide(graph: Graph, decision: int) -> None:
 
 
 @kernel
-def _posterior(graph: Graph) -> float:
+def _posterior(graph: SampleGraph) -> float:
     """Q_1 + Q_2 of (10) at `graph.trial`, less constants. Leaves its gradient and curvature in the system."""
-    weights, z, system, voices = graph.weights, graph.trial, graph.system, graph.voices[JUDGE]
+    weights, z, system, gains = graph.weights, graph.trial, graph.system, graph.gains[VERIFIER]
     value = 0.0
     for i in range(UNKNOWNS):
         node = FIRST_AUXILIARY + i
         degree, pull, energy = 1.0, -1 - z[node], (z[node] + 1) ** 2
         for other in range(NODES):
-            weight, gap = weights[node, other] * voices[other], z[other] - z[node]
+            weight, gap = weights[node, other] * gains[other], z[other] - z[node]
             degree += weight
             pull += weight * gap
             energy += weight * gap * gap * (1.0 if other < FIRST_AUXILIARY else 0.5)
         for j in range(i):
-            system.matrix[i, j] = -weights[node, FIRST_AUXILIARY + j] * voices[node]
+            system.matrix[i, j] = -weights[node, FIRST_AUXILIARY + j] * gains[node]
         y = graph.labels[node]
         agreement = 1 / (1 + math.exp(min(-2 * GAMMA * y * z[node], 200.0)))
         system.matrix[i, i] = degree + (2 * GAMMA * y) ** 2 * agreement * (1 - agreement)
@@ -110,7 +109,7 @@ def _posterior(graph: Graph) -> float:
 
 
 @kernel
-def reweigh(graph: Graph) -> None:
+def reweigh(graph: SampleGraph) -> None:
     """Move z_A towards the optimum of Proposition 2, by damped Newton steps under Proposition 1's prior.
 
     z_A and z_U are solved for together, which is the same as eliminating z_U by (13) first. An old

@@ -8,28 +8,35 @@ from numpy import float32, uintp
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.records import Record, doubles, floats
 from mien.stages.kernels.simd import load, store, total
-from mien.stages.tgpr.gp.regression import DECOYS, FIRST_CANDIDATE, FIRST_DECOY, FIRST_VIEW, NODES, Graph
+from mien.stages.tgpr.gp.regression import (
+    DISTRACTORS,
+    FIRST_CANDIDATE,
+    FIRST_DISTRACTOR,
+    FIRST_VIEW,
+    NODES,
+    SampleGraph,
+)
 from mien.stages.tgpr.layout import CHANNELS, CONTEXT, GRID
 from mien.stages.tgpr.proposal.colour import LEVELS, POINTS, Colours
 from mien.stages.tgpr.proposal.features import DIRECTIONS, Features
 
 BLOCKS = 6  # along each side of a sample
-CORE = 0.85  # the part whose colours are counted
+CORE = 0.85  # share of a sample's side within which colours are counted
 HUES = 5  # levels of each colour difference
 STRUCTURE = CHANNELS * BLOCKS * BLOCKS
 LENGTH = STRUCTURE + LEVELS * HUES * HUES
-COLOUR_SHARE = 0.45  # of the similarity; colours outlast a change of pose
+COLOUR_SHARE = 0.45  # of the similarity; colours change less with pose than gradients do
 
 FAMILIAR = 0.6  # the similarity at which an edge weighs as much as the prior
 BANDWIDTH = 0.062  # the similarity that multiplies an edge's weight by e
-DUPLICATE = 0.87  # the similarity at which two decoys are one thing
-FADING = 0.0005  # of a decoy's threat, for each new one, so that an old scene gives way
+DUPLICATE = 0.87  # the similarity at which two distractors are the same object
+FADING = 0.0005  # taken from every threat for each new distractor, so that old ones are replaced
 
 
 class Samples(Record):
-    graph: Graph
+    graph: SampleGraph
     descriptors: np.ndarray = floats(NODES, LENGTH)
-    threats: np.ndarray = doubles(DECOYS)  # how like the target each decoy was, fading with time
+    threats: np.ndarray = doubles(DISTRACTORS)  # each distractor's similarity to the target, fading
 
 
 _HUE = np.digitize(np.arange(LEVELS), [6, 8, 9, 11])  # finest about grey, which is level 8
@@ -95,7 +102,7 @@ def connect(samples: Samples) -> None:
     for other in range(NODES):
         if graph.labels[other] == 0 and other < FIRST_CANDIDATE:
             continue
-        for first in range(FIRST_CANDIDATE, NODES, 4):  # four sums at once keep the processor busy
+        for first in range(FIRST_CANDIDATE, NODES, 4):  # four independent sums hide latency
             a = b = c = d = load(descriptors, 0, CHANNELS) * 0
             for i in range(0, LENGTH, CHANNELS):
                 known, at = load(descriptors, other * LENGTH + i, CHANNELS), first * LENGTH + i
@@ -124,18 +131,22 @@ def remember(samples: Samples, candidate: int, node: int, label: float) -> None:
 
 
 @kernel
-def remember_decoy(samples: Samples, candidate: int) -> None:
-    """Make a candidate a lasting negative, in place of its double or else of the least threat."""
+def remember_distractor(samples: Samples, candidate: int) -> None:
+    """Store a candidate as a distractor, over a duplicate or else over the one of least threat."""
     weights, threats = samples.graph.weights[FIRST_CANDIDATE + candidate], samples.threats
     double = weakest = 0
-    for decoy in range(DECOYS):
-        threats[decoy] -= FADING
-        double = decoy if weights[FIRST_DECOY + decoy] > weights[FIRST_DECOY + double] else double
-        weakest = decoy if threats[decoy] < threats[weakest] else weakest
+    for distractor in range(DISTRACTORS):
+        threats[distractor] -= FADING
+        double = (
+            distractor
+            if weights[FIRST_DISTRACTOR + distractor] > weights[FIRST_DISTRACTOR + double]
+            else double
+        )
+        weakest = distractor if threats[distractor] < threats[weakest] else weakest
     likeness = 1e-9
     for view in range(FIRST_VIEW, FIRST_CANDIDATE):
         likeness = max(likeness, weights[view])
-    known = weights[FIRST_DECOY + double] > math.exp((DUPLICATE - FAMILIAR) / BANDWIDTH)
-    decoy = double if known else weakest
-    threats[decoy] = FAMILIAR + BANDWIDTH * math.log(likeness)
-    remember(samples, candidate, FIRST_DECOY + decoy, -1.0)
+    known = weights[FIRST_DISTRACTOR + double] > math.exp((DUPLICATE - FAMILIAR) / BANDWIDTH)
+    distractor = double if known else weakest
+    threats[distractor] = FAMILIAR + BANDWIDTH * math.log(likeness)
+    remember(samples, candidate, FIRST_DISTRACTOR + distractor, -1.0)

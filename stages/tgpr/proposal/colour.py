@@ -20,18 +20,18 @@ BINS = LEVELS**3
 CHROMA_STEP = 8  # grey levels to a bin
 POINTS = 2 * GRID  # the patch is read at every other pixel
 MARGIN = 0.5  # the band that counts as background, in target sizes
-FALL_OFF = 1.5  # squared half sizes from its middle at which a pixel stops counting: corners are background
-RARE = 1e-5  # a share too small to go by; a colour never seen has a likelihood of a third
+FALL_OFF = 1.5  # a pixel's weight falls to 0 at this squared radius, in half sizes: corners are background
+RARE = 1e-5  # smoothing of the histograms, which gives a colour never seen a likelihood of a third
 
-SURVEY_POINTS = 3  # along each side of a cell of the whole frame
-SURVEY_RARE = 3e-3  # larger, since the whole frame holds many colours that were never seen
-REVISIT = 0.15  # rate at which a place that the survey has returned stops being passed over
+SCAN_POINTS = 3  # samples along each side of a cell, when the whole frame is scanned
+SCAN_RARE = 3e-3  # larger, since the whole frame holds many colours that were never seen
+REVISIT = 0.15  # rate at which the suppression of a place that the scan has returned decays
 
 
 class Colours(Record):
     bins: np.ndarray = array(np.uint16, POINTS, POINTS)
     shares: np.ndarray = floats(2, BINS)  # of the target's pixels, and of the background's
-    noticed: np.ndarray = floats(GRID, GRID)  # over the whole frame: how much `survey` passes each place over
+    suppression: np.ndarray = floats(GRID, GRID)  # of places just scanned
     chance: np.ndarray = floats(BINS)  # that a pixel of each colour is the target's
     counts: np.ndarray = floats(2, BINS)
     likelihood: np.ndarray = floats(GRID, GRID)
@@ -100,31 +100,31 @@ def learn_colours(colours: Colours, x: float, y: float, extent: np.ndarray, rate
 
 
 @kernel
-def survey(colours: Colours, image: Image) -> tuple[float, float]:
+def scan_colours(colours: Colours, image: Image) -> tuple[float, float]:
     """The point of the whole frame with most of the target's colours.
 
     A place that it returns is passed over for the next few calls.
     """
     height, width, channels = image.shape
-    shares, noticed = colours.shares, colours.noticed
-    green, red, across = channels // 3, 2 * (channels // 3), SURVEY_POINTS * GRID
+    shares, suppression = colours.shares, colours.suppression
+    green, red, across = channels // 3, 2 * (channels // 3), SCAN_POINTS * GRID
     best, best_y, best_x = -math.inf, 0, 0
     for y in range(GRID):
         for x in range(GRID):
             total = float32(0)
-            for i in range(SURVEY_POINTS**2):
-                row = uintp((2 * (SURVEY_POINTS * y + i // SURVEY_POINTS) + 1) * height) // uintp(2 * across)
-                column = uintp((2 * (SURVEY_POINTS * x + i % SURVEY_POINTS) + 1) * width) // uintp(2 * across)
+            for i in range(SCAN_POINTS**2):
+                row = uintp((2 * (SCAN_POINTS * y + i // SCAN_POINTS) + 1) * height) // uintp(2 * across)
+                column = uintp((2 * (SCAN_POINTS * x + i % SCAN_POINTS) + 1) * width) // uintp(2 * across)
                 colour = _bin(
                     float32(image[row, column, 0]),
                     float32(image[row, column, green]),
                     float32(image[row, column, red]),
                 )
-                total += shares[0, colour] / (shares[0, colour] + shares[1, colour] + float32(SURVEY_RARE))
-            if total - noticed[y, x] > best:
-                best, best_y, best_x = total - noticed[y, x], y, x
-            noticed[y, x] = max(noticed[y, x] * (1 - REVISIT), 1e-12)  # short of denormal numbers
+                total += shares[0, colour] / (shares[0, colour] + shares[1, colour] + float32(SCAN_RARE))
+            if total - suppression[y, x] > best:
+                best, best_y, best_x = total - suppression[y, x], y, x
+            suppression[y, x] = max(suppression[y, x] * (1 - REVISIT), 1e-12)  # avoids denormals
     for y in range(max(best_y - 1, 0), min(best_y + 2, GRID)):
         for x in range(max(best_x - 1, 0), min(best_x + 2, GRID)):
-            noticed[y, x] += SURVEY_POINTS**2
+            suppression[y, x] += SCAN_POINTS**2
     return (best_x + 0.5) * width / GRID, (best_y + 0.5) * height / GRID

@@ -17,10 +17,10 @@ from mien.stages.kernels.simd import load, store, total
 from mien.stages.tgpr.layout import CHANNELS, CONTEXT, GRID, KEPT
 from mien.stages.tgpr.proposal.features import Features
 
-TAPER = 0.6  # power of the sine window; mild, so that a target far off centre still answers
+TAPER = 0.6  # power of the sine window; mild, so that a target far off centre still responds
 PEAK_WIDTH = 0.72  # sigma of the wanted response, in cells; a narrower one would fall between them
-DAMPING = 0.25  # against a view's power, so that frequencies which hold only noise are not fitted
-DECAY = 0.007  # in each frame, so that what no view asks for fades
+DAMPING = 0.25  # ridge term, so that frequencies which hold only noise are not fitted
+DECAY = 0.007  # weight decay in each frame
 
 CURRENT = KEPT  # the view after the kept ones
 VALUES = GRID * GRID * CHANNELS  # in a window's cells, and in their spectrum
@@ -29,9 +29,7 @@ VALUES = GRID * GRID * CHANNELS  # in a window's cells, and in their spectrum
 class Filter(Record):
     weights: np.ndarray = floats(VALUES)  # a spectrum, as are the views
     views: np.ndarray = floats(KEPT + 1, VALUES)
-    wanted: np.ndarray = array(
-        np.complex64, KEPT + 1, 2, GRID
-    )  # each view's response, by x and by y frequency
+    wanted: np.ndarray = array(np.complex64, KEPT + 1, 2, GRID)  # label spectra in x and y
     output: np.ndarray = floats(VALUES)
     cells: np.ndarray = floats(VALUES)
     response: np.ndarray = floats(GRID, GRID)
@@ -39,79 +37,79 @@ class Filter(Record):
     cropped: Transform
 
 
-def set_up_filter(bank: Filter, extent: np.ndarray) -> None:
-    """Plan the transforms for a target of `extent` cells."""
+def set_up_filter(dcf: Filter, extent: np.ndarray) -> None:
+    """Set the taper, and the crop for a target of `extent` cells."""
     cells = np.arange(GRID)
-    bank.tapered.weights[:] = np.sin(np.pi * (cells + 0.5) / GRID) ** TAPER / math.sqrt(GRID)
+    dcf.tapered.weights[:] = np.sin(np.pi * (cells + 0.5) / GRID) ** TAPER / math.sqrt(GRID)
     support = np.clip(extent[:, None] * CONTEXT / 2 + 0.5 - np.minimum(cells, GRID - cells), 0, 1)
-    bank.cropped.weights[:] = support * math.sqrt(1 - DECAY) / GRID
+    dcf.cropped.weights[:] = support * math.sqrt(1 - DECAY) / GRID
 
 
 @kernel
-def respond(bank: Filter, features: Features) -> None:
-    """Make the features the current view, and fill `bank.response` for it."""
+def respond(dcf: Filter, features: Features) -> None:
+    """Make the features the current view, and fill `dcf.response` for it."""
     mean = load(features.cells, 0, CHANNELS) * 0
     for at in range(0, VALUES, CHANNELS):
         mean = mean + load(features.cells, at, CHANNELS) * (1 / GRID**2)
     for at in range(0, VALUES, CHANNELS):
-        store(bank.cells, at, load(features.cells, at, CHANNELS) - mean)
-    view = bank.views[CURRENT]
-    forward(bank.tapered, bank.cells, view)
+        store(dcf.cells, at, load(features.cells, at, CHANNELS) - mean)
+    view = dcf.views[CURRENT]
+    forward(dcf.tapered, dcf.cells, view)
     for i in range(HALF * GRID):
         a, b = load_complex(view, i)
-        c, d = load_complex(bank.weights, i)
-        store_complex(bank.output, i, a * c + b * d, b * c - a * d)
-    inverse(bank.tapered, bank.output[:], bank.cells)
+        c, d = load_complex(dcf.weights, i)
+        store_complex(dcf.output, i, a * c + b * d, b * c - a * d)
+    inverse(dcf.tapered, dcf.output[:], dcf.cells)
     for y in range(GRID):
         for x in range(GRID):
-            bank.response[y, x] = total(load(bank.cells, (y * GRID + x) * CHANNELS, CHANNELS)) * float32(
+            dcf.response[y, x] = total(load(dcf.cells, (y * GRID + x) * CHANNELS, CHANNELS)) * float32(
                 1 / GRID**2
             )
 
 
 @kernel
-def label(bank: Filter, x: float, y: float) -> None:
-    """Say that the target lies at (x, y), in cells, in the current view. A bell's spectrum is a bell."""
+def label(dcf: Filter, x: float, y: float) -> None:
+    """Set the current view's label: the spectrum of a Gaussian at (x, y), in cells."""
     for axis, centre in enumerate((x, y)):
         for i in range(GRID):
             frequency = 2 * math.pi / GRID * (i if i < HALF else i - GRID)
             height = math.sqrt(2 * math.pi) * PEAK_WIDTH * math.exp(-((frequency * PEAK_WIDTH) ** 2) / 2)
-            bank.wanted[CURRENT, axis, i] = cmath.rect(height, frequency * (0.5 - centre)) if i != HALF else 0
+            dcf.wanted[CURRENT, axis, i] = cmath.rect(height, frequency * (0.5 - centre)) if i != HALF else 0
 
 
 @kernel
-def fit_view(bank: Filter, view: int, rate: float) -> None:
-    """Move `rate` of the way to the nearest filter that answers a view as wanted (Sherman-Morrison)."""
-    spectrum, bell = bank.views[view], bank.wanted[view]
+def fit_view(dcf: Filter, view: int, rate: float) -> None:
+    """Move `rate` of the way to the nearest filter that gives a view its label (Sherman-Morrison)."""
+    spectrum, bell = dcf.views[view], dcf.wanted[view]
     for y in range(HALF):
         for x in range(GRID):
             a, b = load_complex(spectrum, y * GRID + x)
-            c, d = load_complex(bank.weights, y * GRID + x)
+            c, d = load_complex(dcf.weights, y * GRID + x)
             wanted, gain = bell[0, x] * bell[1, y], float32(rate) / (total(a * a + b * b) + float32(DAMPING))
             real, imaginary = (
                 (wanted.real - total(a * c + b * d)) * gain,
                 (wanted.imag - total(b * c - a * d)) * gain,
             )
             store_complex(
-                bank.weights, y * GRID + x, c + a * real + b * imaginary, d + b * real - a * imaginary
+                dcf.weights, y * GRID + x, c + a * real + b * imaginary, d + b * real - a * imaginary
             )
 
 
 @kernel
-def crop(bank: Filter) -> None:
+def crop(dcf: Filter) -> None:
     """Zero the filter beyond the target's extent, and forget a little."""
     for i in range(2 * CHANNELS):
-        bank.weights[i] += float32(1e-9)  # so that it never decays into denormal numbers, which are slow
-    inverse(bank.cropped, bank.weights[:], bank.cells)
-    forward(bank.cropped, bank.cells, bank.weights[:])
+        dcf.weights[i] += float32(1e-9)  # so that it never decays into denormal numbers, which are slow
+    inverse(dcf.cropped, dcf.weights[:], dcf.cells)
+    forward(dcf.cropped, dcf.cells, dcf.weights[:])
 
 
 @kernel
-def keep_view(bank: Filter, slot: int) -> None:
+def keep_view(dcf: Filter, slot: int) -> None:
     for at in range(0, VALUES, CHANNELS):
-        store(bank.views[slot], at, load(bank.views[CURRENT], at, CHANNELS))
+        store(dcf.views[slot], at, load(dcf.views[CURRENT], at, CHANNELS))
     for i in range(GRID):
-        bank.wanted[slot, 0, i], bank.wanted[slot, 1, i] = (
-            bank.wanted[CURRENT, 0, i],
-            bank.wanted[CURRENT, 1, i],
+        dcf.wanted[slot, 0, i], dcf.wanted[slot, 1, i] = (
+            dcf.wanted[CURRENT, 0, i],
+            dcf.wanted[CURRENT, 1, i],
         )

@@ -12,11 +12,11 @@ from mien.stages.kernels.simd import load, store, total
 from mien.stages.tgpr.layout import CELL, CHANNELS, GRID, SIDE
 
 DIRECTIONS = 12  # a cell's channels after these are brightness, two of hue, and a spare one
-ANGLES = 16 * DIRECTIONS  # that a gradient's is rounded to
+ANGLES = 16 * DIRECTIONS  # levels to which a gradient's angle is rounded
 
 OPPOSITE = 0.27  # share of a vote that the opposite direction gets: an edge flips with the background
 NOISE_ENERGY = 15.0  # keeps flat regions from being normalised into texture
-COLOUR_GAIN = 0.45  # against the gradients; under one, since light changes colours more than it does edges
+COLOUR_GAIN = 0.45  # relative to the gradients; under one, since light changes colours more than edges
 HALF_SATURATED = 0.3  # the colour difference, as a share of the brightness, that gives half a hue vector
 DARK = 0.2  # added to the brightness there, since the hue of dark pixels is noise
 

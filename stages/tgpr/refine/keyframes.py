@@ -1,7 +1,7 @@
-"""Makes the pose exact and steady with two key views: the first, which stays for good, and the latest.
+"""Refines the pose by alignment to two keyframes: the first view, which stays for good, and a recent one.
 
-A key stays for as long as the target looks the same, so errors do not add up from frame to frame.
-As the look changes, the pose passes smoothly to the filter's. No step averages over time, so there is no lag.
+A keyframe stays for as long as the target looks the same, so errors do not add up from frame to frame. As its
+appearance changes, the pose blends into the filter's. No step averages over time, so there is no lag.
 """
 
 import cmath
@@ -11,36 +11,43 @@ import numpy as np
 
 from mien.stages.image import MIN_BOX_SIDE, Image
 from mien.stages.kernels.records import new_records
-from mien.stages.kernels.rect import Pose
-from mien.stages.tgpr.refine.lucas_kanade import KEY, Key, Match, align, shows_turns, take_key
+from mien.stages.kernels.rect import Rect
+from mien.stages.tgpr.refine.lucas_kanade import (
+    KEY_SIDE,
+    Alignment,
+    Keyframe,
+    align,
+    shows_turns,
+    take_keyframe,
+)
 
-SAME = 0.006  # share of a key's variance left unexplained, under which it alone sets the pose
-CHANGED = 0.025  # and over which it has no say
-AGREED = 1.5  # key pixels by which its pose may differ from the filter's before that takes over
-SHAPE_DOUBT = 3.0  # a changing look stretches and turns the fit this much sooner than it shifts it
-CREEPING = 0.04  # change since the latest key, under which the look changes slowly
-NUDGE = 0.15  # the most doubt that a change of look casts on a vouched target's key, or its box would jump
+SAME = 0.006  # share of a keyframe's variance left unexplained, under which it alone sets the pose
+CHANGED = 0.025  # and over which it is ignored
+AGREED = 1.5  # keyframe pixels by which its pose may differ from the filter's before that takes over
+SHAPE_DOUBT = 3.0  # size and angle blend into the filter's this much sooner than position does
+CREEPING = 0.04  # change since the latest keyframe, under which the appearance counts as changing slowly
+NUDGE = 0.15  # for a vouched target, cap on the doubt from a change of appearance, or its box would jump
 
 
-def _is_exact(match: Match) -> bool:
-    return match.unmistakable and match.change < SAME
+def _is_exact(alignment: Alignment) -> bool:
+    return alignment.unmistakable and alignment.change < SAME
 
 
-def _doubt(match: Match, rough: Pose, most: float = 1.0) -> float:
-    """From 0 for a key that alone sets the pose, to 1 for one that has no say."""
-    if _is_exact(match):
+def _doubt(alignment: Alignment, rough: Rect, most: float = 1.0) -> float:
+    """The weight of the filter's pose: from 0, where the keyframe alone sets the pose, to 1."""
+    if _is_exact(alignment):
         return 0.0
-    shift = complex(match.pose.x - rough.x, match.pose.y - rough.y) * cmath.rect(1, -rough.angle)
-    apart = KEY * math.hypot(shift.real / rough.w, shift.imag / rough.h)
-    return min(max(min((match.change - SAME) / (CHANGED - SAME), most), apart / AGREED - 1, 0.0), 1.0)
+    shift = complex(alignment.pose.x - rough.x, alignment.pose.y - rough.y) * cmath.rect(1, -rough.angle)
+    apart = KEY_SIDE * math.hypot(shift.real / rough.w, shift.imag / rough.h)
+    return min(max(min((alignment.change - SAME) / (CHANGED - SAME), most), apart / AGREED - 1, 0.0), 1.0)
 
 
-def _blend(match: Match, rough: Pose, doubt: float) -> Pose:
-    if _is_exact(match):
-        return match.pose
-    x, y, w, h, angle = match.pose
-    size, turn = min(SHAPE_DOUBT * doubt + match.plainness, 1.0), min(SHAPE_DOUBT * doubt, 1.0)
-    return Pose(
+def _blend(alignment: Alignment, rough: Rect, doubt: float) -> Rect:
+    if _is_exact(alignment):
+        return alignment.pose
+    x, y, w, h, angle = alignment.pose
+    size, turn = min(SHAPE_DOUBT * doubt + alignment.plainness, 1.0), min(SHAPE_DOUBT * doubt, 1.0)
+    return Rect(
         x + doubt * (rough.x - x),
         y + doubt * (rough.y - y),
         w + size * (rough.w - w),
@@ -49,29 +56,30 @@ def _blend(match: Match, rough: Pose, doubt: float) -> Pose:
     )
 
 
-def _bounded(pose: Pose, image: Image) -> Pose:
+def _bounded(pose: Rect, image: Image) -> Rect:
     rows, columns = float(image.shape[0]), float(image.shape[1])
     w, h = min(max(pose.w, MIN_BOX_SIDE), columns), min(max(pose.h, MIN_BOX_SIDE), rows)
-    return Pose(min(max(pose.x, 0.0), columns), min(max(pose.y, 0.0), rows), w, h, pose.angle)
+    return Rect(min(max(pose.x, 0.0), columns), min(max(pose.y, 0.0), rows), w, h, pose.angle)
 
 
-class Anchor:
-    """Its keys and `patch` are each an array of one record, which a kernel takes faster than a record."""
+class Keyframes:
+    """Each keyframe, and `patch`, is an array of one record, which a kernel takes faster than a record."""
 
-    def __init__(self, patch: np.ndarray, image: Image, pose: Pose) -> None:
-        self._patch, self._first, self._latest = patch, new_records(Key, 1), new_records(Key, 1)
+    def __init__(self, patch: np.ndarray, image: Image, pose: Rect) -> None:
+        self._patch, self._first, self._latest = patch, new_records(Keyframe, 1), new_records(Keyframe, 1)
         for key in self._first, self._latest:
-            take_key(key, patch, image, pose)
+            take_keyframe(key, patch, image, pose)
         self.shows_turns = shows_turns(self._first[0])
         self._first_fits = True
-        self.is_as_first = True  # whether the first key was unmistakable in the last frame examined
-        self.creeps = True  # whether the look had changed only slowly there
+        self.is_as_first = True  # whether the first keyframe matched beyond doubt when last examined
+        self.creeps = True  # whether the appearance had changed only slowly then
 
-    def settle(self, image: Image, rough: Pose, vouched: bool) -> tuple[Pose, Pose]:
-        """The pose by the first key as far as that fits, else by the latest, else the rough one.
+    def refine(self, image: Image, rough: Rect, vouched: bool) -> tuple[Rect, Rect]:
+        """The refined pose, and the pose to learn from.
 
-        Then the pose to learn from, which leaves out the latest key. A chain of keys goes with the texture of
-        a spinning ball, and would teach the filter and the ladders to go too.
+        The first keyframe sets the pose as far as it fits, then the latest, then `rough`. The pose to learn
+        from leaves out the latest: a chain of keyframes follows a spinning ball's texture, and the filters
+        would too.
         """
         first = align(self._first, self._patch, image, rough)
         doubt = _doubt(first, rough)
@@ -86,11 +94,11 @@ class Anchor:
             pose = _blend(first, pose, _doubt(first, pose))
         pose = _bounded(pose, image)
         if doubt == 1 or (doubt and vouched):
-            take_key(self._latest, self._patch, image, pose)
+            take_keyframe(self._latest, self._patch, image, pose)
         return pose, taught
 
-    def hold(self, image: Image, expected: Pose, vouched: bool) -> Pose | None:
-        """The pose by the keys alone, if the first matches exactly, or the latest does a vouched target."""
+    def hold(self, image: Image, expected: Rect, vouched: bool) -> Rect | None:
+        """The pose by alignment alone, if the first keyframe matches exactly, or if `vouched` the latest."""
         first = align(self._first, self._patch, image, expected) if self._first_fits else None
         if first and _is_exact(first):
             return _bounded(first.pose, image)
@@ -102,7 +110,7 @@ class Anchor:
         pose = latest.pose  # not blended with the expected size, which is the last frame's and would lag
         return _bounded(_blend(first, pose, _doubt(first, pose)) if first else pose, image)
 
-    def recognise(self, image: Image, place: Pose) -> Pose | None:
-        """Where the latest key matches beyond doubt, whatever the light and colours."""
-        match = align(self._latest, self._patch, image, place)
-        return match.pose if match.unmistakable else None
+    def recognise(self, image: Image, place: Rect) -> Rect | None:
+        """Where the latest keyframe matches beyond doubt, whatever the light and colours."""
+        alignment = align(self._latest, self._patch, image, place)
+        return alignment.pose if alignment.unmistakable else None

@@ -1,4 +1,4 @@
-"""Aligns a frame to a key view of the target (Lucas-Kanade), in place, size, angle, gain and offset."""
+"""Lucas-Kanade alignment to a keyframe of the target, in position, size, angle, gain and offset."""
 
 import math
 from typing import NamedTuple
@@ -7,94 +7,97 @@ import numpy as np
 from numpy import float32
 
 from mien.stages.image import Image
-from mien.stages.kernels.cholesky import System, solve
+from mien.stages.kernels.cholesky import LinearSystem, solve
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.patches import Patch, sample
 from mien.stages.kernels.records import Record, doubles, floats
-from mien.stages.kernels.rect import Pose, moved, reshaped
+from mien.stages.kernels.rect import Rect, moved, reshaped
 from mien.stages.kernels.simd import multiply
 
-KEY = 32  # pixels along the key's side
-FINE = 2 * KEY  # and along the tile that is blurred down to it
+KEY_SIDE = 32  # pixels along a keyframe's side
+FINE = 2 * KEY_SIDE  # and along the tile that is blurred down to it
 UNKNOWNS = 7
 ACROSS, DOWN, WIDER, TALLER, TURN, GAIN, OFFSET = range(UNKNOWNS)
 
-BLUR = 0.5  # sigma in key pixels, against aliasing
+BLUR = 0.5  # sigma in keyframe pixels, against aliasing
 LEAST_BLUR = 0.55  # in the frame's pixels: less understates a small shift, and more adds jitter
-STEPS = 5  # at most; two do for a start within a key pixel
-SETTLED = 0.02  # a step this short, in key pixels, is the last
-ROUGH = 1.5  # and more for each share left unexplained, since a poor fit cannot be exact
-LONGEST = 0.3  # stretch or turn of one step, past which the linear model is no guide
-HOPELESS = 2.0  # share of the key's variance left unexplained, over which more steps are wasted
+STEPS = 5  # Gauss-Newton steps at most; two suffice from within a keyframe pixel
+SETTLED = 0.02  # a step this short, in keyframe pixels, is the last
+ROUGH = 1.5  # that tolerance grows by this times `change`, since a poor fit cannot be exact
+LONGEST = 0.3  # cap on one step's stretch or turn, past which the linearisation fails
+HOPELESS = 2.0  # share of the keyframe's variance left unexplained, over which alignment gives up
 UNMISTAKABLE = 0.1  # and under which a place is the target, whatever its colours
-NOISE_VARIANCE = 100.0  # added to the key's, so that noise on a plain target is not taken for change
-ROUND = 0.02  # share of the gradients that run along circles about the middle, under which no turn shows
+NOISE_VARIANCE = 100.0  # added to the keyframe's, so that noise on a plain target is not taken for change
+ROUND = 0.02  # with a smaller share of its gradient energy tangential, a target shows no rotation
 
 
-class Key(Record):
-    blurs: np.ndarray = floats(2, KEY * FINE)  # matrices that bring a tile down to a key, along x and y
+class Keyframe(Record):
+    blurs: np.ndarray = floats(2, KEY_SIDE * FINE)  # blur and halve a tile, along x and along y
     fine: np.ndarray = floats(FINE * FINE)
-    narrowed: np.ndarray = floats(FINE * KEY)
-    grey: np.ndarray = floats(KEY * KEY)
-    template: np.ndarray = floats(KEY * KEY)
-    basis: np.ndarray = floats(UNKNOWNS, KEY * KEY)  # how the template changes with each unknown
+    narrowed: np.ndarray = floats(FINE * KEY_SIDE)
+    grey: np.ndarray = floats(KEY_SIDE * KEY_SIDE)
+    template: np.ndarray = floats(KEY_SIDE * KEY_SIDE)
+    basis: np.ndarray = floats(UNKNOWNS, KEY_SIDE * KEY_SIDE)  # steepest-descent images, one for each unknown
     normal: np.ndarray = doubles(UNKNOWNS, UNKNOWNS)
     pull: np.ndarray = doubles(UNKNOWNS)
-    system: System
+    system: LinearSystem
 
 
-class Match(NamedTuple):
-    pose: Pose
-    change: float  # the share of the key's variance left unexplained
+class Alignment(NamedTuple):
+    pose: Rect
+    change: float  # the share of the keyframe's variance left unexplained
     unmistakable: bool
-    plainness: float  # towards 1 for a key with little contrast, which says little of size
+    plainness: float  # towards 1 for a keyframe of low contrast, whose size is unreliable
 
 
-_OFFSETS = np.arange(KEY) - (KEY - 1) / 2
-_ACROSS, _DOWN = np.tile(_OFFSETS, KEY).astype(float32), np.repeat(_OFFSETS, KEY).astype(float32)
+_OFFSETS = np.arange(KEY_SIDE) - (KEY_SIDE - 1) / 2
+_ACROSS, _DOWN = np.tile(_OFFSETS, KEY_SIDE).astype(float32), np.repeat(_OFFSETS, KEY_SIDE).astype(float32)
 # The box's rim is mostly background, but a steeper bell leaves few pixels to average the noise.
-_BELL = np.sqrt(np.cos(np.pi * _OFFSETS / (KEY - 1)).clip(0))
+_BELL = np.sqrt(np.cos(np.pi * _OFFSETS / (KEY_SIDE - 1)).clip(0))
 _WEIGHTS = (np.outer(_BELL, _BELL) / _BELL.sum() ** 2).astype(float32).ravel()
 
 
 @kernel
-def _cut(key: Key, patch: Patch, image: Image, pose: Pose) -> None:
+def _cut(key: Keyframe, patch: Patch, image: Image, pose: Rect) -> None:
     sample(patch, image, pose, np.int64(0), np.int64(FINE))
     for i in range(FINE * FINE):
         key.fine[i] = (patch.pixels[0, i] + patch.pixels[1, i] + patch.pixels[2, i]) * float32(1 / 3)
-    multiply(key.fine, key.blurs[0], key.narrowed, FINE, FINE, KEY, 1)
-    multiply(key.blurs[1], key.narrowed, key.grey, KEY, FINE, KEY, 1)
+    multiply(key.fine, key.blurs[0], key.narrowed, FINE, FINE, KEY_SIDE, 1)
+    multiply(key.blurs[1], key.narrowed, key.grey, KEY_SIDE, FINE, KEY_SIDE, 1)
 
 
 @kernel
-def _plan_blurs(key: Key, pose: Pose) -> None:
+def _plan_blurs(key: Keyframe, pose: Rect) -> None:
     bell = key.narrowed
     for axis in range(2):
-        sigma = 2 * max(BLUR, LEAST_BLUR * KEY / (pose.h if axis else pose.w))
+        sigma = 2 * max(BLUR, LEAST_BLUR * KEY_SIDE / (pose.h if axis else pose.w))
         for i in range(2 * FINE):
             bell[i] = math.exp(-min(((i - FINE - 0.5) / sigma) ** 2 / 2, 20.0))
-        for pixel in range(KEY):
+        for pixel in range(KEY_SIDE):
             first, total = np.uintp(FINE - 2 * pixel), float32(0)
             for i in range(FINE):
                 total += bell[first + np.uintp(i)]
             for i in range(FINE):
-                key.blurs[axis, pixel * FINE + i if axis else i * KEY + pixel] = (
+                key.blurs[axis, pixel * FINE + i if axis else i * KEY_SIDE + pixel] = (
                     bell[first + np.uintp(i)] / total
                 )
 
 
 @kernel
-def take_key(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Pose) -> None:
+def take_keyframe(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Rect) -> None:
     key, patch = keys[0], patches[0]
     _plan_blurs(key, pose)
     _cut(key, patch, image, pose)
     grey, basis, aspect = key.grey, key.basis, float32(pose.w / pose.h)
     mean = float32(0)
-    for i in range(KEY * KEY):
+    for i in range(KEY_SIDE * KEY_SIDE):
         key.template[i] = grey[i]
         mean += _WEIGHTS[i] * grey[i]
-    for i in range(KEY, KEY * KEY - KEY):
-        dx, dy = (grey[i + 1] - grey[i - 1]) * float32(0.5), (grey[i + KEY] - grey[i - KEY]) * float32(0.5)
+    for i in range(KEY_SIDE, KEY_SIDE * KEY_SIDE - KEY_SIDE):
+        dx, dy = (
+            (grey[i + 1] - grey[i - 1]) * float32(0.5),
+            (grey[i + KEY_SIDE] - grey[i - KEY_SIDE]) * float32(0.5),
+        )
         basis[ACROSS, i], basis[DOWN, i] = dx, dy
         basis[WIDER, i], basis[TALLER, i] = dx * _ACROSS[i], dy * _DOWN[i]
         basis[TURN, i] = dy * _ACROSS[i] * aspect - dx * _DOWN[i] / aspect
@@ -102,26 +105,26 @@ def take_key(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Pose) ->
     for a in range(UNKNOWNS):
         for b in range(a + 1):
             total = float32(1e-3 if a == b else 0)
-            for i in range(KEY * KEY):
+            for i in range(KEY_SIDE * KEY_SIDE):
                 total += _WEIGHTS[i] * basis[a, i] * basis[b, i]
             key.normal[a, b] = total
 
 
 @kernel
-def align(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Pose) -> Match:
-    """Fit the key to the frame by Gauss-Newton steps from `pose`. Both arrays hold one record."""
+def align(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Rect) -> Alignment:
+    """Fit the keyframe to the frame by Gauss-Newton steps from `pose`. Both arrays hold one record."""
     key, patch = keys[0], patches[0]
     error, system, step = key.grey, key.system, key.system.vector
     for _ in range(STEPS):
         _cut(key, patch, image, pose)
         squares = float32(0)
-        for i in range(KEY * KEY):
+        for i in range(KEY_SIDE * KEY_SIDE):
             difference = error[i] - key.template[i]
             error[i] = _WEIGHTS[i] * difference
             squares += error[i] * difference
         for a in range(UNKNOWNS):
             total = float32(0)
-            for i in range(KEY * KEY):
+            for i in range(KEY_SIDE * KEY_SIDE):
                 total += key.basis[a, i] * error[i]
             step[a] = key.pull[a] = total
             for b in range(a + 1):
@@ -136,17 +139,17 @@ def align(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Pose) -> Ma
         for a in range(GAIN):
             step[a] /= -max(1 + step[GAIN], 0.1)
             step[a] = step[a] if a < WIDER else min(max(step[a], -LONGEST), LONGEST)
-            length += abs(step[a]) * (1 if a < WIDER else KEY / 4)
-        pose = moved(pose, step[ACROSS] / KEY, step[DOWN] / KEY)
+            length += abs(step[a]) * (1 if a < WIDER else KEY_SIDE / 4)
+        pose = moved(pose, step[ACROSS] / KEY_SIDE, step[DOWN] / KEY_SIDE)
         pose = reshaped(pose, 1 + step[WIDER], 1 + step[TALLER], step[TURN])
         if change > HOPELESS or length < SETTLED + ROUGH * change:
             break
     plainness = NOISE_VARIANCE / (key.normal[GAIN, GAIN] + NOISE_VARIANCE)
-    return Match(pose, change, unexplained + 1 < UNMISTAKABLE * explained, plainness)
+    return Alignment(pose, change, unexplained + 1 < UNMISTAKABLE * explained, plainness)
 
 
-def shows_turns(key: Key) -> bool:
-    """Whether a turn changes the key in a way that no shift or stretch does. On a plain ball it does not."""
+def shows_turns(key: Keyframe) -> bool:
+    """Whether a turn changes the keyframe in a way that no shift or stretch does. A plain ball's does not."""
     normal = key.normal + np.tril(key.normal, -1).T
     turning = 1 / np.linalg.inv(normal)[TURN, TURN]
     return bool(turning > ROUND * (normal[WIDER, WIDER] + normal[TALLER, TALLER] + NOISE_VARIANCE))

@@ -1,20 +1,20 @@
-"""Keeps the outline of the target's colours where it was in the box, while the look changes slowly.
+"""Holds the box on the outline of the target's colours, while its appearance changes slowly.
 
-The filter and the keys follow texture. On a spinning ball that leads them to the rim, where it shrinks away.
+The filter and the keyframes follow texture. On a spinning ball that leads them to the rim, where it vanishes.
 """
 
 import numpy as np
 
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.records import Record, doubles
-from mien.stages.kernels.rect import Pose, moved, reshaped
+from mien.stages.kernels.rect import Rect, moved, reshaped
 from mien.stages.tgpr.layout import GRID
 
 SIDES = 4
 RIGHT, LEFT, BOTTOM, TOP = range(SIDES)
-BANDS = 9  # that run along a side, from inside the box to outside it
+BANDS = 9  # lines parallel to each side, from inside the box to outside it
 BAND = 0.09  # their spacing in target sizes, which is under a cell
-PULL = 0.3  # share of an edge's creep that is undone in a frame, if the colours part there completely
+PULL = 0.3  # share of an edge's drift that is undone in a frame, at full colour contrast
 
 
 class Outline(Record):
@@ -25,7 +25,7 @@ class Outline(Record):
 
 
 @kernel
-def _trace(profile: np.ndarray, likelihood: np.ndarray, spot: Pose, side: int) -> None:
+def _trace(profile: np.ndarray, likelihood: np.ndarray, spot: Rect, side: int) -> None:
     """The mean likelihood in each band, over the middle of a side."""
     for band in range(BANDS):
         out, total = (0.5 + BAND * (band - BANDS // 2)) * (1 - side % 2 * 2), 0.0
@@ -42,10 +42,11 @@ def _trace(profile: np.ndarray, likelihood: np.ndarray, spot: Pose, side: int) -
 
 
 @kernel
-def keep_outline(outline: Outline, likelihood: np.ndarray, spot: Pose, pose: Pose, creeps: bool) -> Pose:
-    """`pose`, which is `spot` in the likelihood's cells, with its sides pulled back to the outline.
+def keep_outline(outline: Outline, likelihood: np.ndarray, spot: Rect, pose: Rect, creeps: bool) -> Rect:
+    """`pose` with its sides pulled back to the outline. `spot` is the same pose in the likelihood's cells.
 
-    Unless the look only `creeps`, the outline may truly have changed, and is taken as it now lies.
+    Unless `creeps`, the appearance has changed quickly and the outline may have too, so it is measured
+    afresh.
     """
     profile, pulls = outline.profile, outline.pulls
     for side in range(SIDES):
@@ -58,7 +59,7 @@ def keep_outline(outline: Outline, likelihood: np.ndarray, spot: Pose, pose: Pos
             contrast += (profile[band] - profile[BANDS - 1 - band]) / (BANDS // 3)
         if not creeps:
             outline.edges[side], outline.contrasts[side] = moment / mass, contrast
-        # Cubed, so that only a clear edge has a say.
+        # Cubed, so that only a clear edge counts.
         clarity = max(min(contrast, outline.contrasts[side]), 0.0) ** 3
         pulls[side] = PULL * clarity * (moment / mass - outline.edges[side])
     pose = moved(pose, (pulls[RIGHT] - pulls[LEFT]) / 2, (pulls[BOTTOM] - pulls[TOP]) / 2)

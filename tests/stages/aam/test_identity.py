@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mien.stages.aam import FaceSlots, FaceTracker
-from mien.stages.aam.appearance.templates import View
+from mien.stages.aam.appearance.templates import Template
 from mien.stages.aam.tracking.person import LIFELESS_AFTER
 from mien.stages.errors import InputError
 
@@ -25,7 +25,7 @@ def test_a_cut_to_another_person_is_seen_by_the_match_alone(model, people):
     frames = [people(300)] * 10 + [people(None, 300)] * 10 + [people(300)] * 10
     first, second, third = followed(FaceTracker(model), frames)
     assert first == third != second
-    with patch.object(View, "likeness", lambda *_: None):
+    with patch.object(Template, "likeness", lambda *_: None):
         assert len(followed(FaceTracker(model), frames)) == 1
 
 

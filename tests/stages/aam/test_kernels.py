@@ -66,13 +66,15 @@ def slow_descriptor(pooled, flat, octave, point):
     return np.sqrt(cells / (cells.mean() + flat) + features.ROOT_OFFSET).ravel()
 
 
-def slow_level(cascade, level, view, shape, says):
+def slow_level(cascade, level, view, shape, confidences):
     (maps, flat), (first, end, octave) = slow_maps(view), cascade.levels[level]
     total, weights = 0, unpaired(cascade.patch_weights)
     for patch in range(first, end):
         descriptor = slow_descriptor(maps[octave], flat, octave, shape[cascade.anchors[patch]].mean())
         drive = descriptor @ weights[patch] * cascade.patch_scale[patch] + cascade.patch_bias[patch]
-        total += cascade.unit_weights[:, patch] @ np.maximum(drive, 0) * says[cascade.anchors[patch]].mean()
+        total += (
+            cascade.unit_weights[:, patch] @ np.maximum(drive, 0) * confidences[cascade.anchors[patch]].mean()
+        )
     of_shape = cascade.shape_weights[level] @ shape.view(float)
     return total * cascade.unit_scale[level] + of_shape + cascade.bias[level]
 
@@ -130,15 +132,21 @@ def test_descriptor_of_a_blank_view_is_flat_at_any_point(point):
 
 
 def test_cascade_levels(model):
-    view, shape, says = random_view(2), 80 * model.appearance.mean_shape, np.random.default_rng(0).random(68)
+    view, shape, confidences = (
+        random_view(2),
+        80 * model.appearance.mean_shape,
+        np.random.default_rng(0).random(68),
+    )
     maps, expected = features.orientation_maps(view), shape.copy()
-    covers, cascade = model.fitter.judge.covers, model.fitter.refiner.cascade
+    covers, cascade = model.fitter.classifier.covers, model.fitter.refiner.cascade
     np.testing.assert_allclose(
-        predict(covers, 0, *maps, shape, says), slow_level(covers, 0, view, shape, says), atol=0.02
+        predict(covers, 0, *maps, shape, confidences),
+        slow_level(covers, 0, view, shape, confidences),
+        atol=0.02,
     )
     for level in range(len(cascade.levels)):
-        expected += slow_level(cascade, level, view, expected, says).view(complex)
-    descend(cascade, *maps, shape, says)
+        expected += slow_level(cascade, level, view, expected, confidences).view(complex)
+    descend(cascade, *maps, shape, confidences)
     np.testing.assert_allclose(shape, expected, atol=0.01)
 
 
@@ -223,7 +231,7 @@ def test_d_is_the_least_squares_fit_of_d3(model, contrast):
     np.testing.assert_allclose(residual, grey - appearance.mean_grey - d @ appearance.grey_modes, atol=5e-3)
 
 
-def test_hidden_grey_levels_have_no_say_in_d(model):
+def test_hidden_grey_levels_do_not_affect_d(model):
     appearance, canvas = model.appearance, np.zeros((128, 128), np.uint8)
     shape = model.render(model.appearance_at(), canvas, (63.5, 63.5), 84).view(complex)[:, 0] - 63.5 * (
         1 + 1j

@@ -8,15 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mien.stages.aam import FaceTracker
-from mien.stages.aam.detection import schedule as lookout
-from mien.stages.aam.detection import tiling
-from mien.stages.aam.detection.schedule import BLOCK, ROW_STEP, Lookout
+from mien.stages.aam.detection import schedule, tiling
+from mien.stages.aam.detection.schedule import BLOCK, ROW_STEP, SearchSchedule
 
-SETTLED = 30  # frames after which a still 640 x 480 scene has had all its looks
+SETTLED = 30  # frames after which a still 640 x 480 scene has had all its searches
 
 
 def work(watch, frames):
-    return sum(errand.tile.cost for frame in frames for errand in watch.errands(frame))
+    return sum(job.tile.cost for frame in frames for job in watch.jobs(frame))
 
 
 @given(st.integers(16, 70), st.integers(16, 70), st.sampled_from([1, 3]), st.integers(0, 99))
@@ -27,22 +26,22 @@ def test_changes_are_those_of_the_blocks_means(height, width, channels, seed):
     blocks = image[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, -1)
     now = blocks[:, ROW_STEP // 2 :: ROW_STEP].mean(axis=(1, 3))
     before = (now + rng.normal(0, 8, now.shape)).astype(np.float32)
-    changed = abs(now - before) > lookout.LEAST_CHANGE + lookout.CHANGE_SHARE * now
+    changed = abs(now - before) > schedule.LEAST_CHANGE + schedule.CHANGE_SHARE * now
     means, stamps = before.copy(), np.zeros(now.shape, np.int64)
-    assert lookout.note_changes(image, means, stamps, 7) == changed.any()
+    assert schedule.note_changes(image, means, stamps, 7) == changed.any()
     assert (stamps == 7 * changed).all()
     assert means == pytest.approx(np.where(changed, now, before))
     ys, xs = np.nonzero(changed[1:])
-    count, *bounds = lookout.bounds_of_changes(stamps, 1, rows + 3, 0, columns + 3, 6)
+    count, *bounds = schedule.bounds_of_changes(stamps, 1, rows + 3, 0, columns + 3, 6)
     assert count == len(ys)
     assert not count or bounds == [xs.min(), ys.min() + 1, xs.max() + 1, ys.max() + 2]
 
 
 def test_a_still_noisy_scene_is_searched_seldom_but_still_whole(scene):
     frames = [scene(size=(640, 480), noise=5, seed=seed)[0] for seed in range(10)]
-    watch, tiles = Lookout(480, 640), [tile for group in tiling.shares(480, 640) for tile in group]
+    watch, tiles = SearchSchedule(480, 640), [tile for group in tiling.shares(480, 640) for tile in group]
     work(watch, frames * (SETTLED // 10))
-    later = [errand.tile for frame in frames * 11 for errand in watch.errands(frame)]
+    later = [job.tile for frame in frames * 11 for job in watch.jobs(frame)]
     assert set(later) == set(tiles) and len(later) <= 2 * len(tiles)
 
 
@@ -52,7 +51,7 @@ def test_a_blinking_lamp_costs_a_small_part_of_a_moving_scene(scene):
     lit[100:110, 300:310] = 255
     costs = []
     for other in (lit, 255 - frame):
-        work(watch := Lookout(480, 640), [frame] * SETTLED)
+        work(watch := SearchSchedule(480, 640), [frame] * SETTLED)
         costs.append(work(watch, [other, frame] * 20))
     assert costs[0] < costs[1] / 10
 

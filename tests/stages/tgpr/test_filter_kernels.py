@@ -1,4 +1,4 @@
-"""The correlation filter, its peaks and the size ladders against slow, obvious NumPy."""
+"""The correlation filter, its peaks and the scale filter against slow, obvious NumPy."""
 
 import numpy as np
 import pytest
@@ -6,14 +6,13 @@ from scipy import ndimage
 
 from mien.stages.kernels import fourier
 from mien.stages.kernels.records import new_record, new_records
-from mien.stages.kernels.rect import Pose
-from mien.stages.tgpr.gp import candidates
+from mien.stages.kernels.rect import Rect
 from mien.stages.tgpr.model import new_model
 from mien.stages.tgpr.proposal import correlation
 from mien.stages.tgpr.proposal.colour import Colours
 from mien.stages.tgpr.proposal.features import Features
-from mien.stages.tgpr.refine import lucas_kanade as anchor
-from mien.stages.tgpr.refine import scale_rotation as ladders
+from mien.stages.tgpr.proposal.peaks import Peaks, find_peaks
+from mien.stages.tgpr.refine import lucas_kanade, scale_rotation
 
 
 def spectrum(packed):
@@ -44,7 +43,7 @@ def test_the_fourier_transform_is_numpys(seed):
 
 
 @pytest.fixture
-def bank():
+def dcf():
     """A random filter that has just looked at random features, and those features."""
     random, record, features = np.random.default_rng(0), new_record(correlation.Filter), new_record(Features)
     correlation.set_up_filter(record, np.array([7.3, 11.0]))
@@ -55,8 +54,8 @@ def bank():
     return record, features.cells.T.reshape(16, 32, 32)
 
 
-def test_response_is_the_circular_correlation_with_tapered_features(bank):
-    record, cells = bank
+def test_response_is_the_circular_correlation_with_tapered_features(dcf):
+    record, cells = dcf
     taper = np.sin(np.pi * (np.arange(32) + 0.5) / 32) ** correlation.TAPER
     tapered = (cells - cells.mean((1, 2), keepdims=True)) * np.outer(taper, taper) / 32
     np.testing.assert_allclose(spectrum(record.views[-1]), transform(tapered), atol=1e-5)
@@ -65,8 +64,8 @@ def test_response_is_the_circular_correlation_with_tapered_features(bank):
     np.testing.assert_allclose(record.response, expected, atol=1e-6)
 
 
-def test_a_full_step_solves_the_damped_least_squares_problem(bank):
-    record, _ = bank
+def test_a_full_step_solves_the_damped_least_squares_problem(dcf):
+    record, _ = dcf
     before, view = spectrum(record.weights).conj(), spectrum(record.views[-1])
     correlation.label(record, 12.3, 20.0)
     correlation.keep_view(record, 3)
@@ -87,8 +86,8 @@ def test_a_full_step_solves_the_damped_least_squares_problem(bank):
         np.testing.assert_allclose(spectrum(record.weights).conj()[:, k, m], expected, atol=1e-4)
 
 
-def test_crop_masks_the_filter_to_the_targets_extent(bank):
-    record, _ = bank
+def test_crop_masks_the_filter_to_the_targets_extent(dcf):
+    record, _ = dcf
     apart = np.abs(np.fft.fftfreq(32, 1 / 32))
     mask = np.outer(*((side * correlation.CONTEXT / 2 + 0.5 - apart).clip(0, 1) for side in (11.0, 7.3)))
     expected = transform(planes(spectrum(record.weights)) * mask * (1 - correlation.DECAY))
@@ -96,12 +95,12 @@ def test_crop_masks_the_filter_to_the_targets_extent(bank):
     np.testing.assert_allclose(spectrum(record.weights), expected, atol=1e-5)
 
 
-def test_peaks_are_the_highest_local_maxima_to_a_fraction_of_a_cell(bank):
-    record, _ = bank
-    peaks, colours = new_record(candidates.Peaks), new_record(Colours)
+def test_peaks_are_the_highest_local_maxima_to_a_fraction_of_a_cell(dcf):
+    record, _ = dcf
+    peaks, colours = new_record(Peaks), new_record(Colours)
     y, x = np.mgrid[:32, :32] + 0.5
     record.response[:] = np.maximum(record.response, 1 - ((x - 9.2) ** 2 + (y - 20.9) ** 2) / 9)
-    candidates.find_peaks(peaks, record, colours)
+    find_peaks(peaks, record, colours)
     inner = record.response[1:-1, 1:-1]
     heights = inner[inner == ndimage.maximum_filter(record.response, 3)[1:-1, 1:-1]]
     np.testing.assert_allclose(peaks.height, np.sort(heights)[::-1][:8])
@@ -109,20 +108,20 @@ def test_peaks_are_the_highest_local_maxima_to_a_fraction_of_a_cell(bank):
 
 
 @pytest.mark.parametrize("change", [(1, 1, 0), (1.06, 1.06, 0), (0.95, 1.05, 0), (1, 1, 4), (1, 1, -4)])
-def test_the_ladders_read_a_change_of_size_or_angle(scene, change):
-    model, pose = new_model(60, 60, True, True)[0], Pose(160.0, 120.0, 60.0, 60.0, 0.0)
-    record = model.ladders
+def test_the_scale_filter_reads_a_change_of_size_or_angle(scene, change):
+    model, pose = new_model(60, 60, True, True)[0], Rect(160.0, 120.0, 60.0, 60.0, 0.0)
+    record = model.scale_filter
 
     def cut(wider, taller, angle, pose):
         frame = scene.frame((160 - 30 * wider, 120 - 30 * taller, 60 * wider, 60 * taller), angle=angle)
-        ladders.cut_ladders(record, model.features, model.patch, frame, pose)
+        scale_rotation.sample_scales(record, model.features, model.patch, frame, pose)
 
     cut(1, 1, 0, pose)
-    ladders.learn_waves(record, pose, pose, True)
+    scale_rotation.learn_scales(record, pose, pose, True)
     seen = pose
     for _ in range(25):  # each frame takes a part of the change
         cut(*change, seen)
-        seen = ladders.measure(record, seen)
+        seen = scale_rotation.measure(record, seen)
     true, read = np.subtract(
         [(*change[:2], np.radians(change[2])), (seen.w / 60, seen.h / 60, seen.angle)], (1, 1, 0)
     )
@@ -130,12 +129,12 @@ def test_the_ladders_read_a_change_of_size_or_angle(scene, change):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_key_recovers_a_known_pose(scene, seed):
-    patch, start = new_model(60, 50, True, True)["patch"], Pose(160.0, 120.0, 60.0, 50.0, 0.0)
+def test_a_keyframe_recovers_a_known_pose(scene, seed):
+    patch, start = new_model(60, 50, True, True)["patch"], Rect(160.0, 120.0, 60.0, 50.0, 0.0)
     x, y, w, h, angle = np.add(start, np.random.default_rng(seed).uniform(-1.5, 1.5, 5) * (1, 1, 1, 1, 3))
-    key = new_records(anchor.Key, 1)
-    anchor.take_key(key, patch, scene.frame((125, 90, 70, 60)), start)
+    key = new_records(lucas_kanade.Keyframe, 1)
+    lucas_kanade.take_keyframe(key, patch, scene.frame((125, 90, 70, 60)), start)
     frame = scene.frame((x - w * 7 / 12, y - h * 0.6, w * 7 / 6, h * 1.2), angle=angle)
-    match = anchor.align(key, patch, frame, start)
+    match = lucas_kanade.align(key, patch, frame, start)
     assert (*match.pose[:4], np.degrees(match.pose.angle)) == pytest.approx((x, y, w, h, angle), abs=0.1)
     assert match.unmistakable

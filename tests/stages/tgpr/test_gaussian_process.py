@@ -6,18 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, optimize, special
 
-from mien.stages.kernels.cholesky import LARGEST, System, solve
+from mien.stages.kernels.cholesky import MAX_SIZE, LinearSystem, solve
 from mien.stages.kernels.records import new_record
-from mien.stages.tgpr.gp import regression as gaussian_process
-from mien.stages.tgpr.gp import samples
+from mien.stages.tgpr.gp import regression, samples
 from mien.stages.tgpr.gp.regression import (
     FIRST_AUXILIARY,
     FIRST_CANDIDATE,
-    FIRST_DECOY,
+    FIRST_DISTRACTOR,
     FIRST_VIEW,
-    JUDGE,
     NODES,
     RECENT,
+    VERIFIER,
 )
 from mien.stages.tgpr.proposal.colour import Colours
 from mien.stages.tgpr.proposal.features import Features
@@ -28,10 +27,10 @@ MEAN = -1
 
 def random_graph(seed):
     """Two clusters of points. The last three auxiliary positives lie in the background's."""
-    random, graph = np.random.default_rng(seed), new_record(gaussian_process.Graph)
+    random, graph = np.random.default_rng(seed), new_record(regression.SampleGraph)
     graph.labels[T] = np.where((T < RECENT) | (T == FIRST_VIEW), 1, -1)
     graph.labels[A] = 1
-    gaussian_process.set_up_graph(graph)
+    regression.set_up_graph(graph)
     graph.latents[:] = graph.labels
     side = graph.labels.copy()
     side[A[-3:]], side[U] = -1, np.linspace(-1, 1, len(U))
@@ -44,49 +43,49 @@ def gram(weights):
     return np.linalg.inv(np.diag(weights.sum(1) + 1) - weights)
 
 
-@given(st.integers(1, LARGEST), st.integers(0, 99))
+@given(st.integers(1, MAX_SIZE), st.integers(0, 99))
 def test_cholesky(size, seed):
-    random, system = np.random.default_rng(seed), new_record(System)
+    random, system = np.random.default_rng(seed), new_record(LinearSystem)
     root, vector = random.normal(size=(size, size + 2)), random.normal(size=size)
     system.matrix[:size, :size], system.vector[:size] = np.tril(root @ root.T), vector
     solve(system, size)
     np.testing.assert_allclose(root @ root.T @ system.vector[:size], vector, atol=1e-8)
 
 
-def heard(graph, decision):
+def decision_weights(graph, decision):
     """The weights of a decision's graph. Edges between trusted samples play no part."""
-    voiced = np.tril(graph.weights * graph.voices[decision])
-    return voiced + voiced.T
+    weighted = np.tril(graph.weights * graph.gains[decision])
+    return weighted + weighted.T
 
 
-@pytest.mark.parametrize("decision", range(gaussian_process.DECISIONS))
+@pytest.mark.parametrize("decision", range(regression.DECISIONS))
 @given(st.integers(0, 99))
 def test_each_decision_is_equation_13_on_its_own_samples(decision, seed):
     graph = random_graph(seed)
     graph.latents[A] = np.random.default_rng(seed).uniform(-1, 1, len(A))
-    graph.settling[A[0]] = 1
-    labelled = np.setdiff1d(np.flatnonzero(graph.voices[decision, :FIRST_CANDIDATE]), A[0])
+    graph.delays[A[0]] = 1
+    labelled = np.setdiff1d(np.flatnonzero(graph.gains[decision, :FIRST_CANDIDATE]), A[0])
     nodes, n = np.r_[labelled, U], len(labelled)
-    g = gram(heard(graph, decision)[np.ix_(nodes, nodes)])
+    g = gram(decision_weights(graph, decision)[np.ix_(nodes, nodes)])
     expected = MEAN + g[n:, :n] @ np.linalg.solve(g[:n, :n], graph.latents[labelled] - MEAN)
-    gaussian_process.decide(graph, decision)
+    regression.decide(graph, decision)
     np.testing.assert_allclose(graph.latents[U], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_auxiliary_latents_reach_the_optimum_of_propositions_1_and_2(seed):
     graph = random_graph(seed)
-    graph.voices[JUDGE] /= gaussian_process.NEGATIVE_VOICE  # so that the likelihood counts for much
+    graph.gains[VERIFIER] /= regression.NEGATIVE_GAIN  # so that the likelihood counts for much
     for _ in range(3):
-        gaussian_process.reweigh(graph)
-    g, y_t = gram(heard(graph, JUDGE)), graph.labels[T] - MEAN
+        regression.reweigh(graph)
+    g, y_t = gram(decision_weights(graph, VERIFIER)), graph.labels[T] - MEAN
     k = np.linalg.inv(g[:FIRST_CANDIDATE, :FIRST_CANDIDATE])
 
     def cost(z_a):  # minus (10), and its gradient
-        y, scaled = np.r_[y_t, z_a - MEAN], 2 * gaussian_process.GAMMA * z_a
+        y, scaled = np.r_[y_t, z_a - MEAN], 2 * regression.GAMMA * z_a
         return y @ k @ y / 2 - special.log_expit(scaled).sum(), (k @ y)[
             A
-        ] - 2 * gaussian_process.GAMMA * special.expit(-scaled)
+        ] - 2 * regression.GAMMA * special.expit(-scaled)
 
     np.testing.assert_allclose(
         graph.latents[A], optimize.minimize(cost, np.zeros(len(A)), jac=True).x, atol=1e-4
@@ -97,17 +96,14 @@ def test_auxiliary_latents_reach_the_optimum_of_propositions_1_and_2(seed):
     b, m = inverse[:FIRST_AUXILIARY, FIRST_AUXILIARY:], inverse[FIRST_AUXILIARY:, FIRST_AUXILIARY:]
     mu = MEAN - np.linalg.solve(m, b.T @ y_t)
     likelihood = (
-        2
-        * gaussian_process.GAMMA
-        * special.expit(-2 * gaussian_process.GAMMA * z)
-        * graph.labels[FIRST_AUXILIARY:]
+        2 * regression.GAMMA * special.expit(-2 * regression.GAMMA * z) * graph.labels[FIRST_AUXILIARY:]
     )
     np.testing.assert_allclose(m @ (z - mu), likelihood, atol=1e-3)
 
 
-def test_mislabelled_auxiliary_samples_lose_their_say():
+def test_mislabelled_auxiliary_samples_lose_their_influence():
     graph = random_graph(0)
-    gaussian_process.reweigh(graph)
+    regression.reweigh(graph)
     assert graph.latents[A[-3:]].max() < 0 < 0.5 < graph.latents[A[:-3]].min()
 
 
@@ -147,13 +143,13 @@ def test_descriptors_edges_and_remembering():
     np.testing.assert_array_equal(record.graph.weights, record.graph.weights.T)
 
 
-def test_a_new_decoy_replaces_its_double_or_else_the_least_threat():
+def test_a_new_distractor_replaces_its_double_or_else_the_least_threat():
     record = new_record(samples.Samples)
     record.threats[:] = 0.7
     record.threats[5] = 0.3
     record.graph.weights[U[0], FIRST_VIEW] = np.exp((0.8 - samples.FAMILIAR) / samples.BANDWIDTH)
-    samples.remember_decoy(record, 0)
-    record.graph.weights[U[1], FIRST_DECOY + 9] = np.exp((0.95 - samples.FAMILIAR) / samples.BANDWIDTH)
-    samples.remember_decoy(record, 1)
-    assert np.flatnonzero(record.graph.labels).tolist() == [FIRST_DECOY + 5, FIRST_DECOY + 9]
+    samples.remember_distractor(record, 0)
+    record.graph.weights[U[1], FIRST_DISTRACTOR + 9] = np.exp((0.95 - samples.FAMILIAR) / samples.BANDWIDTH)
+    samples.remember_distractor(record, 1)
+    assert np.flatnonzero(record.graph.labels).tolist() == [FIRST_DISTRACTOR + 5, FIRST_DISTRACTOR + 9]
     assert record.threats[5] == pytest.approx(0.8, abs=0.01)

@@ -9,7 +9,7 @@ from scipy import ndimage
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.patches import SPREAD, Patch, sample
 from mien.stages.kernels.records import new_record
-from mien.stages.kernels.rect import Pose
+from mien.stages.kernels.rect import Rect
 from mien.stages.kernels.simd import multiply
 from mien.stages.tgpr.proposal import colour, features
 from mien.stages.tgpr.refine import outline
@@ -47,7 +47,7 @@ def test_matrix_product(row_blocks, inner, column_blocks, count):
 def test_sample_interpolates_between_taps_that_spread_with_the_footprint(seed, channels, side):
     image, record = PICTURE[:, :, :channels].copy(), new_record(Patch)
     image[-1, -4:] = image[-1, -4]  # the sampler reads the last pixels as an earlier one
-    pose = Pose(*np.random.default_rng(seed).uniform((0, 0, 1, 1, -7), (120, 90, 250, 250, 7)).tolist())
+    pose = Rect(*np.random.default_rng(seed).uniform((0, 0, 1, 1, -7), (120, 90, 250, 250, 7)).tolist())
     sample(record, image, pose, 1024, side)
     steps, turn = (np.arange(side) + 0.5) / side - 0.5, np.exp(1j * pose.angle)
     points = complex(pose.x - 0.5, pose.y - 0.5) + turn * (pose.w * steps + 1j * pose.h * steps[:, None])
@@ -71,7 +71,7 @@ def test_sample_interpolates_between_taps_that_spread_with_the_footprint(seed, c
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e300])
 def test_sample_stays_in_the_frame_whatever_the_centre(value):
     record = new_record(Patch)
-    sample(record, np.full((16, 16, 3), 7, np.uint8), Pose(value, value, 900.0, 900.0, 0.3), 0, 128)
+    sample(record, np.full((16, 16, 3), 7, np.uint8), Rect(value, value, 900.0, 900.0, 0.3), 0, 128)
     np.testing.assert_allclose(record.pixels, 7)
 
 
@@ -138,17 +138,17 @@ def test_colour_likelihood(patch):
     )
 
 
-def test_survey_visits_each_spot_of_the_targets_colour_in_turn():
+def test_the_scan_visits_each_spot_of_the_targets_colour_in_turn():
     image, record = np.full((320, 640, 3), 128, np.uint8), new_record(colour.Colours)
     image[50:60, 100:120] = image[250:260, 500:515] = (0, 0, 255)
     record.shares[0, 5 * 256 + 15 * 16 + 15] = 1
-    assert [colour.survey(record, image) for _ in range(2)] == [(110, 55), (510, 255)]
+    assert [colour.scan_colours(record, image) for _ in range(2)] == [(110, 55), (510, 255)]
 
 
 @given(st.integers(0, 999))
 def test_each_side_is_pulled_after_the_outline(seed):
     random, record = np.random.default_rng(seed), new_record(outline.Outline)
-    spot, pose = Pose(15.3, 16.2, 8.0, 9.0, 0.0), Pose(100.0, 80.0, 40.0, 50.0, 0.0)
+    spot, pose = Rect(15.3, 16.2, 8.0, 9.0, 0.0), Rect(100.0, 80.0, 40.0, 50.0, 0.0)
     y, x = np.mgrid[:32, :32] + 0.5
     centres = random.uniform(-1, 1, (2, 2)) + spot[:2]
     maps = [(4.8 - np.hypot(x - u, y - v)).clip(0.1, 0.9).astype(np.float32) for u, v in centres]

@@ -118,7 +118,7 @@ def test_finds_a_small_target_across_a_large_frame(scene):
 
 def test_a_strong_look_alike_does_not_shut_a_changed_target_out_for_good(scene):
     tracker, box = started(scene), (5, 170, 60, 60)
-    tracker._search._standard.scouted(1.5)
+    tracker._search._thresholds.saw_distractor(1.5)
     frame = scene.frame(box, cv2.addWeighted(scene.target, 0.2, scene.stranger, 0.8, 0))
     found = [tracker.update(frame)[0] for _ in range(120)]
     assert not any(found[:30])
@@ -146,11 +146,11 @@ def test_learns_nothing_while_lost(scene):
     tracker = started(scene)
     model = tracker._models[0]
     learnt = [
-        model.bank.weights,
-        model.bank.views[:-1],
+        model.dcf.weights,
+        model.dcf.views[:-1],
         model.colours.shares,
-        model.ladders.known,
-        tracker._anchor._latest[0].basis,
+        model.scale_filter.known,
+        tracker._keyframes._latest[0].basis,
         model.samples.descriptors[:-8],
         model.samples.graph.latents[:-8],
     ]
@@ -259,7 +259,7 @@ WARM_RUN = """
 import sys, numpy
 from mien.stages import tgpr
 def loaded():
-    modules = [module for name, module in sys.modules.items() if name.startswith(tgpr.__name__)]
+    modules = [module for name, module in sys.modules.items() if name.startswith("mien.stages")]
     return {(name, len(getattr(each, "signatures", ()))) for m in modules for name, each in vars(m).items()}
 tgpr.warm_up()
 before, tracker, frames = loaded(), tgpr.Tracker(), numpy.load(sys.argv[1])

@@ -1,4 +1,4 @@
-"""Learns how far to believe the networks, and how far the AAM's match."""
+"""Trains the classifiers of hidden points and of a fit's quality."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -11,30 +11,30 @@ from faces.clutter import SIDE, clutter
 from faces.labels import Photo
 from mien.stages.aam.appearance.colour import tints_at
 from mien.stages.aam.appearance.combined import Appearance
-from mien.stages.aam.appearance.matching import Judge, patches_of
-from mien.stages.aam.appearance.templates import Looks
+from mien.stages.aam.appearance.matching import Classifier, patches_of
+from mien.stages.aam.appearance.templates import Templates
 from mien.stages.aam.detection.detector import Detector
 from mien.stages.aam.detection.tiling import Tile
 from mien.stages.aam.fitting.fitter import Evidence, NetworkFitter
 from mien.stages.aam.landmarks.cascade import Cascade
 from mien.stages.aam.landmarks.features import DESCRIPTOR
-from mien.stages.aam.landmarks.networks import Networks, Reader, glance, read
+from mien.stages.aam.landmarks.networks import Networks, ReferenceShape, coarse_pass, fine_pass
 from mien.stages.aam.landmarks.parts import INNER
 from mien.stages.aam.landmarks.refinement import Refiner, refine
 from mien.stages.aam.pose import Pose, frame_of
 from mien.stages.aam.training.annotations import read_pts
 from mien.stages.aam.training.covers import cover
-from mien.stages.aam.training.network import Network, logistic_slope
+from mien.stages.aam.training.network import LevelTrainer, logistic_slope
 from mien.stages.aam.training.regression import DISPLACEMENT, EPOCHS, TWIN_SIGMA, describe_all
 from mien.stages.face_measures import IBUG_POINTS
 from mien.stages.image import read_image
 
 COVERED = 0.6
-GOOD_MISS = 0.05  # face widths: the mean miss of the inner points, hidden ones too, in a good fit
-BAD_MISS = 0.12  # and in one that is not on the face
-ASTRAY = 0.2  # face widths from where it should be, a point is not on what it stands for
+GOOD_MISS = 0.05  # a fit is good if the mean error of its inner points is under this, in face widths
+BAD_MISS = 0.12  # and is not on the face if it is over this
+ASTRAY = 0.2  # a point with this error, in face widths, is labelled as not showing its feature
 CLUTTER_SHARE = 0.04
-CLIMBS = 2  # fits of a place in clutter, each from the last, which make the most of what is there
+CLIMBS = 2  # times that a place in clutter is refitted, to make it the hardest negative that it can be
 
 
 def logistic(inputs: np.ndarray, is_true: np.ndarray) -> np.ndarray:
@@ -50,9 +50,9 @@ def logistic(inputs: np.ndarray, is_true: np.ndarray) -> np.ndarray:
 
 
 def _learn_covers(
-    reader: Reader, networks: Networks, refiner: Refiner, source: Source, count: int
+    reference: ReferenceShape, networks: Networks, refiner: Refiner, source: Source, count: int
 ) -> Cascade:
-    """Whether the patch at each point of a finished fit shows that point. One that has missed it does not."""
+    """Learn from a finished fit's patches which points are hidden. A misplaced point counts as hidden."""
     anchors = np.arange(IBUG_POINTS, dtype=np.int64).repeat(2).reshape(-1, 2)
     descriptors, hidden = (
         np.empty((count, IBUG_POINTS, DESCRIPTOR), np.uint8),
@@ -66,12 +66,12 @@ def _learn_covers(
             image, points = variant.example
             pose = source.displaced(points, *DISPLACEMENT)
             hidden[i] = source.covered(variant)[:IBUG_POINTS]
-        seen = glance(reader, networks.face, image, pose)
-        refined = refine(refiner.cascade, image, seen, read(reader, networks, image, seen))
+        coarse = coarse_pass(reference, networks.face, image, pose)
+        refined = refine(refiner.cascade, image, coarse, fine_pass(reference, networks, image, coarse))
         if not hidden[i].all():
             hidden[i, np.abs(refined.points - points[:IBUG_POINTS]) > ASTRAY * abs(pose.scale)] = 1
         describe_all(refined.maps, refined.flat, 0, refined.shape, anchors, descriptors[i])
-    network = Network(descriptors, np.ones((count, IBUG_POINTS, 1), np.float32), IBUG_POINTS, source.rng)
+    network = LevelTrainer(descriptors, np.ones((count, IBUG_POINTS, 1), np.float32), IBUG_POINTS, source.rng)
     network.learn(hidden, hidden[:, :, None].repeat(2, axis=2), logistic_slope, EPOCHS)
     return network.level(
         anchors, 0, network.head, np.zeros((2 * IBUG_POINTS, IBUG_POINTS)), network.offset.value
@@ -79,9 +79,9 @@ def _learn_covers(
 
 
 def _faces(fitter: NetworkFitter, source: Source, count: int) -> Iterator[tuple[Evidence, np.ndarray, float]]:
-    """Fits of partly covered faces, most of them of known people: with the points covered, and the miss."""
+    """Fits of partly covered faces, most with templates. Gives each with its covered points and its error."""
     for i in range(count):
-        variant, looks = source.variant(covered=0 if i % 4 > 1 else COVERED), Looks()
+        variant, templates = source.variant(covered=0 if i % 4 > 1 else COVERED), Templates()
         image, points = variant.example
         if i % 4:
             # The person is known from this very picture, as in video, or from one in another light.
@@ -89,20 +89,20 @@ def _faces(fitter: NetworkFitter, source: Source, count: int) -> Iterator[tuple[
                 variant.example if i % 4 > 1 else source.variant(covered=0, index=variant.source).example
             )
             if known := fitter.weigh(earlier, source.displaced(before, *DISPLACEMENT)):
-                looks.learn(known.look)
+                templates.learn(known.observation)
         if i % 4 > 1:
             picture, pose = image[:, :, 0].copy(), frame_of(source.mean, points)
-            hidden = cover(picture, pose, source.rng, partial(source.scrap, len(picture)))
+            hidden = cover(picture, pose, source.rng, partial(source.background_crop, len(picture)))
             image, variant = source.noisy(picture, TWIN_SIGMA), variant._replace(hidden=hidden)
-        if evidence := fitter.weigh(image, source.displaced(points, *DISPLACEMENT), looks):
-            miss = np.abs(evidence.reading.points - points)[INNER].mean() / abs(
+        if evidence := fitter.weigh(image, source.displaced(points, *DISPLACEMENT), templates):
+            miss = np.abs(evidence.prediction.points - points)[INNER].mean() / abs(
                 frame_of(source.mean, points).scale
             )
             yield evidence, source.covered(variant), miss
 
 
 def _others(fitter: NetworkFitter, source: Source, count: int) -> Iterator[Evidence]:
-    """The fits in `count` pictures of clutter that the face network does not refuse at a glance."""
+    """The fits in `count` pictures of clutter that the coarse pass does not reject."""
     detector, tiles = (
         Detector(least_score=-2.0),
         [Tile(SIDE / 2 * (1 + 1j), SIDE / side, side, side) for side in (96, 64)],
@@ -114,11 +114,11 @@ def _others(fitter: NetworkFitter, source: Source, count: int) -> Iterator[Evide
                 if not (evidence := fitter.weigh(image, pose)):
                     break
                 yield evidence
-                pose = evidence.glance.pose
+                pose = evidence.coarse.pose
 
 
 def usual_tints(photos: list[Photo]) -> np.ndarray:
-    """Of each point, less its face's mean."""
+    """Each point's mean tint, less that of its face."""
     rows = []
     for photo in photos:
         points = read_pts(photo.path.with_suffix(".pts")).view(complex)[:, 0]
@@ -127,36 +127,36 @@ def usual_tints(photos: list[Photo]) -> np.ndarray:
     return np.median(np.array(rows).view(float), axis=0).view(complex)
 
 
-def learn_judge(
-    reader: Reader,
+def learn_classifier(
+    reference: ReferenceShape,
     networks: Networks,
     refiner: Refiner,
     appearance: Appearance,
     tints: np.ndarray,
     source: Source,
     count: int,
-) -> Judge:
+) -> Classifier:
     covers, patches = (
-        _learn_covers(reader, networks, refiner, source, count),
+        _learn_covers(reference, networks, refiner, source, count),
         patches_of(appearance, appearance.mean_shape),
     )
-    even = Judge(covers, tints, patches, np.array([[0, -0.5, -0.5, 0, 0]] * 2), np.zeros((2, 5)))
+    even = Classifier(covers, tints, patches, np.array([[0, -0.5, -0.5, 0, 0]] * 2), np.zeros((2, 5)))
     return _weighted(
-        NetworkFitter(reader, networks, refiner, appearance, even, np.zeros(4), np.zeros(0), np.zeros(0)),
+        NetworkFitter(reference, networks, refiner, appearance, even, np.zeros(4), np.zeros(0), np.zeros(0)),
         source,
         count // 20,
     )
 
 
-def _weighted(fitter: NetworkFitter, source: Source, count: int) -> Judge:
+def _weighted(fitter: NetworkFitter, source: Source, count: int) -> Classifier:
     faces, uncovered = list(_faces(fitter, source, count)), []
     for is_known in (False, True):
         chosen = [(each, covered) for each, covered, _ in faces if each.is_known == is_known]
-        rows = np.vstack([each.finding.evidence for each, _ in chosen])
-        facing = np.concatenate([each.reading.facing[:IBUG_POINTS] for each, _ in chosen]) > 0.5
+        rows = np.vstack([each.assessment.evidence for each, _ in chosen])
+        facing = np.concatenate([each.prediction.facing[:IBUG_POINTS] for each, _ in chosen]) > 0.5
         seen = ~np.concatenate([covered[:IBUG_POINTS] for _, covered in chosen])
         uncovered.append(logistic(rows[facing], seen[facing]))
-    fitter = fitter._replace(judge=fitter.judge._replace(uncovered=np.array(uncovered)))
+    fitter = fitter._replace(classifier=fitter.classifier._replace(uncovered=np.array(uncovered)))
     fits = [(each, miss) for each, _, miss in _faces(fitter, source, count // 2)] + [
         (each, np.inf) for each in _others(fitter, source, count // 3)
     ]
@@ -164,4 +164,4 @@ def _weighted(fitter: NetworkFitter, source: Source, count: int) -> Judge:
     on_face = misses < BAD_MISS
     told = on_face | np.isinf(misses)
     trust = logistic(rows[told], on_face[told]), logistic(rows[on_face], misses[on_face] < GOOD_MISS)
-    return fitter.judge._replace(trust=np.array(trust))
+    return fitter.classifier._replace(trust=np.array(trust))

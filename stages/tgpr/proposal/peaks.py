@@ -1,39 +1,31 @@
-"""The places in a search window where the target may be, and the Gaussian process's scores for them."""
-
-import math
+"""The candidates: the highest peaks of the filter's response plus the colour likelihood."""
 
 import numpy as np
 from numpy import float32
 
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.records import Record, doubles, floats
-from mien.stages.tgpr.gp.regression import BY_OLD, DECISIONS, FIRST_CANDIDATE, decide
-from mien.stages.tgpr.gp.samples import BANDWIDTH, Samples, connect, describe
 from mien.stages.tgpr.layout import CANDIDATES, GRID
 from mien.stages.tgpr.proposal.colour import Colours
 from mien.stages.tgpr.proposal.correlation import Filter
-from mien.stages.tgpr.proposal.features import Features
 
-COLOUR_WEIGHT = 0.3  # against the filter's response: enough to choose, too little to lead
+COLOUR_WEIGHT = 0.3  # relative to the filter's response: it breaks ties, but does not dominate
 
 
 class Peaks(Record):
-    regresses: bool  # without the Gaussian process, all odds are even
     surface: np.ndarray = floats(GRID, GRID)
     x: np.ndarray = doubles(CANDIDATES)  # in cells from the window's corner
     y: np.ndarray = doubles(CANDIDATES)
     height: np.ndarray = doubles(CANDIDATES)  # of the surface; highest first
-    odds: np.ndarray = doubles(DECISIONS, CANDIDATES)  # log odds by each decision, in units of similarity
-    background: np.ndarray = doubles(CANDIDATES)  # how much more like a decoy than an old view
 
 
 @kernel
-def find_peaks(peaks: Peaks, bank: Filter, colours: Colours) -> None:
+def find_peaks(peaks: Peaks, dcf: Filter, colours: Colours) -> None:
     """The highest local maxima of filter and colour together."""
     surface = peaks.surface
     for y in range(GRID):
         for x in range(GRID):
-            surface[y, x] = bank.response[y, x] + float32(COLOUR_WEIGHT) * colours.response[y, x]
+            surface[y, x] = dcf.response[y, x] + float32(COLOUR_WEIGHT) * colours.response[y, x]
     for k in range(CANDIDATES):  # a window with few peaks is filled up with places along its top edge
         peaks.x[k], peaks.y[k], peaks.height[k] = (k + 0.5) * GRID / CANDIDATES, 0, -1
     for y in range(1, GRID - 1):
@@ -53,25 +45,3 @@ def find_peaks(peaks: Peaks, bank: Filter, colours: Colours) -> None:
                 peaks.x[k] = x + 0.5 + (right - left) / max(4.0 * top - 2.0 * left - 2.0 * right, 1e-9)
                 peaks.y[k] = y + 0.5 + (down - up) / max(4.0 * top - 2.0 * up - 2.0 * down, 1e-9)
                 peaks.height[k] = top
-
-
-@kernel
-def score_peaks(
-    peaks: Peaks, samples: Samples, features: Features, colours: Colours, extent: np.ndarray
-) -> None:
-    """Each peak's odds by each decision of the Gaussian process."""
-    graph = samples.graph
-    if not peaks.regresses:
-        return
-    for k in range(CANDIDATES):
-        describe(samples, k, features, colours, peaks.x[k], peaks.y[k], extent)
-    connect(samples)
-    for decision in range(DECISIONS):
-        decide(graph, decision)
-        for k in range(CANDIDATES):
-            z = graph.latents[FIRST_CANDIDATE + k]
-            peaks.odds[decision, k] = BANDWIDTH * math.log(max(1 + z, 1e-12) / max(1 - z, 1e-12))
-            if decision == BY_OLD:
-                support = graph.support[k]
-                views = min((support + 1) * (1 + z) / 2, support)
-                peaks.background[k] = max(BANDWIDTH * math.log((1 + support - views) / (1 + views)), 0.0)

@@ -1,4 +1,4 @@
-"""Fits a model of format 1, as mien 0.1.0 trained them: by cascades, which mark nothing as hidden."""
+"""The adapter for models of format 1 (mien 0.1.0), which fit by cascades and mark nothing as hidden."""
 
 import math
 from typing import NamedTuple
@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.stages.aam.appearance.combined import Appearance, explain
-from mien.stages.aam.appearance.templates import Looks
-from mien.stages.aam.fitting.face import Face, Look, derived
+from mien.stages.aam.appearance.templates import Observation, Templates
+from mien.stages.aam.fitting.face import Face, derived
+from mien.stages.aam.fitting.interface import Fits
 from mien.stages.aam.landmarks.cascade import CLOSE, Cascade, Start, Zoom, predict, regress, to_frame
 from mien.stages.aam.pose import Pose, align, pose_of
 from mien.stages.face_measures import MEASURES
@@ -15,11 +16,11 @@ from mien.stages.image import Image
 from mien.stages.kernels.jit import kernel
 from mien.stages.logistic import chance
 
-WIDE = Zoom(96, 40.0)  # for catching a face from far off
+WIDE = Zoom(96, 40.0)  # the view of the cascade that starts from a rough pose
 SETTLED = 0.06  # a fit that ends further than this from its start, in face widths, is run again
-MOST_RUNS = 3  # a fit that still moves then is wandering
+MOST_RUNS = 3  # after which a fit that still moves is not converging
 HOPELESS = 0.02  # a confidence from which another run does not recover
-LEAST_POWER = 0.01  # of the residual: a match closer than this is no more likely to be a face
+LEAST_POWER = 0.01  # floor on the residual's power: a closer match is no more likely to be a face
 
 NAMES = ("yaw", "pitch", "roll", "eye_left", "eye_right", "mouth", "brows")
 ANGLES, GAPS = 3, 4  # how many of each are measured, in that order
@@ -74,27 +75,26 @@ class Step(NamedTuple):
     moves: np.ndarray  # (R, n) complex
 
 
-class CascadeFitter(NamedTuple):
+class Format1Fitter(NamedTuple):
     appearance: Appearance
     wide: Cascade  # finds the pose from far off
     close: Cascade  # finds the points
-    judge: Cascade  # scores the patches of a finished fit
+    classifier: Cascade  # scores the patches of a finished fit
     step: Step
     measures: MeasureWeights
-    trust: np.ndarray  # (3,): log odds of a good fit, from 1, the log residual and the judge's score
+    trust: np.ndarray  # (3,): log odds of a good fit, from 1, the log residual and the classifier's score
     placement: np.ndarray  # (2,) complex: the mean shape's pose relative to the detector's proposal
-    patches: np.ndarray  # as `Look` has them; they are not in the file
+    patches: np.ndarray  # derived on loading, for `Observation.patches`
 
-    def placed(self, proposal: Pose) -> Pose:
-        offset, size = self.placement.tolist()
-        return Pose(proposal.centre + proposal.scale * offset, proposal.scale * size)
+    def adapted(self) -> Fits:
+        return Fits(self.fit, self.fit_from_afar, Pose(*self.placement.tolist()))
 
-    def catch(self, image: Image, pose: Pose) -> Pose:
+    def fit_from_afar(self, image: Image, start: Pose, templates: Templates | None = None) -> Face | None:
         mean = self.appearance.mean_shape
-        *_, shape = regress(image, Start(pose, mean * WIDE.face, np.ones(len(mean))), self.wide, WIDE)
-        return pose_of(mean, to_frame(shape, pose, WIDE))
+        *_, shape = regress(image, Start(start, mean * WIDE.face, np.ones(len(mean))), self.wide, WIDE)
+        return self.fit(image, pose_of(mean, to_frame(shape, start, WIDE)))
 
-    def fit(self, image: Image, start: Pose, looks: Looks | None = None) -> Face | None:
+    def fit(self, image: Image, start: Pose, templates: Templates | None = None) -> Face | None:
         mean = self.appearance.mean_shape
         bias, of_residual, of_score = self.trust.tolist()
         seen = np.ones(len(mean))
@@ -105,7 +105,7 @@ class CascadeFitter(NamedTuple):
             )
             match = explain(self.appearance, view, shape, seen)
             misfit = math.log(match.residual @ match.residual / len(match.residual) + LEAST_POWER)
-            (score,) = predict(self.judge, 0, maps, flat, shape, seen).tolist()
+            (score,) = predict(self.classifier, 0, maps, flat, shape, seen).tolist()
             confidence = chance(bias + of_residual * misfit + of_score * score)
             if confidence < HOPELESS:
                 return None
@@ -118,6 +118,10 @@ class CascadeFitter(NamedTuple):
             NAMES, measure(self.measures, points).tolist(), self.measures.known.tolist(), strict=True
         )
         known = {name: value for name, value, is_known in values if is_known}
-        look = Look(match, self.patches, known.get("yaw", 0.0), known.get("pitch", 0.0), match.seen)
+        observation = Observation(
+            match, self.patches, known.get("yaw", 0.0), known.get("pitch", 0.0), match.seen
+        )
         measures = dict.fromkeys(MEASURES) | known | derived(points, seen)
-        return Face(points.view(float).reshape(-1, 2), confidence, match.d, measures, pose, confidence, look)
+        return Face(
+            points.view(float).reshape(-1, 2), confidence, match.d, measures, pose, confidence, observation
+        )
