@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from tables import Table
+from tables import Result, Table
 
 from faces.data import Still, correlation, error, held_out, noisy, staged, stills
 from faces.labels import CHEEKS, set_poses
@@ -35,9 +35,11 @@ def _fits(model: Model, pictures: Iterable[Still]) -> list[tuple[Face | None, np
     return fits
 
 
-def _summary(fits: list[tuple[Face | None, np.ndarray]], first: int = 0) -> str:
+def _summary(fits: list[tuple[Face | None, np.ndarray]], first: int = 0) -> Result:
     errors = [error(face.points, truth, first) for face, truth in fits if face]
-    return f"{np.mean(errors):.2f}, {len(errors)} of {len(fits)} found"
+    return Result(
+        "{error:.2f}, {found} of {count} found", error=np.mean(errors), found=len(errors), count=len(fits)
+    )
 
 
 def landmarks(model: Model, data: Path) -> Table:
@@ -90,11 +92,14 @@ def measures(model: Model, data: Path) -> Table:
     found = [(face, each) for (face, _), each in zip(fits, labels, strict=True) if face]
     ours = np.array([[f.yaw, f.pitch, f.roll, f.eye_left, f.eye_right, f.mouth] for f, _ in found], float)
     theirs = np.array([[*each.angles, *openings(each.mesh)] for _, each in found])
-    angles = np.nanmean(np.abs(ours[:, :3] - theirs[:, :3]), axis=0)
-    yield "Mean error of yaw, pitch, roll in degrees", ", ".join(f"{angle:.1f}" for angle in angles)
+    yaw, pitch, roll = np.nanmean(np.abs(ours[:, :3] - theirs[:, :3]), axis=0)
+    yield (
+        "Mean error of yaw, pitch, roll in degrees",
+        Result("{yaw:.1f}, {pitch:.1f}, {roll:.1f}", yaw=yaw, pitch=pitch, roll=roll),
+    )
     for name, values, column in (("eye", ours[:, 3:5].mean(axis=1), 3), ("mouth", ours[:, 5], 4)):
-        known = f"nil in {np.isnan(values).mean():.0%}"
-        yield f"Correlation of {name} openness", f"{correlation(values, theirs[:, column]):.2f}, {known}"
+        r, nil = correlation(values, theirs[:, column]), np.isnan(values).mean()
+        yield f"Correlation of {name} openness", Result("{r:.2f}, nil in {nil:.0%}", r=r, nil=nil)
 
 
 def _typology_angle(image: np.ndarray, mesh: np.ndarray) -> float:
@@ -116,9 +121,13 @@ def turns(model: Model, data: Path) -> Table:
     misses = np.abs(np.array([face and face.yaw for face in faces], float) - told)
     for low, high in ((0, 30), (45, 60), (75, 90)):
         chosen = (low <= abs(told)) & (abs(told) <= high) & (abs(pitch) <= 30)
-        result = (
-            f"{found[chosen].mean():.1%} of {chosen.sum()} found, yaw off by {np.nanmean(misses[chosen]):.1f}"
+        result = Result(
+            "{found:.1%} of {count} found, yaw off by {error:.1f}",
+            found=found[chosen].mean(),
+            count=chosen.sum(),
+            error=np.nanmean(misses[chosen]),
         )
         yield f"Yaw of {low} to {high} degrees, pitch within 30", result
     chosen = (abs(pitch) == 60) & (abs(told) <= 45)
-    yield "Pitch of 60 degrees, yaw within 45", f"{found[chosen].mean():.1%} of {chosen.sum()} found"
+    result = Result("{found:.1%} of {count} found", found=found[chosen].mean(), count=chosen.sum())
+    yield "Pitch of 60 degrees, yaw within 45", result

@@ -1,13 +1,13 @@
 """Blinks against their labels, speech where it is and is not, and gestures laid over real head motion."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tables import Table
+from tables import Result, Table, number
 
 from mien.pipeline import track
 from mien.stages.behaviour import Behaviour
@@ -59,7 +59,7 @@ def laid_over(
     return series, ("shake", "nod")[channel], (begin, begin + cycles / hz), [cycles, hz, size]
 
 
-def _gestures(backgrounds: list[Series], name: str) -> Iterator[list[str]]:
+def _gestures(backgrounds: list[Series], name: str) -> Table:
     rng, right, reported, errors = np.random.default_rng(16), 0, 0, []
     for trial in range(TRIALS):
         series, kind, span, truth = laid_over(backgrounds[trial % len(backgrounds)], rng)
@@ -71,10 +71,15 @@ def _gestures(backgrounds: list[Series], name: str) -> Iterator[list[str]]:
             for each in hits[:1]
         ]
     count, frequency, amplitude = np.abs(errors).T
-    yield [f"Nods and shakes laid over {name}: F1", f"{2 * right / (TRIALS + reported):.3f}"]
+    yield [f"Nods and shakes laid over {name}: F1", number(2 * right / (TRIALS + reported), ".3f")]
     yield [
         "Their count is right; median error of frequency, and of amplitude",
-        f"{np.mean(count == 0):.0%}; {np.median(frequency):.1%}, {np.median(amplitude):.1%}",
+        Result(
+            "{count:.0%}; {frequency:.1%}, {amplitude:.1%}",
+            count=np.mean(count == 0),
+            frequency=np.median(frequency),
+            amplitude=np.median(amplitude),
+        ),
     ]
 
 
@@ -92,16 +97,27 @@ def events(data: Path) -> Table:
         right += matches(found, [(series[a, 0], series[min(b, len(series) - 1), 0]) for a, b in frames])
         reported += len(found)
     f1 = 2 * right / (len(labels) + reported)
-    yield ["Blinks: F1 (right, reported, labelled)", f"{f1:.3f} ({right}, {reported}, {len(labels)})"]
+    result = Result(
+        "{f1:.3f} ({right}, {reported}, {labelled})",
+        f1=f1,
+        right=right,
+        reported=reported,
+        labelled=len(labels),
+    )
+    yield ["Blinks: F1 (right, reported, labelled)", result]
     once = sum(len(events_of(each, "speech")) == 1 for each in speaking)
     silent = sum(not events_of(each, "speech") for each in blinking.values())
-    yield ["GRID clips with exactly one `speech`", f"{once} of {len(speaking)}"]
-    yield ["Blink clips with none", f"{silent} of {len(blinking)}"]
+    yield [
+        "GRID clips with exactly one `speech`",
+        Result("{right} of {count}", right=once, count=len(speaking)),
+    ]
+    yield ["Blink clips with none", Result("{right} of {count}", right=silent, count=len(blinking))]
     calm = [*speaking, *blinking.values()]
     false = sum(len(events_of(each, "nod", "shake")) for each in calm)
+    minutes = sum(np.ptp(each[:, 0]) for each in calm) / 60
     yield [
         "False nods and shakes in both",
-        f"{false} in {sum(np.ptp(each[:, 0]) for each in calm) / 60:.1f} minutes",
+        Result("{count} in {minutes:.1f} minutes", count=false, minutes=minutes),
     ]
     yield from _gestures(calm, "those clips")
     lively = [folder / "clips" / f"{name}.mp4" for name in ("carphone", "sorry", "yes")]

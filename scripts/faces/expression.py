@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from peers.mediapipe_client import face_landmarker
-from tables import Table
+from tables import Result, Table
 
 from faces import meshes
 from faces.data import correlation, frames, held_out, noisy, stills
@@ -43,7 +43,7 @@ def expression(model: Model, data: Path) -> Table:
         )
     yield (
         f"BioID: both irises within {IRIS_MISS} of the distance between the eyes",
-        f"{np.mean(close):.1%} of {len(close)}",
+        Result("{share:.1%} of {count}", share=np.mean(close), count=len(close)),
     )
 
     unseen = [photo for photo in held_out(data) if not photo.told]
@@ -55,7 +55,7 @@ def expression(model: Model, data: Path) -> Table:
     )
     yield (
         "Congress, looking into the lens: median gaze",
-        f"{np.nanmedian(np.hypot(*gazes.T)):.1f} degrees, of {len(gazes)}",
+        Result("{median:.1f} degrees, of {count}", median=np.nanmedian(np.hypot(*gazes.T)), count=len(gazes)),
     )
     ours = np.array([_coefficients(face) for face, _ in pairs])
     theirs = np.array([[photo.expression[name] for name in EXPRESSIONS] for _, photo in pairs])
@@ -65,9 +65,11 @@ def expression(model: Model, data: Path) -> Table:
     values = np.array(list(scores.values()))
     yield (
         "Coefficients that correlate at 0.8; at 0.85",
-        f"{sum(values >= 0.8)}; {sum(values >= 0.85)}, of {len(values)}",
+        Result(
+            "{fair}; {good}, of {count}", fair=sum(values >= 0.8), good=sum(values >= 0.85), count=len(values)
+        ),
     )
-    yield "Each", ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
+    yield "Each", Result(", ".join(f"{name} {{scores[{name}]:.3f}}" for name in scores), scores=scores)
     yield from _eye_movements(pairs, data)
     london = [(face, photo) for face, photo in pairs if photo.path.parent.name == "london"]
     yield (
@@ -85,7 +87,7 @@ def _eye_movements(pairs: list[tuple[Face, Photo]], data: Path) -> Table:
     ours, theirs = np.array([(_iris_offset(face), _mesh_offset(photo.mesh)) for face, photo in pairs]).T
     yield (
         "The iris's offset across the eye, in photographs: correlation",
-        f"{correlation(ours, theirs):.2f}, at a deviation of {np.std(theirs):.1%}",
+        Result("{r:.2f}, at a deviation of {sd:.1%}", r=correlation(ours, theirs), sd=np.std(theirs)),
     )
     labeller = Labeller([photo for photo in photos(data / "faces") if not photo.held_out])
     ours = np.array([face.gaze_yaw for face, _ in pairs], float)
@@ -94,11 +96,16 @@ def _eye_movements(pairs: list[tuple[Face, Photo]], data: Path) -> Table:
     gains = ours[aside] / theirs[aside]
     yield (
         f"Looks of over {ASIDE} degrees aside: the right side; median share of the labelled angle",
-        f"{np.mean(gains > 0):.1%} of {len(gains)}; {np.median(gains):.0%}",
+        Result(
+            "{right:.1%} of {count}; {gain:.0%}",
+            right=np.mean(gains > 0),
+            count=len(gains),
+            gain=np.median(gains),
+        ),
     )
 
 
-def _smiles(expressions: dict[str, dict]) -> str:
+def _smiles(expressions: dict[str, dict]) -> Result:
     smiles = defaultdict(dict)
     for name, expression in expressions.items():
         mood, *view = name.split("_")[:-1]
@@ -110,7 +117,13 @@ def _smiles(expressions: dict[str, dict]) -> str:
         if len(each) == 2
     }
     front = [rise for view, rise in rises.items() if view[0] == "front"]
-    return f"{sum(front)} of {len(front)}; {sum(rises.values())} of {len(rises)}"
+    return Result(
+        "{front} of {fronts}; {right} of {count}",
+        front=sum(front),
+        fronts=len(front),
+        right=sum(rises.values()),
+        count=len(rises),
+    )
 
 
 def _mesh_offset(mesh: np.ndarray | list | None) -> float:
@@ -148,8 +161,12 @@ def beside_landmarker(model: Model, data: Path, python: Path) -> Table:
         ):
             yield (
                 f"{name}: correlation; with each clip's mean taken out",
-                f"{correlation(pooled[0], pooled[row]):.2f}; {correlation(within[0], within[row]):.2f}, "
-                f"at a deviation of {np.nanstd(pooled[0]):.1%}",
+                Result(
+                    "{pooled:.2f}; {within:.2f}, at a deviation of {sd:.1%}",
+                    pooled=correlation(pooled[0], pooled[row]),
+                    within=correlation(within[0], within[row]),
+                    sd=np.nanstd(pooled[0]),
+                ),
             )
     with face_landmarker(python, task, "IMAGE") as ask:
         rng, shakes = np.random.default_rng(0), []
@@ -168,4 +185,5 @@ def beside_landmarker(model: Model, data: Path, python: Path) -> Table:
         for name, (ours, theirs) in zip(
             ("gaze, in degrees", "expression"), np.nanmean(shakes, axis=0).reshape(2, 2), strict=True
         ):
-            yield f"Jitter of {name}", f"{ours:.2g}, Face Landmarker {theirs:.2g}: 1/{theirs / ours:.1f}"
+            template = "{ours:.2g}, Face Landmarker {theirs:.2g}: 1/{ratio:.1f}"
+            yield f"Jitter of {name}", Result(template, ours=ours, theirs=theirs, ratio=theirs / ours)

@@ -5,7 +5,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
-from tables import Table
+from tables import Result, Table, number
 
 from faces.data import frames, grid_clips, noisy, stills
 from mien.stages.aam import FaceTracker, Model
@@ -18,12 +18,12 @@ def _people(model: Model, video: Iterable[np.ndarray]) -> list[int | None]:
     return [face and face.person for face in map(FaceTracker(model).update, video)]
 
 
-def _cuts(model: Model, shots: list[list[np.ndarray]]) -> str:
+def _cuts(model: Model, shots: list[list[np.ndarray]]) -> Result:
     people = iter(_people(model, (frame for shot in shots for frame in shot)))
     held = [list(islice(people, len(shot))) for shot in shots]
     fresh = [any(after) and not (set(before) & set(after)) - {None} for before, after in pairwise(held)]
     wait = max(next((i for i, person in enumerate(shot) if person), len(shot)) for shot in held)
-    return f"{sum(fresh)} of {len(fresh)}, within {wait} frames"
+    return Result("{new} of {count}, within {wait} frames", new=sum(fresh), count=len(fresh), wait=wait)
 
 
 def identity(model: Model, data: Path) -> Table:
@@ -41,5 +41,5 @@ def identity(model: Model, data: Path) -> Table:
     ]
     runs = [_people(model, frames(video)) for video in videos]
     extra = sum(sum(a != b for a, b in pairwise(filter(None, run))) for run in runs)
-    yield f"Extra tracks in {len(runs)} clips of one person", f"{extra}"
-    yield "David: frames with a face", f"{np.mean([person is not None for person in runs[-2]]):.1%}"
+    yield f"Extra tracks in {len(runs)} clips of one person", number(extra)
+    yield "David: frames with a face", number(np.mean([person is not None for person in runs[-2]]), ".1%")

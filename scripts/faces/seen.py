@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from tables import Table
+from tables import Result, Table
 
 from faces.data import FACELESS, clip_labels, frames, grid_clips, staged, stills
 from mien.stages.aam import Face, FaceTracker, Model
@@ -36,19 +36,23 @@ def _cover(
     return np.where(mask[:, :, None], photograph, image), mask[y, x] > 0
 
 
-def _scores(results: list[tuple[Face | None, np.ndarray]]) -> str:
-    said, true = np.hstack([(face.visible[INNER] < 0.5, covered) for face, covered in results if face])
+def _scores(results: list[tuple[Face | None, np.ndarray]]) -> Result:
+    hidden, true = np.hstack([(face.visible[INNER] < 0.5, covered) for face, covered in results if face])
     found = np.mean([face is not None for face, _ in results])
-    return f"recall {said[true].mean():.1%}, precision {true[said].mean():.1%}, {found:.1%} found"
+    template = "recall {recall:.1%}, precision {precision:.1%}, {found:.1%} found"
+    return Result(template, recall=hidden[true].mean(), precision=true[hidden].mean(), found=found)
 
 
 def covers(model: Model, data: Path) -> Table:
     faces = list(map(FaceTracker(model).update, frames(data / "tracking/FaceOcc1/video.mp4")))
     yaws = np.array([face.yaw for face in faces if face], float)
-    turned = (
-        f"{np.mean(np.abs(yaws) > 20):.1%} of them with a yaw over 20, {np.isnan(yaws).mean():.1%} with none"
+    result = Result(
+        "{found:.1%} found, {turned:.1%} of them with a yaw over 20, {nil:.1%} with none",
+        found=len(yaws) / len(faces),
+        turned=np.mean(np.abs(yaws) > 20),
+        nil=np.isnan(yaws).mean(),
     )
-    yield "FaceOcc1", f"{len(yaws) / len(faces):.1%} found, {turned}"
+    yield "FaceOcc1", result
 
     rng, scenes = (
         np.random.default_rng(0),
@@ -107,7 +111,10 @@ def lids_and_lips(model: Model, data: Path) -> Table:
         face, (other,) = FaceTracker(model).update(picture), set(EYES) - {eye}
         shut, wide = np.array([face and face.measures[name] for name in (eye, other)], float)
         read.append(shut < wide / 2)
-    yield "Winks whose shut eye reads under half of the open one", f"{np.mean(read):.1%} of {len(read)}"
+    yield (
+        "Winks whose shut eye reads under half of the open one",
+        Result("{share:.1%} of {count}", share=np.mean(read), count=len(read)),
+    )
     shares = {}
     for video in grid_clips(data):
         points = np.array(list(clip_labels(video).values())).view(complex)[:, :, 0]
@@ -117,9 +124,8 @@ def lids_and_lips(model: Model, data: Path) -> Table:
         )
         if is_shut.any():
             shares[video.stem] = np.mean(mouths[is_shut] < READS_SHUT)
-    worst = min(shares, key=shares.__getitem__)
-    good = f"{sum(share >= 0.9 for share in shares.values())} of {len(shares)}"
+    good, worst = sum(share >= 0.9 for share in shares.values()), min(shares.values())
     yield (
         f"GRID clips whose shut lips read under {READS_SHUT} in 90% of frames",
-        f"{good}; at worst {shares[worst]:.1%}",
+        Result("{good} of {count}; at worst {worst:.1%}", good=good, count=len(shares), worst=worst),
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from peers.mediapipe_client import face_landmarker, face_mesh
-from tables import Table
+from tables import Result, Table, number
 
 from faces.data import frames, jitter, noisy, staged, stills
 from mien.stages.aam import FaceSlots, Model
@@ -24,8 +24,9 @@ def _times(model: Model, video: list[np.ndarray], count: int = 1) -> list[float]
     return times[1:]
 
 
-def _spread(times: list[float]) -> str:
-    return f"median {np.median(times):.2f} ms, 99th percentile {np.percentile(times, 99):.2f} ms"
+def _spread(times: list[float]) -> Result:
+    median, p99 = np.percentile(times, [50, 99])
+    return Result("median {median:.2f} ms, 99th percentile {p99:.2f} ms", median=median, p99=p99)
 
 
 def speed(model: Model, data: Path) -> Table:
@@ -58,10 +59,16 @@ def beside_mediapipe(model: Model, data: Path, python: Path) -> Table:
             mien, other = average(ours), average(theirs)
             yield (
                 f"A tracked frame, 640 x 480, {name}",
-                f"{mien:.3f} ms, {peer} {other:.2f} ms: 1/{other / mien:.1f}",
+                Result(
+                    "{ours:.3f} ms, {peer} {theirs:.2f} ms: 1/{ratio:.1f}",
+                    ours=mien,
+                    peer=peer,
+                    theirs=other,
+                    ratio=other / mien,
+                ),
             )
     with face_mesh(python) as ask:
         rng, pictures = np.random.default_rng(0), stills(data / "faces/imm")[::5]
         runs = [ask([noisy(image, rng) for _ in range(10)])["meshes"] for image, _ in pictures]
         shakes = [jitter(np.array(run), OUTER_EYE_CORNERS) for run in runs if all(run)]
-        yield "MediaPipe's jitter, over its whole mesh", f"{np.mean(shakes):.3f}"
+        yield "MediaPipe's jitter, over its whole mesh", number(np.mean(shakes), ".3f")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from tables import Table
+from tables import Result, Table
 
 from faces.data import FACELESS, Still, clip_labels, error, frames, jitter, moved, noisy, staged, stills
 from mien.pipeline import track
@@ -39,14 +39,23 @@ def steadiness(model: Model | Path, data: Path) -> Table:
     pictures, rng = stills(data / "faces/imm"), np.random.default_rng(0)
     runs = [list(follow(model, (noisy(image, rng) for _ in range(10)))) for image, _ in pictures[::5]]
     held = [jitter(np.array(run)) for run in runs if all(points is not None for points in run)]
-    yield "Jitter", f"{np.mean(held):.3f} on {len(held)} of {len(runs)} pictures"
+    yield (
+        "Jitter",
+        Result(
+            "{jitter:.3f} on {held} of {count} pictures",
+            jitter=np.mean(held),
+            held=len(held),
+            count=len(runs),
+        ),
+    )
     for amplitude, hertz in ((0.3, 2), (0.3, 12), (10, 6), (40, 0.5), (40, 6), (40, 12)):
         gains = np.array(
             [_response(model, staged(each, 150, side=400), amplitude, hertz) for each in pictures[::25]]
         )
         lag = np.abs(np.angle(gains)).max() / (2 * np.pi * hertz) * RATE
-        sizes = f"gain {np.abs(gains).min():.2f} to {np.abs(gains).max():.2f}"
-        yield f"Sinusoid of {amplitude} px at {hertz} Hz", f"{sizes}, lag at most {lag:.2f} frames"
+        template = "gain {least:.2f} to {most:.2f}, lag at most {lag:.2f} frames"
+        result = Result(template, least=np.abs(gains).min(), most=np.abs(gains).max(), lag=lag)
+        yield f"Sinusoid of {amplitude} px at {hertz} Hz", result
 
 
 def clips(model: Model | Path, data: Path) -> Table:
@@ -56,9 +65,15 @@ def clips(model: Model | Path, data: Path) -> Table:
         shares[video.stem] = np.mean([points is not None for points in tracks])
         for frame, truth in clip_labels(video).items():
             close.append((points := tracks[frame]) is not None and error(points, truth) < 8)
-    yield "Clips: frames within 8% of the labels", f"{np.mean(close):.1%} of {len(close)}"
+    yield (
+        "Clips: frames within 8% of the labels",
+        Result("{share:.1%} of {count}", share=np.mean(close), count=len(close)),
+    )
     worst = min(shares, key=shares.__getitem__)
-    yield "Clips: frames with a face, in the worst clip", f"{shares[worst]:.1%} ({worst})"
+    yield (
+        "Clips: frames with a face, in the worst clip",
+        Result("{share:.1%} ({clip})", share=shares[worst], clip=worst),
+    )
 
 
 def interrupted(video: list[np.ndarray], labels: dict[int, np.ndarray], kind: str, other: np.ndarray) -> list:
@@ -80,7 +95,10 @@ def interrupted(video: list[np.ndarray], labels: dict[int, np.ndarray], kind: st
 def absence(model: Model | Path, data: Path) -> Table:
     videos = [data / "tracking" / name / "video.mp4" for name in FACELESS]
     false = [points is not None for video in videos for points in follow(model, frames(video))]
-    yield "Frames with a face, in six sequences of none", f"{sum(false)} of {len(false)}"
+    yield (
+        "Frames with a face, in six sequences of none",
+        Result("{false} of {count}", false=sum(false), count=len(false)),
+    )
     others = [next(frames(video)) for video in videos]
     sources = [
         (list(frames(path))[:60], clip_labels(path)) for path in sorted(data.glob("faces/clips/*.mp4"))
@@ -94,5 +112,10 @@ def absence(model: Model | Path, data: Path) -> Table:
             waits.append([*found[ABSENCE.stop :], True].index(True))
         yield (
             f"Absence, {kind}",
-            f"{late} false frames in {len(waits)} clips, back within {max(waits)} frames",
+            Result(
+                "{false} false frames in {count} clips, back within {wait} frames",
+                false=late,
+                count=len(waits),
+                wait=max(waits),
+            ),
         )

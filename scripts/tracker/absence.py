@@ -7,6 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from tables import Result, Table, number
 
 from tracker.accuracy import Trackers
 from tracker.data import Sequence, overlap
@@ -118,7 +119,7 @@ def slow_fade(new_tracker: Callable[[], Any], frames: list[np.ndarray], truth: n
     return float(np.mean(lost[FADING:]))
 
 
-def absence(makers: Trackers, sequences: list[Sequence]) -> Iterator[list[str]]:
+def absence(makers: Trackers, sequences: list[Sequence]) -> Table:
     yield ["Absent frames called lost / trials back in time", "Trials", "All", *KINDS]
     for (name, make), paused in product(makers.items(), (True, False)):
         if done := all_trials(make, sequences, paused):
@@ -127,14 +128,18 @@ def absence(makers: Trackers, sequences: list[Sequence]) -> Iterator[list[str]]:
                 np.mean([(trial.called_lost, trial.back) for trial in group], axis=0) for group in groups
             ]
             title = f"{name}, action {'paused' if paused else 'going on'}"
-            yield [title, str(len(done)), *(f"{lost:.0%} / {back:.0%}" for lost, back in shares)]
+            yield [
+                title,
+                number(len(done)),
+                *(Result("{lost:.0%} / {back:.0%}", lost=lost, back=back) for lost, back in shares),
+            ]
     if long := [each for each in sequences if len(each.truth) >= BEFORE + LONG_ABSENT]:
         for name, make in makers.items():
             lost = np.mean([long_absence(make, each) for each in long])
             yield [
                 f"{name}, covered for {LONG_ABSENT} frames",
-                str(len(long)),
-                f"{lost:.0%}",
+                number(len(long)),
+                number(lost, ".0%"),
                 *[""] * len(KINDS),
             ]
     clips = [
@@ -142,4 +147,9 @@ def absence(makers: Trackers, sequences: list[Sequence]) -> Iterator[list[str]]:
     ]
     for name, make in makers.items():
         lost = np.mean([slow_fade(make, frames, truth) for frames, truth in clips])
-        yield [f"{name}, faded over {FADING} frames", str(len(clips)), f"{lost:.0%}", *[""] * len(KINDS)]
+        yield [
+            f"{name}, faded over {FADING} frames",
+            number(len(clips)),
+            number(lost, ".0%"),
+            *[""] * len(KINDS),
+        ]

@@ -1,13 +1,14 @@
 """One-pass evaluation: each tracker starts from the first box and runs to the end."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tables import Table, number
 
 from mien.stages.errors import InputError
 from tracker.data import THRESHOLDS, Sequence, centre, labelled, overlap
@@ -73,7 +74,7 @@ def wrongly_found(runs: list[Run]) -> float:
     return float(np.mean(np.concatenate([run.overlaps[run.found] < 0.1 for run in runs])))
 
 
-def summary(results: dict[str, list[Run]]) -> Iterator[list[str]]:
+def summary(results: dict[str, list[Run]]) -> Table:
     splits = sorted({run.sequence.split for runs in results.values() for run in runs} - {""}, reverse=True)
     yield [
         "Tracker",
@@ -89,22 +90,25 @@ def summary(results: dict[str, list[Run]]) -> Iterator[list[str]]:
         median, worst = np.percentile(np.concatenate([run.seconds for run in runs]), [50, 99]) * 1e3
         yield [
             name,
-            f"{auc(runs):.3f}",
-            *(f"{auc([run for run in runs if run.sequence.split == split]):.3f}" for split in splits),
-            f"{np.mean([np.mean(run.distances <= PRECISE_PX) for run in runs]):.3f}",
-            f"{wrongly_found(runs):.1%}",
-            f"{wrongly_lost(runs):.1%}",
-            f"{median:.2f}",
-            f"{worst:.2f}",
+            number(auc(runs), ".3f"),
+            *(number(auc([run for run in runs if run.sequence.split == split]), ".3f") for split in splits),
+            number(np.mean([np.mean(run.distances <= PRECISE_PX) for run in runs]), ".3f"),
+            number(wrongly_found(runs), ".1%"),
+            number(wrongly_lost(runs), ".1%"),
+            number(median, ".2f"),
+            number(worst, ".2f"),
         ]
 
 
-def by_sequence(results: dict[str, list[Run]]) -> Iterator[list[str]]:
+def by_sequence(results: dict[str, list[Run]]) -> Table:
     yield ["AUC", *results]
     for name in dict.fromkeys(run.sequence.name for runs in results.values() for run in runs):
         yield [
             name,
-            *(f"{auc([run for run in runs if run.sequence.name == name]):.2f}" for runs in results.values()),
+            *(
+                number(auc([run for run in runs if run.sequence.name == name]), ".2f")
+                for runs in results.values()
+            ),
         ]
 
 
@@ -117,8 +121,8 @@ def plot_success(results: dict[str, list[Run]], path: Path) -> None:
     columns = min(len(panels), 4)
     rows = -(-len(panels) // columns)
     figure = Figure(figsize=(3.4 * columns + 0.4, 2.8 * rows + 0.4), layout="constrained")
-    for number, panel in enumerate(panels, 1):
-        axes = figure.add_subplot(rows, columns, number, xlim=(0, 1), ylim=(0, 1))
+    for index, panel in enumerate(panels, 1):
+        axes = figure.add_subplot(rows, columns, index, xlim=(0, 1), ylim=(0, 1))
         chosen = [i for i, sequence in enumerate(sequences) if panel in ("All", *sequence.attributes)]
         for (name, runs), style in zip(results.items(), cycle(["-", "--", "-.", ":"])):
             curve = np.mean([runs[i].success for i in chosen], axis=0)

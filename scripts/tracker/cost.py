@@ -1,10 +1,10 @@
 """How the time for a frame depends on the frame's size and on the number of targets."""
 
 import time
-from collections.abc import Iterator
 
 import cv2
 import numpy as np
+from tables import Table, number
 
 from mien.stages.tgpr import Tracker
 
@@ -28,7 +28,7 @@ def staged(
     ]
 
 
-def cost(clips: list[tuple[list[np.ndarray], np.ndarray]]) -> Iterator[list[str]]:
+def cost(clips: list[tuple[list[np.ndarray], np.ndarray]]) -> Table:
     """Median times over short clips, each a list of frames and the first box."""
     seconds: list[list[float]] = [[] for _ in CASES]
     for frames, first_box in clips:
@@ -47,8 +47,8 @@ def cost(clips: list[tuple[list[np.ndarray], np.ndarray]]) -> Iterator[list[str]
     for ((width, height), side, targets), median in zip(CASES, medians, strict=True):
         yield [
             f"{width} x {height}",
-            str(side),
-            str(targets),
-            f"{median * 1e3:.2f}",
-            f"{median / medians[0]:.2f}",
+            number(side),
+            number(targets),
+            number(median * 1e3, ".2f"),
+            number(median / medians[0], ".2f"),
         ]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from tables import Table, number
 
 from mien.stages.errors import InputError
 from mien.stages.tgpr import Tracker
@@ -39,7 +40,7 @@ def holds(folder: Path) -> Iterator[tuple[str, Hold]]:
         yield name, hold(read_video(folder / name / "video.mp4"), box, reference)
 
 
-def rigs(folder: Path) -> Iterator[list[str]]:
+def rigs(folder: Path) -> Table:
     yield ["Rig", "Found within half a box", "Found further off", "Last width against the first"]
     for name, (held, astray, width) in holds(folder):
-        yield [name, f"{held:.1%}", f"{astray:.1%}", f"{width:.2f}"]
+        yield [name, number(held, ".1%"), number(astray, ".1%"), number(width, ".2f")]

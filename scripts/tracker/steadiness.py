@@ -5,6 +5,7 @@ from itertools import repeat
 
 import cv2
 import numpy as np
+from tables import Result, Table, number
 
 from mien.stages.tgpr import Tracker
 from tracker.data import centre
@@ -60,9 +61,9 @@ def response(scene: Scene, amplitude: float, hertz: float, frames: int = 60) -> 
     return float(np.hypot(sine, cosine) / amplitude), float(np.arctan2(-cosine, sine) / step)
 
 
-def steadiness(scenes: list[Scene]) -> Iterator[list[str]]:
-    def row(name: str, values: Iterable[float]) -> list[str]:
-        return [name, *(f"{value:.3f}" for value in np.percentile(list(values), [0, 50, 100]))]
+def steadiness(scenes: list[Scene]) -> Table:
+    def row(name: str, values: Iterable[float]) -> list[str | Result]:
+        return [name, *(number(value, ".3f") for value in np.percentile(list(values), [0, 50, 100]))]
 
     yield [f"First frames of {len(scenes)} sequences", "Least", "Median", "Most"]
     yield row("Jitter, px", map(jitter, scenes))

@@ -1,9 +1,8 @@
 """The angle, on pictures that are turned about their target."""
 
-from collections.abc import Iterator
-
 import cv2
 import numpy as np
+from tables import Result, Table, number
 
 from mien.stages.tgpr import Tracker
 from tracker.data import centre
@@ -27,7 +26,7 @@ def worst_error(scene: Scene, angles: np.ndarray) -> float:
     return max(errors)
 
 
-def turning(scenes: list[Scene]) -> Iterator[list[str]]:
+def turning(scenes: list[Scene]) -> Table:
     errors = np.array([worst_error(scene, FULL_TURN) for scene in scenes])
     yield [
         "A full turn at 2 degrees a frame",
@@ -37,7 +36,7 @@ def turning(scenes: list[Scene]) -> Iterator[list[str]]:
     ]
     yield [
         f"{len(scenes)} first frames",
-        f"{np.mean(errors < 5):.0%}",
-        f"{np.mean(errors < 1):.0%}",
-        f"{np.median(errors):.2f}, {errors.max():.2f}",
+        number(np.mean(errors < 5), ".0%"),
+        number(np.mean(errors < 1), ".0%"),
+        Result("{median:.2f}, {most:.2f}", median=np.median(errors), most=errors.max()),
     ]

@@ -144,9 +144,9 @@ def test_the_oscillation_is_the_least_squares_one(hz, growth, phase):
 
 def test_real_blinks_speech_and_gestures(data, monkeypatch):
     monkeypatch.setattr("faces.events.TRIALS", 100)
-    _, *rows = events(data)
-    blinks, speaking, silent, false, laid_over, *_ = (float(each.split()[0].rstrip("%;")) for _, each in rows)
-    assert blinks >= 0.96 and speaking >= 9 and silent >= 33 and false <= 3 and laid_over >= 0.9
+    _, blinks, speaking, silent, false, laid_over, *_ = (result for _, result in events(data))
+    assert blinks.f1 >= 0.96 and speaking.right >= 9 and silent.right >= 33
+    assert false.count <= 3 and laid_over.value >= 0.9
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=30), st.floats(0, 0.99))

@@ -256,11 +256,12 @@ def test_neither_keeps_nor_changes_a_frame(scene):
 
 
 WARM_RUN = """
-import sys, numpy
+import sys, numba.extending, numpy
 from mien.stages import tgpr
 def loaded():
     modules = [module for name, module in sys.modules.items() if name.startswith("mien.stages")]
-    return {(name, len(getattr(each, "signatures", ()))) for m in modules for name, each in vars(m).items()}
+    kernels = {each for m in modules for each in vars(m).values() if numba.extending.is_jitted(each)}
+    return {(each.__name__, len(each.signatures)) for each in kernels}
 tgpr.warm_up()
 before, tracker, frames = loaded(), tgpr.Tracker(), numpy.load(sys.argv[1])
 tracker.init(frames[0], (130, 90, 60, 60))
