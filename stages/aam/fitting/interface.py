@@ -8,12 +8,12 @@ from mien.stages.aam.pose import Pose
 from mien.stages.image import Image
 
 
-class Fit(Protocol):
+class FitFunction(Protocol):
     def __call__(self, image: Image, start: Pose, templates: Templates | None = None) -> Face | None:
         """The best face near `start`, or None if there is plainly none. A stranger has no `templates`."""
 
 
 class Fits(NamedTuple):
-    near: Fit  # from the pose of an earlier fit
-    far: Fit  # from a rough pose, such as a detector's
+    near: FitFunction  # from the pose of an earlier fit
+    far: FitFunction  # from a rough pose, such as a detector's
     placement: Pose = Pose(0j, 1 + 0j)  # of the model's mean shape, relative to a detector's proposal

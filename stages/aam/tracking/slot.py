@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mien.stages.aam.detection.search import KEEP, LIKELY, SURE, holds, overlap
 from mien.stages.aam.fitting.face import Face
-from mien.stages.aam.fitting.interface import Fit
+from mien.stages.aam.fitting.interface import FitFunction
 from mien.stages.aam.model import Model
 from mien.stages.aam.pose import Pose
 from mien.stages.aam.tracking.person import Person
@@ -61,7 +61,7 @@ class FaceSlot:
                 self.face = face
                 return
 
-    def _attempts(self, last: Pose, missed: int) -> Iterator[tuple[Fit, Pose, float]]:
+    def _attempts(self, last: Pose, missed: int) -> Iterator[tuple[FitFunction, Pose, float]]:
         """The fits to try in turn, each with its start and the presence that it must reach."""
         if missed < BRIEF:
             yield self._fits.near, last, KEEP if missed == 0 and self._doubted < DOUBT_LIMIT else LIKELY
