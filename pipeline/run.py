@@ -107,7 +107,8 @@ class Run:
 
         graph = self._graph = stack.enter_context(closing(Graph(source.is_live, self.stop)))
         verdicts, receipts = graph.link(VERDICTS), graph.link(RECEIPTS)
-        frames = Pacer().paced(source) if options.realtime and not source.is_live else source
+        frames = source.frames(options.frames)
+        frames = Pacer().paced(frames) if options.realtime and not source.is_live else frames
         self._capture = Capture(source, frames, config, commands, receipts, options.frames, self.stop)
         self._receipts, automatic = receipts, None if self._caller_paces else receipts
         self._publish = PublishStep(config.camera, outputs, self._capture.describe(), automatic)

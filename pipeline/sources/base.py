@@ -2,15 +2,16 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from itertools import chain
+from itertools import chain, islice
 
 from mien.configs.schema import Config
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import CutShort, Frame
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.sources.reading import WHOLE, Reading
+from mien.pipeline.sources.repeats import with_repeats_marked
 from mien.stages.errors import InputError
 from mien.stages.image import Box
 
@@ -41,6 +42,10 @@ class Source(ABC):
         """The run's config, with what the source knows of its own camera."""
         return config
 
+    def frames(self, limit: int | None) -> Iterable[Frame | None]:
+        """As a run takes them. It will stop after `limit`."""
+        return self
+
     @abstractmethod
     def __iter__(self) -> Iterator[Frame | None]:
         """Frames, and None at least every `POLL_S` while a live source has none."""
@@ -55,6 +60,8 @@ class FiniteSource(Source):
     It cuts `frames` to the part that `reading` asks for. They may skip earlier frames, to save time.
     """
 
+    may_repeat = True  # whether to look for repeated frames, which means reading ahead
+
     def __init__(self, name: str, frames: Frames, total: int | None = None, reading: Reading = WHOLE) -> None:
         self.name, self.total, self._frames = name, total, self._taken(frames, reading)
         try:
@@ -68,6 +75,9 @@ class FiniteSource(Source):
     def __iter__(self) -> Iterator[Frame]:
         self.first.arrived = time.perf_counter()  # the run's start-up is not this frame's latency
         return chain([self.first], self._frames)
+
+    def frames(self, limit: int | None) -> Iterable[Frame]:
+        return with_repeats_marked(islice(self, limit), self.name) if self.may_repeat else self
 
     def close(self) -> None:
         if not self._frames.gi_running:  # type: ignore[attr-defined]

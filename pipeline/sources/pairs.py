@@ -31,4 +31,6 @@ def open_pairs(pairs: Pairs, name: str = "the iterable", reading: Reading = WHOL
             # The stages still hold this frame when the next is asked for, and callers reuse their buffers.
             yield Frame(number, t, image.copy() if np.may_share_memory(image, array) else image)
 
-    return FiniteSource(name, frames(), reading=reading)
+    source = FiniteSource(name, frames(), reading=reading)
+    source.may_repeat = False  # the caller may be waiting for each state before it makes the next frame
+    return source

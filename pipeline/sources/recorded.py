@@ -34,6 +34,7 @@ class RecordedSource(FiniteSource):
             self.needs_targets = named > 0  # a search might find someone else
             self.opening = None if reading.rotate else _following_faces(self._states, named)
         self.has_faces = recording.header.layout.points is not None
+        self.may_repeat = bool(reading.fps)  # otherwise its frames are already marked and timed
         self._config, self._rotate = recording.header.config, reading.rotate
         if reference := self._states and self._states[0].get("reference"):
             self.reference = None if reading.rotate else box_of(reference)
@@ -56,7 +57,7 @@ class RecordedSource(FiniteSource):
                 self._states = packet.states
                 frame.extras = [state.get("extra", {}) for state in packet.states]
                 if fps:
-                    frame.t, frame.has_rate = frame.number / fps, True
+                    frame.t, frame.has_rate, frame.is_repeat = frame.number / fps, True, False
                     # A marker's own time is on the old clock, so it takes its frame's.
                     frame.commands = [
                         each | {"t": frame.t} if "t" in each else each for each in frame.commands

@@ -1,0 +1,137 @@
+"""Marks a file's repeated frames, and gives the others the times at which they were taken."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from statistics import fmean, median, pstdev
+
+from mien.pipeline.messages.notices import NOTICE, log
+from mien.pipeline.messages.packet import Frame
+from mien.pipeline.sources.cadence import MOST_FRAMES, Cadence, fit_cadence
+from mien.pipeline.sources.stalls import LONGEST_STALL, STILL_SHARE, Stall, StallFinder
+
+# Frames, and their bytes, that are read ahead to find a cadence: at a file's start, and after a stall.
+FIRST_AHEAD, STALLED_AHEAD = (100, 48 << 20), (128, 256 << 20)
+SPANS = (MOST_FRAMES, 64, 32)  # frames ahead that a cadence is tried on, since it may slip within them
+LOST_PICTURE = 1.25  # a move over a lost picture is at least so many times the usual one
+FEWEST_ABRUPT = 3  # stalls among the recent frames that show a file to repeat, with no cadence
+# A cadence slips where the rates are in no simple ratio, as 25 and 29.97. Time makes that up over so many
+# frames, since a jump would look like a push.
+SLIP_FRAMES = 300
+
+
+def with_repeats_marked(frames: Iterable[Frame], name: str) -> Iterator[Frame]:
+    repeats = _Repeats(name)
+    try:
+        for frame in frames:
+            repeats.add(frame)
+            while repeats.is_ready:
+                yield repeats.pop()
+    except Exception:  # the frames before a failure are good
+        yield from repeats.rest()
+        raise
+    yield from repeats.rest()
+
+
+class _Repeats:
+    def __init__(self, name: str) -> None:
+        self._name, self._has_told = name, False
+        self._finder, self._held = StallFinder(), deque[Frame]()
+        self._stalls: deque[Stall] = deque()  # the recent ones
+        self._is_repeat: dict[int, bool] = {}  # by number, for the recent frames that have a verdict
+        self._changes: dict[int, float] = {}  # likewise, for all of them
+        self._cadence: Cadence | None = None
+        self._is_stale = False  # whether there is evidence that no search for a cadence has seen
+        self._period = 0.0  # of the file's frames; 0 where their own times are the true ones
+        self._lead = self._first_lead = 0.0  # frames added to every time, so that it never jumps
+        self._last_t, self._last_new = -math.inf, 0
+
+    @property
+    def is_ready(self) -> bool:
+        if (held := len(self._held)) <= self._finder.undecided:
+            return False
+        most, most_bytes = STALLED_AHEAD if self._stalls else FIRST_AHEAD if self._last_t < 0 else (0, 0)
+        return held > most or held * self._held[0].pixels.nbytes > most_bytes
+
+    def add(self, frame: Frame) -> None:
+        self._held.append(frame)
+        if stall := self._finder.add(frame):
+            self._stalls.append(stall)
+            self._is_repeat |= dict.fromkeys(stall.repeats, True)
+            self._is_repeat |= {stall.repeats.start - 1: False, stall.repeats.stop: False}
+            self._is_stale = True
+        elif self._finder.has_moved:
+            self._is_repeat[frame.number] = False
+        forgotten = frame.number - MOST_FRAMES
+        self._changes[frame.number] = self._finder.change
+        self._is_repeat.pop(forgotten, None)
+        self._changes.pop(forgotten, None)
+        if self._stalls and self._stalls[0].repeats.stop < forgotten:
+            self._stalls.popleft()
+
+    def rest(self) -> Iterator[Frame]:
+        while self._held:
+            yield self.pop()
+
+    def pop(self) -> Frame:
+        number, cadence = self._held[0].number, self._cadence
+        verdict = self._is_repeat.get(number)
+        if verdict not in (None, cadence.repeats(number)) if cadence else self._is_stale or verdict:
+            self._find_cadence()
+        frame, cadence = self._held.popleft(), self._cadence
+        if cadence:
+            frame.is_repeat = bool(verdict) or cadence.repeats(number)
+            self._lead += (self._first_lead - self._lead) / SLIP_FRAMES
+            frame.t += (self._lead - cadence.lateness(number)) * self._period
+        else:
+            frame.is_repeat = bool(self._stalls) and self._is_stray_repeat(number)
+        if self._period:  # where a cadence ends
+            frame.t = max(frame.t, self._last_t + self._period / 4)
+        self._last_t, self._last_new = frame.t, self._last_new if frame.is_repeat else number
+        if frame.is_repeat and not self._has_told:
+            self._tell()
+        frame.unix_time, frame.arrived = time.time(), time.perf_counter()  # its wait here is no latency
+        return frame
+
+    def _is_stray_repeat(self, number: int) -> bool:
+        """In a file that surely repeats, slower motion and its turns are evidence enough."""
+        noise = [each.change for each in self._stalls if each.is_abrupt]
+        if len(noise) < FEWEST_ABRUPT or number - 1 not in self._changes:
+            return False
+        change, reach = self._changes[number], range(1, 2 * LONGEST_STALL)
+        sides = (max(self._changes.get(number + side * each, 0) for each in reach) for side in (-1, 1))
+        return self._is_repeat.get(number, change <= 2 * median(noise) and change < STILL_SHARE * min(sides))
+
+    def _find_cadence(self) -> None:
+        first, last, old = self._held[0], self._held[-1], self._cadence
+        spans = [(0, last.number), *((first.number, min(first.number + n - 1, last.number)) for n in SPANS)]
+        new = next(filter(None, (fit_cadence(self._is_repeat, *span) for span in spans)), None)
+        new = new or (old if old and old.mostly_fits(self._is_repeat, first.number) else None)
+        self._cadence, self._is_stale = new, False
+        if new and old:
+            self._lead += new.lateness(self._last_new) - old.lateness(self._last_new)
+        if new and not (old and abs(self._lead - self._first_lead) < 1):
+            self._lead = self._first_lead = new.lateness(first.number)
+            is_late = first is not last and not self._has_lost_pictures(new)
+            self._period = (last.t - first.t) / (last.number - first.number) if is_late else 0
+
+    def _has_lost_pictures(self, cadence: Cadence) -> bool:
+        """Then the repeats only fill holes, and the other frames are on time."""
+        usual, after_repeat = list[float](), list[float]()
+        for number, change in self._changes.items():
+            if number - 1 in self._changes and not cadence.repeats(number):
+                (after_repeat if cadence.repeats(number - 1) else usual).append(change)
+        if not (usual and after_repeat):
+            return False
+        error = pstdev(usual) * math.sqrt(1 / len(usual) + 1 / len(after_repeat))
+        return fmean(after_repeat) > max(LOST_PICTURE * fmean(usual), fmean(usual) + 3 * error)
+
+    def _tell(self) -> None:
+        self._has_told, cadence = True, self._cadence
+        how = f"{cadence.frames - cadence.pictures} in every {cadence.frames}" if cadence else "some"
+        timing = ""
+        if cadence and self._period:
+            rate = cadence.pictures / cadence.frames / self._period
+            timing = f", and the others are timed at {rate:.4g} a second"
+        log.log(NOTICE, "%s repeats %s of its frames; they give no samples%s", self._name, how, timing)
