@@ -73,12 +73,12 @@ def test_what_goes_on_at_the_end_is_sent_and_verified(tmp_path):
 
 @pytest.mark.parametrize("command", ["reset", "start_recording"])
 def test_starting_afresh_ends_what_goes_on(command, key, tmp_path, monkeypatch):
-    def direct(self, frame, direct=Commands.direct):
+    def packet_for(self, frame, packet_for=Commands.packet_for):
         if self.control and frame.number == 105:  # the socket could not choose the frame
             self.control.queue.append(Request({"command": command}, Future(), 0))
-        return direct(self, frame)
+        return packet_for(self, frame)
 
-    monkeypatch.setattr(Commands, "direct", direct)
+    monkeypatch.setattr(Commands, "packet_for", packet_for)
     monkeypatch.chdir(tmp_path)
     nodding = ((t, image[80:400:2, 160:480:2]) for t, image in islice(demo_frames(Model.load()), 140, 250))
     record = "r.mcap" if command == "reset" else None
