@@ -92,8 +92,7 @@ def _invoke() -> int:
         message, code = error.format_message(), error.exit_code
     except (InputError, OSError) as error:
         message, code = str(error), 1
-    # Ctrl-C arrives as click's Abort, or as a SystemError if a kernel was returning. Both have other causes.
-    except (click.Abort, SystemError):
+    except click.Abort:  # which click makes of Ctrl-C, but also of any EOFError
         if interrupted.is_set():
             return INTERRUPTED
         raise

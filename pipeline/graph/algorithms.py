@@ -16,10 +16,11 @@ from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.signals import Dynamics
 from mien.stages import aam, lds, tgpr
 from mien.stages.errors import InputError
+from mien.stages.kernels.interrupts import interrupts_deferred
 
 
 class _OneThread:
-    """The steps are the parallelism. Pools of library threads would only spin against them.
+    """Holds OpenCV and BLAS to one thread, since their pools would compete with the run's own threads.
 
     The setting is the process's, so the first run to begin makes it, and the last to end puts it back.
     """
@@ -29,19 +30,26 @@ class _OneThread:
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._runs:
-                self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
-                cv2.setNumThreads(1)
-                self._undo.enter_context(threadpool_limits(1, "blas"))
-            self._runs += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._runs -= 1
+        with ExitStack() as stack:
+            with interrupts_deferred(), self._lock:  # threadpoolctl's ctypes callback would swallow Ctrl-C
                 if not self._runs:
-                    self._undo.close()
+                    self._limit()
+                self._runs += 1
+                stack.callback(self._leave)
+            yield
+
+    def _limit(self) -> None:
+        # 0 bypasses OpenCV's pool. 1 would join its threads, and so hang in a forked process, which has none.
+        if (threads := cv2.getNumThreads()) > 1:
+            self._undo.callback(cv2.setNumThreads, threads)
+            cv2.setNumThreads(0)
+        self._undo.enter_context(threadpool_limits(1, "blas"))
+
+    def _leave(self) -> None:
+        with self._lock:
+            self._runs -= 1
+            if not self._runs:
+                self._undo.close()
 
 
 single_threaded_libraries = _OneThread()

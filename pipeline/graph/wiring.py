@@ -14,6 +14,7 @@ from mien.pipeline.net.sockets import POLL_S, new_context
 from mien.pipeline.steps.functions import NamedStep, answer_all
 from mien.pipeline.steps.ports import Step
 from mien.pipeline.steps.user import Contact, UserSteps
+from mien.stages.kernels.interrupts import interrupts_deferred
 
 GRACE_S = 0.25  # for a source or a user's step that is blocked when the run stops
 
@@ -69,8 +70,9 @@ class Graph:
 
     def __iter__(self) -> Iterator[Packet]:
         """Finished packets, and then the error of the first step that failed, if one did."""
-        for thread in (*self._answering, *self._threads):
-            thread.start()
+        with interrupts_deferred():  # `close` could not join a thread that is half started
+            for thread in (*self._answering, *self._threads):
+                thread.start()
         if self._captured:  # else the source is live, and blocks only a thread of its own
             threading.Thread(
                 target=self._abandon_blocked_source, args=[self._captured], name="mien-stop", daemon=True
@@ -81,12 +83,13 @@ class Graph:
                 raise thread.error
         self._is_drained = True
 
+    @interrupts_deferred()  # or the threads would outlive their source and sockets
     def close(self) -> None:
         if not self._is_drained:
             self._stop.set()
         for _, link in self._links:
             link.close()
-        # Only these can be blocked for long, and they never touch a link that has closed meanwhile.
+        # A source or a user's step may block for ever, so it is left behind. It uses no closed link.
         blockable = [*(self._threads[:1] if self._captured else ()), *self._answering]
         for thread in filter(threading.Thread.is_alive, [*self._threads, *self._answering]):
             thread.join(GRACE_S if thread in blockable else None)

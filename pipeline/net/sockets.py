@@ -3,11 +3,13 @@
 import ipaddress
 import re
 import socket as network
+from typing import Any
 from urllib.parse import urlsplit
 
 import zmq
 
 from mien.stages.errors import InputError
+from mien.stages.kernels.interrupts import interrupts_deferred
 
 POLL_MS = 100  # the longest that any wait goes without checking for a stop
 POLL_S = POLL_MS / 1000
@@ -16,8 +18,15 @@ LOOPBACK = "127.0.0.1"
 HANG_UP_BYTES = 64 << 20
 
 
+class _Context(zmq.Context):
+    def socket(self, *arguments: Any, **keywords: Any) -> zmq.Socket:
+        """Interrupted before pyzmq has listed a new socket, `destroy` would wait for it for ever."""
+        with interrupts_deferred():
+            return super().socket(*arguments, **keywords)
+
+
 def new_context() -> zmq.Context:
-    context = zmq.Context()
+    context = _Context()
     context.linger = 0
     context.maxmsgsize = HANG_UP_BYTES
     return context

@@ -8,7 +8,7 @@ import pickle
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -16,9 +16,11 @@ import numba
 from llvmlite import ir
 from llvmlite.binding import Linkage, add_symbol, parse_assembly
 from numba import types
-from numba.core import caching, codegen, compiler, event, serialize
+from numba.core import caching, codegen, compiler, event, pythonapi, serialize
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.runtime import _nrt_python  # type: ignore[attr-defined]
+
+from mien.stages.kernels.interrupts import interrupts_deferred
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,7 +29,7 @@ FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
 
 
 class _CacheFiles(caching.IndexDataCacheFile):
-    """One file for each signature, labelled with its source's hash. Numba's index file could be raced for."""
+    """A file for each signature, labelled with its source's hash. Processes would race for Numba's index."""
 
     def save(self, key: Any, data: Any) -> None:
         with suppress(OSError), self._open_for_write(self._path(key)) as file:
@@ -58,7 +60,7 @@ class _Cache(caching.FunctionCache):
 
 @cache
 def _link_runtime() -> None:
-    """The C half of `rtsys.initialize`. It would also compile the other half, which kernels hold already."""
+    """Registers the C symbols of Numba's runtime. `rtsys.initialize` also compiles what kernels contain."""
     for name, address in _nrt_python.c_helpers.items():
         add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
@@ -93,11 +95,47 @@ class _KernelLibrary(codegen.JITCodeLibrary):
         return parse_assembly(str(names))
 
 
+class _Boxing(pythonapi.PythonAPI):
+    """Makes Python objects of a kernel's result without running any Python code.
+
+    Numba runs some to unpickle the class of an array or named tuple, and to construct the tuple. A Ctrl-C
+    that came during the kernel is raised there, and Numba goes on with the null pointer that it gets.
+    """
+
+    def __init__(self, target: Any, builder: Any, constants: Any) -> None:
+        super().__init__(target, builder)
+        self._constants = constants
+
+    def serialize_object(self, constant: Any) -> Any:
+        return self._constants.add_const(constant)
+
+    def unserialize(self, index: Any) -> Any:
+        self.incref(constant := self._constants.read_const(index))
+        return constant
+
+    def from_native_value(self, kind: Any, value: Any, env_manager: Any = None) -> Any:
+        if not isinstance(kind, types.NamedTuple | types.NamedUniTuple):
+            return super().from_native_value(kind, value, env_manager)
+        items = super().from_native_value(types.Tuple(kind.types), value, env_manager)
+        named = self._constants.read_const(self._constants.add_const(kind.instance_class))
+        plain = self.get_c_object("PyTuple_Type")
+        result = self.call_method(plain, "__new__", (named, items))
+        self.decref(items)
+        return result
+
+
+class _KernelApi(pythonapi.PythonAPI):
+    def from_native_return(self, kind: Any, value: Any, constants: Any) -> Any:
+        return _Boxing(self.context, self.builder, constants).from_native_value(kind, value, constants)
+
+
 class _KernelCompiler(compiler.Compiler):
     def __init__(self, typing: Any, target: Any, _library: None, *rest: Any) -> None:
         library = _KernelLibrary(target.codegen(), "kernel")
         library.enable_object_caching()
         super().__init__(typing, target, library, *rest)
+        own_target = self.state.targetctx  # a copy, so other users of Numba are not affected
+        own_target.get_python_api = partial(_KernelApi, own_target)
 
 
 class _PartCompiler(compiler.Compiler):
@@ -119,6 +157,11 @@ class _Kernel(CPUDispatcher):
 
     Numba would optimise and assemble a called kernel alone, and then again in each caller up the chain.
     """
+
+    def compile(self, signature: Any) -> Any:
+        """LLVM gets cached code from a ctypes callback. If Ctrl-C aborted that, a call would crash."""
+        with interrupts_deferred():
+            return super().compile(signature)
 
     @cached_property
     def _numba_type_(self) -> Any:

@@ -84,3 +84,38 @@ def test_bounds_checking_covers_vectors(toy):
     assert run(code, toy, NUMBA_BOUNDSCHECK="0").stdout == "8.0\n8.0\n"
     checked = run(code, toy, NUMBA_BOUNDSCHECK="1")
     assert checked.stdout == "8.0\n" and "IndexError" in checked.stderr
+
+
+RESULTS = f"""{HEAD}import collections, numpy
+Pair, Nest = collections.namedtuple("Pair", "a b"), collections.namedtuple("Nest", "pair array")
+@kernel
+def nest(a): return Nest(Pair(1.0, 2.0), a + 1), a
+"""
+
+
+def test_no_python_runs_while_a_kernel_returns_so_no_signal_can_be_raised_there(toy):
+    (toy / "results.py").write_text(RESULTS)
+    code = "import sys, numpy; from mien.stages.toy.results import Pair, nest\n"
+    code += "a, calls = numpy.ones(1), set(); nest(a); held = sys.getrefcount(Pair)\n"
+    code += "sys.setprofile(lambda frame, what, _: what == 'call' and calls.add(frame.f_code.co_name))\n"
+    code += "for _ in range(100): nest(a)\n"
+    code += "sys.setprofile(None); print(calls, sys.getrefcount(Pair) - held, nest(a))"
+    expected = "{'nest'} 0 (Nest(pair=Pair(a=1.0, b=2.0), array=array([2.])), array([1.]))\n"
+    assert [run(code, toy).stdout for _ in range(2)] == [expected] * 2
+
+
+def test_ctrl_c_while_llvm_fetches_a_cached_kernel_is_raised_and_spoils_nothing(toy):
+    code = """import signal, sys
+from mien.stages.toy.outer import outer
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def press(frame, what, _):
+    if what == "call" and frame.f_code.co_name == "_raw_object_cache_getbuffer":
+        signal.raise_signal(signal.SIGINT)
+sys.setprofile(press)
+try:
+    outer()
+except KeyboardInterrupt:
+    sys.setprofile(None)
+    print(outer(), signal.getsignal(signal.SIGINT) is signal.default_int_handler)"""
+    run(CALL, toy)
+    assert run(code, toy).stdout == "10 True\n"
