@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from mien.pipeline.commands import options
+from mien.pipeline.commands.console import progress_bar
 from mien.pipeline.messages.notices import log
 from mien.pipeline.options import Options, Tracking
 from mien.stages.errors import InputError
@@ -51,7 +52,6 @@ def batch(
 
     A SOURCE is a video, a recording, a folder of them or of images, or a pattern like 'trials/**/*.mp4'.
     """
-    from tqdm import tqdm
 
     from mien.pipeline.batch.finding import find_sources
     from mien.pipeline.batch.journal import Journal
@@ -64,7 +64,7 @@ def batch(
     failures += plan.failures
     done, warned = 0, defaultdict[str, list[Path]](list)
     outcomes = run_jobs(plan.jobs, folder, jobs, scheduler)
-    with closing(outcomes), tqdm(total=len(plan.jobs), unit=" files", leave=False) as bar:
+    with closing(outcomes), progress_bar(total=len(plan.jobs), unit=" files", leave=False) as bar:
         for job, outcome in outcomes:
             try:
                 if outcome.made:

@@ -4,22 +4,38 @@ import io
 import logging
 import os
 import sys
+import threading
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mien.pipeline.messages.notices import log
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+
+def progress_bar(*arguments: Any, **keywords: Any) -> "tqdm[Any]":
+    return _tqdm()(*arguments, **keywords)
+
+
+@cache
+def _tqdm() -> "type[tqdm[Any]]":
+    """tqdm with a lock for threads. Its own is a named semaphore, of which Python warns at a hard exit."""
+    from tqdm import tqdm
+
+    tqdm.set_lock(threading.RLock())
+    return tqdm
 
 
 class _AboveProgress(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
         prefix = "mien: warning: " if record.levelno == logging.WARNING else "mien: "
-        tqdm.write(prefix + record.getMessage(), sys.stderr)
+        _tqdm().write(prefix + record.getMessage(), sys.stderr)
 
 
-class _Unfailing(io.FileIO):
+class _IgnoringErrors(io.FileIO):
     """Nobody may be reading any more, which is no reason to end a run."""
 
     def write(self, data: Any) -> int:
@@ -33,7 +49,7 @@ def configure_logging() -> None:
         # Takes the descriptor that standard error lacks, or libraries would print into the next file opened.
         sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     elif not (os.name == "nt" and sys.stderr.isatty()):  # whose console needs Python's own writer
-        raw = _Unfailing(sys.stderr.fileno(), "w", closefd=False)
+        raw = _IgnoringErrors(sys.stderr.fileno(), "w", closefd=False)
         sys.stderr = io.TextIOWrapper(raw, sys.stderr.encoding, "backslashreplace", write_through=True)
     log.addHandler(_AboveProgress())
     log.setLevel(logging.INFO)

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from mien.pipeline.commands import options
+from mien.pipeline.commands.console import progress_bar
 from mien.stages.errors import InputError
 
 
@@ -22,7 +23,6 @@ def landmarks(
     IMAGES are pictures or folders of them. Correct the points, put them beside their pictures, and
     `mien train` will learn from them. A picture without a face, or that cannot be read, is named and skipped.
     """
-    from tqdm import tqdm
 
     from mien.pipeline.outputs.destination import check_targets, whole_file
     from mien.stages.aam import DEFAULT_MODEL, Model
@@ -37,7 +37,7 @@ def landmarks(
         out.mkdir(parents=True, exist_ok=True)
         for file in files:
             check_targets([out / f"{file.stem}.pts"], force)
-        for file in tqdm(files, "Fitting", unit="picture", leave=False):
+        for file in progress_bar(files, "Fitting", unit="picture", leave=False):
             try:
                 image = read_image(file)
             except InputError as error:

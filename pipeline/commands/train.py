@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mien.pipeline.commands import options
+from mien.pipeline.commands.console import progress_bar
 from mien.stages.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ MIN_EXTENT = 4  # pixels
 def _read_pictures(source: Path, fitter: "NetworkFitter") -> list[list["Example"]]:
     """The annotated faces of each picture."""
     import numpy as np
-    from tqdm import tqdm
 
     from mien.stages.aam.training.annotations import read_annotations
     from mien.stages.aam.training.build import example_of
@@ -32,7 +32,7 @@ def _read_pictures(source: Path, fitter: "NetworkFitter") -> list[list["Example"
     if len(annotations) > MOST_FACES:
         raise InputError(f"{source} holds {len(annotations)} faces; train on at most {MOST_FACES}")
     pictures: dict[Path, list[Example]] = {}
-    for annotation in tqdm(annotations, "Reading", unit="face", leave=False):
+    for annotation in progress_bar(annotations, "Reading", unit="face", leave=False):
         image = read_image(annotation.image)
         height, width, _ = image.shape
         points = annotation.pixels(height, width)
@@ -70,7 +70,6 @@ def train(source: Path, out: Path, modes: Path | None, samples: int | None, forc
     Any markup will do, if all faces share it.
     """
     import cv2
-    from tqdm import tqdm
 
     from mien.pipeline.outputs.destination import check_targets, whole_file
     from mien.stages.aam.training import build, review
@@ -87,7 +86,7 @@ def train(source: Path, out: Path, modes: Path | None, samples: int | None, forc
     # A small set cannot spare a picture, so it is trained twice: for the error, then whole.
     runs = [kept, kept + held_back] if len(kept) < SMALL_SET else [kept]
     layout = "{l_bar}{bar}| {elapsed}<{remaining}"
-    with tqdm(desc="Training", total=len(runs) * build.total_work(samples), bar_format=layout) as bar:
+    with progress_bar(desc="Training", total=len(runs) * build.total_work(samples), bar_format=layout) as bar:
         models = [build.train(fitter, examples, samples, bar.update) for examples in runs]
     model = models[-1]
     with whole_file(out, force) as file:
