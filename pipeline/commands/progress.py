@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from mien.pipeline.commands.console import progress_bar
 from mien.pipeline.messages.notices import log
+from mien.stages.behaviour.detectors import detectors_by_kind, is_interval
 
 if TYPE_CHECKING:
     from mien.pipeline.messages.packet import Packet
@@ -15,23 +17,22 @@ if TYPE_CHECKING:
 
 def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
     """Take every packet, with a progress bar, and return a summary."""
-    from tqdm import tqdm
 
     frames = dropped = states = 0
     found: Counter[str] = Counter()
     flags: Counter[str] = Counter()
-    done: Counter[str] = Counter()
+    intervals = Counter(dict.fromkeys(detectors_by_kind(), 0))
     began, bar, dropped_before = 0.0, None, 0
     try:
         for packet in packets:
-            done.update(each.body["kind"] for each in packet.messages if "begin_t" in each.body)
+            intervals.update(each.body["kind"] for each in packet.messages if is_interval(each.body))
             if packet.frame is None:
                 continue
             if bar is None:  # not sooner, or the wait for subscribers would count
                 began, dropped_before = time.perf_counter(), packet.frame.dropped
                 # A log gets a line now and then rather than ten a second, and none if there is no end.
                 interval_s = 0.1 if sys.stderr.isatty() else 10
-                bar = tqdm(
+                bar = progress_bar(
                     total=total,
                     unit=" frames",
                     leave=False,
@@ -59,8 +60,8 @@ def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
         parts.append(
             "flags " + ", ".join(f"{n / flags.total():.0%} {flag}" for flag, n in flags.most_common())
         )
-    if done:
-        parts.append("events " + ", ".join(f"{count} {kind}" for kind, count in sorted(done.items())))
+    if intervals.total():
+        parts.append("events " + ", ".join(f"{count} {kind}" for kind, count in intervals.items() if count))
     return "; ".join(parts)
 
 

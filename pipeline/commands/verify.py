@@ -18,6 +18,7 @@ from mien.pipeline.steps.dynamics import DynamicsStep
 from mien.pipeline.steps.events import EventsStep
 from mien.pipeline.steps.ports import Step
 from mien.pipeline.steps.publish import messages_of
+from mien.stages.behaviour.detectors import is_interval
 from mien.stages.errors import InputError
 
 ELSEWHERE_TOLERANCE = 1.0  # pixels and degrees
@@ -57,7 +58,7 @@ class Verification:
             with closing(run), closing(iter(run)) as recomputed:
                 steps: list[Step] = [DynamicsStep(run.algorithms.new_dynamics), EventsStep()]
                 closing_events: list[Map] = []
-                # The run goes first, so that it is the one to report a cut.
+                # The run is read first, so that it warns if the file was cut short.
                 for ours, theirs in zip(
                     _with_frames(recomputed), _with_frames(packets, closing_events), strict=True
                 ):
@@ -66,7 +67,7 @@ class Verification:
                     ):
                         raise self._failure(f"frame {ours.states[0]['frame']}, {difference}")
                     yield ours
-        # A recording that was stopped or killed has none, since its run went on.
+        # A recording that was stopped or killed has no closing events.
         if closing_events:
             steps[-1](last := Packet(is_last=True))
             recomputed_events = [each.body for each in messages_of(last, config.camera)]
@@ -134,13 +135,13 @@ def first_difference(recorded: Any, recomputed: Any, tolerance: float) -> str | 
 
 
 def _with_frames(packets: Iterable[Packet], closing_events: list[Map] | None = None) -> Iterator[Packet]:
-    """`closing_events` is given what faces were doing when the run ended."""
+    """`closing_events` collects the interval events that the end of the run closed."""
     with suppress(CutShort):
         for packet in packets:
             if packet.frame:
                 yield packet
             elif closing_events is not None:
-                closing_events += (each.body for each in packet.messages if "begin_t" in each.body)
+                closing_events += (each.body for each in packet.messages if is_interval(each.body))
 
 
 def _computed(messages: list[Message]) -> dict[str, list[Map]]:

@@ -16,6 +16,7 @@ from mien.pipeline.dashboard.updates import Feed, Page
 from mien.pipeline.messages.legend import FLAG_STYLES, REASON_MEANINGS
 from mien.pipeline.net.service import MAX_REQUEST_BYTES
 from mien.pipeline.net.sockets import LOOPBACK, POLL_S
+from mien.stages.behaviour.detectors import detectors_by_kind
 from mien.stages.errors import InputError
 from mien.stages.face_measures import MEASURES
 
@@ -38,11 +39,12 @@ def serve(feed: Feed, port: int, stop: threading.Event, announce: Callable[[str]
 
 
 async def _legend(_: web.Request) -> web.StreamResponse:
-    """The flags and measures as a script module, so that the page declares none of them again."""
+    """The flags, measures and events as a script module, so that the page declares none of them again."""
     tables = {
         "FLAGS": {flag: style._asdict() for flag, style in FLAG_STYLES.items()},
         "REASONS": REASON_MEANINGS,
         "MEASURE_UNITS": {name: measure.unit for name, measure in MEASURES.items()},
+        "EVENT_DETAILS": {kind: detector.details for kind, detector in detectors_by_kind().items()},
     }
     lines = (f"export const {name} = {orjson.dumps(table).decode()};\n" for name, table in tables.items())
     return web.Response(text="".join(lines), content_type="text/javascript", headers=HEADERS)

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from mien.stages import estimate
+from mien.stages.behaviour.detectors import DETECTORS
 from mien.stages.estimate import Flag
 from mien.stages.face_measures import MEASURES
 
@@ -46,8 +47,8 @@ class _Fit(_Map):
     position_mm: list[float] | None = None
 
 
-def _model(name: str, base: type[_Map], kinds: dict[str, Any]) -> Any:
-    fields: dict[str, Any] = {key: (kind, ...) for key, kind in kinds.items()}
+def _model(name: str, base: type[_Map], kinds: dict[str, Any], default: Any = ...) -> Any:
+    fields: dict[str, Any] = {key: (kind, default) for key, kind in kinds.items()}
     return create_model(name, __base__=base, **fields)
 
 
@@ -88,7 +89,7 @@ class Discs(_Map):
     bound: float
 
 
-class System(_Map):
+class FittedSystem(_Map):
     channels: list[str]
     units: list[str]
     lags: list[int]
@@ -105,25 +106,25 @@ class Lds(_Message):
     slot: int
     track: int
     frame: int
-    signals: dict[str, System | None]
+    signals: dict[str, FittedSystem | None]
 
 
-class Event(_Message):
-    kind: Literal[
-        "target_found",
-        "target_lost",
-        "face_found",
-        "face_lost",
-        "flag_changed",
-        "source_lost",
-        "source_back",
-        "source_resized",
-        "marker",
-        "blink",
-        "nod",
-        "shake",
-        "speech",
-    ]
+INSTANT_KINDS = (
+    "target_found",
+    "target_lost",
+    "face_found",
+    "face_lost",
+    "flag_changed",
+    "source_lost",
+    "source_back",
+    "source_resized",
+    "marker",
+)
+EVENT_KINDS = (*INSTANT_KINDS, *(kind for detector in DETECTORS for kind in detector.kinds))
+
+
+class _EventBase(_Message):
+    kind: Literal[EVENT_KINDS]  # type: ignore[valid-type]
     frame: int
     slot: int | None = None
     track: int | None = None
@@ -136,9 +137,10 @@ class Event(_Message):
     unix_time: float | None = None
     begin_t: float | None = None
     end_t: float | None = None
-    count: int | None = None
-    frequency_hz: float | None = None
-    amplitude: float | None = None
+
+
+_DETAILS = {name: kind | None for detector in DETECTORS for name, kind in detector.fields.items()}
+Event = _model("Event", _EventBase, _DETAILS, default=None)
 
 
 class SourceStatus(_Map):
@@ -149,7 +151,7 @@ class SourceStatus(_Map):
     height: int | None
 
 
-class Signal(_Map):
+class SignalSettings(_Map):
     channels: list[str]
     units: list[str]
     window_s: float
@@ -166,7 +168,7 @@ class Status(_Message):
     fps: float | None
     latency_ms: dict[str, float] | None
     source: SourceStatus
-    signals: dict[str, Signal] = {}
+    signals: dict[str, SignalSettings] = {}
     replay: bool = False
     recording: str | None
     preview_port: int | None

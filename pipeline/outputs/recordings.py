@@ -10,6 +10,7 @@ from mien.pipeline.messages.wire import Map, Message
 from mien.pipeline.options import Options, Sharing
 from mien.pipeline.outputs.base import Stream
 from mien.pipeline.outputs.destination import Destination, writing
+from mien.stages.behaviour.detectors import is_interval
 
 if TYPE_CHECKING:
     from mien.pipeline.recording.writer import Recorder
@@ -55,8 +56,8 @@ class Recordings:
                 if packet.frame and not self._recorder:
                     self._recorder = self._start(self._files.get(path) or Destination(path))
                     self._dropped_before = packet.frame.dropped
-                    # A blink, nod or speech that this frame ends took place before the recording.
-                    messages = [each for each in packet.messages if "begin_t" not in each.body]
+                    # An interval event that ends on the first frame took place before the recording.
+                    messages = [each for each in packet.messages if not is_interval(each.body)]
                     packet = replace(packet, messages=messages)
                 if self._recorder:
                     self._recorder.write(_less_drops(packet, self._dropped_before))

@@ -1,13 +1,13 @@
-"""Nods and shakes. Strokes propose an interval [b, e], and the system fitted to the head there decides."""
+"""Nods and shakes: rhythmic strokes of the head, confirmed by fitting an oscillation to its angle."""
 
 from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
-from typing import NamedTuple
 
 import numpy as np
 
+from mien.stages.behaviour.detectors import Event, interval
 from mien.stages.behaviour.strokes import Strokes, Turn, span
 from mien.stages.lds.identify.oscillation import oscillation
 
@@ -16,18 +16,9 @@ LEAST_STROKE = 2.5  # degrees. Speech alone rocks the head by 2
 SLOWEST_HZ = 0.7  # slower is looking about
 FEWEST_STROKES = 4  # two cycles; one is a glance
 IN_RHYTHM = 1.5  # the most by which a stroke may be longer or shorter than is usual in its bout
-EXPLAINED = 2 / 3  # the least share of the motion, drift aside, that the mode must be
+EXPLAINED = 2 / 3  # the least share of the motion, drift aside, that the fitted mode must explain
 FITTED_STROKES = 10  # of a longer bout, whose rate wanders, the middle ones are fitted
 LONGEST_S = 30.0  # a bout that goes on is reported in parts
-
-
-class Gesture(NamedTuple):
-    kind: str
-    begin_t: float
-    end_t: float
-    count: int  # type: ignore[assignment]
-    frequency_hz: float
-    amplitude: float
 
 
 class Gestures:
@@ -35,8 +26,8 @@ class Gestures:
         self._strokes = [Strokes(LEAST_STROKE, 0.5 / SLOWEST_HZ) for _ in KINDS]
         self._samples: deque[tuple[float, float, float]] = deque()
 
-    def update(self, t: float, yaw: float, pitch: float) -> list[Gesture]:
-        samples, found = self._samples, list[Gesture]()
+    def update(self, t: float, yaw: float, pitch: float) -> list[Event]:
+        samples, found = self._samples, list[Event]()
         samples.append((t, yaw, pitch))
         for channel, strokes in enumerate(self._strokes):
             turns = strokes.update(t, pitch if channel else yaw)
@@ -48,13 +39,13 @@ class Gestures:
             samples.popleft()
         return found
 
-    def finish(self) -> list[Gesture]:
+    def finish(self) -> list[Event]:
         bouts = [strokes.finish() for strokes in self._strokes]
         found = [gesture for channel, turns in enumerate(bouts) for gesture in self._judged(channel, turns)]
         self._samples.clear()
         return found
 
-    def _judged(self, channel: int, bout: list[Turn]) -> Iterator[Gesture]:
+    def _judged(self, channel: int, bout: list[Turn]) -> Iterator[Event]:
         for turns in _rhythmic_parts(bout):
             spare = max(len(turns) - 1 - FITTED_STROKES, 0)
             middle = turns[spare // 2 :][: FITTED_STROKES + 1]
@@ -67,7 +58,8 @@ class Gestures:
             if mode and mode.share > EXPLAINED and not (across and across.amplitude > mode.amplitude):
                 begin, end = span(turns)
                 cycles = max(round((end - begin) * mode.frequency_hz), 1)
-                yield Gesture(KINDS[channel], begin, end, cycles, mode.frequency_hz, mode.amplitude)
+                swing = {"count": cycles, "frequency_hz": mode.frequency_hz, "amplitude": mode.amplitude}
+                yield interval(KINDS[channel], begin, end, **swing)
 
 
 def _rhythmic_parts(turns: list[Turn]) -> Iterator[list[Turn]]:

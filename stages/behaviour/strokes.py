@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from mien.stages.behaviour.resting import Resting
 
-# Jitter is the lower quartile of fourth differences, which real motion hardly shows in.
-OVER_JITTER = 3.0  # makes about 8 deviations of the noise
+# Jitter is the lower quartile of a measure's fourth differences, to which real motion adds little.
+OVER_JITTER = 3.0  # a stroke must be this many times the jitter: about 8 standard deviations of the noise
 KNOWN = 48  # samples of jitter, after which it is measured only between bouts
 
 
@@ -20,7 +20,7 @@ class Turn(NamedTuple):
 class Strokes:
     """A stroke is a move of at least `least`, and of more than the measure's own jitter at rest.
 
-    A bout is the turns between strokes that follow each other within `pause_s`, and one at each end.
+    A bout is a series of strokes with no pause over `pause_s`. It is given as its ends and turning points.
     """
 
     def __init__(self, least: float, pause_s: float) -> None:
@@ -51,7 +51,7 @@ class Strokes:
         return []
 
     def began(self, t: float) -> float:
-        """When the present bout did, or else `t`."""
+        """When the present bout began, or `t` if there is none."""
         return self._turns[0].t if self._turns else t
 
     def finish(self) -> list[Turn]:
@@ -82,8 +82,8 @@ class Strokes:
 def span(turns: list[Turn]) -> tuple[float, float]:
     """When a bout of three strokes or more begins and ends.
 
-    Its outer turns may lie anywhere in the stillness round it, so the outer strokes are taken to be as
-    quick as the inner ones.
+    Its first and last points may lie anywhere in the stillness before and after it, so the outer strokes are
+    assumed to be as quick as the inner ones.
     """
     inner = list(pairwise(turns[1:-1]))
     duration = median(b.t - a.t for a, b in inner)

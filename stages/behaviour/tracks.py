@@ -1,9 +1,10 @@
-"""The events of whoever holds a slot."""
+"""The events of one slot, in which one person may follow another."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from mien.stages.behaviour.watcher import Behaviour, Event
+from mien.stages.behaviour.detectors import Event
+from mien.stages.behaviour.watcher import Behaviour
 
 
 class SlotBehaviour:

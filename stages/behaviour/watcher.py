@@ -1,66 +1,53 @@
 """One person's events, from the measures of their face."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pkgutil import resolve_name
 from typing import Any
 
-from mien.stages.behaviour.blinks import Blinks
-from mien.stages.behaviour.gestures import Gestures
-from mien.stages.behaviour.strokes import Strokes, Turn, span
+from mien.stages.behaviour.detectors import DETECTORS, Detecting, Detector, Event
 
-LEAST_LIP_STROKE = 0.03  # of the distance between the eyes' outer corners: about 3 mm
-SPEECH_PAUSE_S = 0.8  # a longer one ends a turn at speaking
-FEWEST_LIP_STROKES = 4  # two syllables; one is a yawn, a smile or a breath
-LONGEST_GAP_S = 0.25  # what is unseen for longer ends any event that it is part of
+LONGEST_GAP_S = 0.25  # a detector whose measures are unknown for longer ends its events
 
-Event = dict[str, Any]
+_class_named = cache(resolve_name)
+
+
+class _Running:
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
+        self._detecting: Detecting = _class_named(detector.code)()
+        self._seen: float | None = None  # when its measures were last known
+
+    def update(self, t: float, face: Mapping[str, Any]) -> list[Event]:
+        events = self.finish() if self._seen is not None and t - self._seen > LONGEST_GAP_S else []
+        values = [face.get(name) for name in self._detector.measures]
+        if self._detector.needs([value is not None for value in values]):
+            self._seen = t
+            events += self._declared(self._detecting.update(t, *values))
+        return events
+
+    def finish(self) -> list[Event]:
+        seen, self._seen = self._seen, None
+        return [] if seen is None else self._declared(self._detecting.finish())
+
+    def _declared(self, events: list[Event]) -> list[Event]:
+        code, kinds, fields = self._detector.code, self._detector.kinds, self._detector.fields
+        for event in events:
+            if event["kind"] not in kinds or event.keys() - {"kind", "begin_t", "end_t", *fields}:
+                raise TypeError(f"{code} gave an event that its row of DETECTORS does not declare: {event}")
+        return events
 
 
 class Behaviour:
     """Each event is given once, when it has ended, as a map with its `kind`, `begin_t` and `end_t`."""
 
-    def __init__(self) -> None:
-        self._blinks, self._gestures = Blinks(), Gestures()
-        self._lips = Strokes(LEAST_LIP_STROKE, SPEECH_PAUSE_S)
-        self._seen: dict[str, float] = {}  # when each part of the face was last seen
+    def __init__(self, detectors: Sequence[Detector] = DETECTORS) -> None:
+        self._running = [_Running(each) for each in detectors]
 
     def update(self, t: float, face: Mapping[str, Any]) -> list[Event]:
         """`face` holds the measures, each None if it is not known."""
-        events = []
-        for part, then in list(self._seen.items()):
-            if t - then > LONGEST_GAP_S:
-                events += self._finish(part)
-        if face["eye_left"] is not None or face["eye_right"] is not None:
-            self._seen["eyes"] = t
-            events += _blink(self._blinks.update(t, face["eye_left"], face["eye_right"]))
-        if face["mouth"] is not None:
-            self._seen["mouth"] = t
-            events += _speech(self._lips.update(t, face["mouth"]))
-        if face["yaw"] is not None and face["pitch"] is not None:
-            self._seen["head"] = t
-            events += (each._asdict() for each in self._gestures.update(t, face["yaw"], face["pitch"]))
-        return events
+        return [event for each in self._running for event in each.update(t, face)]
 
     def finish(self) -> list[Event]:
         """The events that were going on when the person was last seen."""
-        return [event for part in list(self._seen) for event in self._finish(part)]
-
-    def _finish(self, part: str) -> list[Event]:
-        del self._seen[part]
-        if part == "head":
-            return [each._asdict() for each in self._gestures.finish()]
-        if part == "eyes":
-            blinks, self._blinks = self._blinks, Blinks()
-            return _blink(blinks.finish())
-        return _speech(self._lips.finish())
-
-
-def _blink(times: tuple[float, float] | None) -> list[Event]:
-    return [_event("blink", *times)] if times else []
-
-
-def _speech(turns: list[Turn]) -> list[Event]:
-    return [_event("speech", *span(turns))] if len(turns) > FEWEST_LIP_STROKES else []
-
-
-def _event(kind: str, begin_t: float, end_t: float) -> Event:
-    return {"kind": kind, "begin_t": begin_t, "end_t": end_t}
+        return [event for each in self._running for event in each.finish()]

@@ -1,5 +1,7 @@
 // Words and numbers as the page shows them. Text only ever goes in as text.
 
+import { EVENT_DETAILS } from "./legend.js";
+
 // Each unit's decimals and suffix.
 const UNITS = { px: [1, " px"], mm: [null, " mm"], deg: [1, "°"], d: [2, " sd"], ratio: [2, ""] };
 
@@ -48,12 +50,13 @@ export function fill(parent, rows, [tag, ...cellTags]) {
 
 export function describeEvent(event, severalSlots) {
   const lasted = event.end_t == null ? "" : `, ${number(event.end_t - event.begin_t, 2, " s")}`;
-  const swings = event.count == null ? "" : ` × ${event.count} at ${number(event.frequency_hz, 1, " Hz")}`;
+  const field = /\{(\w+):\.(\d)f\}/g;
+  const details = (EVENT_DETAILS[event.kind] ?? "").replace(field, (_, name, digits) => number(event[name], digits));
   const words = {
     flag_changed: `${event.signal}: ${event.flag}`,
     marker: event.name,
     source_resized: `size is now ${event.width} × ${event.height}`,
   };
   const slot = severalSlots && event.slot != null ? `slot ${event.slot}, ` : "";
-  return slot + (words[event.kind] ?? String(event.kind).replace("_", " ") + swings + lasted);
+  return slot + (words[event.kind] ?? `${String(event.kind).replaceAll("_", " ")} ${details}`.trim() + lasted);
 }

@@ -14,6 +14,7 @@ from mien.pipeline.messages.legend import FLAG_STYLES
 from mien.pipeline.outputs.destination import check_suffix, check_targets, whole_file
 from mien.pipeline.outputs.report.modes import describe, intervals_of
 from mien.pipeline.outputs.report.series import Series, SignalSeries, SlotSeries
+from mien.stages.behaviour.detectors import DETECTORS, detectors_by_kind
 from mien.stages.errors import InputError
 from mien.stages.estimate import FLAGS
 
@@ -23,13 +24,7 @@ DRAWN_FLAGS = {flag: style for flag, style in FLAG_STYLES.items() if style.heigh
 LOST_COLOURS = {"target lost": "#b4b4b4", "face lost": "#e0e0e0"}
 CHANNEL_COLOURS = ("#0072b2", "#cc79a7", "#333333", "#56b4e9", "#8c6d31", "#6a51a3")
 MODE_STYLE: dict[str, Any] = {"color": "#c2410c", "linestyle": (0, (3, 2)), "linewidth": 0.9}
-# The plot of events, which is laid out like a musical score, has a row for each part of the face,
-# with the colour of each kind of event in it.
-SCORE = {
-    "eyes": {"blink": "#0072b2"},
-    "head": {"nod": "#6a51a3", "shake": "#cc79a7"},
-    "mouth": {"speech": "#8c6d31"},
-}
+UNDECLARED_COLOUR = "#333333"
 LABELLED_SHARE = 0.1  # of the plot's width, which a mode's label needs
 STYLE = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False}
 
@@ -52,20 +47,20 @@ def draw(series: Series, title: str, only_slot: int | None) -> Figure:
         raise InputError(
             f"{title} has {len(panels)} signals, over the {MAX_PANELS} that fit; choose a --slot"
         )
-    scored = [key for key, slot in slots.items() if slot.done]
-    heights = [3.0] * len(scored) + [6, 1, 2.5] * len(panels)
-    figure = Figure(figsize=(12, 1 + 0.4 * len(scored) + 0.2 * sum(heights)), layout="constrained")
+    eventful = [key for key, slot in slots.items() if slot.events]
+    heights = [3.0] * len(eventful) + [6, 1, 2.5] * len(panels)
+    figure = Figure(figsize=(12, 1 + 0.4 * len(eventful) + 0.2 * sum(heights)), layout="constrained")
     figure.get_layout_engine().set(h_pad=0.02, hspace=0)  # type: ignore[union-attr, call-arg]
     rows = figure.subplots(len(heights), sharex=True, height_ratios=heights)
 
     def where(camera: str, index: int) -> str:
         return f" ({camera}, slot {index})" if len(series.slots) > 1 else ""
 
-    for key, axes in zip(scored, rows, strict=False):
+    for key, axes in zip(eventful, rows, strict=False):
         axes.set_title("events" + where(*key), loc="left", fontweight="bold")
-        _draw_score(axes, slots[key])
+        _draw_events(axes, slots[key])
     for ((camera, index), name), (curves, flags, rates) in zip(
-        panels, np.reshape(rows[len(scored) :], (-1, 3)), strict=True
+        panels, np.reshape(rows[len(eventful) :], (-1, 3)), strict=True
     ):
         slot = slots[camera, index]
         curves.set_title(name + where(camera, index), loc="left", fontweight="bold")
@@ -76,7 +71,7 @@ def draw(series: Series, title: str, only_slot: int | None) -> Figure:
         for t, _ in series.markers:
             curves.axvline(t, color="black", linestyle=":", linewidth=0.8)
     for t, name in series.markers:
-        rows[len(scored)].annotate(
+        rows[len(eventful)].annotate(
             f" {name:.30}", (t, 1), xycoords=("data", "axes fraction"), va="top", fontsize=8
         )
     rows[-1].set_xlabel("seconds")
@@ -89,18 +84,24 @@ def draw(series: Series, title: str, only_slot: int | None) -> Figure:
     return figure
 
 
-def _draw_score(axes: Axes, slot: SlotSeries) -> None:
-    for row, kinds in enumerate(SCORE.values()):
+def _draw_events(axes: Axes, slot: SlotSeries) -> None:
+    """A lane for each part of the face, and for each kind that only the file's own release declares."""
+    lanes: dict[str, dict[str, str]] = {}
+    for detector in DETECTORS:
+        lanes.setdefault(detector.lane, {}).update(detector.kinds)
+    for kind in sorted({each["kind"] for each in slot.events} - detectors_by_kind().keys()):
+        lanes.setdefault(kind, {})[kind] = UNDECLARED_COLOUR
+    for row, kinds in enumerate(lanes.values()):
         for kind, colour in kinds.items():
             spans = [
                 (each["begin_t"], each["end_t"] - each["begin_t"])
-                for each in slot.done
+                for each in slot.events
                 if each["kind"] == kind
             ]
             axes.broken_barh(
                 spans, (row - 0.35, 0.7), color=colour, linewidth=0.5, label=f"{kind} ({len(spans)})"
             )
-    axes.set(ylim=(len(SCORE) - 0.5, -0.5), yticks=range(len(SCORE)), yticklabels=list(SCORE))
+    axes.set(ylim=(len(lanes) - 0.5, -0.5), yticks=range(len(lanes)), yticklabels=list(lanes))
     axes.tick_params(left=False, bottom=False)
     _legend_above(axes)
 
@@ -112,7 +113,7 @@ def _legend_above(axes: Axes) -> None:
 
 
 def _draw_curves(axes: Axes, signal: SignalSeries) -> None:
-    """Each about its median, or channels far apart would flatten each other."""
+    """Each channel less its median, or channels with different offsets would all look flat."""
     for index, channel in enumerate(map(np.asarray, signal.channels)):
         median = np.nanmedian(channel)
         label = f"{signal.names[index] if signal.names else f'channel {index}'}, about {median:.3g}"

@@ -15,6 +15,7 @@ from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import CutShort, Packet
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.outputs.report.lines import EventsOfStates, fault_in, messages_in
+from mien.stages.behaviour.detectors import is_interval
 from mien.stages.errors import InputError
 from mien.stages.estimate import FLAGS
 
@@ -56,7 +57,7 @@ class SlotSeries:
     target_lost: bytearray = field(default_factory=bytearray)
     face_lost: bytearray = field(default_factory=bytearray)
     signals: defaultdict[str, SignalSeries] = field(default_factory=lambda: defaultdict(SignalSeries))
-    done: list[Map] = field(default_factory=list)  # blinks, nods, shakes and speech
+    events: list[Map] = field(default_factory=list)  # those that are intervals
 
 
 class Series:
@@ -67,7 +68,7 @@ class Series:
         self.markers: list[tuple[float, str]] = []
         self.has_rate = True
         self._config: Config | None = None
-        self._stand_in: EventsOfStates | None = None  # for as long as a file has shown no events
+        self._stand_in: EventsOfStates | None = None  # recomputes events, unless the file holds its own
         if path:
             self._read(path)
 
@@ -99,8 +100,8 @@ class Series:
             self._stand_in = None
         if message.get("kind") == "marker":
             self.markers.append((t, message["name"]))
-        if "begin_t" in message:
-            self.slots[message["camera"], int(message["slot"])].done.append(message)
+        if is_interval(message):
+            self.slots[message["camera"], int(message["slot"])].events.append(message)
         if "dynamics" not in message and message["v"] and not message.keys() & {"target", "face"}:
             return  # `mien listen` writes the other topics too
         slot = self.slots[message["camera"], int(message["slot"])]

@@ -1,5 +1,6 @@
 """What the demo's face does, from pixels to each output."""
 
+import math
 from concurrent.futures import Future
 from contextlib import closing
 from itertools import islice
@@ -20,6 +21,8 @@ from mien.pipeline.recording.writer import Recorder
 from mien.pipeline.sources.demo_scene import BLINK_S, demo_frames
 from mien.pipeline.steps.commands import Commands
 from mien.stages.aam import Model
+from mien.stages.behaviour import Behaviour
+from mien.stages.behaviour.detectors import DETECTORS
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +49,7 @@ def test_the_demo_blinks_nods_shakes_and_speaks(demo):
 
 
 @pytest.mark.parametrize("name", ["r.mcap", "s.jsonl"])
-def test_the_report_draws_them_as_a_score(demo, name):
+def test_the_report_draws_them_in_lanes(demo, name):
     score = draw(Series(demo[0] / name), name, None).axes[0]
     assert [each.get_text() for each in score.get_yticklabels()] == ["eyes", "head", "mouth"]
     assert [len(each.get_paths()) for each in score.collections] == [3, 1, 1, 1]
@@ -86,8 +89,24 @@ def test_starting_afresh_ends_what_goes_on(command, key, tmp_path, monkeypatch):
     list(track(nodding, record=record, events="e.jsonl", out="s.jsonl", **served))
     (nod,) = (each for each in read_jsonl(tmp_path / "e.jsonl") if "begin_t" in each)
     assert (nod["kind"], nod["frame"], nod["track"]) == ("nod", 105, 1)
-    (from_states,) = Series(tmp_path / "s.jsonl").slots["cam0", 0].done
+    (from_states,) = Series(tmp_path / "s.jsonl").slots["cam0", 0].events
     assert all(from_states[key] == nod[key] for key in ("begin_t", "end_t", "count", "amplitude"))
     (path,) = tmp_path.glob("*.mcap")
     assert [body for _, body in replay(path) if "begin_t" in body] == ([nod] if record else [])
     assert list(Verification(path))
+
+
+def test_an_event_that_its_detector_does_not_declare_is_refused():
+    (row,) = (each._replace(kinds={"talk": "#000"}) for each in DETECTORS if "speech" in each.kinds)
+    behaviour = Behaviour([row])
+    for number in range(90):
+        behaviour.update(number / 30, {"mouth": 0.1 * math.sin(number / 2) * (number > 50)})
+    with pytest.raises(TypeError, match="does not declare"):
+        behaviour.finish()
+
+
+def test_the_report_leaves_out_no_kind_that_a_file_holds(demo):
+    series = Series(demo[0] / "r.mcap")
+    series.slots["cam0", 0].events.append({"kind": "sneeze", "begin_t": 1, "end_t": 2})
+    lanes = draw(series, "", None).axes[0]
+    assert lanes.get_yticklabels()[-1].get_text() == "sneeze" and len(lanes.collections[-1].get_paths()) == 1
