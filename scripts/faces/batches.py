@@ -5,7 +5,7 @@ import numpy as np
 
 from faces.clutter import SIDE, clutter
 from faces.labels import Sample
-from mien.stages.aam.detection.detector import Detector
+from mien.stages.aam.detection.detector import FaceDetector
 from mien.stages.aam.detection.tiling import Tile
 from mien.stages.aam.landmarks import parts
 from mien.stages.aam.landmarks.parts import EYE, FACE, GRID, INNER, MOUTH, PARTNERS, Part
@@ -42,7 +42,7 @@ class Source(Augmenter):
         shares = np.sqrt(rarity([each.points for each in examples], mean)) * list(map(_share, samples))
         super().__init__(examples, mean, np.random.default_rng(seed), shares)
         self.samples, self._limits = samples, limits
-        self._detector = Detector(least_score=-4.0)
+        self._detector = FaceDetector(least_score=-4.0)
 
     def add_accessories(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> None:
         """A dark moustache is easily taken for an open mouth, and the pictures hold few."""

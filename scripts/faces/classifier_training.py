@@ -13,7 +13,7 @@ from mien.stages.aam.appearance.colour import tints_at
 from mien.stages.aam.appearance.combined import Appearance
 from mien.stages.aam.appearance.matching import Classifier, patches_of
 from mien.stages.aam.appearance.templates import Templates
-from mien.stages.aam.detection.detector import Detector
+from mien.stages.aam.detection.detector import FaceDetector
 from mien.stages.aam.detection.tiling import Tile
 from mien.stages.aam.fitting.fitter import Evidence, NetworkFitter
 from mien.stages.aam.landmarks.cascade import Cascade
@@ -104,7 +104,7 @@ def _faces(fitter: NetworkFitter, source: Source, count: int) -> Iterator[tuple[
 def _others(fitter: NetworkFitter, source: Source, count: int) -> Iterator[Evidence]:
     """The fits in `count` pictures of clutter that the coarse pass does not reject."""
     detector, tiles = (
-        Detector(least_score=-2.0),
+        FaceDetector(least_score=-2.0),
         [Tile(SIDE / 2 * (1 + 1j), SIDE / side, side, side) for side in (96, 64)],
     )
     for _ in range(count):

@@ -84,7 +84,7 @@ def learn_proposals(source: Augmenter, count: int) -> ProposalNetwork:
     head = Parameter(rng.normal(0, 0.1, (UNITS, 5)), decay=DECAY)
     bias, head_bias = Parameter(np.zeros(UNITS), decay=0), Parameter(np.zeros(5), decay=0)
     network, steps = None, count // 16
-    for _ in trange(ROUNDS + 1, desc="Detector"):
+    for _ in trange(ROUNDS + 1, desc="FaceDetector"):
         others += _others(source, network, count // 16)
         negatives = np.array(others)
         for step in range(steps):

@@ -28,7 +28,7 @@ class Proposal(NamedTuple):
     pose: Pose  # of the default model's mean shape
 
 
-class Detector:
+class FaceDetector:
     """The proposal network that ships with mien, or YuNet from a file."""
 
     def __init__(self, yunet: str | Path | None = None, least_score: float = LEAST_SCORE) -> None:

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeGuard
 
-from mien.stages.aam.detection.detector import Detector, Proposal
+from mien.stages.aam.detection.detector import FaceDetector, Proposal
 from mien.stages.aam.detection.schedule import SearchSchedule
 from mien.stages.aam.detection.tiling import USUAL_SHARES, Tile, around, shares, wider_than
 from mien.stages.aam.fitting.face import Face
@@ -52,7 +52,7 @@ def prominence(pose: Pose, image: Image) -> float:
 
 class FaceSearch:
     def __init__(self, model: Model, yunet: str | Path | None = None) -> None:
-        self._fits, self._detector = model.fits, Detector(yunet)
+        self._fits, self._detector = model.fits, FaceDetector(yunet)
         self._schedule: SearchSchedule | None = None
         self._turn = 0
         self._credit = 0.0
