@@ -11,6 +11,7 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
+from mien.pipeline.codec.colour import to_pixels
 from mien.pipeline.codec.packet_log import SETUP, SETUP_OF_COLOUR, PacketLog
 from mien.pipeline.messages.coded import Coded, Look
 from mien.pipeline.messages.wire import Map
@@ -43,7 +44,7 @@ class Decoder:
         self._reformatter, self._reader = VideoReformatter(), ImageReader()
         self._packet_log = PacketLog(context, begins_at_once=not prompt)
         self._times: dict[int | None, int | None] = {}  # the `pts` of the last packets, by serial
-        self._keys: dict[int | None, av.Packet] = {}  # likewise, until one of them has given a picture
+        self._keys: dict[int | None, av.Packet] = {}  # recent key frames, until one has decoded cleanly
         self._good_key: av.Packet | None = None
 
     @classmethod
@@ -114,7 +115,7 @@ class Decoder:
     ) -> tuple[Image, Coded | None]:
         """BGR by the stream's own colour matrix and range, with square pixels, turned and mirrored.
 
-        Beside it is what would give the same pixels again, unless damage has come since the last key frame.
+        With it come the packets that decode to it, or None after damage, until the next key frame.
         """
         if look is None:
             aspect = self._aspect or self.context.sample_aspect_ratio or 1
@@ -124,14 +125,9 @@ class Decoder:
         return self._converted(picture, look), self._packet_log.cut(picture.dts or 0, look, is_last)
 
     def _converted(self, picture: av.VideoFrame, look: Look) -> Image:
-        # Sensors put 10 or 12 bits in 16, which only the reader's scale brings out.
-        layout = "gray16le" if picture.format.name.startswith("gray16") else "bgr24"
-        converted = self._reformatter.reformat(picture, format=layout, threads=1)
-        pixels: np.ndarray = converted.to_ndarray()
+        pixels = to_pixels(picture, self._reformatter)
         if look["width"] != picture.width:  # FFmpeg's conversion is fast only while it does not scale
             pixels = cv2.resize(pixels, (look["width"], picture.height))
-        elif converted is picture:  # the decoder still refers to it
-            pixels = pixels.copy()
         self._reader.brightest = look["brightest"]
         return self._reader.convert(_oriented(pixels, look["matrix"]))
 

@@ -18,7 +18,7 @@ _segments = count()
 
 
 class PacketLog:
-    """A segment begins at a key frame, and ends at damage, which a decoder may not conceal twice alike.
+    """A segment begins at a key frame. It ends at damage, since concealment differs from run to run.
 
     With `begins_at_once` the first segment begins with the first packet, even if no key frame is shown.
     """
@@ -28,13 +28,14 @@ class PacketLog:
         stated = {name: getattr(context, name) for name in (*SETUP, *SETUP_OF_COLOUR)}
         self._setup = {"codec": context.name} | {name: value for name, value in stated.items() if value}
         self._hides_pictures = context.name in HIDES_PICTURES
-        self._packets: deque[tuple[int, bytes]] = deque()  # that no frame has brought yet
+        self._packets: deque[tuple[int, bytes]] = deque()  # by serial; not yet handed out by `cut`
         self._bytes = 0
-        self._unshown: list[int] = []
-        self._marks: dict[int, tuple[int, int, int, int, int]] = {}  # of the pictures that last came out
+        self._unshown: list[int] = []  # serials whose pictures have not come out
+        self._marks: dict[int, tuple[int, int, int, int, int]] = {}  # by serial, for `cut`
         self._segment: int | None = None
+        # Serials: the segment's last key frame; the last packet added, shown, and damaged.
         self._entry = 0
-        self._newest = self._behind = self._spoilt = -1  # serials
+        self._newest = self._behind = self._spoilt = -1
 
     def add(self, packet: av.Packet) -> int:
         """Returns its serial."""
@@ -57,7 +58,7 @@ class PacketLog:
         self._segment, self._spoilt = None, self._newest
 
     def mark(self, serial: int, picture: av.VideoFrame) -> None:
-        """For every picture, in the order of showing."""
+        """Note the packets that a picture needs. Call it for every picture, in display order."""
         entry = serial if picture.key_frame else 0 if self._begins_at_once and self._behind < 0 else -1
         if picture.is_corrupt:
             self._segment, self._spoilt = None, max(self._spoilt, serial)
@@ -77,7 +78,7 @@ class PacketLog:
         self._behind = max(self._behind, serial)
 
     def cut(self, serial: int, look: Look, is_last: bool) -> Coded | None:
-        """For a picture that has come out since the last packet was added."""
+        """Hand out the packets for a picture that was marked since the last `add`."""
         if serial not in self._marks:
             return None
         segment, entry, needs, shown, behind = self._marks[serial]

@@ -30,6 +30,7 @@ class Frame:
     coded: Coded | None = None  # from a video: its own packets, which decode to these pixels
     has_rate: bool = True  # if not, `t` only counts frames at an assumed rate
     is_repeat: bool = False  # it shows the picture before it again, so it is no new sample
+    is_damaged: bool = False  # it is decoded from lost data, so nothing is measured on it
 
     @property
     def pixels(self) -> Image:

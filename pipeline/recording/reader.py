@@ -184,7 +184,9 @@ class Recording:
             if kind == "frame":
                 body = message.body
                 facts = {name: body[name] for name in ("unix_time", "dropped", "commands")}
-                facts |= {name: body[name] for name in ("has_rate", "is_repeat") if name in body}
+                facts |= {
+                    name: body[name] for name in ("has_rate", "is_repeat", "is_damaged") if name in body
+                }
                 packet.frame = Frame(body["frame"], body["t"], **facts)
                 return Entry(packet, body.get("video"), entry.coded)
         except KeyError:

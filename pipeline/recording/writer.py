@@ -127,6 +127,7 @@ class Recorder:
                 "video": entry.video,
                 "has_rate": frame.has_rate,
                 "is_repeat": frame.is_repeat,
+                "is_damaged": frame.is_damaged,
             }
             facts = wire.new_message("frame", camera, frame.t, {"frame": frame.number, **fields})
             self._add_message(facts.topic, "msgpack", facts.payload)

@@ -23,7 +23,7 @@ class Stamp(NamedTuple):
 
 
 class Slot(NamedTuple):
-    """A frame's place in the showing."""
+    """A frame's number and time, in display order."""
 
     stamp: Stamp
     number: int
@@ -66,7 +66,7 @@ def _rising(stamps: Iterable[Stamp], period: float) -> Iterator[tuple[Stamp, flo
         if last is None:
             last = stamp.pts
         elif following and last <= following.pts and not last <= stamp.pts <= following.pts:
-            pass  # it shares the last one's time, and so is put between its neighbours
+            pass  # a stray: it takes the last time, and `_spread` puts it between its neighbours
         else:
             offset += last + period - stamp.pts if stamp.pts < last else 0
             last = stamp.pts

@@ -29,6 +29,7 @@ class Shot:
     unix_time: float | None = None
     skipped: int = 0  # frames that were dropped before they reached us
     coded: Coded | None = None
+    is_damaged: bool = False
 
 
 # Yields shots, or None for one that is malformed. Ends, or raises OSError or InputError, when it breaks.
@@ -126,6 +127,7 @@ class LiveSource(Source):
         self._count += 1 + shot.skipped
         self.mode = shot.mode
         frame = Frame(self._count, self._last_t, shot.image, shot.encoded, shot.unix_time or time.time())
+        frame.is_damaged = shot.is_damaged
         with self._changed:
             frame.coded = joined(self._newest.coded if self._newest else None, shot.coded)
             self._newest = frame

@@ -47,7 +47,9 @@ class StallFinder:
     def add(self, frame: Frame) -> Stall | None:
         """The stall that this frame ends, if any."""
         seen, image = self._seen, frame.pixels
-        if seen and (frame.number != self._number + 1 or image.shape != seen[-1].image.shape):
+        if seen and (
+            frame.number != self._number + 1 or frame.is_damaged or image.shape != seen[-1].image.shape
+        ):
             seen.clear()
         thumbnail = _thumbnail(image)
         self.change = change = _difference(thumbnail, seen[-1].thumbnail) if seen else 0

@@ -29,8 +29,8 @@ LIVE_OPTIONS = {
     "buffer_size": str(4 << 20),  # of a UDP socket, which a key frame arrives at in one burst
 }
 FRAGMENTED_BRANDS = ("iso5", "iso6", "dash", "cmfc", "msdh")
-# These come a segment at a time: the speed to play them out at, and the lateness in seconds to make up.
-# A little haste works off a backlog. A playlist needs its backlog, since it is only polled.
+# Formats that arrive a segment at a time, each with its playout speed and the lateness in seconds that it
+# catches up. A speed over 1 works off a backlog. HLS keeps its backlog, to bridge the time between polls.
 PLAYOUTS = {"hls": (1.0, 0.5), "mov": (1.05, 0.0)}
 MAX_STEP_S = 1.0  # a longer one between two frames is a jump of the clock, and not waited for
 REMEMBERED_PACKETS = 8192  # more than the three segments that a playlist is joined at
@@ -79,6 +79,7 @@ class _Stream:
         # On joining a playlist again, its last segments come again. They are decoded, for those that follow.
         old = set(self._shown) if stream.format == "hls" else set()
         playout = _Playout(*PLAYOUTS.get(stream.format, ()))
+        is_smeared = False  # pictures are predicted from lost data, up to the next key frame
         for packet in packets:
             if decoder.context.name == "mjpeg":  # its own bytes can be recorded and sent on as they are
                 stamp = _seconds(packet.pts, stream)
@@ -86,7 +87,9 @@ class _Stream:
                 yield Shot(mode, encoded=bytes(packet), stamp=stamp)
                 continue
             errors, pictures = decoder.errors, decoder.decode(packet)
+            is_smeared = (is_smeared and not packet.is_keyframe) or packet.is_corrupt
             if decoder.errors > errors:
+                is_smeared = True
                 yield None
             if (packet.pts, packet.size) in old:
                 continue
@@ -95,7 +98,8 @@ class _Stream:
                 stamp = _seconds(picture.pts, stream)
                 playout.wait_for(stamp)
                 image, coded = decoder.show(picture)
-                yield Shot(mode, image, stamp=stamp, coded=coded)
+                is_smeared = picture.is_corrupt or (is_smeared and not picture.key_frame)
+                yield Shot(mode, image, stamp=stamp, coded=coded, is_damaged=is_smeared)
 
 
 def _is_file(stream: Demuxer, first_bytes: int) -> bool:

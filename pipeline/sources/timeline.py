@@ -58,11 +58,11 @@ class Timeline:
         return self._packets.popleft()[1] if self._packets else None
 
     def fill(self, picture: av.VideoFrame) -> tuple[list[Slot], Slot | None]:
-        """The slots that no picture came for, and then this picture's."""
+        """The earlier slots that got no picture, and this picture's own slot."""
         assert picture.pts is not None
         if self.knows_order and picture.pts in self._given_up:
             return [], None  # after damage it may come too late, and must not take another's place
-        # A picture is shown at most so many places before that of its packet, and a key frame never before.
+        # With stamps in decoding order, B-frames show up to `reorder_depth` places early; key frames never.
         lead = 0 if self.knows_order or picture.key_frame else self._context.reorder_depth
         empty = []
         while (slot := self.peek(lead)) and slot.stamp.pts < picture.pts and self._was_given(slot):

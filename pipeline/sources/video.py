@@ -6,11 +6,13 @@ from functools import partial
 from pathlib import Path
 
 import av
+from av.video.frame import PictureType
 
 from mien.pipeline.codec.decoder import Decoder
+from mien.pipeline.messages.notices import NOTICE, log
 from mien.pipeline.messages.packet import CutShort, Frame
 from mien.pipeline.sources.base import FiniteSource, Frames
-from mien.pipeline.sources.clock import Slot
+from mien.pipeline.sources.clock import MAX_REORDER, Slot
 from mien.pipeline.sources.container import Demuxer
 from mien.pipeline.sources.reading import WHOLE, Reading
 from mien.pipeline.sources.timeline import Timeline
@@ -20,6 +22,7 @@ from mien.stages.errors import InputError
 ONE_PICTURE_EACH = ("h264", "hevc", "vp9", "libdav1d", "mpeg1video", "mpeg2video")
 # Has FFmpeg read an AVI by its index, so that frames after a hole keep their times.
 FILE_OPTIONS = {"fflags": "+sortdts"}
+SLOWED = "%s says that it was shot at %.4g frames a second, so `t` follows that; --fps overrules it"
 
 
 def open_video(path: Path, reading: Reading = WHOLE) -> FiniteSource:
@@ -48,11 +51,13 @@ class VideoSource(FiniteSource):
 
     def _read(self, opener: Callable[[], AbstractContextManager[Demuxer]], reading: Reading) -> Frames:
         with opener() as file, closing(Timeline(file)) as timeline:
-            self.total = reading.count(file.total, reading.fps or file.rate)
+            self.total = reading.count(file.total, reading.fps or (file.rate and file.rate * file.slowed))
             yield from _Playing(file, timeline, reading, self.note_damage).frames()
 
 
 class _Playing:
+    """One pass through a file, which matches each decoded picture to its slot in the timeline."""
+
     def __init__(
         self, file: Demuxer, timeline: Timeline, reading: Reading, note_damage: Callable[[str], None]
     ) -> None:
@@ -63,30 +68,62 @@ class _Playing:
             raise InputError(
                 f"{file.name} states no frame rate; give the rate that it was shot at with --fps"
             )
+        self._slowed = 1.0 if self._rate else file.slowed
+        if self._slowed != 1:
+            log.log(NOTICE, SLOWED, file.name, (file.rate or 0) * self._slowed)
         self._tick = (file.video.time_base or 1).as_integer_ratio()
         self._origin: Slot | None = None  # of the first frame
-        self._landing: Slot | None = None  # where a skip ended, until its picture comes
-        self._is_one_each = False
+        self._landing: Slot | None = None  # the key frame that --start skipped to, until its picture comes
+        self._is_one_each = False  # whether each packet is known to hold one picture
         self._unshown = 0  # slots that were no frames, such as second fields
-        self._errors, self._is_shaken = 0, False  # errors dealt with; whether any came since a key frame
+        self._errors = 0  # the decoder's count, as of the last picture
+        self._has_erred_since_key = False
+        self._is_smeared = self._is_past = False  # of the last picture
         self._last = -1  # frame number
 
     def frames(self) -> Frames:
+        waiting: list[Frame] = []  # B-frames, until the later picture that they are predicted from is seen
+        try:
+            for frame, is_b in self._decoded():
+                for each in waiting:
+                    each.is_damaged |= frame.is_damaged or frame.number > waiting[-1].number + 1
+                waiting.append(frame)
+                if not is_b or len(waiting) > MAX_REORDER:
+                    yield from waiting
+                    waiting = []
+        except InputError:
+            yield from waiting
+            raise
+        yield from waiting
+        self._check_end()
+
+    def _decoded(self) -> Iterator[tuple[Frame, bool]]:
+        """Each frame of the part, and whether it is a B-frame."""
         reading = self._reading
         for picture in self._pictures():
             slot, is_damaged = self._place(picture)
             if slot is None:
                 continue
             number, t = self._number_of(slot), self._time_of(slot)
-            if not reading.is_early(t) and (is_damaged or number > self._last + 1):
+            is_damaged |= number > self._last + 1
+            if is_damaged and not reading.is_early(t):
                 self._damaged()
+            # Later pictures are predicted from a lost one, up to the next key frame.
+            is_fresh = (picture.key_frame or slot.stamp.is_key) and not picture.is_corrupt
+            self._is_smeared = (self._is_smeared or is_damaged) and not is_fresh
             if reading.is_past(t):
+                self._is_past = True
                 return
             self._last = number
             if not reading.is_early(t):
                 is_last = not self._timeline.peek(picture.interlaced_frame)
                 image, coded = self._decoder.show(picture, is_last=is_last)
-                yield Frame(number, t, image, coded=coded)
+                frame = Frame(number, t, image, coded=coded, is_damaged=self._is_smeared)
+                yield frame, picture.pict_type == PictureType.B
+
+    def _check_end(self) -> None:
+        if self._is_past:
+            return
         if self._file.cut:
             raise CutShort(
                 f"{self._file.name} was cut short: it ends after {self._last + 1} frames, {self._file.cut}"
@@ -120,12 +157,12 @@ class _Playing:
             context = self._decoder.context
             is_plain = context.name in ONE_PICTURE_EACH and not picture.interlaced_frame
             self._is_one_each = is_plain or context.codec.intra_only
-            # What lies before the first key frame was never part of the showing: a capture begins anywhere.
+            # A capture may begin between key frames. Packets before the first one are no lost frames.
             self._origin = next((each for each in empty if each.stamp.is_key and has_erred), slot)
             has_erred = self._origin is not slot
-        elif not (self._is_one_each or self._is_shaken or has_erred):
+        elif not (self._is_one_each or self._has_erred_since_key or has_erred):
             self._unshown += len(empty)
-        self._is_shaken = (self._is_shaken or has_erred) and not picture.key_frame
+        self._has_erred_since_key = (self._has_erred_since_key or has_erred) and not picture.key_frame
         return slot, has_erred or picture.is_corrupt
 
     def _number_of(self, slot: Slot) -> int:
@@ -136,10 +173,12 @@ class _Playing:
         assert self._origin
         if self._rate:
             return self._number_of(slot) / self._rate
-        return (slot.ticks - self._origin.ticks) * self._tick[0] / self._tick[1]
+        return (slot.ticks - self._origin.ticks) * self._tick[0] / self._tick[1] / self._slowed
 
     def _damaged(self) -> None:
         # Truncation spoils the last frame too, but has a message of its own.
         if not (self._file.cut and self._timeline.is_spent):
             where = f"after frame {self._last}" if self._last >= 0 else "at its start"
-            self._note_damage(f"{self._file.name} is damaged {where}; what cannot be decoded is left out")
+            self._note_damage(
+                f"{self._file.name} is damaged {where}; nothing is measured until its picture is whole again"
+            )

@@ -48,6 +48,9 @@ class FaceStep:
             self._unheard, self._people = {}, {}
         if packet.frame is None or self._slots is None:
             return
+        if packet.frame.is_damaged and packet.follow is None:
+            packet.faces = [face_map(None) for _ in packet.targets]
+            return
         boxes = [self._unheard.get(slot, box_of(target)) for slot, target in enumerate(packet.targets)]
         results = self._slots.update(packet.frame.pixels, boxes)
         verdicts = {slot: each.start for slot, each in enumerate(results) if each.start or each.drop}

@@ -33,6 +33,10 @@ class TargetStep:
             box = packet.follow.get("reference")
             self._reference = tracker = tracker_on(image, box) if box else None
             packet.reference = target_map(tracker.box, tracker.confidence, tracker.angle) if tracker else None
+        elif packet.frame.is_damaged:  # the face step gives no verdicts on it either
+            packet.targets = [target_map(None, None) for _ in self._trackers]
+            packet.reference = target_map(None, None) if self._reference else None
+            return
         elif packet.frame.is_repeat and not self._follows_faces:  # a tracker would take it for a sudden stop
             packet.targets = [dict(each) for each in self._last[0]]
             packet.reference = self._last[1]

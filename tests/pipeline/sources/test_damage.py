@@ -12,7 +12,9 @@ from support.films import assert_true_to, read
 from support.processes import mien, read_jsonl
 from support.scenes import BOX_OPTION
 
+from mien.pipeline import track
 from mien.pipeline.codec.decoder import Decoder
+from mien.pipeline.commands.verify import Verification
 from mien.stages.errors import InputError
 
 
@@ -113,3 +115,32 @@ def test_a_slice_that_a_stream_loses_is_concealed_and_noticed(tmp_path):
     assert [each is None for each in coded] == [False] * 10 + [True] * 2
     errors = [np.abs(images[number] - films.picture(number).astype(int)).mean() for number in (9, 10)]
     assert errors[1] < 1.25 * errors[0]
+
+
+@pytest.mark.parametrize("b_frames", [0, 3])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "mpeg2video.ts", "libx265.mp4"])
+def test_every_smeared_picture_is_marked_until_the_next_key_frame(name, b_frames, tmp_path):
+    codec = name.partition(".")[0]
+    options = {"cluster_time_limit": "30"} if name.endswith("mkv") else {}
+    path = films.write(tmp_path / name, 80, "libx264" if codec == "a" else codec, b_frames, **options)
+    whole, _ = read(path)
+    frames, _ = read(destroy(path, 25, 27))
+    clean = [each for each in frames if not each.is_damaged]
+    assert all(np.array_equal(each.pixels, whole[each.number].pixels) for each in clean)
+    assert {*range(20), *range(41, 80)} <= {each.number for each in clean}
+
+
+@pytest.mark.parametrize("follows", ["box", "face"])
+def test_nothing_is_measured_on_a_smeared_picture(follows, tmp_path, monkeypatch):
+    draw = scenes.object_frame if follows == "box" else scenes.face_frame
+    monkeypatch.setattr(films, "picture", lambda number: draw(number / 60))
+
+    def enlarge(stream):
+        stream.width, stream.height = 320, 240
+
+    path = destroy(films.write(tmp_path / "a.mp4", 60, b_frames=0, prepare=enlarge), 25, 27)
+    states = list(track(path, boxes=[scenes.BOX] if follows == "box" else None, record=tmp_path / "a.mcap"))
+    found = [each["frame"] for each in states if (each["face"] or each["target"])["found"]]
+    assert found == [*range(25), *range(40, 60)] and len(states) == 58
+    assert not any(each["target"]["found"] for each in states[25:38])
+    assert len(list(Verification(tmp_path / "a.mcap"))) == 58

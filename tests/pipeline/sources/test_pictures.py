@@ -135,3 +135,29 @@ def test_interlaced_fields_keep_their_own_colours(tmp_path):
     assert picture.interlaced_frame
     frames, _ = films.read(tmp_path / "v.mp4")
     np.testing.assert_array_equal(frames[0].pixels, picture.to_ndarray(format="bgr24"))
+
+
+def flat_video(path, values, space, colour_range):
+    frame = av.VideoFrame(64, 64, "yuv420p")
+    for plane, value in zip(frame.planes, values, strict=True):
+        np.frombuffer(plane, np.uint8)[:] = round(value)
+    frame.colorspace, frame.color_range = space, colour_range
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", 30, {"crf": "1"}, width=64, height=64)
+        stream.codec_context.colorspace, stream.codec_context.color_range = space, colour_range
+        container.mux(stream.encode(frame) + stream.encode(None))
+    return path
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+def test_ycgco_is_converted(is_full, tmp_path):
+    colour = np.array([40, 200, 90])
+    b, g, r = colour if is_full else 16 + colour * 219 / 255
+    values = g / 2 + (r + b) / 4, 128 + g / 2 - (r + b) / 4, 128 + (r - b) / 2
+    frames, _ = read(flat_video(tmp_path / "a.mp4", values, 8, 1 + is_full))
+    assert frames[0].pixels[32, 32] == pytest.approx(colour, abs=2)
+
+
+def test_colours_that_cannot_be_converted_are_named(tmp_path):
+    with pytest.raises(InputError, match="coded as ICtCp"):
+        read(flat_video(tmp_path / "a.mp4", (100, 128, 128), 14, 1))
