@@ -50,11 +50,16 @@ def dashboard(endpoint: str, key: Path | None, port: int) -> None:
     Plots need no key. The picture and the controls need the --key that the run was given.
     """
     from mien.pipeline.dashboard.server import serve
-    from mien.pipeline.dashboard.watching import Watch
+    from mien.pipeline.dashboard.watching import RunMonitor
     from mien.pipeline.net.keys import Key
     from mien.pipeline.net.sockets import host_to_reach
     from mien.pipeline.outputs.page import announce
 
     stop = threading.Event()
     with stopping_on_signals(stop):
-        serve(Watch(endpoint, host_to_reach(endpoint), Key.load(key) if key else None), port, stop, announce)
+        serve(
+            RunMonitor(endpoint, host_to_reach(endpoint), Key.load(key) if key else None),
+            port,
+            stop,
+            announce,
+        )

@@ -13,21 +13,21 @@ from mien.pipeline.net.keys import Key
 def _main(endpoint: str, keyed_host: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run gets it too, and has a last status to show
     from mien.pipeline.dashboard.server import serve
-    from mien.pipeline.dashboard.watching import Watch
+    from mien.pipeline.dashboard.watching import RunMonitor
     from mien.pipeline.messages import wire
 
     key, stop = Key(sys.stdin.buffer.readline().strip()), threading.Event()
-    watch = Watch(endpoint, keyed_host, key, is_own=True)
+    monitor = RunMonitor(endpoint, keyed_host, key, is_own=True)
 
     def wait_for_parent() -> None:
         data, last = sys.stdin.buffer.read(), []
         with suppress(ValueError):  # a run that is killed says nothing
             last = wire.unpack(data, len(data))["last"]
-        watch.finish(last)
+        monitor.finish(last)
         stop.set()
 
     threading.Thread(target=wait_for_parent, daemon=True).start()
-    serve(watch, port=0, stop=stop, announce=partial(print, flush=True))
+    serve(monitor, port=0, stop=stop, announce=partial(print, flush=True))
     os._exit(0)
 
 

@@ -1,4 +1,4 @@
-"""`mien view`: each page has its own place in the file, and keeps the clock as it plays."""
+"""`mien view`: each page has its own position in the file, and times its own playback."""
 
 import math
 import threading
@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from mien.pipeline.dashboard.seeker import Seeker, Shot
+from mien.pipeline.dashboard.seeker import Moment, Seeker
 from mien.pipeline.dashboard.subjects import Subject, Video
-from mien.pipeline.dashboard.timeline import Timeline
+from mien.pipeline.dashboard.timeline import RecordingTimeline
 from mien.pipeline.dashboard.trial import arguments_for, command_line
 from mien.pipeline.dashboard.updates import MAX_EVENTS, Update, sample_of, span_of, systems_of
 from mien.pipeline.messages.wire import MAX_SLOTS, Map
@@ -20,21 +20,21 @@ from mien.pipeline.net.preview import picture_of
 MAX_STEPS_WAITING = 8  # so that the picture stops soon after a held key is let go
 
 
-class _Command(BaseModel):
+class _PageCommand(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class _Seek(_Command):
+class _Seek(_PageCommand):
     command: Literal["seek"]
     t: float
 
 
-class _Step(_Command):
+class _Step(_PageCommand):
     command: Literal["step"]
     by: Literal[-1, 1]
 
 
-class _Track(_Command):
+class _Track(_PageCommand):
     command: Literal["plan", "track"]  # the first only asks for the command line
     t: float = Field(ge=0, le=1e12)
     boxes: list[tuple[int, int, int, int]] = Field(max_length=MAX_SLOTS)
@@ -55,20 +55,20 @@ class Review:
         subject.on_update = lambda: self.on_update()
         threading.Thread(target=subject.explore, daemon=True).start()
 
-    def open_page(self) -> "_Page":
-        return _Page(self._subject)
+    def open_page(self) -> "_ReviewPage":
+        return _ReviewPage(self._subject)
 
 
-class _Page:
+class _ReviewPage:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._lock = threading.Lock()
         self._moves: deque[_Seek | _Step] = deque([_Seek(command="seek", t=subject.begin)])
         self._pictures = subject.pictures and Seeker(subject.pictures, subject.lead_s)
         self._results: Seeker | None = None
-        self._timeline: Timeline | None = None
+        self._timeline: RecordingTimeline | None = None
         self._signals: Map = {}
-        self._passed: list[Shot] = []  # since the last update
+        self._passed: list[Moment] = []  # since the last update
         self._stretch = 0  # counts jumps, after each of which the plots start again
         self._sent: tuple[object, ...] = ()
         self._sent_summary: Map | None = None
@@ -99,8 +99,8 @@ class _Page:
                 self._follow_timeline()
                 if moves := self._moves:
                     self._move(moves.popleft())
-                elif not self._result() and (shot := self._leader.current):
-                    self._seek_results(shot.frame.t)  # a trial may have come this far
+                elif not self._result() and (moment := self._leader.current):
+                    self._seek_results(moment.frame.t)  # a trial may have come this far
                 return self._update()
             finally:
                 self._subject.is_idle.set()
@@ -169,17 +169,21 @@ class _Page:
             self._start_stretch()
         self._passed += passed
 
-    def _result(self) -> Shot | None:
+    def _result(self) -> Moment | None:
         return self._on_this_frame(self._results)
 
-    def _on_this_frame(self, seeker: Seeker | None) -> Shot | None:
-        here, shot = self._leader.current, seeker.current if seeker else None
-        return shot if here and shot and shot.frame.number == here.frame.number else None
+    def _picture(self) -> Moment | None:
+        moment = self._on_this_frame(self._pictures)
+        return moment if moment and moment.frame.has_picture else None
+
+    def _on_this_frame(self, seeker: Seeker | None) -> Moment | None:
+        here, moment = self._leader.current, seeker.current if seeker else None
+        return moment if here and moment and moment.frame.number == here.frame.number else None
 
     def _update(self) -> Update | None:
         subject, timeline, result = self._subject, self._timeline, self._result()
         review, summary = self._status(), timeline.summary if timeline else {}
-        # Not before the first picture, which would have to share the interpreter with Numba's imports.
+        # Load the model only after the first picture is sent, which importing Numba would delay.
         model = subject.model() if self._sent else None
         showing = review["frame"], self._stretch, model is None
         is_new_summary = summary != self._sent_summary
@@ -187,7 +191,7 @@ class _Page:
             return None
         passed, self._passed = self._passed, []
         states, messages = (result.states, result.messages) if result else ([], [])
-        events = [each.body for shot in passed for each in shot.messages if each.kind == "event"]
+        events = [each.body for moment in passed for each in moment.messages if each.kind == "event"]
         body = {
             "connection": "review",
             "review": review,
@@ -195,15 +199,15 @@ class _Page:
             "run": self._stretch,
             "status": {"signals": self._signals, "source": timeline.source if timeline else {}},
             "span_s": span_of(self._signals),
-            "samples": [sample_of(state) for shot in passed for state in shot.states],
+            "samples": [sample_of(state) for moment in passed for state in moment.states],
             "events": [each for each in events if each["kind"] != "marker"][-MAX_EVENTS:],
             "markers": [],
             "states": states,
             "systems": [systems_of(each.body) for each in messages if each.kind == "lds"],
         }
-        shot = self._on_this_frame(self._pictures) if self._sent[1:] != (showing,) else None
+        moment = self._picture() if self._sent[1:] != (showing,) else None
         self._sent, self._sent_summary = (review, showing), summary
-        return Update.of(body, picture_of(shot.frame, states, model) if shot else None)
+        return Update.of(body, picture_of(moment.frame, states, model) if moment else None)
 
     def _status(self) -> Map:
         subject, timeline, here, trial = (
@@ -220,7 +224,7 @@ class _Page:
             "name": _printable(subject.path.name),
             "is_video": isinstance(subject, Video),
             "has_pictures": self._pictures is not None,
-            "has_picture": self._on_this_frame(self._pictures) is not None,
+            "has_picture": self._picture() is not None,
             "begin": subject.begin,
             "end": max(subject.end, t, timeline.summary.get("reached", t) if timeline else t),
             "t": t,

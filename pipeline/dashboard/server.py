@@ -94,10 +94,10 @@ class _Server:
             await asyncio.sleep(POLL_S)
         if self._feed.is_final:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._see_off(), FAREWELL_S)
+                await asyncio.wait_for(self._send_last_updates(), FAREWELL_S)
         await runner.cleanup()
 
-    async def _see_off(self) -> None:
+    async def _send_last_updates(self) -> None:
         """Even a hidden page, which asks for nothing, gets the last update. It then hangs up."""
         while self._tabs:
             for tab in self._tabs:

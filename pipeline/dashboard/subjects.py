@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mien.pipeline.dashboard.seeker import Opener, Seeker
-from mien.pipeline.dashboard.timeline import Timeline, first_time_from, near_end
+from mien.pipeline.dashboard.timeline import RecordingTimeline, first_time_from, near_end
 from mien.pipeline.dashboard.trial import Trial
 from mien.pipeline.messages.packet import CutShort, Packet
 from mien.pipeline.net.preview import prepare_synthesis
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from mien.stages.aam import Model
 
 FRAMES_FOR_RATE = 8
-MAX_LEAD_S = 0.1  # of pictures, which are all held
+MAX_LEAD_S = 0.1  # a seek holds all the pictures of its lead in memory
 
 
 class Subject(ABC):
@@ -35,7 +35,7 @@ class Subject(ABC):
     begin: float
     end: float  # as far as is known
     pictures: Opener | None = None
-    lead_s = 0.0  # opening its pictures so much early spares a second try, when a time lies between frames
+    lead_s = 0.0  # a seek opens the pictures this much early, in case its time lies between frames
     trial: Trial | None = None
     problem: str | None = None
 
@@ -48,7 +48,7 @@ class Subject(ABC):
 
     @property
     @abstractmethod
-    def timeline(self) -> Timeline | None: ...
+    def timeline(self) -> RecordingTimeline | None: ...
 
     @abstractmethod
     def explore(self) -> None: ...
@@ -62,7 +62,7 @@ class Subject(ABC):
             if model := header.face_model():
                 prepare_synthesis(model)
             self._models[header.model_sha256] = model
-            gc.freeze()  # or a pass over Numba's objects would hold up one seek in a few
+            gc.freeze()  # or collections that scan Numba's objects would delay some seeks
             self.on_update()
 
         if header.model_sha256 not in self._models:
@@ -83,10 +83,10 @@ class Recorded(Subject):
             raise InputError(f"{path} holds no frame that can be read")
         self.begin, self.end = begin, near_end(recording, begin) if recording.can_seek else begin
         self.pictures = recording.packets if recording.header.has_pictures else None
-        self._timeline = Timeline(recording, self.is_idle, lambda: self.on_update())
+        self._timeline = RecordingTimeline(recording, self.is_idle, lambda: self.on_update())
 
     @property
-    def timeline(self) -> Timeline:
+    def timeline(self) -> RecordingTimeline:
         return self._timeline
 
     def explore(self) -> None:
@@ -109,7 +109,7 @@ class Video(Subject):
         self.lead_s = min(period, MAX_LEAD_S)
 
     @property
-    def timeline(self) -> Timeline | None:
+    def timeline(self) -> RecordingTimeline | None:
         return self.trial.timeline if self.trial else None
 
     def explore(self) -> None:

@@ -15,19 +15,17 @@ from mien.stages.errors import InputError
 
 BINS = 2048  # when they are full, each two become one
 FIRST_BIN_S = 1 / 1024
-PERIOD_S = 0.5  # between one version and the next
+PERIOD_S = 0.5  # between updates of `summary`
 # A bin shows the gravest flag in it, so that a brief one is not lost in an hour. 0 is a bin with no frame.
 GRAVITY = sorted(FLAG_STYLES, key=lambda flag: FLAG_STYLES[flag].height)
 RANKS = {flag: rank for rank, flag in enumerate(GRAVITY, 1)}
 
 
-class Timeline:
-    """`read` waits whenever `is_idle` is clear, so that a seek has the interpreter to itself."""
+class RecordingTimeline:
+    """`read` waits whenever `is_idle` is clear, so that it does not slow a seek."""
 
-    def __init__(
-        self, recording: Recording, is_idle: threading.Event, on_version: Callable[[], None]
-    ) -> None:
-        self.recording, self._is_idle, self._on_version = recording, is_idle, on_version
+    def __init__(self, recording: Recording, is_idle: threading.Event, on_update: Callable[[], None]) -> None:
+        self.recording, self._is_idle, self._on_update = recording, is_idle, on_update
         self.summary: Map = {}  # replaced whole, so any thread may read it
         self.source: Map = {}
         self.problem: str | None = None
@@ -107,7 +105,7 @@ class Timeline:
             "markers": list(self._markers),
             "unlisted": self._unlisted,
         }
-        self._on_version()
+        self._on_update()
 
 
 def first_time_from(recording: Recording, start: float) -> float | None:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from decimal import ROUND_DOWN, Decimal
 from pathlib import Path
 
-from mien.pipeline.dashboard.timeline import PERIOD_S, Timeline
+from mien.pipeline.dashboard.timeline import PERIOD_S, RecordingTimeline
 from mien.pipeline.recording.reader import Recording
 from mien.stages.errors import InputError
 
@@ -36,7 +36,7 @@ class Trial:
     def __init__(
         self, arguments: Sequence[str], is_idle: threading.Event, on_update: Callable[[], None]
     ) -> None:
-        self.timeline: Timeline | None = None
+        self.timeline: RecordingTimeline | None = None
         self.is_running = True
         self.error: str | None = None
         self._is_idle, self._on_update = is_idle, on_update
@@ -63,7 +63,7 @@ class Trial:
             with suppress(subprocess.TimeoutExpired):
                 code = self._child.wait(PERIOD_S)
             with suppress(InputError):  # it has no frame yet
-                self.timeline = self.timeline or Timeline(
+                self.timeline = self.timeline or RecordingTimeline(
                     Recording(self._path), self._is_idle, self._on_update
                 )
                 self.timeline.read(is_whole=code is not None, is_stopped=lambda: self._is_stopped)

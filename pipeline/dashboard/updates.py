@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from mien.pipeline.messages.wire import Map
 
 LEAST_SPAN_S = 10.0
-WINDOWS_IN_SPAN = 1.25  # so that b is always on the plot
+WINDOWS_IN_SPAN = 1.25  # so that the start of the fitted interval is always on the plot
 MAX_SAMPLES = 20_000
 MAX_EVENTS, MAX_MARKERS = 200, 5000
 

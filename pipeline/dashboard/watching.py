@@ -32,7 +32,7 @@ CATCH_UP_S = 1.5  # at a run's end, for its last messages, and again for its las
 Numbered = deque[tuple[int, Map]]
 
 
-class Watch:
+class RunMonitor:
     """Subscribes on threads of its own, for ever. `is_own` says that the run started this process."""
 
     def __init__(self, endpoint: str, keyed_host: str, key: Key | None, is_own: bool = False) -> None:
@@ -40,7 +40,7 @@ class Watch:
             os.nice(NICENESS)  # on a busy host the pipeline and its subscribers go first
         self.on_update: Callable[[], None] = lambda: None
         self.is_final = False
-        self.pages: set[_Page] = set()
+        self.pages: set[_MonitorPage] = set()
         self._endpoint, self._keyed_host, self._key, self._is_own = endpoint, keyed_host, key, is_own
         self._changed = threading.Condition()
         self._serial = 0
@@ -52,7 +52,7 @@ class Watch:
         self._status: Map = {}
         self._span_s = span_of({})
         self._run_id: str | None = None
-        self._run = 0  # counts runs. Their ids cannot, since each replay of a recording has the recorded one
+        self._run = 0  # counts runs, since all replays of one recording share an id
         self._heard: float | None = None
         self._picture: Map | None = None
         self._key_fits: bool | None = None
@@ -62,8 +62,8 @@ class Watch:
         if key:
             threading.Thread(target=self._fetch_pictures, daemon=True).start()
 
-    def open_page(self) -> "_Page":
-        self.pages.add(page := _Page(self))
+    def open_page(self) -> "_MonitorPage":
+        self.pages.add(page := _MonitorPage(self))
         return page
 
     def finish(self, last: Sequence[tuple[str, Map]]) -> None:
@@ -78,7 +78,7 @@ class Watch:
                 self._changed.wait_for(self._has_last_picture, CATCH_UP_S)
             self.is_final = True
 
-    def update(self, page: "_Page") -> Update | None:
+    def update(self, page: "_MonitorPage") -> Update | None:
         self._wants_picture.set()
         with self._changed:
             picture = self._picture if self._picture and self._picture["id"] != page.picture else None
@@ -213,23 +213,23 @@ class Watch:
             self._changed.notify_all()
 
 
-class _Page:
+class _MonitorPage:
     """How much one page has been sent."""
 
-    def __init__(self, watch: Watch) -> None:
-        self._watch = watch
+    def __init__(self, monitor: RunMonitor) -> None:
+        self._monitor = monitor
         self.serial = -1
         self.picture: int | None = None
         self.status: Map = {}
 
     def update(self) -> Update | None:
-        return self._watch.update(self)
+        return self._monitor.update(self)
 
     def command(self, request: Map) -> Map:
-        return self._watch.command(request)
+        return self._monitor.command(request)
 
     def close(self) -> None:
-        self._watch.pages.discard(self)
+        self._monitor.pages.discard(self)
 
 
 def _after(entries: Numbered, serial: int) -> list[Map]:

@@ -39,7 +39,7 @@ class Link(ABC):
     def get(self, briefly: bool = False) -> Any:
         """The next item. What was sent before the link closed is still delivered.
 
-        If `briefly`, it raises TimeoutError after POLL_MS, so that the caller can look up.
+        If `briefly`, it raises TimeoutError after POLL_MS, so that the caller can check for a stop.
         """
 
     @abstractmethod
@@ -89,7 +89,7 @@ class Link(ABC):
 
 
 class MemoryLink(Link):
-    """Items stay where they are, and the sockets carry only tickets, each a count of items."""
+    """Items stay in a shared queue, and the sockets carry only counts of new ones."""
 
     def __init__(self, sender: zmq.Socket, receiver: zmq.Socket) -> None:
         super().__init__(sender, receiver)
@@ -125,7 +125,7 @@ class MemoryLink(Link):
     def _announce(self) -> None:
         if self._closed:
             raise LinkClosed
-        if threading.get_ident() == self._receiving_thread:  # so there is nobody to wake
+        if threading.get_ident() == self._receiving_thread:  # both ends share a thread: no wake-up needed
             self._announced += self._unannounced
         elif self._unannounced:
             self._send(self._unannounced.to_bytes())
@@ -133,7 +133,7 @@ class MemoryLink(Link):
 
 
 class EncodedLink(Link):
-    """The sockets carry the items' encoded form, so each end needs only its own."""
+    """The sockets carry the items' encoded form, so the ends may be in different processes."""
 
     shared_memory: SharedMemory | None = None  # for a link on which each item is answered before the next
 
@@ -146,7 +146,7 @@ class EncodedLink(Link):
 
     def get(self, briefly: bool = False) -> Any:
         first = self._receive(briefly)
-        while not first and self._receiver.type == zmq.PAIR:  # it was only `finish` that woke us
+        while not first and self._receiver.type == zmq.PAIR:  # an empty message is the wake-up from `finish`
             first = self._receive(briefly)
         rest = self._receiver.recv_multipart(copy=False) if self._receiver.rcvmore else []
         return decode([first, *rest])

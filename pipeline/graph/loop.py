@@ -9,7 +9,7 @@ from mien.pipeline.graph.links import Link
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.steps.ports import LinkClosed, Step
 
-# More would leave the cache, and states that wait set off the garbage collector.
+# Larger batches overflow the processor's cache, and their many live objects trigger garbage collections.
 BATCH_STATES, BATCH_BYTES = 8, 7 << 20
 
 

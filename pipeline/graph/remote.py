@@ -33,7 +33,7 @@ def serve_step(
 
 
 class _Asking:
-    """Sends each question from `get`, whose caller has a deadline: after a refused key, no send succeeds."""
+    """Puts off sending until `get`, whose caller has a deadline: with a wrong key, a send blocks for ever."""
 
     def __init__(self, link: EncodedLink) -> None:
         self._link = link
@@ -47,7 +47,7 @@ class _Asking:
             link.put(self._question, briefly=briefly)
             self._is_sent = True
         answer = link.get(briefly)
-        if link.shared_memory and answer == SEND_PIXELS:  # loopback may be a tunnel to another host's memory
+        if link.shared_memory and answer == SEND_PIXELS:  # a loopback port may be a tunnel to another host
             link.shared_memory, self._is_sent = None, False
             return self.get(briefly)
         return answer

@@ -29,7 +29,7 @@ FORWARD = (
     # These are short, and hold the GIL so often that threads of their own cost more than they overlap.
     Edge("target", "face", "packets"),
     Edge("face", "slots", "packets"),
-    Edge("slots", "user", "packets", 2),  # which may be slow, while capture must go on answering commands
+    Edge("slots", "user", "packets", 2),  # a user's step may be slow, and must not block commands
     Edge("user", "dynamics", "packets"),
     Edge("dynamics", "events", "packets"),
     Edge("events", "publish", "packets"),

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from mien.pipeline.messages.wire import Map
 
-MAX_BACKLOG_BYTES = 64 << 20  # of packets whose pictures nobody took; more are forgotten
+MAX_BACKLOG_BYTES = 64 << 20  # of dropped frames' packets; more are discarded
 
 
 class Look(TypedDict):
@@ -13,23 +13,23 @@ class Look(TypedDict):
     width: int  # with square pixels
     # The first two columns of a display matrix's first two rows: (x, y) is shown at (a x + c y, b x + d y).
     matrix: list[int]
-    brightest: float  # so far, which sets the scale of deep grey pictures
+    brightest: float  # the largest value so far, by which 16-bit grey is scaled to 8 bits
 
 
 class Coded(TypedDict):
     take: int  # the segment: the same for as long as one decoder runs on without damage. Files store this key
-    setup: Map  # of a decoder that would give the same pictures
+    setup: Map  # the codec and its parameters, for a decoder that gives the same pictures
     look: Look
     packets: list[tuple[int, bytes]]  # with their serials: those up to `needs` that no earlier frame brought
     serial: int  # of the picture's own packet
-    entry: int  # decoding may begin with this packet,
-    needs: int  # and must go on to this one
-    shown: int  # no packet up to this one holds any of a later picture
-    behind: int  # no packet after this one holds any of an earlier picture
+    entry: int  # the serial at which decoding may begin, to give this picture
+    needs: int  # the last serial that must be decoded for it
+    shown: int  # packets up to this serial hold only this picture and earlier ones
+    behind: int  # packets after this serial hold only this picture and later ones
 
 
 def joined(dropped: Coded | None, coded: Coded | None) -> Coded | None:
-    """`coded`, also bringing the packets of the frame before it."""
+    """`coded` with the packets of the dropped frame before it, which later pictures still need."""
     if coded and dropped and sum(len(data) for _, data in dropped["packets"]) < MAX_BACKLOG_BYTES:
         earlier = dropped["packets"] if dropped["take"] == coded["take"] else []
         return coded | {"packets": earlier + coded["packets"]}

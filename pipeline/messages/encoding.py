@@ -31,7 +31,7 @@ def encode(item: Any, shared_memory: SharedMemory | None = None) -> list[bytes |
         "messages": [(message.topic, message.body) for message in item.messages],
         "frame": frame and {name: getattr(frame, name) for name in _FRAME_FIELDS},
         "shape": None if image is None else image.shape,
-        "shelf": label,
+        "shelf": label,  # where the pixels are in shared memory
     }
     pixels = memoryview(b"") if image is None or label else image.data.cast("B")
     return [

@@ -2,6 +2,6 @@
 
 import logging
 
-NOTICE = logging.WARNING + 1  # no fault, but shown even to Python callers who have not set up logging
+NOTICE = logging.WARNING + 1  # information, but shown even to Python callers who have not set up logging
 
 log = logging.getLogger("mien")

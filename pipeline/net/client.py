@@ -60,7 +60,7 @@ class _Subscription:
         while self._monitor.poll(0):
             event = int.from_bytes(self._monitor.recv_multipart()[0][:2], "little")
             self._answers_pings = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
-            if self._answers_pings:  # if only for a moment
+            if self._answers_pings:  # it was alive, even if a disconnection is queued next
                 self._alive = now
         if self._answers_pings:
             self._alive = now

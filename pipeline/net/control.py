@@ -15,18 +15,18 @@ from mien.pipeline.net.service import Answer, Service, refusal
 MAX_CLOCK_GAP_S = 600  # a marker further from now than this is on another clock, or in another unit
 
 
-class _Command(BaseModel):
+class _ControlCommand(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
 
-class Follow(_Command):
+class Follow(_ControlCommand):
     command: Literal["follow"]
     boxes: list[Annotated[list[float], Field(min_length=4, max_length=4)]] = Field(
         min_length=1, max_length=MAX_SLOTS
     )
 
 
-class Marker(_Command):
+class Marker(_ControlCommand):
     command: Literal["marker"]
     name: str = Field(min_length=1, max_length=200)
     unix_time: float | None = None
@@ -42,7 +42,7 @@ class Marker(_Command):
         return seconds
 
 
-class Plain(_Command):
+class Plain(_ControlCommand):
     command: Literal["reset", "start_recording", "stop_recording"]
 
 

@@ -20,7 +20,7 @@ SETTLE_S = 0.05  # lets a subscriber's other subscriptions arrive after the one 
 READING_S = 0.01  # between looks for new subscriptions, each of which costs a system call
 PATIENCE_S = 1.0
 MAX_SUBSCRIPTION_BYTES = 1024
-CHANGES = {b"\x01": 1, b"\x00": -1}  # by the first byte of a note: subscribe, unsubscribe
+CHANGES = {b"\x01": 1, b"\x00": -1}  # by the first byte of an XPUB message: subscribe, unsubscribe
 
 
 class Publisher:

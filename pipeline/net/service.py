@@ -36,10 +36,10 @@ class Guard:
         self._context, self._thread = socket.context, None
         if key is not None:
             # Not pyzmq's authenticator, whose asyncio loop prints a warning on Windows.
-            door = self._context.socket(zmq.REP)
-            door.bind(ZAP_ENDPOINT)
+            zap = self._context.socket(zmq.REP)
+            zap.bind(ZAP_ENDPOINT)
             self._thread = threading.Thread(
-                target=self._admit, args=(door, key), name="mien-guard", daemon=True
+                target=self._admit, args=(zap, key), name="mien-guard", daemon=True
             )
             self._thread.start()
             socket.curve_secretkey = key.secret
@@ -47,19 +47,19 @@ class Guard:
 
     def stop(self) -> None:
         if self._thread and self._thread.is_alive():
-            with self._context.socket(zmq.REQ) as bell:
-                bell.connect(ZAP_ENDPOINT)
-                bell.send(b"stop")
+            with self._context.socket(zmq.REQ) as client:
+                client.connect(ZAP_ENDPOINT)
+                client.send(b"stop")
                 self._thread.join()
 
     @staticmethod
-    def _admit(door: zmq.Socket, key: Key) -> None:
+    def _admit(zap: zmq.Socket, key: Key) -> None:
         """Answers libzmq's question about each client, by the ZeroMQ Authentication Protocol (RFC 27)."""
-        with door:
-            while (request := door.recv_multipart()) != [b"stop"]:
+        with zap:
+            while (request := zap.recv_multipart()) != [b"stop"]:
                 version, serial, _domain, _address, _identity, *credentials = request
                 status = b"200" if credentials == [b"CURVE", z85.decode(key.public)] else b"400"
-                door.send_multipart([version, serial, status, b"", b"", b""])
+                zap.send_multipart([version, serial, status, b"", b"", b""])
 
 
 class Service:
@@ -75,10 +75,10 @@ class Service:
         self._guard: Guard | None = None
         self._router = self._context.socket(zmq.ROUTER)
         self._router.sndhwm = self._router.rcvhwm = 4
-        self._bell, self._ear = (self._context.socket(zmq.PAIR) for _ in range(2))
-        self._ear.bind("inproc://wake")
-        self._bell.connect("inproc://wake")
-        self._bell_lock = threading.Lock()
+        self._wake_sender, self._wake_receiver = (self._context.socket(zmq.PAIR) for _ in range(2))
+        self._wake_receiver.bind("inproc://wake")
+        self._wake_sender.connect("inproc://wake")
+        self._wake_lock = threading.Lock()
         self._thread = threading.Thread(target=self._serve, name="mien-service", daemon=True)
         try:
             self._guard = Guard(self._router, endpoint, key)
@@ -91,26 +91,26 @@ class Service:
     def wake(self) -> None:
         """Say that an answer may now be ready. Costs nothing while no client waits."""
         if self._waiting:
-            self._ring(b"")
+            self._notify(b"")
 
     def close(self) -> None:
         if self._thread.is_alive():
-            self._ring(b"stop")
+            self._notify(b"stop")
             self._thread.join()
         if self._guard:
             self._guard.stop()
-        with self._bell_lock:
+        with self._wake_lock:
             self._context.destroy()
 
-    def _ring(self, word: bytes) -> None:
-        with self._bell_lock:
-            if not self._bell.closed:
-                self._bell.send(word)
+    def _notify(self, word: bytes) -> None:
+        with self._wake_lock:
+            if not self._wake_sender.closed:
+                self._wake_sender.send(word)
 
     def _serve(self) -> None:
         poller = zmq.Poller()
         poller.register(self._router, zmq.POLLIN)
-        poller.register(self._ear, zmq.POLLIN)
+        poller.register(self._wake_receiver, zmq.POLLIN)
         while True:
             ready = dict(poller.poll())
             if self._router in ready:
@@ -119,7 +119,7 @@ class Service:
                 if (reply := answer()) is not None:
                     del self._waiting[client]
                     self._router.send_multipart([client, b"", reply])
-            if self._ear in ready and self._ear.recv() == b"stop":
+            if self._wake_receiver in ready and self._wake_receiver.recv() == b"stop":
                 return
 
     def _take_request(self) -> None:

@@ -26,7 +26,7 @@ from mien.stages.errors import InputError
 
 Function = Callable[[np.ndarray, Map], Any]
 
-SEND_PIXELS = {"shelf": False}  # the answer to a question whose pixels are out of reach
+SEND_PIXELS = {"shelf": False}  # a step's answer when it cannot open the shared memory
 
 
 class NamedStep(NamedTuple):

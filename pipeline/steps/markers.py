@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from mien.pipeline.messages.packet import Frame
 from mien.pipeline.messages.wire import Map
 
-# A marker that meets no frame in this time is answered, and sent if it is due, without one.
+# If no frame comes in this time, the marker's sender gets its reply, and the event goes out alone.
 PATIENCE_S = 0.5
 MAX_WAITING = 1000
 
@@ -17,7 +17,7 @@ def marker_event(command: Map) -> Map:
 
 
 def sent_before(frame: Frame, last: int) -> list[Map]:
-    """Of a recorded frame: the events of the markers that came in the stall since the frame `last`."""
+    """For a recorded frame: the events of markers that were sent in the stall after frame `last`."""
     return [{"frame": last, **marker_event(each)} for each in frame.commands if "is_sent" in each]
 
 

@@ -27,7 +27,7 @@ def messages_of(packet: Packet, camera: str) -> list[Message]:
 
 
 class PublishStep:
-    """`source` is how the source is before any packet says. Without `receipts`, the caller sends them."""
+    """`source` is the source's status until the first packet. Without `receipts`, `Run` sends them."""
 
     def __init__(self, camera: str, outputs: Outputs, source: Map, receipts: Port | None) -> None:
         self._camera, self._outputs, self._receipts = camera, outputs, receipts
@@ -63,7 +63,7 @@ class PublishStep:
             for stage, ms in (*packet.stage_ms.items(), ("publish", self._send_ms), ("total", latency_ms)):
                 self._spent_ms[stage] += ms
         packet.messages += messages_of(packet, self._camera)
-        # Also wherever the steps start afresh, which is how a recording begins.
+        # Also at each `follow`, so that every recording begins with a status.
         if self._since is None or now - self._since >= PERIOD_S or packet.follow:
             packet.messages.append(self._status(now))
         self._outputs.publish(packet)

@@ -22,7 +22,7 @@ class Contact(NamedTuple):
     questions: Exchange
     answers: Exchange
     has_hung_up: Callable[[], bool] = lambda: False
-    advice: str | None = None  # for a step that has never answered
+    advice: str | None = None  # added to the error if the step has never answered
 
 
 class UserSteps:
@@ -31,7 +31,7 @@ class UserSteps:
         self._channels = [
             each for signal in config.signals.values() if signal.enabled for each in signal.channels
         ]
-        self._owners: dict[str, Contact] = {}  # of each name so far
+        self._owners: dict[str, Contact] = {}  # which step returns each name
         self._is_first = True
 
     def __call__(self, packet: Packet) -> None:
@@ -64,7 +64,7 @@ class UserSteps:
                 if "traceback" in answer:
                     failure.add_note(str(answer["traceback"]))
                 raise failure
-            # Whatever listens at an endpoint may be no `mien step`.
+            # Checked again here, since any program may be listening at a step's endpoint.
             for _, extra in zip(question.states, answer["extras"], strict=True):
                 for name, value in extra.items():
                     if value is not None and not (isinstance(value, float) and math.isfinite(value)):

@@ -78,7 +78,7 @@ def repeat_for_an_hour(short: Path, hour: Path) -> int:
     for packet in source.packets():
         if (frame := packet.frame) and frame.coded:
             lead = frame.number if frame.coded["entry"] == 0 else lead
-            frame.image = None if packets else frame.image  # only a take's first picture is looked at
+            frame.image = None if packets else frame.image  # only a segment's first picture is looked at
             packets.append(packet)
     with closing(Recorder(hour, source.header)) as recorder:
         for first in range(0, HOUR_S * RATE, FRAMES):

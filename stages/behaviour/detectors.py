@@ -15,7 +15,7 @@ class Detecting(Protocol):
         """The measures are no longer seen. More may come later."""
 
 
-class Detector(NamedTuple):
+class EventDetector(NamedTuple):
     code: str  # MODULE:CLASS of a `Detecting`; named, so that reading this table loads no Numba
     measures: tuple[str, ...]  # which `update` is given
     kinds: Mapping[str, str]  # the events that it finds, each with its colour in a report
@@ -26,14 +26,14 @@ class Detector(NamedTuple):
 
 
 DETECTORS = (
-    Detector(
+    EventDetector(
         "mien.stages.behaviour.blinks:Blinks",
         measures=("eye_left", "eye_right"),
         needs=any,
         kinds={"blink": "#0072b2"},
         lane="eyes",
     ),
-    Detector(
+    EventDetector(
         "mien.stages.behaviour.gestures:Gestures",
         measures=("yaw", "pitch"),
         kinds={"nod": "#6a51a3", "shake": "#cc79a7"},
@@ -41,7 +41,7 @@ DETECTORS = (
         fields={"count": int, "frequency_hz": float, "amplitude": float},
         details="× {count:.0f} at {frequency_hz:.1f} Hz",  # noqa: RUF001
     ),
-    Detector(
+    EventDetector(
         "mien.stages.behaviour.speech:Speech",
         measures=("mouth",),
         kinds={"speech": "#8c6d31"},
@@ -50,7 +50,7 @@ DETECTORS = (
 )
 
 
-def detectors_by_kind() -> dict[str, Detector]:
+def detectors_by_kind() -> dict[str, EventDetector]:
     return {kind: detector for detector in DETECTORS for kind in detector.kinds}
 
 

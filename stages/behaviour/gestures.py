@@ -12,7 +12,7 @@ from mien.stages.behaviour.strokes import Strokes, Turn, span
 from mien.stages.lds.identify.oscillation import oscillation
 
 KINDS = ("shake", "nod")  # by the channel that swings: yaw, pitch
-LEAST_STROKE = 2.5  # degrees. Speech alone rocks the head by 2
+LEAST_STROKE = 2.5  # degrees; speech alone rocks the head by 2 degrees
 SLOWEST_HZ = 0.7  # slower is looking about
 FEWEST_STROKES = 4  # two cycles; one is a glance
 IN_RHYTHM = 1.5  # the most by which a stroke may be longer or shorter than is usual in its bout
@@ -63,7 +63,7 @@ class Gestures:
 
 
 def _rhythmic_parts(turns: list[Turn]) -> Iterator[list[Turn]]:
-    """Other moves of the head may come just before or after a gesture, but not in its rhythm."""
+    """Splits a bout where the rhythm breaks, which drops other head moves just before or after a gesture."""
     if len(turns) <= FEWEST_STROKES:
         return
     durations = [b.t - a.t for a, b in pairwise(turns[1:-1])]

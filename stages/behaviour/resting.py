@@ -3,7 +3,7 @@
 from bisect import bisect_left, insort
 from collections import deque
 
-MEMORY_S = 6.0  # at least: long enough that a blink or a sentence is a small part of it
+MEMORY_S = 6.0  # or more; long enough that a blink or a sentence is a small part of it
 KEPT = 128  # samples at most, whatever the frame rate
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
-from mien.stages.behaviour.detectors import DETECTORS, Detecting, Detector, Event
+from mien.stages.behaviour.detectors import DETECTORS, Detecting, Event, EventDetector
 
 LONGEST_GAP_S = 0.25  # a detector whose measures are unknown for longer ends its events
 
@@ -13,7 +13,7 @@ _class_named = cache(resolve_name)
 
 
 class _Running:
-    def __init__(self, detector: Detector) -> None:
+    def __init__(self, detector: EventDetector) -> None:
         self._detector = detector
         self._detecting: Detecting = _class_named(detector.code)()
         self._seen: float | None = None  # when its measures were last known
@@ -41,7 +41,7 @@ class _Running:
 class Behaviour:
     """Each event is given once, when it has ended, as a map with its `kind`, `begin_t` and `end_t`."""
 
-    def __init__(self, detectors: Sequence[Detector] = DETECTORS) -> None:
+    def __init__(self, detectors: Sequence[EventDetector] = DETECTORS) -> None:
         self._running = [_Running(each) for each in detectors]
 
     def update(self, t: float, face: Mapping[str, Any]) -> list[Event]:

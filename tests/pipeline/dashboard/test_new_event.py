@@ -29,7 +29,7 @@ source = importlib.util.spec_from_file_location("mien.stages.behaviour.detectors
 table = sys.modules[source.name] = importlib.util.module_from_spec(source)
 source.loader.exec_module(table)
 table.DETECTORS += (
-    table.Detector(
+    table.EventDetector(
         "turns:Turns", ("yaw",), {"head_turn": "#123456"}, "neck",
         fields={"back_deg": float}, details="back to {back_deg:.2f}°",
     ),

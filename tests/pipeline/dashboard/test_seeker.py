@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mien.pipeline.dashboard.seeker import Seeker
-from mien.pipeline.dashboard.timeline import BINS, RANKS, Timeline, near_end
+from mien.pipeline.dashboard.timeline import BINS, RANKS, RecordingTimeline, near_end
 from mien.pipeline.dashboard.trial import arguments_for
 from mien.pipeline.messages.packet import Frame, Packet
 
@@ -40,7 +40,7 @@ def test_one_unstable_frame_shows_in_an_hours_timeline():
     times, flags, is_idle = np.arange(7200) / 2, ["stable"] * 7200, threading.Event()
     flags[1234] = "unstable"
     is_idle.set()
-    (timeline := Timeline(file_of(times, flags), is_idle, lambda: None)).read()
+    (timeline := RecordingTimeline(file_of(times, flags), is_idle, lambda: None)).read()
     (lane,) = timeline.summary["lanes"]
     assert len(lane["ranks"]) == BINS and lane["ranks"].count(RANKS["unstable"]) == 1
     assert lane["ranks"].index(RANKS["unstable"]) == times[1234] // timeline.summary["bin_s"]
