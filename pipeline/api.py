@@ -8,7 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mien.pipeline.messages.wire import Map
+import msgpack
+
+from mien.pipeline.messages.wire import Map, Message
 from mien.pipeline.options import Options, Sharing
 from mien.pipeline.run import Run
 from mien.pipeline.sources.opening import SourceSpec
@@ -18,6 +20,11 @@ from mien.pipeline.sources.opening import SourceSpec
 def _collect_once() -> None:
     """Loading Numba makes a garbage collection of 60 ms due. Run it now, or it would delay a frame."""
     gc.collect()
+
+
+def _own_copy(message: Message) -> Map:
+    """The caller may change it, while a recording or the dashboard still has to read the original."""
+    return msgpack.unpackb(message.payload)
 
 
 def track(source: SourceSpec = 0, **options: Any) -> Generator[Map, None, None]:
@@ -31,7 +38,7 @@ def track(source: SourceSpec = 0, **options: Any) -> Generator[Map, None, None]:
     with closing(Run(source, Options(**options))) as run, closing(iter(run)) as packets:
         _collect_once()
         for packet in packets:
-            yield from packet.states
+            yield from (_own_copy(each) for each in packet.messages if each.kind == "state")
 
 
 # So that `help` and editors list the keywords.
@@ -52,4 +59,4 @@ def replay(path: str | Path, *, speed: float = 0) -> Generator[tuple[str, Map], 
 
     with closing(Playback(Path(path), Sharing(), speed, loop=False, publishes=False)) as playback:
         for packet in playback:
-            yield from ((message.topic, message.body) for message in packet.messages)
+            yield from ((each.topic, _own_copy(each)) for each in packet.messages)

@@ -6,20 +6,22 @@ import threading
 import time
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
+from itertools import islice
 from pathlib import Path
 
 from mien.configs.loading import load_config
 from mien.pipeline.messages.notices import log
-from mien.pipeline.messages.packet import CutShort, Packet
+from mien.pipeline.messages.packet import CutShort, Frame, Packet
 from mien.pipeline.messages.wire import Message
 from mien.pipeline.options import Sharing
 from mien.pipeline.outputs.base import Stream
 from mien.pipeline.outputs.outputs import Outputs
 from mien.pipeline.recording.reader import Recording
 from mien.pipeline.sources.pacing import Pacer
+from mien.pipeline.sources.rate import FRAMES_FOR_RATE, rate_of
 from mien.stages.errors import InputError
 
-# A file run records one status for each second of its own, faster, time. The last is repeated in between.
+# A file is tracked faster than it plays, so its statuses are far apart in a replay, and are repeated.
 STATUS_GAP_S = 1.25
 
 
@@ -34,6 +36,7 @@ class Playback:
         self._speed, self._loop = speed or math.inf, loop
         self._status: Message | None = None
         self._status_at = self._t = 0.0
+        self._is_damaged = False
         self.outputs = outputs = Outputs(sharing, [path], self.stop)
         if loop and outputs.files:
             raise InputError("a loop never ends, so it cannot be written to a file")
@@ -41,14 +44,13 @@ class Playback:
             on_failure.callback(outputs.close)
             if draws := any(file.path.suffix.lower() == ".mp4" for file in outputs.files):
                 self._recording.require_pictures("no video can be made of it")
-            # Where to publish is this host's business, not the recording's.
+            # The endpoint comes from the defaults: the recorded one may be another host's.
             outputs.bind(load_config().publish, is_live=False, publishes=publishes)
             self._needs_pictures = draws or outputs.shows_pictures
             header = self._recording.header
             model = header.face_model() if outputs.shows_pictures else None
-            outputs.open(
-                Stream(header.config, header.layout, model, self._count_slots()), takes_commands=False
-            )
+            stream = Stream(header.config, header.layout, model, self._count_slots(), self._measure_rate)
+            outputs.open(stream, takes_commands=False)
             on_failure.pop_all()
 
     def close(self) -> None:
@@ -65,7 +67,7 @@ class Playback:
             self.stop.set()
             raise
         finally:
-            self.outputs.is_whole = not self.stop.is_set()
+            self.outputs.is_whole = not (self.stop.is_set() or self._is_damaged)
             last = self._send(Packet(messages=self._repeat_status(ended=True, error=error)))
         yield last
 
@@ -77,7 +79,7 @@ class Playback:
                 for packet in packets:
                     if packet.frame:
                         if not self._status_at:
-                            self.outputs.gather(
+                            self.outputs.await_subscribers(
                                 [each.topic for each in packet.messages if each.kind == "state"]
                             )
                             self._status_at = time.monotonic()
@@ -91,6 +93,7 @@ class Playback:
                     packet.messages = [new for each in packet.messages if (new := self._adapt(each, run))]
                     yield self._send(self._kept_alive(packet))
         except CutShort as cut:
+            self._is_damaged = True
             if status := self._status:
                 source = status.body["source"] | {"state": "cut_short"}
                 self._status = Message(status.topic, status.body | {"source": source})
@@ -127,6 +130,14 @@ class Playback:
         self.outputs.publish(packet)
         self.outputs.write(packet)
         return packet
+
+    def _measure_rate(self) -> float | None:
+        """As it is played, unless that is as fast as possible."""
+        frames: list[Frame] = []
+        with suppress(CutShort), closing(self._recording.packets(pictures=False)) as packets:
+            frames += islice((packet.frame for packet in packets if packet.frame), FRAMES_FOR_RATE)
+        rate = rate_of([(each.number, each.t) for each in frames if each.has_rate])
+        return rate * self._speed if rate and self._speed < math.inf else rate
 
     def _count_slots(self) -> int:
         with suppress(CutShort), closing(self._recording.packets(pictures=False)) as packets:

@@ -22,8 +22,8 @@ class Run:
     """The constructor checks all it can, cheapest first. Iterating does the work, until `stop` is set.
 
     An `unattended` run, as on the command line, publishes by default if it is live or paced, and takes its
-    next live frame as soon as the last is published. Otherwise it waits for the caller to come back, so that
-    a slow caller gets fresh states.
+    next live frame as soon as the last is published. Any other takes that frame when the caller asks for the
+    next packet, so that a slow caller gets fresh states.
     """
 
     def __init__(self, spec: SourceSpec, options: Options, *, unattended: bool = False) -> None:
@@ -55,30 +55,26 @@ class Run:
         self._stack.close()
 
     def __iter__(self) -> Generator[Packet, None, None]:
-        self.outputs.gather(self._state_topics)
+        self.outputs.await_subscribers(self._state_topics)
         self._capture.wants_systems = self.outputs.wants("lds/")
-        is_left = False
         try:
             with closing(self._graph):
                 for packet in self._graph:
                     self.outputs.write(packet)
                     self._commands.note_written(packet)
                     receipt = self._caller_paces and packet.frame and self._publish.receipt(packet)
-                    try:
-                        yield packet
-                    except GeneratorExit:  # the caller chose where to end, unless it was interrupted
-                        is_left = not self.is_unfinished
-                        raise
+                    yield packet
                     if receipt:
                         with suppress(LinkClosed):  # the last frames, after the steps have ended
                             self._receipts.put(receipt)
         except BaseException as error:
             self.stop.set()
-            self.outputs.is_whole = is_left
+            # A caller's `break` and its exception look alike here. Only a live run may end whole by them.
+            self.outputs.is_whole = self.source.is_endless and not isinstance(error, Exception)
             with suppress(InputError):  # the first error is the one to report
                 self._finish(str(error) if isinstance(error, Exception) else None)
             raise
-        self.outputs.is_whole = not self.is_unfinished
+        self.outputs.is_whole = not (self.is_unfinished or self.source.damage)
         yield self._finish(None)
 
     def _build(self, stack: ExitStack, own_steps: list[functions.NamedStep]) -> None:
@@ -99,9 +95,10 @@ class Run:
         self._commands = commands = Commands(options, source, config)
         self.algorithms = algorithms = Algorithms(config, commands.needs_faces, commands.has_extras)
         algorithms.compile()
-        if not any(step.function for step in own_steps):  # which may well want those threads
+        if not any(step.function for step in own_steps):  # a user's step may want the libraries' threads
             stack.enter_context(single_threaded_libraries())
-        outputs.open(Stream(config, algorithms.layout, algorithms.model, commands.slots), takes_commands=True)
+        stream = Stream(config, algorithms.layout, algorithms.model, commands.slots, source.measure_rate)
+        outputs.open(stream, takes_commands=True)
         commands.control = outputs.control
         self._state_topics = [topic_of("state", config.camera, slot) for slot in range(commands.slots)]
 

@@ -10,7 +10,7 @@ from mien.pipeline.outputs.destination import stamp, writing
 NAME = ".mien-batch"
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     source: str
     name: str  # of the output, within the folder and without its suffix
     suffix: str
@@ -20,31 +20,31 @@ class Entry(NamedTuple):
 
 
 class Journal:
-    """An entry is written before its file is put in place, so that a kill never leaves a file without one."""
+    """An entry is written before its file is put in place, so that even after a kill each file has one."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self.names: dict[str, str] = {}  # by source
-        self._entries: dict[Path, list[Entry]] = {}  # by output
+        self._entries: dict[Path, list[JournalEntry]] = {}  # by output
         with suppress(FileNotFoundError):
             for line in (self.folder / NAME).read_bytes().splitlines():
                 with suppress(ValueError, TypeError):  # a line that a kill cut short
-                    self._note(Entry(**json.loads(line)))
+                    self._note(JournalEntry(**json.loads(line)))
 
     def __contains__(self, path: object) -> bool:
         return isinstance(path, Path) and self.entry_of(path) is not None
 
-    def entry_of(self, output: Path) -> Entry | None:
+    def entry_of(self, output: Path) -> JournalEntry | None:
         """None unless the file is there just as a batch left it."""
         entries = self._entries.get(output, []) if output.is_file() else []
         return next((each for each in reversed(entries) if each.stamp in (None, list(stamp(output)))), None)
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: JournalEntry) -> None:
         with writing(self.folder / NAME), (self.folder / NAME).open("a", encoding="utf-8") as file:
             file.write(f"\n{json.dumps(entry._asdict())}")
         self._note(entry)
 
-    def _note(self, entry: Entry) -> None:
+    def _note(self, entry: JournalEntry) -> None:
         self.names[entry.source] = entry.name
         entries = self._entries.setdefault(self.folder / (entry.name + entry.suffix), [])
         entries[:] = [*(each for each in entries if each.stamp), entry]

@@ -9,9 +9,10 @@ from itertools import chain, count
 from pathlib import Path
 
 from mien.configs.schema import FACE_FILES, Config
-from mien.pipeline.batch.journal import Entry, Journal
+from mien.pipeline.batch.journal import Journal, JournalEntry
+from mien.pipeline.messages.notices import log
 from mien.pipeline.options import Options, Tracking, declarations
-from mien.pipeline.outputs.destination import stamp, writing
+from mien.pipeline.outputs.destination import not_replaced, partial_name, stamp, writing
 from mien.pipeline.steps import functions
 from mien.stages.errors import InputError
 from mien.stages.image import IMAGE_SUFFIXES
@@ -49,11 +50,17 @@ class Plan:
                 self.failures.append(str(error))
 
     def adopt(self, job: Job, made: Sequence[Path], damage: str | None) -> None:
-        """Put a job's finished files in place."""
+        """Put a job's finished files in place. Those of a damaged input replace none from a sound one."""
         for file, output in zip(made, job.outputs, strict=True):
-            self._entry_of(output)  # one may have appeared since the plan was made
+            old = self._entry_of(output)  # raises if someone else's file has appeared meanwhile
+            if damage and old and not old.damage:
+                with writing(output):
+                    log.warning("%s", not_replaced(output, file.replace(partial_name(output))))
+                continue
             self._journal.add(
-                Entry(str(job.source), job.name, output.suffix, job.fingerprint, [*stamp(file)], damage)
+                JournalEntry(
+                    str(job.source), job.name, output.suffix, job.fingerprint, [*stamp(file)], damage
+                )
             )
             with writing(output):
                 output.parent.mkdir(parents=True, exist_ok=True)
@@ -76,7 +83,7 @@ class Plan:
         else:
             self.finished += 1
 
-    def _entry_of(self, output: Path) -> Entry | None:
+    def _entry_of(self, output: Path) -> JournalEntry | None:
         """Not even --force replaces a file that no batch made, since the user never named it."""
         entry = self._journal.entry_of(output)
         if entry is None and os.path.lexists(output):

@@ -141,7 +141,7 @@ def _on_cluster(jobs: Sequence[Job], scratch: Path, address: str) -> Outcomes:
         raise InputError(
             '--scheduler needs Dask: install mien with its extra, as pip install ".[cluster]"'
         ) from None
-    for name in ("distributed", "distributed.client"):  # each failure gets one line of ours
+    for name in ("distributed", "distributed.client"):  # mien reports each failure itself
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     try:
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
@@ -163,7 +163,7 @@ def _on_cluster(jobs: Sequence[Job], scratch: Path, address: str) -> Outcomes:
                     outcome = Outcome(f"{job.source}: {type(error).__name__} on the cluster")
                 future.release()  # or Dask would do it again, should the worker that holds its result die
                 yield job, outcome
-        except (Exception, asyncio.CancelledError):  # whose kind depends on the moment of the loss
+        except (Exception, asyncio.CancelledError):  # which one depends on when the scheduler died
             raise InputError(
                 f"lost the Dask scheduler at {address}; run the batch again to finish what is left"
             ) from None

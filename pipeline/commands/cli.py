@@ -26,9 +26,9 @@ from mien.pipeline.commands.interrupts import INTERRUPTED, interrupt_on_signals,
 from mien.stages.errors import InputError
 
 ENVIRONMENT = {
-    # The stages are the parallelism, and idle pools of BLAS threads cost start-up time and memory.
+    # A run has its own threads, and an idle pool of BLAS threads costs start-up time and memory.
     "OPENBLAS_NUM_THREADS": "1",
-    # Each failure gets one line of ours.
+    # mien reports each failure itself, in one line.
     "OPENCV_LOG_LEVEL": "SILENT",
     # Refuses a picture over the limit by its header, before memory is taken for it.
     "OPENCV_IO_MAX_IMAGE_PIXELS": str(8192 * 8192),

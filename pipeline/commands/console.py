@@ -6,7 +6,6 @@ import os
 import sys
 import threading
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,17 +14,18 @@ from mien.pipeline.messages.notices import log
 if TYPE_CHECKING:
     from tqdm import tqdm
 
+_LOCK = threading.RLock()
+
 
 def progress_bar(*arguments: Any, **keywords: Any) -> "tqdm[Any]":
     return _tqdm()(*arguments, **keywords)
 
 
-@cache
 def _tqdm() -> "type[tqdm[Any]]":
     """tqdm with a lock for threads. Its own is a named semaphore, of which Python warns at a hard exit."""
     from tqdm import tqdm
 
-    tqdm.set_lock(threading.RLock())
+    tqdm.set_lock(_LOCK)
     return tqdm
 
 

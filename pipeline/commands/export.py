@@ -32,22 +32,24 @@ def export(path: Path, out: Path, force: bool) -> None:
     recording = Recording(path)
     header = recording.header
     table = Table(header.layout)
-    with suppress(CutShort):  # a schema must list in advance every name that a step returns
+    is_whole = True
+    try:
         for packet in recording.packets(pictures=False):
-            table.widen(packet)
+            table.widen(packet)  # a schema must list in advance every name that a step returns
+    except CutShort as cut:
+        is_whole = False
+        log.warning("%s", cut)
 
     def exported(sink: FoxgloveFile) -> Iterator["Packet"]:
-        try:
+        with suppress(CutShort):
             for packet in recording.packets():
                 sink.write(packet)
                 yield packet
-        except CutShort as cut:
-            log.warning("%s", cut)
 
     with (
-        whole_file(out, force) as working,
+        whole_file(out, force, is_whole) as working,
         working.open("wb") as file,
-        closing(FoxgloveFile(file, header.config.camera, table, header.has_pictures)) as sink,
+        closing(FoxgloveFile(file, header.config.camera, table)) as sink,
     ):
         log.info("%s", show_progress(exported(sink), None))
     log.info("wrote %s", out)

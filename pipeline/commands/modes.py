@@ -55,7 +55,8 @@ def modes(source: str, out: Path | None, **keywords: Any) -> int:
                     f"modes need the rate that {run.source.name} was shot at; give it with --fps"
                 )
             log.info("%s", show_progress(series.taking(packets, run.config), run.total))
-        list_written(run.outputs)
+        series.is_whole = not run.source.damage
+        list_written(run.outputs, run.is_unfinished)
         if run.is_unfinished:
             return INTERRUPTED
 
@@ -69,7 +70,7 @@ def modes(source: str, out: Path | None, **keywords: Any) -> int:
     if not found:
         log.info("no modes were found: the motion is at rest, irregular, or too small for its noise")
     if out:
-        with whole_file(out, settings.force) as file:
+        with whole_file(out, settings.force, series.is_whole) as file:
             write_csv(found, file)
         log.info("wrote %s", out)
     return 0

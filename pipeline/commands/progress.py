@@ -30,7 +30,7 @@ def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
                 continue
             if bar is None:  # not sooner, or the wait for subscribers would count
                 began, dropped_before = time.perf_counter(), packet.frame.dropped
-                # A log gets a line now and then rather than ten a second, and none if there is no end.
+                # Into a log file, the bar is written rarely, and not at all for a run of unknown length.
                 interval_s = 0.1 if sys.stderr.isatty() else 10
                 bar = progress_bar(
                     total=total,
@@ -65,7 +65,12 @@ def show_progress(packets: Iterable["Packet"], total: int | None) -> str:
     return "; ".join(parts)
 
 
-def list_written(outputs: "Outputs") -> None:
+def list_written(outputs: "Outputs", was_stopped: bool = False) -> None:
+    """Raises InputError if an old file stayed, unless the user's own stop is why."""
+    from mien.pipeline.outputs.destination import check_replaced
+
     for file in outputs.files:
         if file.is_written:
             log.info("wrote %s", file.path)
+    if not was_stopped:
+        check_replaced(outputs.files)

@@ -76,7 +76,7 @@ def _run(source: "SourceSpec", settings: Options) -> int:
 
         if sentence := main_mode(series):
             log.info("%s", sentence)
-    list_written(run.outputs)
+    list_written(run.outputs, run.is_unfinished)
     return INTERRUPTED if run.is_unfinished else 0
 
 
@@ -127,7 +127,7 @@ def replay(
     with stopping_on_signals(playback.stop), closing(playback), closing(iter(playback)) as packets:
         summary = show_progress(packets, None)
     log.info("%s", summary)
-    list_written(playback.outputs)
+    list_written(playback.outputs, playback.stop.is_set())
     return INTERRUPTED if playback.stop.is_set() and not loop else 0
 
 
@@ -137,8 +137,8 @@ def _verify(recording: Path, tolerance: float | None) -> int:
     verification = Verification(recording, tolerance)
     try:
         log.info("%s", show_progress(verification, None))
-    except OtherRelease as news:
-        log.warning("%s", news)
+    except OtherRelease as difference:
+        log.warning("%s", difference)
         return 0
     how = f"within {verification.tolerance:g} px" if verification.tolerance else "exactly"
     log.info("%s recomputes %s", recording, how)

@@ -52,7 +52,8 @@ class Verification:
 
     def __iter__(self) -> Iterator[Packet]:
         recording = self._recording
-        with tempfile.TemporaryDirectory() as folder, closing(recording.packets(pictures=False)) as packets:
+        packets = recording.packets(pictures=False, on_damage=self._refuse_damage)
+        with tempfile.TemporaryDirectory() as folder, closing(packets):
             config = recording.header.unpacked_config(Path(folder))
             run = Run(RecordedSource(recording.path), Options(config=config))
             with closing(run), closing(iter(run)) as recomputed:
@@ -75,6 +76,9 @@ class Verification:
                 closing_events, recomputed_events, DYNAMICS_SHARE * self.tolerance
             ):
                 raise self._failure(f"its end, events{difference}")
+
+    def _refuse_damage(self, _: str) -> None:
+        raise InputError(f"{self._recording.path} is damaged, so it cannot be verified")
 
     def _failure(self, where: str) -> Exception:
         path, header = self._recording.path, self._recording.header

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 import cv2
 
 from mien.pipeline.messages.coded import Coded
+from mien.pipeline.messages.jpeg_metadata import without_metadata
 from mien.pipeline.messages.wire import Map, Message
 from mien.stages.image import Image, decode_image
 
 
 class CutShort(Exception):
-    """A file ends before it should. The frames before that point are good."""
+    """A file ends before it should, or lacks a part. The frames that were read are good."""
 
 
 @dataclass(slots=True)
@@ -47,8 +48,12 @@ class Frame:
     def is_jpeg(self) -> bool:
         return self.encoded is not None and self.encoded.startswith(b"\xff\xd8")
 
+    def own_jpeg(self) -> bytes | None:
+        """The source's, if it gave one, in the form that may leave the run."""
+        return without_metadata(self.encoded) if self.encoded and self.is_jpeg else None
+
     def as_jpeg(self, quality: int) -> bytes:
-        return self.encoded if self.encoded and self.is_jpeg else encode_jpeg(self.pixels, quality)
+        return self.own_jpeg() or encode_jpeg(self.pixels, quality)
 
 
 def encode_jpeg(image: Image, quality: int) -> bytes:
@@ -57,7 +62,7 @@ def encode_jpeg(image: Image, quality: int) -> bytes:
 
 @dataclass(slots=True)
 class Packet:
-    """A frame and all that the steps have made of it. Without a frame it carries news, or keeps time.
+    """A frame and all that the steps have made of it. Without a frame it carries events or a status.
 
     It is plain data. A step sets the fields under its name, or adds to `states` and `messages`, and never
     changes what is there.
@@ -76,12 +81,12 @@ class Packet:
     reference: Map | None = None  # the box of `--reference`, for all slots
     # face
     faces: list[Map] | None = None
-    stand_ins: list[Map | None] | None = None  # for targets whose tracker has not caught up with the face
+    stand_ins: list[Map | None] | None = None  # faces' own boxes, where the box tracker has not started yet
     started: list[int] = field(default_factory=list)  # the slots that begin a new track
     reboxed: list[int] = field(default_factory=list)  # those whose box jumps, as its tracker starts afresh
     # slots
     states: list[Map] = field(default_factory=list)
-    earlier_tracks: list[int] | None = None  # with `follow`, so that a recording numbers them as the run did
+    earlier_tracks: list[int] | None = None  # each slot's track number before `follow`, for recordings
     is_resized: bool = False
     # dynamics
     systems: list[Map] | None = None

@@ -17,7 +17,7 @@ import numpy as np
 
 TOKEN_BYTES = 64  # at the start of the memory; this size also aligns the pixels to a cache line
 
-Label = tuple[int, int, bytes]  # process, descriptor, and the token that shows the label to be the owner's
+Label = tuple[int, int, bytes]  # process, descriptor, and a token that proves that the sender owns the memory
 
 
 class OutOfReach(ValueError):
@@ -48,7 +48,9 @@ class SharedMemory:
 
 
 def new_shared_memory() -> SharedMemory | None:
-    return SharedMemory(os.memfd_create("mien")) if sys.platform == "linux" else None
+    """None on other systems, and on a Python that was built for an old glibc, as conda's is."""
+    create = getattr(os, "memfd_create", None) if sys.platform == "linux" else None
+    return SharedMemory(create("mien")) if create else None
 
 
 def fetch(label: Label, shape: tuple[int, int, int]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The interface of everything that takes finished packets."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
@@ -29,11 +29,12 @@ class Stream:
     layout: Layout
     model: "Model | None"
     slots: int  # at the start
+    measure_rate: Callable[[], float | None]  # frames a second, if known. It may wait for a few frames
 
 
 class OptionalSink(Sink, Protocol):
     """A sink that an option names."""
 
-    suffixes: ClassVar[tuple[str, ...]]  # if there are any, the option's values are files, and get checked
+    suffixes: ClassVar[tuple[str, ...]]  # if there are any, the option's values are paths with these suffixes
 
     def __init__(self, options: Sharing, stream: Stream, files: Mapping[Path, Destination]) -> None: ...

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -39,6 +39,14 @@ def stamp(path: Path) -> tuple[int, int]:
     return facts.st_size, facts.st_mtime_ns
 
 
+def partial_name(path: Path) -> Path:
+    return path.with_name(f"{path.stem}.partial-{secrets.token_hex(3)}{path.suffix}")
+
+
+def not_replaced(path: Path, partial: Path) -> str:
+    return f"{path} was not replaced, since the source was not read whole; the output is in {partial.name}"
+
+
 class Destination:
     """A new file is written in place. One that exists stays until its replacement, made beside it, is whole.
 
@@ -48,7 +56,8 @@ class Destination:
     def __init__(self, path: Path, force: bool = False) -> None:
         self.path, self._force = path, force
         self.is_written = False
-        self._final = Path(os.path.realpath(path))  # so that a link stays one. `resolve` raises for a loop
+        self.is_set_aside = False  # under its partial name, with the old file still in place
+        self._final = Path(os.path.realpath(path))  # keeps a symbolic link; `resolve` would raise for a loop
         self._working: Path | None = None
         self._replaced: tuple[int, int] | None = None
 
@@ -62,25 +71,29 @@ class Destination:
                 raise _exists(self.path) from None
             if final.is_file():  # and not a named pipe
                 self._replaced = stamp(final)
-                working = final.with_name(f"{final.stem}.partial-{secrets.token_hex(3)}{final.suffix}")
+                working = partial_name(final)
                 working.touch(exist_ok=False)
                 with suppress(OSError):  # not every file system has modes
                     shutil.copymode(final, working)
         self._working = working
         return working
 
+    def check_exists(self) -> None:
+        """Writing to a file that has been deleted gives no error. This raises once."""
+        if self._working and not self._working.exists():
+            self._working = None
+            raise InputError(f"{self.path} or its folder was deleted or moved while it was being written")
+
     def settle(self, is_whole: bool) -> None:
         """Once the file is closed, put it in place of the old one, unless that would lose something."""
+        self.check_exists()
         working, self._working = self._working, None
         if working is None:
             return
         if working != self._final:
             if not is_whole:
-                log.warning(
-                    "%s was not replaced, since the run did not finish; its output is in %s",
-                    self.path,
-                    working.name,
-                )
+                self.is_set_aside = True
+                log.warning("%s", not_replaced(self.path, working))
                 return
             with writing(self.path):
                 if self._final.exists() and stamp(self._final) != self._replaced:
@@ -96,8 +109,11 @@ class Destination:
 
 
 @contextmanager
-def whole_file(path: Path, force: bool) -> Iterator[Path]:
-    """The path to write, for a file that is of use only when it is whole."""
+def whole_file(path: Path, force: bool, is_input_whole: bool = True) -> Iterator[Path]:
+    """The path to write, for a file that is of use only when it is whole.
+
+    What is made from a damaged input replaces no file. It is left beside it, and that is an error.
+    """
     destination = Destination(path, force)
     try:
         yield destination.create()
@@ -106,7 +122,14 @@ def whole_file(path: Path, force: bool) -> Iterator[Path]:
         if isinstance(error, OSError):
             raise InputError(f"cannot write {path}: {error.strerror}") from None
         raise
-    destination.settle(is_whole=True)
+    destination.settle(is_input_whole)
+    check_replaced([destination])
+
+
+def check_replaced(files: Iterable[Destination]) -> None:
+    """A command must not succeed while an old file stands where its result is expected."""
+    if old := [str(file.path) for file in files if file.is_set_aside]:
+        raise InputError(f"the input is damaged or cut short, so the old {' and '.join(old)} stayed")
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from mien.pipeline.messages.packet import Packet
 from mien.pipeline.options import Sharing
 from mien.pipeline.outputs.base import Sink, Stream
 from mien.pipeline.outputs.destination import Destination, writing
-from mien.pipeline.outputs.text import EventsCsvFile, JsonLinesFile, StatesCsvFile, events_in, states_in
+from mien.pipeline.outputs.text import EventsCsvFile, EventsJsonFile, StatesCsvFile, StatesJsonFile
 
 
 def _video_file(path: Path, layout: Layout) -> Sink:
@@ -22,12 +22,12 @@ def _video_file(path: Path, layout: Layout) -> Sink:
 Formats = Mapping[str, Callable[[Path, Layout], Sink]]
 
 FORMATS: Formats = {
-    ".jsonl": lambda path, _: JsonLinesFile(path, states_in),
+    ".jsonl": lambda path, _: StatesJsonFile(path),
     ".csv": StatesCsvFile,
     ".mp4": _video_file,
 }
 EVENT_FORMATS: Formats = {
-    ".jsonl": lambda path, _: JsonLinesFile(path, events_in),
+    ".jsonl": lambda path, _: EventsJsonFile(path),
     ".csv": lambda path, _: EventsCsvFile(path),
 }
 

@@ -34,8 +34,8 @@ def _plain(value: object) -> object:
 class FoxgloveFile:
     """A frame's picture and annotations share one time, by which the viewer pairs them."""
 
-    def __init__(self, file: IO[bytes], camera: str, table: Table, has_pictures: bool) -> None:
-        self._camera, self._table, self._has_pictures = camera, table, has_pictures
+    def __init__(self, file: IO[bytes], camera: str, table: Table) -> None:
+        self._camera, self._table = camera, table
         self._columns = list(self._table.columns())
         self._mcap = Writer(file)
         self._mcap.start()
@@ -45,7 +45,7 @@ class FoxgloveFile:
     def write(self, packet: Packet) -> None:
         if frame := packet.frame:
             self._origin = self._origin or frame.unix_time - frame.t
-            if self._has_pictures:
+            if frame.has_picture:
                 picture = CompressedImage(
                     frame_id=self._camera, format="jpeg", data=frame.as_jpeg(JPEG_QUALITY)
                 )

@@ -13,7 +13,7 @@ from mien.pipeline.messages.packet import Packet
 from mien.pipeline.options import Sharing
 from mien.pipeline.outputs.base import Stream
 from mien.pipeline.outputs.destination import Destination
-from mien.pipeline.outputs.table import Table
+from mien.pipeline.outputs.table import Column, Table
 from mien.pipeline.outputs.text import events_in
 from mien.stages.errors import InputError
 
@@ -24,6 +24,22 @@ except (ImportError, RuntimeError):  # the second if it finds no liblsl
 
 GOODBYE_S = 0.3  # an outlet that is destroyed drops what it has not sent
 
+# XDF's types for the channels of a MoCap stream, by how a column's name ends.
+TYPES = {
+    "_x": "PositionX",
+    "_y": "PositionY",
+    "_z": "PositionZ",
+    "face_yaw": "OrientationH",
+    "face_pitch": "OrientationP",
+    "face_roll": "OrientationR",
+    "_confidence": "Confidence",
+}
+
+
+def _type_of(column: Column) -> str:
+    types = TYPES if column.field != "extra" else {}  # a step's names mean nothing to us
+    return next((kind for ending, kind in types.items() if column.name.endswith(ending)), "Misc")
+
 
 def _clock_offset() -> float:
     """LSL's clock less ours, from the tightest of three readings, since a thread may pause in one."""
@@ -33,14 +49,16 @@ def _clock_offset() -> float:
 
 
 class LslStreams:
-    """A stream of numbers for each slot, and one of events. Their rate is irregular, since frames drop."""
+    """A stream of numbers for each slot, at the source's rate, and one of events."""
 
     suffixes: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, options: Sharing, stream: Stream, files: Mapping[Path, Destination]) -> None:
         self._name, self._table = f"mien-{stream.config.camera}", Table(stream.layout)
         self._numbers = {place: each for place, each in enumerate(self._table.columns()) if each.is_number}
-        self._events = self._outlet("events", "Markers", pylsl.cf_string, ["label", "json"], ["", ""])
+        self._rate = stream.measure_rate() or pylsl.IRREGULAR_RATE
+        texts = [(label, "", "Markers") for label in ("label", "json")]
+        self._events = self._outlet("events", "Markers", pylsl.IRREGULAR_RATE, pylsl.cf_string, texts)
         self._slots: list[Any] = []
         self._open_slots(stream.slots)  # before the first frame, so that a recorder can be there for it
         self._t_offset = _clock_offset() + time.perf_counter()  # from the source's clock to LSL's
@@ -65,21 +83,25 @@ class LslStreams:
 
     def _open_slots(self, count: int) -> None:
         while len(self._slots) < count:
-            names, _, units = zip(*self._numbers.values(), strict=True)
-            self._slots.append(
-                self._outlet(f"{len(self._slots):02d}", "MoCap", pylsl.cf_double64, names, units)
-            )
+            channels = [(each.name, each.unit, _type_of(each)) for each in self._numbers.values()]
+            part = f"{len(self._slots):02d}"
+            self._slots.append(self._outlet(part, "MoCap", self._rate, pylsl.cf_double64, channels))
 
-    def _outlet(self, part: str, kind: str, format: int, labels: Sequence[str], units: Sequence[str]) -> Any:
+    def _outlet(
+        self, part: str, kind: str, rate: float, format: int, channels: Sequence[Sequence[str]]
+    ) -> Any:
+        """Each channel is its label, unit and type."""
         name = f"{self._name}-{part}"
         # By its source's id, an inlet finds the stream again when the run is restarted.
         source = f"{name}@{socket.gethostname()}"
-        info = pylsl.StreamInfo(name, kind, len(labels), pylsl.IRREGULAR_RATE, format, source)
-        channels = info.desc().append_child("channels")
-        for label, unit in zip(labels, units, strict=True):
-            channels.append_child("channel").append_child_value("label", label).append_child_value(
-                "unit", unit
-            )
+        info = pylsl.StreamInfo(name, kind, len(channels), rate, format, source)
+        listed = info.desc().append_child("channels")
+        for channel in channels:
+            described = listed.append_child("channel")
+            for key, value in zip(("label", "unit", "type"), channel, strict=True):
+                described.append_child_value(key, value)
+        # Or pyxdf would space the samples evenly, and so move all those round a dropped frame.
+        info.desc().append_child("synchronization").append_child_value("can_drop_samples", "true")
         try:
             return pylsl.StreamOutlet(info)
         except RuntimeError:

@@ -1,4 +1,4 @@
-"""Everyone who takes a run's or a replay's packets: subscribers, the dashboard and files."""
+"""Where a run's or a replay's packets go: subscribers, the dashboard and files."""
 
 import threading
 from collections.abc import Sequence
@@ -17,7 +17,6 @@ from mien.pipeline.options import Sharing, declarations, paths_in
 from mien.pipeline.outputs.base import OptionalSink, Sink, Stream
 from mien.pipeline.outputs.destination import Destination, check_suffix, check_targets
 from mien.pipeline.outputs.recordings import Recordings
-from mien.stages.errors import InputError
 
 if TYPE_CHECKING:
     from mien.pipeline.net.control import ControlService
@@ -39,7 +38,7 @@ class Outputs:
         self.files: list[Destination] = []
         self.is_whole = True  # if false at the close, `force` replaces no file
         self._publisher: Publisher | None = None
-        self._has_dashboard = False
+        self._has_dashboard = self._has_failed = False
         self._sinks: list[Sink] = []
         self._stack = ExitStack()
         self._asked_for: dict[type[OptionalSink], dict[Path, Destination]] = {}
@@ -73,7 +72,7 @@ class Outputs:
             from mien.pipeline.net.control import ControlService
             from mien.pipeline.net.preview import PreviewService
 
-            # A key that only our own dashboard knows is of no use to another host.
+            # Without --key only our own dashboard can connect, so bind to loopback.
             host = split_endpoint(self._publisher.endpoint)[0] if self.key else LOOPBACK
             key = self._page_key = self.key or Key.generate()
             preview = PreviewService(join_endpoint(host, self._settings.preview_port), key, stream.model)
@@ -87,7 +86,7 @@ class Outputs:
         for kind, files in self._asked_for.items():
             self._add(kind(self._options, stream, files))
 
-    def gather(self, state_topics: Sequence[str]) -> None:
+    def await_subscribers(self, state_topics: Sequence[str]) -> None:
         """Wait for the subscribers that were asked for. The dashboard starts later, so it is not counted."""
         if self._publisher and self._options.wait_for:
             self._publisher.wait_for(self._options.wait_for, state_topics)
@@ -111,14 +110,19 @@ class Outputs:
         for sink in self._sinks:
             try:
                 sink.write(packet)
-            except InputError:
+            except BaseException:  # Ctrl-C too, which may leave half a record
                 self._sinks.remove(sink)
+                self._has_failed = True
                 raise
+        if self.files and any(each.kind == "status" for each in packet.messages):  # so about once a second
+            for file in self.files:
+                file.check_exists()
 
     def close(self) -> None:
+        is_whole = self.is_whole and not self._has_failed
         with ExitStack() as settling:
             for file in self.files:
-                settling.push(lambda failure, *_, file=file: file.settle(self.is_whole and not failure))
+                settling.push(lambda failure, *_, file=file: file.settle(is_whole and not failure))
             self._stack.close()
 
     def _add(self, sink: Sink) -> None:

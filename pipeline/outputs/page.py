@@ -29,7 +29,7 @@ class PageProcess:
         self._pipe = child.stdin
         self._of_last_frame: list[Message] = []
         self._newest: list[Message] = []
-        # Said from here, where it can keep clear of the progress bar.
+        # This process prints the address, so that it does not break the progress bar.
         self._relay = threading.Thread(target=_relay_address, args=[child.stdout], daemon=True)
         self._relay.start()
         self._pipe.write(key.secret + b"\n")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mien.pipeline.recording.writer import Recorder
 
 
-def _less_drops(packet: Packet, count: int) -> Packet:
+def _without_earlier_drops(packet: Packet, count: int) -> Packet:
     """A recording counts drops from its own start."""
 
     def less(body: Map) -> Map:
@@ -42,27 +42,34 @@ class Recordings:
         self._stream, self._files = stream, files
         self._has_pictures = not isinstance(options, Options) or options.pictures
         self._name: str | None = None
+        self._destination: Destination | None = None
         self._dropped_before = 0
         self._recorder: Recorder | None = None
 
     def write(self, packet: Packet) -> None:
         if packet.recording != self._name:
-            self.close()
-            if self._name and (named := self._files.get(Path(self._name))):
-                named.settle(is_whole=True)  # whoever stopped it may read it at once
-            self._name = packet.recording
+            self._close_file()
+            if self._destination:
+                self._destination.settle(is_whole=True)  # whoever stopped it may read it at once
+            self._name, self._destination = packet.recording, None
         if self._name:
             with writing(path := Path(self._name)):
                 if packet.frame and not self._recorder:
-                    self._recorder = self._start(self._files.get(path) or Destination(path))
+                    self._destination = self._files.get(path) or Destination(path)
+                    self._recorder = self._start(self._destination)
                     self._dropped_before = packet.frame.dropped
                     # An interval event that ends on the first frame took place before the recording.
                     messages = [each for each in packet.messages if not is_interval(each.body)]
                     packet = replace(packet, messages=messages)
                 if self._recorder:
-                    self._recorder.write(_less_drops(packet, self._dropped_before))
+                    self._recorder.write(_without_earlier_drops(packet, self._dropped_before))
 
     def close(self) -> None:
+        self._close_file()
+        if self._destination:
+            self._destination.check_exists()
+
+    def _close_file(self) -> None:
         recorder, self._recorder = self._recorder, None
         if recorder and self._name:
             with writing(Path(self._name)):

@@ -54,6 +54,13 @@ class Table:
         return len(self._extras) - before
 
     def columns(self) -> Iterator[Column]:
+        """A step's `flag` is `extra_flag`, or `extra.flag` if a signal named `extra` has taken that."""
+        yield from (fixed := list(self._fixed_columns()))
+        taken = {column.name for column in fixed}
+        for name in self._extras:
+            yield Column(f"extra.{name}" if f"extra_{name}" in taken else f"extra_{name}", "extra", "")
+
+    def _fixed_columns(self) -> Iterator[Column]:
         def named(prefix: str, fields: tuple[str, ...], **units: str) -> Iterator[Column]:
             return (Column(prefix + field, field, (UNITS | units).get(field, "")) for field in fields)
 
@@ -72,7 +79,6 @@ class Table:
         yield from (Column(f"visible{index}", "visible", "") for index in range(layout.points or 0))
         yield from (Column(f"face_{name}", name, unit) for name, (_, unit) in NESTED.items() if layout.points)
         yield from named("", (*TIMING_VALUES, "markers"))
-        yield from (Column(f"extra_{name}", "extra", "") for name in self._extras)
 
     def row(self, state: Map) -> list[object]:
         """None where a value is nil, or the state is of a release that had no such field."""

@@ -2,9 +2,12 @@
 
 import csv
 import io
+import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -31,11 +34,14 @@ def _as_digit(truth: bool | None) -> str:
     return "" if truth is None else str(int(truth))
 
 
+def _csv_line(cells: Iterable[object]) -> str:
+    csv.writer(line := io.StringIO()).writerow(cells)
+    return line.getvalue()
+
+
 @lru_cache(maxsize=64)
 def _quoted(text: str) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow([text, ""])  # a blank alone on its line would be quoted
-    return line.getvalue().removesuffix("," + LINE_END)
+    return _csv_line([text, ""]).removesuffix("," + LINE_END)  # a blank alone on its line would be quoted
 
 
 # pandas guesses a column's type from each block of rows, and a block of blanks looks like numbers. So a
@@ -51,52 +57,92 @@ CELLS: dict[str, Callable[[Any], str]] = {
 }
 
 
-def states_in(packet: Packet) -> list[Map]:
-    return packet.states
+def _json_lines(maps: list[Map]) -> bytes:
+    return b"".join(orjson.dumps(each, option=orjson.OPT_APPEND_NEWLINE) for each in maps)
 
 
 def events_in(packet: Packet) -> list[Map]:
     return [message.body for message in packet.messages if message.kind == "event"]
 
 
-class JsonLinesFile:
-    def __init__(self, path: Path, lines_of: Callable[[Packet], list[Map]]) -> None:
-        self._file, self._lines_of = path.open("wb"), lines_of
+class _LinesFile:
+    """Ends at a whole line, even if the disk fills."""
 
-    def write(self, packet: Packet) -> None:
-        for line in self._lines_of(packet):
-            self._file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
-        self._file.flush()
+    def __init__(self, path: Path) -> None:
+        self._path, self._file = path, path.open("ab", buffering=0)
 
     def close(self) -> None:
         self._file.close()
 
+    def _append(self, lines: bytes) -> None:
+        written = 0
+        try:
+            while written < len(lines):
+                written += self._file.write(lines[written:])
+        except OSError:
+            with suppress(OSError):  # a pipe cannot take anything back
+                self._file.truncate(self._file.tell() - written)
+            raise
 
-class _CsvFile:
-    def __init__(self, path: Path, mode: str = "w") -> None:
-        self._file = path.open(mode, encoding="utf-8", newline="")
-        self._rows = csv.writer(self._file)
 
-    def close(self) -> None:
-        self._file.close()
+class _StatesFile(_LinesFile, ABC):
+    """A marker from a stall is in the next frame's states. If no frame follows, it is added to the last."""
 
-
-class EventsCsvFile(_CsvFile):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._rows.writerow(EVENT_COLUMNS)
+        self._last: list[Map] = []
+        self._late_markers: list[str] = []
+
+    @abstractmethod
+    def _lines(self, states: list[Map]) -> bytes: ...
 
     def write(self, packet: Packet) -> None:
+        if packet.states:
+            self._late_markers = []
+            self._append(self._lines(packet.states))
+            self._last = packet.states
+        else:
+            self._late_markers += (each["name"] for each in events_in(packet) if each["kind"] == "marker")
+
+    def close(self) -> None:
+        with closing(self._file):
+            if self._late_markers and self._file.seekable():
+                self._file.seek(-len(self._lines(self._last)), os.SEEK_END)
+                self._file.truncate()
+                marked = [
+                    each | {"markers": each.get("markers", []) + self._late_markers} for each in self._last
+                ]
+                self._append(self._lines(marked))
+
+
+class StatesJsonFile(_StatesFile):
+    def _lines(self, states: list[Map]) -> bytes:
+        return _json_lines(states)
+
+
+class EventsJsonFile(_LinesFile):
+    def write(self, packet: Packet) -> None:
+        self._append(_json_lines(events_in(packet)))
+
+
+class EventsCsvFile(_LinesFile):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._has_header = False
+
+    def write(self, packet: Packet) -> None:
+        lines = [] if self._has_header else [_csv_line(EVENT_COLUMNS)]
+        self._has_header = True
         for event in events_in(packet):
             values = map(event.get, EVENT_COLUMNS)
-            self._rows.writerow(_as_text(each) if isinstance(each, str) else each for each in values)
-        self._file.flush()
+            lines.append(_csv_line(_as_text(each) if isinstance(each, str) else each for each in values))
+        self._append("".join(lines).encode())
 
 
-class StatesCsvFile(_CsvFile):
+class StatesCsvFile(_StatesFile):
     def __init__(self, path: Path, layout: Layout) -> None:
         super().__init__(path)
-        self._path, self._table, self._has_header = path, Table(layout), False
+        self._table, self._has_header = Table(layout), False
         fields = (column.field for column in self._table.columns())
         self._cells = [(place, CELLS[field]) for place, field in enumerate(fields) if field in CELLS]
 
@@ -104,12 +150,16 @@ class StatesCsvFile(_CsvFile):
         added = self._table.widen(packet)
         if not self._has_header:
             self._has_header = True
-            self._rows.writerow(column.name for column in self._table.columns())
+            self._append(self._header())
         elif added:
             self._widen(added)
-        for row in map(self._table.row, packet.states):
-            self._file.write(self._line(row))
-        self._file.flush()
+        super().write(packet)
+
+    def _lines(self, states: list[Map]) -> bytes:
+        return "".join(map(self._line, map(self._table.row, states))).encode()
+
+    def _header(self) -> bytes:
+        return _csv_line(column.name for column in self._table.columns()).encode()
 
     def _line(self, row: list[object]) -> str:
         """orjson writes the numbers, eight times as fast as `csv` would."""
@@ -123,8 +173,8 @@ class StatesCsvFile(_CsvFile):
         return ",".join(cells) + LINE_END
 
     def _widen(self, added: int) -> None:
-        """By way of a copy, so that the file is whole at every moment. No cell holds a line end."""
-        if not self._path.is_file():
+        """Adds empty columns in a copy, so that the file is always whole. No cell holds a line end."""
+        if self._path.exists() and not self._path.is_file():
             raise InputError(
                 f"{self._path} is a pipe, so it cannot take a column for a step's new name; "
                 "return every name from the first frame on, with None for no value"
@@ -133,11 +183,11 @@ class StatesCsvFile(_CsvFile):
             copy = Path(folder, self._path.name)
             with self._path.open("rb") as old, copy.open("wb") as new:
                 next(old)
-                new.write(",".join(column.name for column in self._table.columns()).encode() + b"\r\n")
+                new.write(self._header())
                 new.writelines(row[:-2] + b"," * added + b"\r\n" for row in old)
             shutil.copymode(self._path, copy)
             self._file.close()  # or Windows would not replace it
             try:
                 copy.replace(self._path)
             finally:
-                super().__init__(self._path, "a")
+                self._file = self._path.open("ab", buffering=0)

@@ -33,7 +33,7 @@ class VideoFile:
 
     def write(self, packet: Packet) -> None:
         frame, stream = packet.frame, self._stream
-        if frame is None:
+        if frame is None or not frame.has_picture:
             return
         if self._origin is None:
             self._origin = frame.t

@@ -101,7 +101,7 @@ def model_sha256(files: dict[str, bytes]) -> str:
 
 
 def this_machine() -> str:
-    """All that decides how results are rounded."""
+    """The processor and library versions, which decide how results are rounded."""
     import cv2
 
     from mien.stages.kernels import compiler

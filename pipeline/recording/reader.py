@@ -1,17 +1,14 @@
-"""Reading a recording from any time on, which works whether or not it was finished."""
+"""Reading a recording from any time on, even if it is unfinished or damaged."""
 
-import struct
-from collections.abc import Generator, Iterator
+import math
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from functools import cached_property
 from itertools import count, dropwhile, groupby, tee
 from pathlib import Path
 
 from mcap import records
-from mcap.exceptions import InvalidMagic, McapError
 from mcap.reader import SeekingReader
-from mcap.stream_reader import CRCValidationError, StreamReader
-from zstandard import ZstdError
 
 from mien.pipeline.codec.decoder import Decoder
 from mien.pipeline.codec.packet_log import MAX_AHEAD
@@ -20,16 +17,15 @@ from mien.pipeline.messages.packet import CutShort, Frame, Packet
 from mien.pipeline.messages.wire import Map, Message
 from mien.pipeline.recording.chunks import after_chunks_before
 from mien.pipeline.recording.header import METADATA_NAME, Header
-from mien.pipeline.recording.segments import Entry
+from mien.pipeline.recording.records import MAX_RECORD_BYTES, UNREADABLE, Damage, Topics, read_records
+from mien.pipeline.recording.segments import StoredPacket
 from mien.stages.errors import InputError
 
-MAX_RECORD_BYTES = 512 << 20
 ROUNDING_S = 1e-3  # more than a log time can differ from its frame's
-UNREADABLE = (McapError, CRCValidationError, ZstdError, struct.error, ValueError, OverflowError, MemoryError)
 
 
-class _Stored(Message):
-    """Unpacked only once its `body` is asked for. A seek passes hundreds that nobody looks into."""
+class _LazyMessage(Message):
+    """Unpacked only once its `body` is asked for. A seek skips hundreds of them."""
 
     __slots__ = ("_path",)
 
@@ -62,51 +58,57 @@ class Recording:
     @cached_property
     def _indexed_topics(self) -> dict[int, str]:
         """Format 1 names each channel only once, and again in the index of a file that was finished."""
-        if self.header.format == 1:
-            with suppress(*UNREADABLE, OSError), self.path.open("rb") as file:
-                if summary := SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary():
-                    return {number: channel.topic for number, channel in summary.channels.items()}
+        return self._summary_topics() if self.header.format == 1 else {}
+
+    def _summary_topics(self) -> dict[int, str]:
+        with suppress(*UNREADABLE, OSError), self.path.open("rb") as file:
+            if summary := SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary():
+                return {number: channel.topic for number, channel in summary.channels.items()}
         return {}
 
     def require_pictures(self, otherwise: str) -> None:
         if not self.header.has_pictures:
             raise InputError(f"{self.path} was recorded with --no-pictures, so {otherwise}")
 
-    def packets(self, start: float = 0, pictures: bool = True) -> Generator[Packet, None, None]:
+    def packets(
+        self, start: float = 0, pictures: bool = True, on_damage: Callable[[str], None] | None = None
+    ) -> Generator[Packet, None, None]:
         """Packets as the run finished them, from the first frame with t >= `start`.
 
-        Each frame has its `pixels`, unless the recording has no pictures or `pictures` is false, which spares
-        decoding them. After the last packet it raises CutShort, if the file was.
+        A frame has no picture if the recording has none, if `pictures` is false, or if damage took video that
+        it needs. After the last packet it raises CutShort, if the file was, or if it is damaged and there
+        is no `on_damage` to be told on the way.
         """
         failures: list[Exception] = []
+        on_damage = on_damage or (lambda reason: failures.append(CutShort(reason)))
 
-        def readable(entries: Iterator[Entry]) -> Iterator[Entry]:
-            """Decoding reads ahead, and must not meet a failure before the frames in front of it are out."""
+        def readable(entries: Iterator[StoredPacket]) -> Iterator[StoredPacket]:
+            """Decoding reads ahead, so a failure is kept until the frames before it have been yielded."""
             try:
                 yield from entries
             except (CutShort, InputError) as failure:
                 failures.append(failure)
 
-        with closing(self._entries(self._byte_for(start, pictures))) as entries:
+        with closing(self._entries(self._byte_for(start, pictures), on_damage)) as entries:
             if pictures:
                 packets = self._with_pictures(readable(entries), start)
             else:
-                packets = (entry.packet for entry in _from(start, entries))
+                packets = (entry.packet for entry in _from(start, readable(entries)))
             for packet in packets:
                 packet.states = [each.body for each in packet.messages if each.kind == "state"]
                 yield packet
         if failures:
-            raise failures[0]
+            raise max(failures, key=lambda each: isinstance(each, InputError))  # the first, or a fatal one
 
-    def _with_pictures(self, entries: Iterator[Entry], start: float) -> Iterator[Packet]:
+    def _with_pictures(self, entries: Iterator[StoredPacket], start: float) -> Iterator[Packet]:
         segment = None
 
-        def segment_of(entry: Entry) -> int | None:
+        def segment_of(entry: StoredPacket) -> tuple[int | None, int]:
             nonlocal segment
             segment = (entry.video or {}).get("take") if entry.packet.frame else segment
-            return segment
+            return segment, entry.gaps
 
-        for number, group in groupby(entries, segment_of):
+        for (number, _), group in groupby(entries, segment_of):
             if number is None:
                 packets = (entry.packet for entry in _from(start, group))
             else:
@@ -115,14 +117,18 @@ class Recording:
                 start = 0
                 yield packet
 
-    def _decoded(self, segment: Iterator[Entry], start: float) -> Generator[Packet, None, None]:
+    def _decoded(self, segment: Iterator[StoredPacket], start: float) -> Generator[Packet, None, None]:
         entries, ahead = tee(segment)
         decoder, early = None, set()
-        for packet, video, _ in entries:
+        first = math.inf  # the serial of the first coded packet that has been read
+        for packet, video, coded, gaps in entries:
+            first = min(first, coded[0][0]) if coded else first
             if decoder is None and _is_early(packet, start):
                 early.add(video and video.get("serial"))
                 continue
-            if video and (frame := packet.frame):
+            if decoder is None and gaps and video and video["entry"] < first:  # its key frame was lost
+                early.add(video["serial"])
+            elif video and (frame := packet.frame):
                 try:
                     if decoder is None:
                         decoder = Decoder.like(video["setup"])
@@ -142,7 +148,7 @@ class Recording:
         byte = 0
         with suppress(CutShort, StopIteration):
             byte = after_chunks_before(self.path, (self._origin_s + start) * 1e9)
-            with closing(self._entries(byte)) as entries:
+            with closing(self._entries(byte, lambda _: None)) as entries:
                 if pictures and (video := next(_from(start, entries)).video):
                     return after_chunks_before(self.path, (self._origin_s + video["entry_t"]) * 1e9)
         return byte
@@ -150,37 +156,68 @@ class Recording:
     @cached_property
     def _origin_s(self) -> float:
         """The log time of t = 0, or a little before."""
-        with closing(self._records()) as stream:
+        with closing(read_records(self.path)) as stream:
             first = next(each for each in stream if isinstance(each, records.Message))
         return float(first.log_time / 1e9 - wire.unpack(first.data)["t"] - ROUNDING_S)
 
-    def _entries(self, byte: int) -> Generator[Entry, None, None]:
-        topics = dict(self._indexed_topics) if byte else {}
-        entry, sequence = Entry(Packet()), None
+    def _entries(self, byte: int, on_damage: Callable[[str], None]) -> Generator[StoredPacket, None, None]:
+        entry, sequence, gaps = StoredPacket(Packet()), None, 0
+        damage: Damage | None = None
         try:
-            for record in self._records(byte):
-                if isinstance(record, records.Channel):
-                    topics[record.id] = record.topic
-                elif isinstance(record, records.Message):
-                    if sequence not in (None, record.sequence):
+            for item in self._messages(byte):
+                if isinstance(item, Damage):
+                    damage = damage or item
+                    continue
+                topic, message = item
+                if message.sequence != sequence:
+                    if sequence is not None:
                         yield entry
-                        entry = Entry(Packet())
-                    sequence = record.sequence
-                    if record.channel_id not in topics:
-                        raise InputError(f"{self.path} is damaged: a message has no channel")
-                    entry = self._added(entry, topics[record.channel_id], record.data)
+                    if damage:
+                        gaps += (is_gap := message.sequence != (sequence or 0) + 1)
+                        on_damage(self._describe(damage, is_gap))
+                    entry, sequence, damage = StoredPacket(Packet(), gaps=gaps), message.sequence, None
+                entry = self._added(entry, topic, message.data)
         except CutShort:
             yield entry
             raise
         yield entry
+        if damage:
+            on_damage(self._describe(damage, is_gap=True))
 
-    def _added(self, entry: Entry, topic: str, data: bytes) -> Entry:
-        packet, message = entry.packet, _Stored(topic, data, self.path)
+    def _describe(self, damage: Damage, is_gap: bool) -> str:
+        loss = "the frames there are lost, and all others are read" if is_gap else "no frame is lost there"
+        return f"{self.path} is damaged after byte {damage.start}; {loss}"
+
+    def _messages(self, byte: int) -> Iterator[tuple[str, records.Message] | Damage]:
+        """Each with its topic."""
+        topics: dict[int, str | None] = {**self._indexed_topics} if byte else {}
+        for record in read_records(self.path, byte):
+            if isinstance(record, records.Message):
+                if record.channel_id not in topics:
+                    topics[record.channel_id] = self._topic_after(byte, record.channel_id)
+                topic = topics[record.channel_id]
+                yield (topic, record) if topic else Damage(byte, byte)
+            elif isinstance(record, Topics):
+                topics = {**record.by_channel, **topics}  # the first is surest: it lies in a checked chunk
+            elif isinstance(record, Damage):
+                yield record
+                byte = record.end
+
+    def _topic_after(self, byte: int, channel: int) -> str | None:
+        """For a channel whose own record was lost."""
+        with suppress(CutShort):
+            for record in read_records(self.path, byte):
+                if isinstance(record, Topics) and channel in record.by_channel:
+                    return record.by_channel[channel]
+        return self._summary_topics().get(channel)
+
+    def _added(self, entry: StoredPacket, topic: str, data: bytes) -> StoredPacket:
+        packet, message = entry.packet, _LazyMessage(topic, data, self.path)
         kind = message.kind
         try:
             if kind == "video":
                 coded = message.body["serial"], message.body["data"]
-                return Entry(packet, entry.video, [*entry.coded, coded])
+                return entry._replace(coded=[*entry.coded, coded])
             if kind == "frame":
                 body = message.body
                 facts = {name: body[name] for name in ("unix_time", "dropped", "commands")}
@@ -188,7 +225,7 @@ class Recording:
                     name: body[name] for name in ("has_rate", "is_repeat", "is_damaged") if name in body
                 }
                 packet.frame = Frame(body["frame"], body["t"], **facts)
-                return Entry(packet, body.get("video"), entry.coded)
+                return entry._replace(video=body.get("video"))
         except KeyError:
             raise message.damage() from None
         if kind == "image" and packet.frame:
@@ -200,12 +237,14 @@ class Recording:
     def _read_header(self) -> Header:
         files: dict[str, bytes] = {}
         try:
-            with closing(self._records()) as stream:
+            with closing(read_records(self.path)) as stream:
                 for record in stream:
                     if isinstance(record, records.Attachment):
                         files[record.name] = record.data
                     elif isinstance(record, records.Metadata) and record.name == METADATA_NAME:
                         return Header.parse(record.metadata, files, str(self.path))
+                    elif isinstance(record, Damage):
+                        raise ValueError
                     elif isinstance(record, records.Message):
                         break
         except InputError:
@@ -216,36 +255,14 @@ class Recording:
             raise InputError(f"{self.path} is damaged: its header cannot be read") from None
         raise InputError(f"{self.path} is not a recording made by `mien run --record`")
 
-    def _records(self, byte: int = 0) -> Generator[records.McapRecord, None, None]:
-        try:
-            file = self.path.open("rb")
-        except OSError as error:
-            raise InputError(f"cannot read {self.path}: {error.strerror}") from None
-        with file:
-            file.seek(byte)
-            try:
-                for record in StreamReader(
-                    file, skip_magic=byte > 0, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES
-                ).records:
-                    if isinstance(record, records.Footer) and record.summary_start:
-                        return
-                    yield record
-            except InvalidMagic:
-                if file.tell() <= 8:
-                    raise InputError(f"{self.path} is not an MCAP recording") from None
-            except UNREADABLE:
-                if file.read(1):
-                    raise InputError(f"{self.path} is damaged before byte {file.tell()}") from None
-        raise CutShort(f"{self.path} was cut short; all that was written before the cut has been read")
-
 
 def _is_early(packet: Packet, start: float) -> bool:
     return start > 0 and not (packet.frame and packet.frame.t >= start)
 
 
-def _from(start: float, entries: Iterator[Entry]) -> Iterator[Entry]:
+def _from(start: float, entries: Iterator[StoredPacket]) -> Iterator[StoredPacket]:
     return dropwhile(lambda entry: _is_early(entry.packet, start), entries)
 
 
-def _coded_from(serial: int, entries: Iterator[Entry]) -> Iterator[tuple[int, bytes]]:
+def _coded_from(serial: int, entries: Iterator[StoredPacket]) -> Iterator[tuple[int, bytes]]:
     return (each for entry in entries for each in entry.coded if each[0] >= serial)

@@ -18,12 +18,13 @@ from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.wire import Map
 
 
-class Entry(NamedTuple):
+class StoredPacket(NamedTuple):
     """A packet as it is in the file."""
 
     packet: Packet
     video: Map | None = None  # where its picture is, unless that is a still
     coded: Sequence[tuple[int, bytes]] = ()
+    gaps: int = 0  # in reading: how many times before it damage has taken frames
 
 
 class Segments:
@@ -31,14 +32,13 @@ class Segments:
         self._held: deque[Packet] = deque()
         self._coded: deque[tuple[int, bytes]] = deque()  # not yet written; their serials have no gap
         self._source_segment: int | None = None
-        self._newest = (
-            self._barred
-        ) = -1  # serials: the last that came, and the last that may begin no segment
+        self._newest = -1  # the last serial that came
+        self._barred = -1  # a segment may begin only after this serial
         self._count, self._is_running = 0, False
         self._written: deque[tuple[int, float]] = deque(maxlen=MAX_AHEAD)  # last serials, and their frames' t
         self._entry, self._entry_t = -1, 0.0
 
-    def add(self, packet: Packet) -> Iterator[Entry]:
+    def add(self, packet: Packet) -> Iterator[StoredPacket]:
         """The entries that can now be written, in order."""
         frame = packet.frame
         coded = frame.coded if frame else None
@@ -48,19 +48,19 @@ class Segments:
         elif frame or (self._held and packet.source.get("state") == "lost"):
             yield from self.end()
         if not self._is_running:
-            yield Entry(packet)
+            yield StoredPacket(packet)
             return
         self._held.append(packet)
         yield from self._released(coded["shown"] if coded else -1)
 
-    def end(self) -> Iterator[Entry]:
-        """Those that still wait become stills."""
+    def end(self) -> Iterator[StoredPacket]:
+        """Ends the segment. Frames that are still held back are stored as stills."""
         self._is_running = False
         self._barred = max(self._barred, self._newest)
         while self._held:
-            yield Entry(self._held.popleft())
+            yield StoredPacket(self._held.popleft())
 
-    def _follow(self, coded: Coded) -> Iterator[Entry]:
+    def _follow(self, coded: Coded) -> Iterator[StoredPacket]:
         packets = coded["packets"]
         if coded["take"] != self._source_segment or (packets and packets[0][0] != self._newest + 1):
             yield from self.end()
@@ -75,25 +75,25 @@ class Segments:
         while self._coded and self._coded[0][0] < (entry if may_begin else coded["shown"]):
             self._coded.popleft()
         self._barred = max(self._barred, entry)
-        if not (may_begin and self._coded and self._coded[0][0] == entry and self._give(frame, coded)):
+        if not (may_begin and self._coded and self._coded[0][0] == entry and self._reproduces(frame, coded)):
             return False
         self._count, self._entry = self._count + 1, -1
         self._written.clear()
         return True
 
-    def _give(self, frame: Frame, coded: Coded) -> bool:
-        """Whether the packets alone give the frame. A decoder may have been told more than its setup."""
+    def _reproduces(self, frame: Frame, coded: Coded) -> bool:
+        """Whether these packets alone decode to the frame. The source's decoder may have had more state."""
         decoder = Decoder.like(coded["setup"])
         for picture in decoder.play(self._coded):
             if picture.pts == coded["serial"]:
                 return np.array_equal(decoder.show(picture, coded["look"])[0], frame.pixels)
         return False
 
-    def _released(self, shown: int) -> Iterator[Entry]:
+    def _released(self, shown: int) -> Iterator[StoredPacket]:
         while self._held:
             frame = self._held[0].frame
             if not (frame and (coded := frame.coded)):
-                yield Entry(self._held.popleft())
+                yield StoredPacket(self._held.popleft())
                 continue
             if coded["needs"] > shown:
                 return
@@ -106,11 +106,11 @@ class Segments:
                 self._entry = coded["entry"]
                 self._entry_t = next(t for serial, t in self._written if serial >= self._entry)
             video = {
-                "take": self._count,
+                "take": self._count,  # the segment
                 "serial": coded["serial"],
                 "entry": self._entry,
                 "entry_t": self._entry_t,
                 "setup": coded["setup"],
                 "look": coded["look"],
             }
-            yield Entry(self._held.popleft(), video, packets)
+            yield StoredPacket(self._held.popleft(), video, packets)

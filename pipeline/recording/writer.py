@@ -7,14 +7,15 @@ from pathlib import Path
 
 import cv2
 from mcap.data_stream import RecordBuilder
-from mcap.records import Channel, DataEnd, Footer
+from mcap.records import DataEnd, Footer
 from mcap.writer import MCAP0_MAGIC, Writer
 
 from mien.pipeline.messages import wire
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.schema import MESSAGES
 from mien.pipeline.recording.header import METADATA_NAME, Header
-from mien.pipeline.recording.segments import Entry, Segments
+from mien.pipeline.recording.records import topics_record
+from mien.pipeline.recording.segments import Segments, StoredPacket
 
 FLUSH_S = 0.4  # of wall time or of the source's, whichever passes first
 FLUSH_BYTES = 2 << 20
@@ -48,7 +49,7 @@ class _SealedFile:
         try:
             self._append(self._pending + seal)
         except OSError:
-            # The last seal had this room, so it fits again even on a full disk.
+            # Put the last footer back. It was there before, so it fits even on a full disk.
             with suppress(OSError):
                 self._file.truncate(self._length + len(self.SEAL))
                 self._append(self.SEAL)
@@ -72,17 +73,20 @@ class Recorder:
     def __init__(self, path: Path, header: Header) -> None:
         self.path, self._header = path, header
         self._file: _SealedFile | None = None
-        self._channels: dict[tuple[str, str], Channel] = {}
+        self._channels: dict[tuple[str, str], int] = {}  # by topic and encoding
         self._segments = Segments()
+        self._has_begun = False
         self._sequence = self._unflushed_bytes = 0
         self._t = self._flushed_t = self._flushed_at = 0.0
 
     def write(self, packet: Packet) -> None:
         try:
-            if packet.frame and not self._sequence:
+            if packet.frame and not self._has_begun:
                 self._start(packet.frame)
             if self._file:
-                for entry in self._segments.add(packet) if self._header.has_pictures else [Entry(packet)]:
+                for entry in (
+                    self._segments.add(packet) if self._header.has_pictures else [StoredPacket(packet)]
+                ):
                     self._add(entry)
         except OSError:
             self._abandon()
@@ -105,7 +109,7 @@ class Recorder:
             self._file = None
 
     def _start(self, frame: Frame) -> None:
-        self._file = _SealedFile(self.path)
+        self._has_begun, self._file = True, _SealedFile(self.path)
         self._origin = frame.unix_time - frame.t
         self._mcap = Writer(self._file, chunk_size=NEVER)  # type: ignore[arg-type]
         self._mcap.start()
@@ -113,9 +117,9 @@ class Recorder:
             self._mcap.add_attachment(0, self._log_time(frame.t), name, "application/octet-stream", data)
         self._mcap.add_metadata(METADATA_NAME, self._header.metadata())
 
-    def _add(self, entry: Entry) -> None:
+    def _add(self, entry: StoredPacket) -> None:
         packet = entry.packet
-        self._sequence += 1
+        self._sequence += bool(packet.frame or packet.messages)  # so that a jump in it shows a loss
         if frame := packet.frame:
             self._t = frame.t
             camera = self._header.config.camera
@@ -135,7 +139,7 @@ class Recorder:
                 coded = wire.pack({"serial": serial, "data": data})
                 self._add_message(wire.topic_of("video", camera), "msgpack", coded)
             if self._header.has_pictures and not entry.video:
-                still = frame.encoded or cv2.imencode(".png", frame.pixels)[1].tobytes()
+                still = frame.own_jpeg() or frame.encoded or cv2.imencode(".png", frame.pixels)[1].tobytes()
                 self._add_message(wire.topic_of("image", camera), "jpeg" if frame.is_jpeg else "png", still)
         for message in packet.messages:
             self._add_message(message.topic, "msgpack", message.payload)
@@ -144,13 +148,9 @@ class Recorder:
             self._flush()
 
     def _flush(self) -> None:
-        """The channels are said again after each chunk, so that reading may begin there."""
         assert self._file
         self._mcap.flush()
-        records = RecordBuilder()
-        for channel in self._channels.values():
-            channel.write(records)
-        self._file.write(records.end())
+        self._file.write(topics_record({number: topic for (topic, _), number in self._channels.items()}))
         self._unflushed_bytes, self._flushed_t, self._flushed_at = 0, self._t, time.monotonic()
 
     def _add_message(self, topic: str, encoding: str, data: bytes) -> None:
@@ -160,13 +160,10 @@ class Recorder:
             if model := MESSAGES.get(topic.partition("/")[0]):
                 text = json.dumps(model.model_json_schema())
                 schema = self._mcap.register_schema(f"mien.{model.__name__}", "jsonschema", text.encode())
-            number = self._mcap.register_channel(topic, encoding, schema)
-            self._channels[topic, encoding] = Channel(
-                id=number, topic=topic, message_encoding=encoding, metadata={}, schema_id=schema
-            )
+            self._channels[topic, encoding] = self._mcap.register_channel(topic, encoding, schema)
         stamp = self._log_time(self._t)
         self._mcap.add_message(
-            self._channels[topic, encoding].id, stamp, data, stamp, self._sequence % (1 << 32)
+            self._channels[topic, encoding], stamp, data, stamp, self._sequence % (1 << 32)
         )
         self._unflushed_bytes += len(data)
 

@@ -2,20 +2,24 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Iterator
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import chain, islice
+from itertools import islice
 
 from mien.configs.schema import Config
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import CutShort, Frame
 from mien.pipeline.messages.wire import Map
+from mien.pipeline.sources.rate import FRAMES_FOR_RATE, rate_of
 from mien.pipeline.sources.reading import WHOLE, Reading
 from mien.pipeline.sources.repeats import with_repeats_marked
 from mien.stages.errors import InputError
 from mien.stages.image import Box
 
 Frames = Generator[Frame, None, None]
+
+MAX_AHEAD_BYTES = 200 << 20  # of pictures that are read early, to measure the rate
 
 
 class Source(ABC):
@@ -31,6 +35,7 @@ class Source(ABC):
     opening: Map | None = None  # the `follow` command that starts on its own targets
     reference: Box | None = None  # where its run's --reference is in the first frame
     had_reference = False  # even if that is lost there, or turned
+    last_markers: Sequence[Map] = ()  # the events of those that came after its last frame
     has_faces = False  # whether its run could follow faces
     needs_targets = False  # whether it followed boxes or named people, so that any face will not do
 
@@ -45,6 +50,10 @@ class Source(ABC):
     def frames(self, limit: int | None) -> Iterable[Frame | None]:
         """As a run takes them. It will stop after `limit`."""
         return self
+
+    @abstractmethod
+    def measure_rate(self) -> float | None:
+        """Frames a second, if that can be known. Asked before any frame is taken."""
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame | None]:
@@ -71,10 +80,25 @@ class FiniteSource(Source):
             part = f"from {reading.start or 0:g} s {until}" if reading.is_part else "that can be decoded"
             raise InputError(f"{name} holds no frame {part}") from None
         self.has_rate = self.first.has_rate
+        self._ahead = deque([self.first])
+        self._failure: Exception | None = None  # met in reading ahead
 
     def __iter__(self) -> Iterator[Frame]:
-        self.first.arrived = time.perf_counter()  # the run's start-up is not this frame's latency
-        return chain([self.first], self._frames)
+        while self._ahead:
+            self._ahead[0].arrived = time.perf_counter()  # the run's start-up is not this frame's latency
+            yield self._ahead.popleft()
+        if self._failure:
+            raise self._failure
+        for frame in self._frames:  # noqa: UP028 (`yield from` would close them when one reader leaves)
+            yield frame
+
+    def measure_rate(self) -> float | None:
+        count = min(FRAMES_FOR_RATE - 1, max(MAX_AHEAD_BYTES // self.first.pixels.nbytes, 1))
+        try:
+            self._ahead += islice(self._frames, count)
+        except Exception as failure:
+            self._failure = failure
+        return rate_of([(each.number, each.t) for each in self._ahead if each.has_rate])
 
     def frames(self, limit: int | None) -> Iterable[Frame]:
         return with_repeats_marked(islice(self, limit), self.name) if self.may_repeat else self

@@ -30,6 +30,11 @@ class DemoSource(Source):
         frames = round(RATE_HZ * sum(phase.seconds for phase in SCRIPT))
         return None if self._loop else self._reading.count(frames, self._reading.fps or RATE_HZ)
 
+    def measure_rate(self) -> float:
+        from mien.pipeline.sources.demo_scene import RATE_HZ
+
+        return self._reading.fps or RATE_HZ
+
     def __iter__(self) -> Iterator[Frame]:
         return iter(open_pairs(self._pairs(), self.name, self._reading))
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from mien.pipeline.messages.coded import Coded, joined
 from mien.pipeline.messages.packet import Frame
 from mien.pipeline.net.sockets import POLL_S
 from mien.pipeline.sources.base import Source
+from mien.pipeline.sources.rate import FRAMES_FOR_RATE, rate_of
 from mien.pipeline.sources.reading import Reading
 from mien.stages.errors import InputError
 from mien.stages.image import Image
@@ -16,6 +18,7 @@ from mien.stages.image import Image
 FIRST_RETRY_S, LAST_RETRY_S = 0.1, 1.0
 MAX_CLOCK_ERROR_S = 2.0  # a source's clock that strays further from ours is set again
 TICK_S = 1e-6
+MEASURING_S = 2.0  # the longest wait for frames to measure the rate by
 
 
 @dataclass(slots=True)
@@ -49,6 +52,7 @@ class LiveSource(Source):
         self._newest: Frame | None = None
         self._failure: Exception | None = None
         self._count, self._last_t = 0, 0.0
+        self._recent: deque[tuple[int, float]] = deque(maxlen=FRAMES_FOR_RATE)  # frames' numbers and times
         self._last_arrival = time.perf_counter()
         self._clock_offset: float | None = None
         self._thread = threading.Thread(target=self._drain, name="mien-drain", daemon=True)
@@ -64,6 +68,12 @@ class LiveSource(Source):
                         f"{self.name} gave no frame in {timeout_s:g} s; see capture.open_timeout_s"
                     )
                 self._changed.wait(POLL_S)
+
+    def measure_rate(self) -> float | None:
+        """As frames come, since a camera often gives fewer than it states."""
+        with self._changed:
+            self._changed.wait_for(lambda: len(self._recent) == FRAMES_FOR_RATE, MEASURING_S)
+            return rate_of(self._recent)
 
     def __iter__(self) -> Iterator[Frame | None]:
         origin: tuple[int, float] | None = None
@@ -131,4 +141,5 @@ class LiveSource(Source):
         with self._changed:
             frame.coded = joined(self._newest.coded if self._newest else None, shot.coded)
             self._newest = frame
+            self._recent.append((frame.number, frame.t))
             self._changed.notify()

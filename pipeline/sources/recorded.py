@@ -22,10 +22,12 @@ class RecordedSource(FiniteSource):
     def __init__(self, path: Path, reading: Reading = WHOLE) -> None:
         recording = Recording(path)
         recording.require_pictures("it cannot be tracked again")
-        packets = recording.packets(0 if reading.fps else reading.start or 0)  # it seeks by the stored `t`
+        start = 0 if reading.fps else reading.start or 0  # it seeks by the stored `t`
+        packets = recording.packets(start, on_damage=self.note_damage)
         super().__init__(str(path), self._frames_of(packets, reading.fps), reading=reading)
-        if not (reading.start or reading.rotate):  # either makes the stored boxes wrong
-            self.opening = next((each for each in self.first.commands if each["command"] == "follow"), None)
+        follow = next((each for each in self.first.commands if each["command"] == "follow"), None)
+        if follow and not (reading.start or reading.rotate):  # either makes the stored boxes wrong
+            self.opening = follow
         elif self._states and self._states[0]["face"] is None:
             self.needs_targets = True
             self.opening = None if reading.rotate else _following_boxes(self._states)
@@ -53,7 +55,11 @@ class RecordedSource(FiniteSource):
 
     def _frames_of(self, packets: Iterator[Packet], fps: float | None) -> Frames:
         for packet in packets:
-            if frame := packet.frame:
+            events = [each.body for each in packet.messages if each.kind == "event"]
+            markers = [each for each in events if each["kind"] == "marker"]
+            markers = [each | {"t": each["frame"] / fps} for each in markers] if fps else markers
+            self.last_markers = () if packet.frame else [*self.last_markers, *markers]
+            if (frame := packet.frame) and frame.has_picture:
                 self._states = packet.states
                 frame.extras = [state.get("extra", {}) for state in packet.states]
                 if fps:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from mien.configs.schema import Config
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import CutShort, Frame, Packet
-from mien.pipeline.messages.wire import Map, new_message
+from mien.pipeline.messages.wire import Map, Message, new_message
 from mien.pipeline.sources.base import Source
 from mien.pipeline.steps.commands import Commands
 from mien.pipeline.steps.markers import sent_before
@@ -54,6 +54,7 @@ class Capture:
             log.warning("%s", cut)
         last = self._commands.idle()  # says how the source ended
         last.is_last = True
+        last.messages += self._last_markers()
         yield last
 
     def _packets(self) -> Iterator[Packet]:
@@ -102,6 +103,11 @@ class Capture:
                     break
                 except TimeoutError:
                     yield self._commands.idle()
+
+    def _last_markers(self) -> list[Message]:
+        events = () if self._stop.is_set() else self._source.last_markers
+        camera = self._config.camera
+        return [new_message("event", camera, each["t"], each | {"camera": camera}) for each in events]
 
     def _note(self, receipt: Map) -> None:
         self._commands.receipt, self.wants_systems = receipt, receipt["wants_systems"]

@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 
 from mien.pipeline.messages.legend import FLAG_STYLES
 from mien.pipeline.outputs.destination import check_suffix, check_targets, whole_file
+from mien.pipeline.outputs.report.fonts import fonts_for
 from mien.pipeline.outputs.report.modes import describe, intervals_of
 from mien.pipeline.outputs.report.series import Series, SignalSeries, SlotSeries
 from mien.stages.behaviour.detectors import DETECTORS, detectors_by_kind
@@ -33,8 +34,8 @@ def write_report(path: Path, out: Path, only_slot: int | None, force: bool) -> N
     check_suffix(out, FORMATS)
     check_targets([out], force, [path])
     with rc_context(STYLE):  # type: ignore[arg-type]
-        figure = draw(Series(path), path.name, only_slot)
-        with whole_file(out, force) as file:
+        figure = draw(series := Series(path), path.name, only_slot)
+        with whole_file(out, force, series.is_whole) as file, fonts_for(figure):
             figure.savefig(file, format=out.suffix[1:].lower(), dpi=120)
 
 

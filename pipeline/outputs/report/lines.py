@@ -7,7 +7,7 @@ from pathlib import Path
 import orjson
 from pydantic import ValidationError
 
-from mien.pipeline.messages.notices import log
+from mien.pipeline.messages.packet import CutShort
 from mien.pipeline.messages.schema import State
 from mien.pipeline.messages.wire import MAX_MESSAGE_BYTES, Map
 from mien.stages.behaviour import SlotBehaviour
@@ -15,7 +15,7 @@ from mien.stages.errors import InputError
 
 
 class EventsOfStates:
-    """`--out FILE.jsonl` holds states alone, but they are all that markers and a face's events come from."""
+    """Recomputes markers and interval events for `--out FILE.jsonl`, which holds only states."""
 
     def __init__(self) -> None:
         self._events: list[Map] = []
@@ -57,7 +57,7 @@ def messages_in(path: Path) -> Iterator[tuple[str, Map]]:
                 except orjson.JSONDecodeError:
                     if number == 1 or line.endswith("\n") or file.read(1):
                         raise InputError(f"{path}, line {number}: it is not one whole JSON message") from None
-                    log.warning("%s was cut short in line %d", path, number)
+                    raise CutShort(f"{path} was cut short in line {number}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; give a .jsonl or .mcap file that mien wrote") from None
     except OSError as error:

@@ -66,7 +66,7 @@ class Series:
     def __init__(self, path: Path | None = None) -> None:
         self.slots: defaultdict[tuple[str, int], SlotSeries] = defaultdict(SlotSeries)
         self.markers: list[tuple[float, str]] = []
-        self.has_rate = True
+        self.has_rate = self.is_whole = True
         self._config: Config | None = None
         self._stand_in: EventsOfStates | None = None  # recomputes events, unless the file holds its own
         if path:
@@ -82,7 +82,7 @@ class Series:
     def _read(self, path: Path) -> None:
         messages = self._recorded(path) if path.suffix.lower() == ".mcap" else messages_in(path)
         self._stand_in = None if path.suffix.lower() == ".mcap" else EventsOfStates()
-        for place, message in messages:
+        for place, message in self._until_cut(messages):
             try:
                 self._add(message)
             except InputError as error:
@@ -134,8 +134,12 @@ class Series:
 
         recording = Recording(path)
         self._config = recording.header.config
+        for packet in recording.packets(pictures=False):
+            yield from ((each.topic, each.body) for each in packet.messages)
+
+    def _until_cut(self, messages: Iterator[tuple[str, Map]]) -> Iterator[tuple[str, Map]]:
         try:
-            for packet in recording.packets(pictures=False):
-                yield from ((each.topic, each.body) for each in packet.messages)
+            yield from messages
         except CutShort as cut:
+            self.is_whole = False
             log.warning("%s", cut)

@@ -1,7 +1,7 @@
 """Packets are plain data, and a link carries them by reference or as bytes."""
 
 import copy
-import sys
+import os
 from dataclasses import fields
 
 import numpy as np
@@ -104,8 +104,8 @@ def test_other_bytes_decode_or_raise_value_error(noise, place, value):
             assert "mien" in str(error)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="shelves are Linux's")
-def test_a_shared_memory_spares_the_socket_and_opens_only_to_its_own_token():
+@pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="this Python has no memfd")
+def test_shared_memory_spares_the_socket_and_opens_only_to_its_own_token():
     image, shared_memory = scenes.object_frame(0), new_shared_memory()
     (header,) = encode(Packet(Frame(0, 0.0, image)), shared_memory)
     taken = decode([header]).frame.image

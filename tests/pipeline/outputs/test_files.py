@@ -1,13 +1,18 @@
+import csv
+import json
+import warnings
+
 import av
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import font_manager, get_data_path
 from support import scenes
 from support.processes import mien, read_jsonl, refusal
 from support.scenes import BOX
 
 from mien.pipeline import track
-from mien.pipeline.outputs.report.figure import draw, stretches
+from mien.pipeline.outputs.report.figure import draw, stretches, write_report
 from mien.pipeline.outputs.report.series import Series
 
 
@@ -112,3 +117,25 @@ def test_the_videos_text_covers_none_of_the_picture(tmp_path):
     changed[95:135, 95:225] = False
     assert not changed.any()
     assert all(rows.max() > 100 for rows in np.array_split(shown[240:], 8))
+
+
+def test_a_signal_named_extra_and_a_steps_flag_get_a_column_each(tmp_path):
+    config = {"signals": {name: {"channels": ["centre_x"]} for name in ("extra", "extra_b")}}
+    step = lambda frame, state: {"flag": 7, "b_reason": 8, "n": 9}  # noqa: E731
+    list(track(scenes.object_pairs(3), boxes=[BOX], config=config, steps=[step], out=tmp_path / "s.csv"))
+    header, row, *_ = csv.reader((tmp_path / "s.csv").read_text().splitlines())
+    cells = dict(zip(header, row, strict=True))
+    assert len(cells) == len(header) and cells["extra_flag"] == "undetermined"
+    assert [float(cells[name]) for name in ("extra.flag", "extra.b_reason", "extra_n")] == [7, 8, 9]
+
+
+def test_a_report_finds_a_font_for_a_marker_or_says_once_that_there_is_none(tmp_path, caplog, monkeypatch):
+    own = [each for each in font_manager.fontManager.ttflist if get_data_path() in each.fname]
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", own)  # where only STIX has the circled letter
+    states = list(track(scenes.object_pairs(9), boxes=[BOX]))
+    states[3]["markers"] = ["开始 \N{CIRCLED LATIN CAPITAL LETTER A}"]
+    (tmp_path / "s.jsonl").write_text("".join(json.dumps(each) + "\n" for each in states))
+    with warnings.catch_warnings(action="error"):
+        write_report(tmp_path / "s.jsonl", tmp_path / "s.svg", None, force=False)
+    assert caplog.messages == ["no installed font has 始开, so the figure shows boxes there"]
+    assert "STIXGeneral" in (tmp_path / "s.svg").read_text("utf-8")

@@ -3,14 +3,21 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import lsl
+import pyxdf
+from support import lsl, scenes
 from support.processes import Watcher, free_endpoint, free_port, until
 
-from mien.pipeline import Control
+from mien.pipeline import Control, track
+from mien.pipeline.options import Options
+from mien.pipeline.recording.reader import Recording
+from mien.pipeline.recording.writer import Recorder
+from mien.pipeline.run import Run
 
 
 @pytest.fixture
@@ -51,6 +58,10 @@ def test_an_inlet_gets_every_state_and_event_at_its_time_of_capture(heard, face_
         "Hz",
         "s",
     ]
+    types = dict(zip(states["labels"], states["types"], strict=True))
+    named = ("point8_y", "face_yaw", "face_confidence", "head_frequency_hz")
+    assert [types[name] for name in named] == ["PositionY", "OrientationH", "Confidence", "Misc"]
+    assert states["rate"] > 0 == events["rate"]
     assert np.median(np.abs(states["times"] - table.unix_time)) < 0.002
     assert [json.loads(each) for _, each in events["samples"]] == watcher.of("event")
     labels = [label for label, _ in events["samples"]]
@@ -63,6 +74,47 @@ def test_a_replay_is_stamped_as_it_is_played(heard, face_recording):
     states, _, table = finish()
     assert len(states["times"]) == len(table) == 100 and states["times"][0] > table.unix_time.max()
     assert states["times"][-1] - states["times"][0] >= table.t.max() / 2 - 0.005
+
+
+def test_pyxdf_sees_the_rate_and_keeps_the_times_round_dropped_frames(heard, tmp_path):
+    list(track(scenes.object_pairs(60), boxes=[scenes.BOX], record=tmp_path / "whole.mcap", pictures=False))
+    whole = Recording(tmp_path / "whole.mcap")
+    with closing(Recorder(tmp_path / "r.mcap", whole.header)) as recorder:
+        for packet in whole.packets():
+            if not (packet.frame and 10 <= packet.frame.number < 25):
+                recorder.write(packet)
+    states, *_ = heard("replay", "r.mcap")[2]()
+    lsl.write_xdf(tmp_path / "s.xdf", states)
+    (stream,), _ = pyxdf.load_xdf(tmp_path / "s.xdf", synchronize_clocks=False)
+    assert float(stream["info"]["nominal_srate"][0]) == 30
+    assert len(states["times"]) == 45 and stream["time_stamps"].tolist() == states["times"]
+
+
+@pytest.mark.skipif(not find_spec("mne_lsl"), reason="mne-lsl has no wheel for this platform")
+def test_mne_lsl_filters_and_epochs_a_stream(start, tmp_path):
+    environment = lsl.on_loopback(tmp_path, min(free_port(), 65000)) | {"_MNE_FAKE_HOME_DIR": str(tmp_path)}
+    list(track(scenes.object_pairs(20), boxes=[scenes.BOX], record=tmp_path / "r.mcap", pictures=False))
+    start("replay", "r.mcap", "--loop", "--lsl", "--publish", free_endpoint(), env=environment)
+    command = [sys.executable, lsl.__file__, "mne", "mien-cam0-00"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    rate, mean, spread, epoch = json.loads(done.stdout.splitlines()[-1])
+    assert (rate, epoch) == (30, [1, 2, 21])
+    assert abs(mean) < 3 and spread == pytest.approx(12 / np.sqrt(2), rel=0.2)  # the sway, without its offset
+
+
+def test_the_rate_is_the_sources_and_measuring_it_loses_no_frame(object_video, camera, tmp_path):
+    def rate_and_frames(source, **options):
+        with closing(Run(source, Options(boxes=[scenes.BOX], frames=40, **options))) as run:
+            return run.source.measure_rate(), [each.frame.number for each in run if each.frame]
+
+    assert rate_and_frames(object_video) == (30, list(range(40)))
+    assert rate_and_frames(object_video, fps=240)[0] == 240
+    assert rate_and_frames(scenes.object_pairs(5, fps=25)) == (25, list(range(5)))
+    assert rate_and_frames(scenes.object_pairs(1))[0] is None
+    for number, picture in enumerate(camera.pictures):
+        (tmp_path / f"{number}.jpg").write_bytes(picture)
+    assert rate_and_frames(tmp_path)[0] is None
 
 
 def test_without_the_extra_it_says_what_to_install(object_video):

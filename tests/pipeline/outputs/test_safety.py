@@ -1,24 +1,24 @@
 """No file is lost or mixed, however a run ends."""
 
+import copy
+import csv
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
-from contextlib import closing
 from itertools import chain
 
 import av
 import numpy as np
 import pytest
 from support import scenes
-from support.processes import MIEN, mien, read_jsonl, until
+from support.processes import MIEN, mien, read_jsonl, until, untimed
 from support.scenes import BOX, BOX_OPTION
 
 from mien.pipeline import replay, track
-from mien.pipeline.options import Options
-from mien.pipeline.run import Run
 from mien.stages.errors import InputError
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals, limits or modes")
@@ -174,12 +174,113 @@ def test_a_link_to_itself_is_refused(force, tmp_path):
         list(track(scenes.object_pairs(2), boxes=[BOX], out=tmp_path / "s.csv", force=force))
 
 
-@pytest.mark.parametrize("is_interrupted", [False, True])
-def test_leaving_a_run_replaces_the_old_file_unless_it_was_interrupted(is_interrupted, tmp_path):
+@pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
+@pytest.mark.parametrize("is_live", [False, True])
+def test_leaving_the_loop_replaces_the_old_file_only_in_a_live_run(error, is_live, camera, tmp_path, caplog):
     (path := tmp_path / "s.jsonl").write_text("precious")
-    run = Run(scenes.object_pairs(20), Options(boxes=[BOX], out=path, force=True))
-    with closing(run), closing(iter(run)) as packets:
-        next(packets)
-        if is_interrupted:  # by one Ctrl-C, and a second falls outside the generator
-            run.stop.set()
-    assert (path.read_text() == "precious") == is_interrupted
+    with pytest.raises(error):
+        for _ in track(camera.url if is_live else scenes.object_pairs(20), boxes=[BOX], out=path, force=True):
+            raise error
+    assert (path.read_text() != "precious") == is_live
+    assert len(list(tmp_path.iterdir())) == 2 - is_live and ("not replaced" in caplog.text) != is_live
+
+
+@pytest.mark.parametrize("part", [{"frames": 6}, {"end": 0.2}], ids=str)
+def test_a_part_that_was_asked_for_is_whole(part, object_video, tmp_path):
+    (path := tmp_path / "s.jsonl").write_text("precious")
+    list(track(object_video, boxes=[BOX], out=path, force=True, **part))
+    assert len(read_jsonl(path)) == 6
+
+
+@pytest.fixture(scope="module")
+def truncated(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("truncated")
+    video = scenes.write_video(folder / "v.mp4", scenes.object_pairs(90), movflags="faststart")
+    list(track(video, boxes=[BOX], record=folder / "r.mcap", out=folder / "s.jsonl"))
+    for path in list(folder.iterdir()):
+        shutil.copy(path, path.with_stem("whole"))
+        os.truncate(path, path.stat().st_size * 2 // 3)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (f"run v.mp4 --box {BOX_OPTION}", "old.csv"),
+        ("replay r.mcap", "old.csv"),
+        ("export r.mcap", "old.mcap"),
+        ("report s.jsonl", "old.png"),
+        ("modes r.mcap", "old.csv"),
+    ],
+)
+def test_what_a_truncated_input_gives_replaces_no_file(command, name, truncated, tmp_path):
+    (path := tmp_path / name).write_text("precious")
+    said = mien(*command.split(), "--out", path, "--force", cwd=truncated, expect=1).stderr
+    (partial,) = tmp_path.glob("old.partial-*")
+    assert path.read_text() == "precious" and partial.stat().st_size and partial.name in said
+    assert "wrote" not in said
+
+
+def test_nor_does_it_in_a_batch(truncated, tmp_path):
+    command = ["batch", shutil.copy(truncated / "whole.mp4", tmp_path / "v.mp4"), "--box", BOX_OPTION]
+    mien(*command, "--out", tmp_path / "out")
+    shutil.copy(truncated / "v.mp4", tmp_path)
+    assert "not replaced" in mien(*command, "--out", tmp_path / "out", "--force", expect=1).stderr
+    partial, old = sorted((tmp_path / "out").glob("v.*"), key=lambda each: each.stat().st_size)
+    assert old.name == "v.jsonl" and 0 < len(read_jsonl(partial)) < len(read_jsonl(old)) == 90
+
+
+@posix
+@pytest.mark.parametrize("option", ["out=s.csv", "out=s.jsonl", "out=s.mp4", "events=e.csv", "record=r.mcap"])
+def test_a_deleted_folder_is_an_error(option, tmp_path):
+    key, name = option.split("=")
+    (folder := tmp_path / "out").mkdir()
+    with pytest.raises(InputError, match=name):
+        for state in track(scenes.object_pairs(9), boxes=[BOX], **{key: folder / name}):
+            if state["frame"] == 4:
+                shutil.rmtree(folder)
+
+
+@posix
+def test_a_live_run_stops_once_its_file_is_deleted(camera, watched, tmp_path):
+    run, watcher = watched("run", camera.url, "--box", BOX_OPTION, "--out", "s.csv")
+    watcher.wait_for("state", 5)
+    until((tmp_path / "s.csv").exists)
+    (tmp_path / "s.csv").unlink()
+    said = run.finish(expect=1)
+    assert "s.csv or its folder was deleted" in said and "wrote" not in said
+
+
+@posix
+@pytest.mark.parametrize(
+    ("option", "limit"), [("--out s.csv", 5000), ("--out s.jsonl", 5000), ("--events s.csv", 200)]
+)
+def test_a_size_limit_leaves_whole_rows(option, limit, object_video, tmp_path):
+    command = ["run", object_video, "--box", BOX_OPTION, *option.split()]
+    assert "cannot write" in mien(*command, expect=1, cwd=tmp_path, preexec_fn=limited_to(limit)).stderr
+    (path,) = tmp_path.iterdir()
+    text = path.read_text()
+    assert text.endswith("\n") and limit // 2 < len(text) <= limit
+    rows = read_jsonl(path) if path.suffix == ".jsonl" else list(csv.reader(text.splitlines()))
+    assert len(rows) > 1 and len(set(map(len, rows))) == 1
+
+
+def wreck(value):
+    for each in list(value.values() if isinstance(value, dict) else value):
+        if isinstance(each, dict | list):
+            wreck(each)
+    value.clear()
+
+
+def test_the_caller_may_do_anything_to_what_it_is_given(object_video, tmp_path):
+    options = {"boxes": [BOX, (10, 10, 60, 60)], "reference": (200, 150, 60, 60), "frames": 70}
+    seen = []
+    for state in track(object_video, record=tmp_path / "r.mcap", **options):
+        seen.append(copy.deepcopy(state))
+        wreck(state)
+    assert untimed(seen) == untimed(track(object_video, **options))
+    replayed = []
+    for topic, message in replay(tmp_path / "r.mcap"):
+        replayed += [copy.deepcopy(message)] if topic.startswith("state") else []
+        wreck(message)
+    assert replayed == seen

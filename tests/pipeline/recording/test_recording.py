@@ -239,7 +239,7 @@ def test_a_cut_or_a_flipped_byte_gives_true_states_or_a_clear_error(small_record
     with suppress(CutShort, InputError):
         for packet in Recording(path.with_name("hurt.mcap")).packets():
             read += packet.states
-    assert read == states[: len(read)]
+    assert read == (states[: len(read)] if cut else [each for each in states if each in read])
     assert not cut or len(read) >= share * len(states) - 14
 
 

@@ -203,7 +203,7 @@ def test_a_recording_of_a_recording_is_packets_again(videos, tmp_path):
 
 
 @pytest.mark.parametrize("kept", [1, 0.9], ids=["whole", "killed"])
-def test_entering_reads_nothing_that_is_long_before(kept, tmp_path):
+def test_entering_reads_nothing_that_is_long_before(kept, tmp_path, caplog):
     frames, _ = films.read(films.write(tmp_path / "v.mp4", 600))
     data = bytearray(record(frames, tmp_path / "r.mcap").read_bytes())
     data[len(data) // 5 : len(data) // 2] = bytes(len(data) // 2 - len(data) // 5)
@@ -211,5 +211,24 @@ def test_entering_reads_nothing_that_is_long_before(kept, tmp_path):
     late, _ = films.read(tmp_path / "r.mcap", start=7.5)
     assert_same(late, frames[450 : 450 + len(late)])
     assert len(late) == 150 if kept == 1 else 50 < len(late) < 150
-    with pytest.raises(InputError, match="damaged"):
-        frames_in(tmp_path / "r.mcap")
+    assert "damaged" not in caplog.text
+    assert len(films.read(tmp_path / "r.mcap")[0]) < 500 and "damaged" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "open.mkv", "hevc.mp4", "vp9.webm", "mpeg2.mpg", "mjpeg.avi"])
+def test_after_a_lost_chunk_pictures_resume_at_a_key_frame_and_none_is_wrong(
+    name, videos, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("mien.pipeline.recording.writer.FLUSH_S", 0.1)
+    frames, _ = films.read(videos[name])
+    data = bytearray(record(frames, tmp_path / "r.mcap").read_bytes())
+    with (tmp_path / "r.mcap").open("rb") as file:
+        data[make_reader(file).get_summary().chunk_indexes[2].chunk_start_offset + 70] ^= 0xFF
+    (tmp_path / "r.mcap").write_bytes(data)
+    kept, source = films.read(tmp_path / "r.mcap")
+    numbers = [each.number for each in kept]
+    assert_same(kept, [each for each in frames if each.number in numbers])
+    assert len(frames) - 2 * GROUP <= len(kept) < len(frames) and numbers[-1] == frames[-1].number
+    assert "damaged" in source.damage
+    lost = next(each for each in frames if each.number not in numbers)
+    assert_same(films.read(tmp_path / "r.mcap", start=lost.t)[0], [each for each in kept if each.t > lost.t])

@@ -124,6 +124,26 @@ def test_a_marker_in_a_stall_is_an_event_when_its_recording_is_tracked_again(ste
     assert "exactly" in mien("replay", tmp_path / "again.mcap", "--verify").stderr
 
 
+@pytest.mark.parametrize("ending", ["of the recording", "of the run"])
+def test_a_marker_in_a_stall_that_no_frame_follows_is_on_the_last_row(ending, steered, camera, tmp_path):
+    run, watcher, control = steered("--record", "r.mcap", "--out", "live.csv")
+    camera.stalled = True
+    watcher.wait_for("event", kind="source_lost")
+    last = control.send("marker", name="dark")["frame"]
+    if ending == "of the recording":
+        control.send("stop_recording")
+    run.terminate()
+    run.finish()
+    mien("replay", "r.mcap", "--out", "replay.csv", "--out", "replay.jsonl", cwd=tmp_path)
+    list(track(tmp_path / "r.mcap", out=tmp_path / "again.csv"))
+    for name in ("live.csv", "replay.csv", "again.csv"):
+        table = pd.read_csv(tmp_path / name)
+        assert table.frame.tolist() == [each["frame"] for each in watcher.of("state")]
+        assert table.query("markers != '[]'")[["frame", "markers"]].values.tolist() == [[last, '["dark"]']]
+    assert read_jsonl(tmp_path / "replay.jsonl")[-1]["markers"] == ["dark"]
+    assert "exactly" in mien("replay", tmp_path / "r.mcap", "--verify").stderr
+
+
 def test_a_refused_recording_restarts_nothing(steered, tmp_path):
     (tmp_path / "c.toml").write_text("[record]\nfolder = 'missing'")
     _, watcher, control = steered("--config", "c.toml")

@@ -108,6 +108,13 @@ def test_a_step_gives_the_same_messages_in_another_process(keyed, served, face_v
         assert untimed(there) == here
 
 
+def test_a_python_without_memfd_sends_the_pixels_by_socket(served, object_video, monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)  # as conda's
+    steps = ["brightness:measure", served("brightness:measure").endpoint]
+    here, there = (untimed(track(object_video, boxes=[BOX], frames=3, steps=[each])) for each in steps)
+    assert there == here and here[0]["extra"]["brightness"] > 0
+
+
 def test_pixels_go_only_to_and_from_holders_of_the_key(served, key, object_video, folder):
     assert "needs a key" in refusal("step", "brightness:measure", "--publish", "tcp://0.0.0.0:0")
     endpoint = served("brightness:measure", "--key", key).endpoint
