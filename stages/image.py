@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mien.stages.errors import InputError
 from mien.stages.jpeg import decode_jpeg
+from mien.stages.levels import Levels
 
 Image = NDArray[np.uint8]
 Box = tuple[float, float, float, float]  # x, y, w, h in 0-based pixels
@@ -26,14 +27,10 @@ def check_size(width: int, height: int) -> None:
 
 
 class ImageReader:
-    """Brings one source's frames to the form of `as_image`, all on the same scale of brightness.
-
-    Sensors put 10, 12 or 14 bits in 16, and floats run to 1 or to 255. Only the values say which, so the
-    scale widens when a brighter frame demands it and never narrows for a dark one.
-    """
+    """Brings one source's frames to the form of `as_image`, all on the same scale of brightness."""
 
     def __init__(self) -> None:
-        self.brightest = 0.0
+        self.levels = Levels()
 
     def convert(self, frame: np.ndarray) -> Image:
         if not isinstance(frame, np.ndarray):
@@ -68,12 +65,7 @@ class ImageReader:
     def _to_bytes(self, image: np.ndarray) -> Image:
         if image.dtype != np.uint16 and (image.dtype.kind != "f" or not np.isfinite(image).all()):
             raise InputError(f"a frame must hold uint8, uint16 or finite floats; this one is {image.dtype}")
-        self.brightest = max(self.brightest, float(image.max()))
-        if image.dtype == np.uint16:
-            bits = max(8, int(self.brightest).bit_length())
-            return (image >> (bits + bits % 2 - 8)).astype(np.uint8)
-        # Up to 2 rather than 1, since filters and noise overshoot.
-        return np.rint(np.clip(image * (255 if self.brightest <= 2 else 1), 0, 255)).astype(np.uint8)
+        return self.levels.to_bytes(image)
 
 
 def as_image(frame: np.ndarray) -> Image:

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from mien.pipeline.messages.notices import log
-from mien.pipeline.sources.folder import images_in
+from mien.pipeline.sources.names import images_in
 from mien.pipeline.sources.stack import STACK_SUFFIXES, open_stack
 from mien.pipeline.sources.suffixes import VIDEO_SUFFIXES
 from mien.stages.errors import InputError
@@ -57,7 +57,7 @@ def _sources_in(path: Path, outputs: Container[Path], complaints: list[str]) -> 
 def _is_stack(path: Path) -> bool:
     try:
         with open_stack(path) as stack:
-            return stack is not None
+            return stack is not None and (len(stack.pages) > 1 or not stack.is_whole)
     except (InputError, OSError):  # its own run will say why
         return path.suffix.lower() in STACK_SUFFIXES
 

@@ -18,6 +18,7 @@ from mien.pipeline.messages.wire import Map
 from mien.stages.image import MAX_SIDE, Image, ImageReader, check_size
 
 LARGE_BLOCK_BYTES = 31 << 20  # glibc takes no notice of one over 32 MiB
+DEEPEST = 65535  # the largest value of a 16-bit picture
 MAX_THREADS = 16  # the most that FFmpeg recommends
 MAX_HELD = 128  # packets inside a decoder: one for each thread, and those that it reorders
 
@@ -120,7 +121,9 @@ class Decoder:
         if look is None:
             aspect = self._aspect or self.context.sample_aspect_ratio or 1
             width = picture.width if aspect == 1 else round(picture.width * aspect)
-            look = Look(width=width, matrix=self._matrix, brightest=self._reader.brightest)
+            levels = self._reader.levels
+            darkest, brightest = min(levels.darkest, DEEPEST), max(levels.brightest, 0)
+            look = Look(width=width, matrix=self._matrix, brightest=brightest, darkest=darkest)
         check_size(look["width"], picture.height)
         return self._converted(picture, look), self._packet_log.cut(picture.dts or 0, look, is_last)
 
@@ -128,7 +131,8 @@ class Decoder:
         pixels = to_pixels(picture, self._reformatter)
         if look["width"] != picture.width:  # FFmpeg's conversion is fast only while it does not scale
             pixels = cv2.resize(pixels, (look["width"], picture.height))
-        self._reader.brightest = look["brightest"]
+        levels = self._reader.levels
+        levels.darkest, levels.brightest = look.get("darkest", 0), look["brightest"]
         return self._reader.convert(_oriented(pixels, look["matrix"]))
 
     def _decoded(self, packet: av.Packet | None) -> list[av.VideoFrame]:

@@ -1,6 +1,6 @@
 """A frame as its source compressed it, in plain data. A packet's serial is its place in decoding."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from mien.pipeline.messages.wire import Map
 
@@ -13,7 +13,9 @@ class Look(TypedDict):
     width: int  # with square pixels
     # The first two columns of a display matrix's first two rows: (x, y) is shown at (a x + c y, b x + d y).
     matrix: list[int]
-    brightest: float  # the largest value so far, by which 16-bit grey is scaled to 8 bits
+    # The range of a deep grey video's values before this picture, which sets their scale.
+    brightest: float
+    darkest: NotRequired[float]
 
 
 class Coded(TypedDict):

@@ -54,7 +54,7 @@ def serve_frames(source: Source, service: NewestService, jpeg_quality: int, stop
 
 
 class RemoteCamera:
-    """Remembers its last picture across connections, so that a stalled server's is not taken twice."""
+    """Remembers its last picture across connections, so that a stall does not give it twice."""
 
     def __init__(self, endpoint: str, key: Key | None, timeout_s: float) -> None:
         self._endpoint, self._key, self._timeout_s = endpoint, key, timeout_s

@@ -47,7 +47,7 @@ def _system_roots() -> str:
 
 
 def _name_if_pinned(url: str, certificate: str, timeout_s: float) -> str | None:
-    """The name in the host's certificate, if that very one is trusted. A camera's is seldom its address."""
+    """The name in the host's certificate, if that very one is trusted. It is seldom a camera's address."""
     try:
         trusted = [
             ssl.PEM_cert_to_DER_cert(each) for each in PEM.findall(Path(certificate).read_text("latin-1"))

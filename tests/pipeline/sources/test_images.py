@@ -1,18 +1,17 @@
-"""Folders of images, and TIFF stacks."""
+"""Folders of images."""
 
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 from support import films, scenes
 from support.films import assert_true_to, read
 from support.processes import untimed
 from support.scenes import BOX
 
 from mien.pipeline import track
-from mien.pipeline.sources.folder import images_in
+from mien.pipeline.sources.names import images_in
 from mien.stages.errors import InputError
 from mien.stages.image import ImageReader
 
@@ -71,71 +70,6 @@ def test_a_counter_after_a_dot_is_no_decimal(tmp_path):
     assert [each.stem for each in images_in(tmp_path)] == names
 
 
-def write_stack(path, numbers, **options):
-    first, *rest = (Image.fromarray(films.picture(number)[..., 0]) for number in numbers)
-    first.save(path, save_all=True, append_images=rest, **options)
-    return path
-
-
-@pytest.mark.parametrize("kind", ["colour", "grey", "12 bits"])
-def test_every_page_of_a_stack_is_a_frame(kind, tmp_path, caplog):
-    pages = [films.picture(number)[..., : 3 if kind == "colour" else 1] for number in range(12)]
-    cv2.imwritemulti(
-        str(tmp_path / "a.tif"), [each * np.uint16(16) if kind == "12 bits" else each for each in pages]
-    )
-    frames, source = read(tmp_path / "a.tif", fps=60)
-    assert_true_to(frames, range(12))
-    assert all(np.array_equal(each.pixels, pages[each.number]) for each in frames)
-    assert source.total == 12 and not caplog.text
-    assert_true_to(read(tmp_path / "a.tif", start=0.1, end=0.2)[0], range(3, 6), rate=30)
-    assert "--fps" in caplog.text
-
-
-def test_stacks_in_a_folder_follow_on(tmp_path):
-    write_stack(tmp_path / "part1.tif", range(5))
-    write_stack(tmp_path / "part2.tif", [5])
-    write_stack(tmp_path / "part3.tif", range(6, 9))
-    assert_true_to(read(tmp_path, fps=60)[0], range(9))
-
-
-def test_imagej_states_a_stacks_rate_and_its_channels(tmp_path):
-    path = write_stack(tmp_path / "a.tif", range(6), description="ImageJ=1.54\nimages=6\nfinterval=0.005\n")
-    assert_true_to(read(path)[0], range(6), rate=200)
-    with pytest.raises(InputError, match="several channels"):
-        read(write_stack(path, range(6), description="ImageJ=1.54\nimages=6\nchannels=2\n"))
-
-
-def ome(sizes, samples=1):
-    channel = f'<Channel ID="Channel:0:0" SamplesPerPixel="{samples}"/>'
-    return f'<?xml version="1.0"?><OME><Image><Pixels Type="uint8" {sizes}>{channel}</Pixels></Image></OME>'
-
-
-@pytest.mark.parametrize(
-    ("description", "rate"),
-    [
-        ("ImageJ=1.54\nfinterval=5.0E-4\n", 2000),  # as Java prints anything under 0.001
-        ("ImageJ=1.54\nfinterval=5\ntunit=msec\n", 200),
-        ("ImageJ=1.54\nfinterval=250\ntunit=\\u00B5s\n", 4000),
-        ("ImageJ=1.54\nfinterval=0.5\ntunit=min\n", 1 / 30),
-        (ome('SizeC="1" SizeZ="1" SizeT="6" TimeIncrement="0.01"'), 100),
-        (ome('SizeC="3" SizeZ="1" SizeT="6" TimeIncrement="2" TimeIncrementUnit="µs"', 3).encode(), 500_000),
-    ],
-    ids=lambda value: f"{value:g}" if isinstance(value, int | float) else "",
-)
-def test_a_stated_interval_is_read_in_any_notation_and_unit(description, rate, tmp_path, caplog):
-    frames, _ = read(write_stack(tmp_path / "part1.tif", range(6), description=description))
-    assert_true_to(frames, range(6), rate=rate, within_s=1e-12)
-    write_stack(tmp_path / "part2.tif", range(6, 9), description=description)
-    assert_true_to(read(tmp_path)[0], range(9), rate=rate, within_s=1e-12)
-    assert not caplog.text
-
-
-@pytest.mark.parametrize("sizes", ['SizeC="2" SizeZ="1" SizeT="3"', 'SizeC="1" SizeZ="2" SizeT="3"'])
-def test_an_ome_stack_with_several_pages_at_each_time_is_refused(sizes, tmp_path):
-    with pytest.raises(InputError, match="several channels or slices"):
-        read(write_stack(tmp_path / "a.ome.tif", range(6), description=ome(sizes)))
-
-
 def test_a_folder_says_that_it_has_no_rate_and_takes_no_frame_twice(tmp_path, caplog):
     for number in range(2):
         cv2.imwrite(str(tmp_path / f"{number}.png"), films.picture(number))
@@ -146,10 +80,64 @@ def test_a_folder_says_that_it_has_no_rate_and_takes_no_frame_twice(tmp_path, ca
         read(tmp_path)
 
 
-@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
-def test_a_stack_that_is_cut_says_so(compression, tmp_path):
-    path = write_stack(tmp_path / "a.tif", range(10), compression=compression)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 55 // 100])
-    frames, source = read(path, fps=60)
-    assert_true_to(frames, range(5))
-    assert source.state == "cut_short" and source.damage
+def folder_of(tmp_path, names):
+    """`names` gives each file's name, and the number that its picture shows."""
+    for name, number in names.items():
+        cv2.imwrite(str(tmp_path / name), films.picture(number))
+    return tmp_path
+
+
+KEPT = [number for number in range(60) if number % 10 != 9 and not 20 < number < 26]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        lambda n: f"{n + 1:04}.jpg",
+        lambda n: f"cam2_frame{n + 995}.tif",
+        lambda n: f"{5 * n}.png",  # every fifth was saved
+        lambda n: f"take1.{n + 2}.png",
+        lambda n: f"{n}_{1_700_000_000_000 + round(n * 16.67)}.png",
+    ],
+)
+def test_missing_numbers_leave_gaps(name, tmp_path, caplog):
+    folder = folder_of(tmp_path, {name(n): n for n in KEPT})
+    assert_true_to(read(folder, fps=60)[0], KEPT)
+    assert "lacks 10 of its numbered files" in caplog.text
+    assert_true_to(read(folder, fps=60, start=0.5)[0], [n for n in KEPT if n >= 30])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        lambda n: f"{round(n * 33.37)}ms.png",
+        lambda n: f"{1_700_000_000 + n / 30:.3f}.png",
+        lambda n: f"{n / 8:g}.png",
+        lambda n: f"20240105_12{(n + 40) // 60:02}{(n + 40) % 60:02}.png",
+        lambda n: f"12h{n // 10:02}m{n % 10 * 6:02}s.png",
+        lambda n: f"12-00-{n // 25:02}_{n % 25:02}.png",
+        lambda n: f"{n + 100}.png" if n else "0 cover.png",
+    ],
+)
+def test_times_in_names_give_only_the_order(name, tmp_path, caplog):
+    assert_true_to(read(folder_of(tmp_path, {name(n): n for n in range(50)}), fps=60)[0], range(50))
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("{}_mask.png", "{}_raw.png"),
+        ("{}.png", "{}_mask.png"),
+        ("left{}.png", "right{}.png"),
+        ("cam1_{}.png", "cam2_{}.png"),
+        ("t{}c1.png", "t{}c2.png"),
+        ("img_channel000_time{}_z000.png", "img_channel001_time{}_z000.png"),
+        ("{}_0.png", "{}_1.png"),
+    ],
+)
+def test_two_series_in_a_folder_are_named(one, other, tmp_path):
+    folder_of(tmp_path, {form.format(n): n for n in range(12) for form in (one, other)})
+    with pytest.raises(InputError, match="more than one series") as error:
+        read(tmp_path, fps=60)
+    assert one.format(0) in str(error.value) and other.format(0) in str(error.value)
