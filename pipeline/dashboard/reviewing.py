@@ -14,9 +14,11 @@ from mien.pipeline.dashboard.subjects import Subject, Video
 from mien.pipeline.dashboard.timeline import RecordingTimeline
 from mien.pipeline.dashboard.trial import arguments_for, command_line
 from mien.pipeline.dashboard.updates import MAX_EVENTS, Update, sample_of, span_of, systems_of
+from mien.pipeline.messages.packet import Frame
 from mien.pipeline.messages.wire import MAX_SLOTS, Map
 from mien.pipeline.net.preview import picture_of
 
+MOST_RETIMED = 2  # frames by which a run may move a time of a video that repeats pictures
 MAX_STEPS_WAITING = 8  # so that the picture stops soon after a held key is let go
 
 
@@ -100,7 +102,7 @@ class _ReviewPage:
                 if moves := self._moves:
                     self._move(moves.popleft())
                 elif not self._result() and (moment := self._leader.current):
-                    self._seek_results(moment.frame.t)  # a trial may have come this far
+                    self._seek_results(moment.frame)  # a trial may have come this far
                 return self._update()
             finally:
                 self._subject.is_idle.set()
@@ -151,13 +153,22 @@ class _ReviewPage:
         else:
             leader.seek(t)
             if leader.current:
-                self._seek_results(leader.current.frame.t)
+                self._seek_results(leader.current.frame)
 
-    def _seek_results(self, t: float) -> None:
-        """A trial covers only a part of its video."""
+    def _seek_results(self, frame: Frame) -> None:
+        """A trial covers only a part of its video, and its times differ a little where frames repeat."""
         timeline, results = self._timeline, self._results
-        if timeline and timeline.begin is not None and timeline.begin <= t <= timeline.reached:
-            self._advance_results(t)
+        slack = MOST_RETIMED * self._subject.lead_s
+        if (
+            timeline
+            and results
+            and timeline.begin is not None
+            and timeline.begin <= frame.t <= timeline.reached + slack
+        ):
+            if not (results.current and 0 <= frame.number - results.current.frame.number <= 1):
+                self._advance_results(frame.t - slack)
+            while results.next and results.next.frame.number <= frame.number:
+                self._advance_results(results.next.frame.t)
         elif results and results.current:
             results.close()
             self._start_stretch()

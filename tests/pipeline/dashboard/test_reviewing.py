@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import signal
+from contextlib import closing
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -13,6 +14,9 @@ from support.pages import drag, has_pixels, on_screen, words_on
 from support.processes import mien, read_jsonl, refusal, until
 
 from mien.pipeline import replay
+from mien.pipeline.dashboard.reviewing import Review
+from mien.pipeline.dashboard.subjects import Video
+from mien.pipeline.options import Tracking
 
 FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format1" / "recording.mcap"
 
@@ -140,3 +144,15 @@ def test_a_video_that_is_moved_meanwhile_is_said_to_be(start, page, tmp_path):
     video.rename(tmp_path / "elsewhere.mp4")
     page.keyboard.press("End")
     expect(page.locator("#notice")).to_contain_text("moved or deleted")
+
+
+def test_results_stay_on_their_frames_where_a_run_corrects_the_times(tmp_path):
+    pairs = [(n / 30, scenes.object_frame((n * 5 + 3) // 6 / 25)) for n in range(60)]
+    video = Video(scenes.write_video(tmp_path / "25_in_30.mp4", pairs), Tracking(), [])
+    with closing(video), closing(Review(video).open_page()) as page:
+        page.command({"command": "track", "t": 0, "boxes": [list(scenes.BOX)], "faces": []})
+        until(lambda: not video.trial.is_running)
+        for number in [*range(60), 41, 40, 8, 33, 59]:
+            page.command({"command": "seek", "t": number / 30 + 1e-6})
+            page.update()
+            assert page._result().frame.number == number

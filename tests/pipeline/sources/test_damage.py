@@ -1,6 +1,7 @@
 """Damaged and cut files: every frame that decodes, in its own place, and word of the rest."""
 
-from itertools import pairwise
+import time
+from itertools import islice, pairwise
 
 import av
 import numpy as np
@@ -11,6 +12,7 @@ from support import films, scenes
 from support.films import assert_true_to, read
 from support.processes import mien, read_jsonl
 from support.scenes import BOX_OPTION
+from support.web import Files, serving
 
 from mien.pipeline import track
 from mien.pipeline.codec.decoder import Decoder
@@ -144,3 +146,21 @@ def test_nothing_is_measured_on_a_smeared_picture(follows, tmp_path, monkeypatch
     assert found == [*range(25), *range(40, 60)] and len(states) == 58
     assert not any(each["target"]["found"] for each in states[25:38])
     assert len(list(Verification(tmp_path / "a.mcap"))) == 58
+
+
+def test_a_live_streams_smeared_pictures_are_marked_too(tmp_path):
+    class Slow(Files):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            for start, end in pairwise([0, *at[1:], len(data)]):
+                self.wfile.write(data[start:end] if start not in at[25:27] else b"")
+                time.sleep(0.01)
+
+    path = films.write(tmp_path / "a.ts", 60, b_frames=0)
+    data, at, whole = path.read_bytes(), films.positions(path), read(path)[0]
+    with serving(tmp_path, Slow) as address, films.opened(f"{address}/a.ts") as source:
+        frames = list(islice(filter(None, source), 100))
+    assert {each.is_damaged for each in frames} == {False, True}
+    clean = [each.pixels for each in frames if not each.is_damaged]
+    assert all(np.array_equal(each, whole[films.number_on(each)].pixels) for each in clean)
