@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -66,3 +67,9 @@ def test_no_stage_uses_another():
 def test_numbas_internals_are_used_in_two_files():
     users = [each for each in FILES if any(re.match(r"llvmlite|numba\.", name) for name in imports_of(each))]
     assert sorted(users) == ["mien.stages.kernels.compiler", "mien.stages.kernels.intrinsics"]
+
+
+def test_no_class_name_occurs_twice():
+    sources = (path.read_text(encoding="utf-8") for path in FILES.values())
+    names = Counter(name for source in sources for name in re.findall(r"^class (\w+)", source, re.M))
+    assert [name for name, count in names.items() if count > 1] == []

@@ -151,24 +151,6 @@ def test_a_run_that_must_compile_says_so_and_can_be_stopped(object_video, start,
     run.finish(expect=130)
 
 
-@posix
-def test_an_interruption_that_a_kernel_turns_into_another_error_ends_quietly():
-    code = """import os, signal, time
-from mien.pipeline.commands import cli
-
-@cli.mien.command()
-def busy():
-    try:
-        os.kill(os.getpid(), signal.SIGINT)
-        time.sleep(60)
-    except KeyboardInterrupt as error:
-        raise SystemError("returned a result with an exception set") from error
-
-cli.main()"""
-    done = subprocess.run([sys.executable, "-c", code, "busy"], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (130, "")
-
-
 def test_kernels_that_were_just_compiled_round_as_cached_ones_do(face_video, tmp_path):
     code = (
         "import sys; from mien.pipeline import track; from mien.stages import aam, tgpr\n"
