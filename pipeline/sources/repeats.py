@@ -9,13 +9,14 @@ from statistics import fmean, median, pstdev
 from mien.pipeline.messages.notices import NOTICE, log
 from mien.pipeline.messages.packet import Frame
 from mien.pipeline.sources.cadence import MOST_FRAMES, Cadence, fit_cadence
-from mien.pipeline.sources.stalls import LONGEST_STALL, STILL_SHARE, Stall, StallFinder
+from mien.pipeline.sources.stalls import LEAST_MOVE, LONGEST_STALL, STILL_SHARE, Stall, StallFinder
 
 # Frames, and their bytes, that are read ahead to find a cadence: at a file's start, and after a stall.
 FIRST_AHEAD, STALLED_AHEAD = (100, 48 << 20), (128, 256 << 20)
 SPANS = (MOST_FRAMES, 64, 32)  # frames ahead that a cadence is tried on, since it may slip within them
 LOST_PICTURE = 1.25  # a move over a lost picture is at least so many times the usual one
-FEWEST_ABRUPT = 3  # stalls among the recent frames that show a file to repeat, with no cadence
+# With no cadence: the abrupt stalls among the recent frames that show repeats, and that make them common.
+FEWEST_ABRUPT, COMMON_ABRUPT = 3, 12
 # A cadence slips where the rates are in no simple ratio, as 25 and 29.97. Time makes that up over so many
 # frames, since a jump would look like a push.
 SLIP_FRAMES = 300
@@ -43,9 +44,11 @@ class _Repeats:
         self._changes: dict[int, float] = {}  # likewise, for all of them
         self._cadence: Cadence | None = None
         self._is_stale = False  # whether there is evidence that no search for a cadence has seen
-        self._period = 0.0  # of the file's frames; 0 where their own times are the true ones
+        self._period = 0.0  # of the file's frames
+        self._is_late = False  # whether they show their pictures later than these were taken
         self._lead = self._first_lead = 0.0  # frames added to every time, so that it never jumps
-        self._last_t, self._last_new = -math.inf, 0
+        self._last_t = self._picture_t = -math.inf  # of the last frame, and of the last new picture
+        self._has_slipped = False
 
     @property
     def is_ready(self) -> bool:
@@ -77,31 +80,50 @@ class _Repeats:
     def pop(self) -> Frame:
         number, cadence = self._held[0].number, self._cadence
         verdict = self._is_repeat.get(number)
-        if verdict not in (None, cadence.repeats(number)) if cadence else self._is_stale or verdict:
+        if cadence:  # it may slip unseen at a turn, which only the next verdict shows
+            judged = next(
+                (n for n in range(number, number + 2 * LONGEST_STALL) if n in self._is_repeat), None
+            )
+            needs_search = judged is not None and self._is_repeat[judged] != cadence.repeats(judged)
+        else:
+            needs_search = self._is_stale or bool(verdict)
+        if needs_search:
             self._find_cadence()
         frame, cadence = self._held.popleft(), self._cadence
         if cadence:
             frame.is_repeat = bool(verdict) or cadence.repeats(number)
-            self._lead += (self._first_lead - self._lead) / SLIP_FRAMES
-            frame.t += (self._lead - cadence.lateness(number)) * self._period
-        else:
-            frame.is_repeat = bool(self._stalls) and self._is_stray_repeat(number)
-        if self._period:  # where a cadence ends
-            frame.t = max(frame.t, self._last_t + self._period / 4)
-        self._last_t, self._last_new = frame.t, self._last_new if frame.is_repeat else number
+        elif self._stalls:
+            frame.is_repeat = self._is_stray_repeat(number)
+        t = self._time_by(cadence, frame) if cadence and self._is_late else frame.t
+        self._last_t = frame.t = max(t, self._last_t + self._period / 100)  # where a cadence slips or ends
         if frame.is_repeat and not self._has_told:
             self._tell()
         frame.unix_time, frame.arrived = time.time(), time.perf_counter()  # its wait here is no latency
         return frame
 
+    def _time_by(self, cadence: Cadence, frame: Frame) -> float:
+        self._lead += (self._first_lead - self._lead) / SLIP_FRAMES
+        t = frame.t + (self._lead - cadence.lateness(frame.number)) * self._period
+        step = self._period * cadence.frames / cadence.pictures
+        if self._has_slipped:  # go on by whole pictures from the last one; a tie goes to the fewer
+            pictures = math.ceil((t - self._picture_t) / step - 0.6)
+            if pictures < 1 or cadence.repeats(frame.number):
+                frame.is_repeat = True
+                return min(t, self._picture_t + 0.9 * step)
+            jump = self._picture_t + pictures * step - t
+            self._lead, t = self._lead + jump / self._period, t + jump
+        if not cadence.repeats(frame.number):
+            self._picture_t, self._has_slipped = t, False
+        return t
+
     def _is_stray_repeat(self, number: int) -> bool:
-        """In a file that surely repeats, slower motion and its turns are evidence enough."""
+        """Where repeats are common, a frame that changes as little as they do amid motion is one too."""
         noise = [each.change for each in self._stalls if each.is_abrupt]
-        if len(noise) < FEWEST_ABRUPT or number - 1 not in self._changes:
-            return False
+        if number in self._is_repeat or len(noise) < COMMON_ABRUPT or number - 1 not in self._changes:
+            return self._is_repeat.get(number, False) and len(noise) >= FEWEST_ABRUPT
         change, reach = self._changes[number], range(1, 2 * LONGEST_STALL)
-        sides = (max(self._changes.get(number + side * each, 0) for each in reach) for side in (-1, 1))
-        return self._is_repeat.get(number, change <= 2 * median(noise) and change < STILL_SHARE * min(sides))
+        move = min(max(self._changes.get(number + side * each, 0) for each in reach) for side in (-1, 1))
+        return change <= 2 * median(noise) and move >= max(LEAST_MOVE, change / STILL_SHARE)
 
     def _find_cadence(self) -> None:
         first, last, old = self._held[0], self._held[-1], self._cadence
@@ -109,12 +131,14 @@ class _Repeats:
         new = next(filter(None, (fit_cadence(self._is_repeat, *span) for span in spans)), None)
         new = new or (old if old and old.mostly_fits(self._is_repeat, first.number) else None)
         self._cadence, self._is_stale = new, False
-        if new and old:
-            self._lead += new.lateness(self._last_new) - old.lateness(self._last_new)
-        if new and not (old and abs(self._lead - self._first_lead) < 1):
+        if new and old and abs(self._lead - self._first_lead) < 1:
+            self._has_slipped |= new != old
+        elif new:
             self._lead = self._first_lead = new.lateness(first.number)
-            is_late = first is not last and not self._has_lost_pictures(new)
-            self._period = (last.t - first.t) / (last.number - first.number) if is_late else 0
+            self._picture_t, self._has_slipped = first.t, False
+            if first is not last:
+                self._period = (last.t - first.t) / (last.number - first.number)
+                self._is_late = not self._has_lost_pictures(new)
 
     def _has_lost_pictures(self, cadence: Cadence) -> bool:
         """Then the repeats only fill holes, and the other frames are on time."""
@@ -131,7 +155,7 @@ class _Repeats:
         self._has_told, cadence = True, self._cadence
         how = f"{cadence.frames - cadence.pictures} in every {cadence.frames}" if cadence else "some"
         timing = ""
-        if cadence and self._period:
+        if cadence and self._is_late:
             rate = cadence.pictures / cadence.frames / self._period
             timing = f", and the others are timed at {rate:.4g} a second"
         log.log(NOTICE, "%s repeats %s of its frames; they give no samples%s", self._name, how, timing)

@@ -154,3 +154,21 @@ def test_a_cadence_spaces_its_pictures_evenly_and_keeps_repeats_between_them(rat
     is_new = np.diff([(cadence.pictures * n + phase) // cadence.frames for n in range(-1, 90)]) > 0
     assert [not cadence.repeats(n) for n in range(90)] == is_new.tolist()
     assert np.diff(times[is_new]) == pytest.approx(float(1 / ratio)) and np.diff(times).min() >= 0.5
+
+
+@pytest.mark.parametrize(("shot", "stored"), [(25, 29.97), (23.976, 30), (29.97, 60)])
+def test_time_does_not_jump_where_a_cadence_slips(shot, stored):
+    taken = np.array(converted(shot, stored, 30))
+    frames = (Frame(n, n / stored, shifted(10 * math.sin(math.tau * HZ * t))) for n, t in enumerate(taken))
+    times, is_repeat = np.array([(each.t, each.is_repeat) for each in with_repeats_marked(frames, "it")]).T
+    errors = (times - taken)[(np.diff(taken, prepend=-1) > 0) & (is_repeat == 0)]
+    assert len(errors) > 30 * shot - 5 and np.abs(np.diff(errors)).max() < 0.001
+
+
+@given(st.lists(st.tuples(st.floats(0.17, 1), st.integers(10, 90)), min_size=1, max_size=4))
+def test_time_rises_and_stays_near_the_files_own_whatever_the_cadences(stretches):
+    shown = np.cumsum(np.repeat(*zip(*stretches, strict=True))).astype(int)
+    frames = (Frame(n, n / 30, np.roll(films.TEXTURE, 3 * each, axis=1)) for n, each in enumerate(shown))
+    times = np.array([each.t for each in with_repeats_marked(frames, "it")])
+    assert times[0] == 0 and (np.diff(times) > 0).all()
+    assert np.abs(30 * times - np.arange(len(shown))).max() < 4
