@@ -12,7 +12,8 @@ from mien.pipeline.sources.cadence import MOST_FRAMES, Cadence, fit_cadence
 from mien.pipeline.sources.stalls import LEAST_MOVE, LONGEST_STALL, STILL_SHARE, Stall, StallFinder
 
 # Frames, and their bytes, that are read ahead to find a cadence: at a file's start, and after a stall.
-FIRST_AHEAD, STALLED_AHEAD = (100, 48 << 20), (128, 256 << 20)
+FIRST_AHEAD, STALLED_AHEAD = (100, 16 << 20), (128, 256 << 20)
+FEWEST_AHEAD = 8  # frames, however large: a cycle of 25 in 30, and the moves around it
 SPANS = (MOST_FRAMES, 64, 32)  # frames ahead that a cadence is tried on, since it may slip within them
 LOST_PICTURE = 1.25  # a move over a lost picture is at least so many times the usual one
 # With no cadence: the abrupt stalls among the recent frames that show repeats, and that make them common.
@@ -55,7 +56,7 @@ class _Repeats:
         if (held := len(self._held)) <= self._finder.undecided:
             return False
         most, most_bytes = STALLED_AHEAD if self._stalls else FIRST_AHEAD if self._last_t < 0 else (0, 0)
-        return held > most or held * self._held[0].pixels.nbytes > most_bytes
+        return held > min(most, max(most_bytes // self._held[0].pixels.nbytes, FEWEST_AHEAD))
 
     def add(self, frame: Frame) -> None:
         self._held.append(frame)
