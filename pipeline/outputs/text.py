@@ -152,6 +152,7 @@ class StatesCsvFile(_StatesFile):
             self._has_header = True
             self._append(self._header())
         elif added:
+            self._late_markers = []  # or, should this fail, `close` would write one row that is wider
             self._widen(added)
         super().write(packet)
 
