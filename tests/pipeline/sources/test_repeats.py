@@ -172,3 +172,15 @@ def test_time_rises_and_stays_near_the_files_own_whatever_the_cadences(stretches
     times = np.array([each.t for each in with_repeats_marked(frames, "it")])
     assert times[0] == 0 and (np.diff(times) > 0).all()
     assert np.abs(30 * times - np.arange(len(shown))).max() < 4
+
+
+@pytest.mark.parametrize("shot", [25, 30])
+def test_a_small_object_in_a_large_still_frame_is_enough_to_tell(shot):
+    def frame(number, t):
+        image = np.full((1080, 1920, 3), 70, np.uint8)
+        cv2.circle(image, (round(900 + 100 * math.sin(7 * t)), 503), 7, (200, 200, 200), -1)
+        return Frame(number, number / 30, image)
+
+    taken = converted(shot, 30, 2)
+    frames = with_repeats_marked((frame(*each) for each in enumerate(taken)), "it")
+    assert [each.t for each in frames if not each.is_repeat] == pytest.approx(sorted(set(taken)))
