@@ -27,6 +27,11 @@ def _own_copy(message: Message) -> Map:
     return msgpack.unpackb(message.payload)
 
 
+def _unshared(state: Map) -> Map:
+    """Copies only the parts that other states or the steps also hold. A whole copy costs a run 5%."""
+    return state | {part: state[part] and dict(state[part]) for part in ("target", "reference", "timing")}
+
+
 def track(source: SourceSpec = 0, **options: Any) -> Generator[Map, None, None]:
     """Yield a `state` map for each frame and slot. The keywords are the options of `mien run`.
 
@@ -38,7 +43,10 @@ def track(source: SourceSpec = 0, **options: Any) -> Generator[Map, None, None]:
     with closing(Run(source, Options(**options))) as run, closing(iter(run)) as packets:
         _collect_once()
         for packet in packets:
-            yield from (_own_copy(each) for each in packet.messages if each.kind == "state")
+            if run.outputs.has_sinks:
+                yield from (_own_copy(each) for each in packet.messages if each.kind == "state")
+            else:
+                yield from map(_unshared, packet.states)
 
 
 # So that `help` and editors list the keywords.

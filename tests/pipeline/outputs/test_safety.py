@@ -272,6 +272,26 @@ def wreck(value):
     value.clear()
 
 
+def containers_in(value):
+    parts = value.values() if isinstance(value, dict) else value
+    return [value, *(each for part in parts if isinstance(part, dict | list) for each in containers_in(part))]
+
+
+@pytest.mark.parametrize("faces", [False, True])
+def test_states_share_nothing_with_each_other_or_the_steps(faces, tmp_path):
+    """With repeated frames and a loss, where a step is most likely to use a result again."""
+    pairs = (scenes.face_pairs if faces else scenes.object_pairs)(80)
+    doubled = [(number / 60, pairs[number // 2][1] * (number < 150)) for number in range(160)]
+    video = scenes.write_video(tmp_path / "v.mp4", doubled)
+    options = {"faces": 2} if faces else {"boxes": [BOX, (10, 10, 60, 60)], "reference": (200, 150, 60, 60)}
+    kept = list(track(video, **options))
+    containers = containers_in(kept)
+    assert len(set(map(id, containers))) == len(containers)
+    for state, expected in zip(track(video, **options), untimed(kept), strict=True):
+        assert untimed([state]) == [expected]
+        wreck(state)
+
+
 def test_the_caller_may_do_anything_to_what_it_is_given(object_video, tmp_path):
     options = {"boxes": [BOX, (10, 10, 60, 60)], "reference": (200, 150, 60, 60), "frames": 70}
     seen = []
