@@ -20,6 +20,8 @@ class Mode(NamedTuple):
     decay_per_s: float
     damping_ratio: float
     amplitude: float
+    decay_se: float
+    driven: bool
 
 
 class Estimate(NamedTuple):
@@ -40,3 +42,6 @@ class Estimate(NamedTuple):
     amplitude: float | None = None
     modes: list[Mode] | None = None
     reason: Reason | None = None
+    damping_ratio: float | None = None
+    decay_se: float | None = None
+    driven: bool | None = None

@@ -93,7 +93,7 @@ def forecast(signal: Signal, history: np.ndarray, prediction: np.ndarray) -> Non
         for c in range(channels):
             history[row + c, now] = -table[MOVES + c, MOVES]
 
-    fit, runs = signal.fit, np.zeros((2, channels))
+    fit, runs = signal.system, np.zeros((2, channels))
     for k in range(2):
         free_run(fit, time - signal.fitted + (horizon_s if k else ahead), runs[k])
         for c in range(channels):

@@ -1,14 +1,21 @@
 """What the kernels keep of a signal and of its fitted system."""
 
+import math
+
 import numpy as np
 
 from mien.stages.estimate import LISTED_MODES
 from mien.stages.kernels.records import Record, array, doubles
 
 MAX_CHANNELS = 64
-MAX_MODES = LISTED_MODES + 1  # one more for a drift
+LIVE_MODES, MAX_MODES = LISTED_MODES + 1, 16 + 1  # of a window and of a whole record, with one for a drift
 MIN_SAMPLES = 12  # the fewest in which lags and pairs of states can tell an oscillation from noise
 HUGE = 1e30  # larger values would overflow the sums, so they count as missing
+EXACT = 1e-9  # of the motion's variance: the least noise, since rounding is no signal
+TOLERANCE = 3e-3  # and the share that any real system leaves unexplained, since none is quite linear
+# The chance that a likelihood-ratio test passes wrongly in one window. At 4 s, that is 0.3 times an hour.
+FALSE_ALARM = 1 / 3000
+THRESHOLD = -2 * math.log(FALSE_ALARM)  # on twice the log likelihood ratio, by Chernoff's bound
 MOVES = 6  # that the forecast regresses on
 GUESSES = 3  # that it blends with holding
 
@@ -28,6 +35,9 @@ class Component(Record):
     noise: float  # the variance of what the fit leaves, near this mode's frequency
     life: float  # seconds of the interval for which it is within LIFE e-foldings of its largest
     significance: float  # `own_energy` over what noise and irregular motion could explain; over 1 is clear
+    growth_evidence: float  # twice the log likelihood ratio against every system that does not grow
+    driven: bool  # a random force keeps it going
+    is_tracked: bool  # its weights come from the last samples, since it has no one free run
     weights: np.ndarray = array(np.complex128, MAX_CHANNELS)
 
 
@@ -45,6 +55,29 @@ class Fit(Record):
     resting: bool
     centre: np.ndarray = doubles(MAX_CHANNELS)
     modes: np.ndarray = array(Component, MAX_MODES)
+
+
+class Remembered(Record):
+    """A resonance of the last several windows. Its fields are a Component's."""
+
+    rate: complex
+    growth_se: float
+    growth_evidence: float
+    driven: bool
+    force: float  # its variance, and its `tilt`, as in `noise.likelihood`
+    tilt: float
+    is_forced: bool  # a free response fits it clearly worse
+    span: float
+    frame: int  # the first that it was fitted to
+    direction: np.ndarray = doubles(MAX_CHANNELS)
+
+
+class Memory(Record):
+    first: int  # its place in the history
+    surveyed: float  # when
+    count: int
+    modes: np.ndarray = array(Remembered, LISTED_MODES)
+    asked: Remembered  # working space
 
 
 class Settings(Record):
@@ -70,7 +103,6 @@ class Verdict(Record):
     flag: int
     suggested: int  # by the last fit
     since: float  # the time from which the fits have suggested that
-    growth: float  # the fastest that they have shown in that time
 
 
 class Forecaster(Record):
@@ -80,6 +112,7 @@ class Forecaster(Record):
 
 class Signal(Record):
     channels: int
+    most_modes: int
     settings: Settings
 
     # Places in the history: the window is [oldest, end), and the interval [b, e] is [first, end).
@@ -98,9 +131,11 @@ class Signal(Record):
     fitted: float  # the time of its last sample
     unfitted: int  # samples since then
     changed: float  # the time at which the system last changed
-    known_omega: float  # the recent main oscillation's angular frequency, which a new interval starts with
     other: Fit  # of the interval's last third, or of the whole window
     rival: Fit  # working space
+    memory: Memory
+    system: Fit  # what is published: `fit`, with random force allowed for
+    since_frame: int  # the first frame behind the numbers that came from the memory, or -1
 
     cusum: Cusum
     verdict: Verdict

@@ -67,3 +67,54 @@ def strongest(fit: Fit) -> int:
         if fit.modes[m].significance > 1 and fit.modes[m].energy > most:
             best, most = m, fit.modes[m].energy
     return best
+
+
+@kernel
+def add_free_run(mode: Component, direction: np.ndarray, sign: float, t: np.ndarray, out: np.ndarray) -> None:
+    """Add `sign` times the mode's motion along `direction`, at times from the fit's last sample."""
+    weight, waves = 0j, np.zeros((2, len(t)))
+    for c in range(len(direction)):
+        weight += sign * direction[c] * mode.weights[c]
+    powers(t, mode.origin, mode.rate, waves[0], waves[1])
+    for i in range(len(t)):
+        out[i] += weight.real * waves[0, i] - weight.imag * waves[1, i]
+
+
+@kernel
+def long_axis(mode: Component, out: np.ndarray) -> None:
+    """The unit vector along which the mode moves most."""
+    squares, length = 0j, 1e-300
+    for c in range(len(out)):
+        squares += mode.weights[c] * mode.weights[c]
+    phase = math.atan2(squares.imag, squares.real) / 2
+    for c in range(len(out)):
+        out[c] = mode.weights[c].real * math.cos(phase) + mode.weights[c].imag * math.sin(phase)
+        length += out[c] * out[c]
+    for c in range(len(out)):
+        out[c] /= math.sqrt(length)
+
+
+@kernel
+def share_along(mode: Component, direction: np.ndarray) -> float:
+    """Of the mode's peak motion, squared."""
+    along = 0j
+    for c in range(len(direction)):
+        along += direction[c] * mode.weights[c]
+    return square(along) / (amplitude(mode, len(direction), mode.origin) ** 2 + 1e-300)
+
+
+@kernel
+def copy_fit(source: Fit, target: Fit) -> None:
+    """Only the modes in use, since the record has room for many."""
+    target.count, target.samples, target.span, target.dt = (
+        source.count,
+        source.samples,
+        source.span,
+        source.dt,
+    )
+    target.energy, target.residual, target.noise = source.energy, source.residual, source.noise
+    target.white, target.resting = source.white, source.resting
+    for c in range(len(source.centre)):
+        target.centre[c] = source.centre[c]
+    for m in range(source.count):
+        target.modes[m] = source.modes[m]

@@ -10,42 +10,26 @@ from mien.stages.lds.identify.significance import MINOR
 from mien.stages.lds.layout import Fit, Result
 from mien.stages.lds.modal import amplitude, square
 
-# Gershgorin's bound (C.1) on F itself is over 1 for almost any oscillation. The POWERth root of the bound on
-# F ^ POWER is tight.
-POWER = 2**16
-FREQUENCY, DECAY, DAMPING, AMPLITUDE = range(4)  # the fields of a Mode
+DISC_ERRORS = 3.0  # standard errors by which each disc is widened
+FREQUENCY, DECAY, DAMPING, AMPLITUDE, DECAY_SE, DRIVEN = range(6)  # the fields of a Mode
 
 
 @kernel
-def bound_radius(fit: Fit, channels: int, result: Result) -> None:
-    """For the F of `model.window_model`, whose powers have a closed form."""
+def bound_radius(fit: Fit, result: Result) -> None:
+    """In modal form F is diagonal, so Gershgorin's discs are its eigenvalues, widened by their errors."""
     if fit.samples == 0 or fit.count == 0:
         result.radius = result.gershgorin = 0.0 if fit.samples and fit.resting else 1.0
         result.radius_se = math.nan
         return
-    top = fit.modes[0]
+    top, farthest = fit.modes[0], -math.inf
     for m in range(fit.count):
-        if fit.modes[m].rate.real > top.rate.real:
-            top = fit.modes[m]
-    rows, widest = np.zeros((1, channels))[0], 1.0  # sums along the rows of (F / radius) ^ POWER
-    for m in range(fit.count):
-        mode, length = fit.modes[m], 1e-300
-        size, angle = (
-            math.exp((mode.rate.real - top.rate.real) * fit.dt * POWER),
-            mode.rate.imag * fit.dt * POWER,
-        )
-        power = complex(size * math.cos(angle), size * math.sin(angle))
-        widest = max(widest, abs(power.real) + abs(power.imag))
-        for c in range(channels):
-            length += square(mode.weights[c])
-        for c in range(channels):
-            entry = mode.weights[c] * power
-            rows[c] += (abs(entry.real) + abs(entry.imag)) / math.sqrt(length)
-    for c in range(channels):
-        widest = max(widest, rows[c])
-    result.radius = math.exp(top.rate.real * fit.dt)
+        mode = fit.modes[m]
+        top = mode if mode.rate.real > top.rate.real else top
+        # The error of a mode that is not clear means little, so such a mode proves nothing stable.
+        least = -math.inf if mode.significance > 1 or mode.energy < MINOR * fit.energy else 0.0
+        farthest = max(farthest, mode.rate.real + min(DISC_ERRORS * mode.growth_se, 1 / fit.dt), least)
+    result.radius, result.gershgorin = math.exp(top.rate.real * fit.dt), math.exp(farthest * fit.dt)
     result.radius_se = result.radius * top.growth_se * fit.dt if top.growth_se < math.inf else math.nan
-    result.gershgorin = result.radius * math.exp(math.log(widest) / POWER)
 
 
 @kernel
@@ -62,11 +46,10 @@ def list_modes(fit: Fit, channels: int, time: float, result: Result, listed: np.
             for field in range(listed.shape[1]):
                 listed[place, field] = listed[place - 1, field]
             place -= 1
-        listed[place, FREQUENCY], listed[place, DECAY] = mode.rate.imag / (2 * math.pi), -mode.rate.real
-        listed[place, DAMPING], listed[place, AMPLITUDE] = (
-            -mode.rate.real / math.sqrt(square(mode.rate)),
-            size,
-        )
+        row = listed[place]
+        row[FREQUENCY], row[DECAY], row[AMPLITUDE] = mode.rate.imag / math.tau, -mode.rate.real, size
+        row[DAMPING] = -mode.rate.real / math.sqrt(square(mode.rate))
+        row[DECAY_SE], row[DRIVEN] = min(mode.growth_se, 1 / fit.dt), mode.driven
         count, first_energy = count + 1, first_energy if place else mode.energy
     result.listed, result.headed = min(count, LISTED_MODES), first_energy > MINOR * unclear_energy
     result.resting = fit.samples > 0 and fit.resting

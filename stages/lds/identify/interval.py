@@ -43,7 +43,7 @@ def identify(signal: Signal, history: np.ndarray, first: int, fit: Fit, steps: i
 
     rival.count = 0
     if energy > samples * floor * floor:
-        take_modes(transition(resample(t, y, dt)), dt, rival)
+        take_modes(transition(resample(t, y, dt), signal.most_modes), dt, rival, signal.most_modes)
     else:
         fit.count = 0
     least = math.inf
@@ -65,7 +65,7 @@ def identify(signal: Signal, history: np.ndarray, first: int, fit: Fit, steps: i
         least = cost
     fit.white = white_noise(t, y) / channels
     weigh_modes(t, y, fit)
-    rate_significance(fit, channels, signal.known_omega)
+    rate_significance(fit, channels)
 
     fit.resting = energy <= samples * max(floor * floor, REST * channels * fit.white)
     for m in range(fit.count):

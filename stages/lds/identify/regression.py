@@ -35,7 +35,7 @@ def products(left: np.ndarray, right: np.ndarray, symmetric: bool) -> np.ndarray
 
 
 @kernel
-def sweep(table: np.ndarray, regressors: int) -> None:
+def sweep(table: np.ndarray, regressors: int | np.int64) -> None:
     """Regress the later variables of a table of products on the first k = `regressors`, in place.
 
     [:k, :k] becomes the inverse scatter, [:k, k:] the coefficients and [k:, k:] the residual scatter.

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from mien.stages.kernels.jit import kernel
-from mien.stages.lds.layout import Fit, Signal
-from mien.stages.lds.modal import powers, square, strongest
+from mien.stages.lds.layout import Fit
+from mien.stages.lds.modal import powers, square
 
 DECISIVE = 5.0  # the significance that a mode needs to decide a flag
 MINOR = 0.1  # of the largest mode, or of the motion: a smaller rise, or mode, decides nothing
@@ -19,12 +19,9 @@ OVER_NOISE = 40.0  # variances of that noise that an oscillation must explain; a
 # An oscillation needs one cycle. The further it falls short of SURE_CYCLES, the more it must exceed the noise
 # and the other modes whose cycles in the interval are within SURE_CYCLES of its own.
 SURE_CYCLES = 2.5
-# REPEATING cycles tell an oscillation from the start of a movement. One whose frequency is within the share
-# SAME_OMEGA of the last interval's is credited with that many more.
-REPEATING, SAME_OMEGA = 1.75, 0.15
-# A plain exponential has no cycles to show, and any bend looks like one. So it needs FOLDS e-foldings, a
-# rate of RATE_ERRORS standard errors, FAR_OVER_NOISE times the noise, and OVER_NOISE times the modes near it.
-FOLDS, RATE_ERRORS, FAR_OVER_NOISE = 1.2, 10.0, 300.0
+# A plain exponential has no cycles to show, and any bend looks like one. So it needs FOLDS e-foldings,
+# FAR_OVER_NOISE times the noise, and OVER_NOISE times the modes near it.
+FOLDS, FAR_OVER_NOISE = 1.2, 300.0
 
 
 @kernel
@@ -86,12 +83,7 @@ def white_noise(t: np.ndarray, y: np.ndarray) -> float:
 
 
 @kernel
-def is_known(omega: float, known_omega: float) -> bool:
-    return abs(omega - known_omega) < SAME_OMEGA * known_omega
-
-
-@kernel
-def rate_significance(fit: Fit, channels: int, known_omega: float) -> None:
+def rate_significance(fit: Fit, channels: int) -> None:
     """Set each mode's `significance`. An unclear mode counts as noise for the rest, so this iterates."""
     irregular = max(fit.residual - channels * fit.samples * fit.white, 0.0)
     for m in range(fit.count):
@@ -117,27 +109,11 @@ def rate_significance(fit: Fit, channels: int, known_omega: float) -> None:
                 share = min(speed / (omega * omega), 1.0) / (2 * channels * max(cycles, 1.0))
                 noise += share * min(other.energy, fit.energy)
         if omega > 0:
-            cycles += REPEATING * is_known(omega, known_omega)
             doubt = SURE_CYCLES * SURE_CYCLES / (cycles * cycles)
             doubt *= doubt
             needed = OVER_NOISE * noise * (1 + doubt) + near * doubt
             mode.significance = mode.own_energy / needed if cycles > 1 else 0.0
-        elif growth * fit.span > FOLDS and growth > RATE_ERRORS * mode.growth_se:
+        elif growth * fit.span > FOLDS:
             mode.significance = mode.own_energy / (OVER_NOISE * near + FAR_OVER_NOISE * noise)
         else:
             mode.significance = 0.0
-
-
-@kernel
-def remember_omega(signal: Signal) -> None:
-    """Keep the main oscillation's frequency until a new interval is long enough to show its own."""
-    fit, main = signal.fit, strongest(signal.fit)
-    mode = fit.modes[main if main < fit.count else 0]
-    if (
-        main < fit.count
-        and mode.significance > DECISIVE
-        and mode.rate.imag * mode.life > 2 * np.pi * SURE_CYCLES
-    ):
-        signal.known_omega = mode.rate.imag
-    elif fit.resting or 2 * fit.span > signal.settings.window_s:
-        signal.known_omega = 0.0

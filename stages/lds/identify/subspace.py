@@ -11,7 +11,7 @@ import numpy as np
 from mien.stages.kernels.eigen import eigenvalues
 from mien.stages.kernels.jit import kernel
 from mien.stages.lds.identify.regression import COLLINEAR, padded_rows, products, sweep
-from mien.stages.lds.layout import MAX_MODES, MIN_SAMPLES, Fit
+from mien.stages.lds.layout import MIN_SAMPLES, Fit
 
 MOST_LAGS = 255  # a state spans a third of the interval, which gives the least error, up to this many samples
 # A direction is kept if it has this many times the mean energy of those left out. White noise seldom has.
@@ -49,12 +49,12 @@ def lag_products(grid: np.ndarray, lags: int) -> np.ndarray:
 
 
 @kernel
-def leading_directions(table: np.ndarray, lags: int) -> np.ndarray:
+def leading_directions(table: np.ndarray, lags: int, most: int) -> np.ndarray:
     """Orthonormal rows that nearly span the leading eigenvectors of table[:lags, :lags].
 
     A Cholesky factor with pivoting is the start, and two steps of subspace iteration follow.
     """
-    directions, left = padded_rows(min(2 * MAX_MODES, lags // 2), lags + 1), np.zeros((1, lags))[0]
+    directions, left = padded_rows(min(most, lags // 2), lags + 1), np.zeros((1, lags))[0]
     for j in range(lags):
         left[j] = table[j, j]
     for k in range(len(directions)):
@@ -95,11 +95,11 @@ def leading_directions(table: np.ndarray, lags: int) -> np.ndarray:
 
 
 @kernel
-def transition(grid: np.ndarray) -> np.ndarray:
+def transition(grid: np.ndarray, most_modes: int) -> np.ndarray:
     """F = S1 S0^-1 (3.5) for the internal states of `grid` (channels, points). Its size is their number."""
     lags = min(max(grid.shape[1] // 3, MIN_SAMPLES // 2), MOST_LAGS, grid.shape[1] // 2)
     table = lag_products(grid, lags)
-    directions = leading_directions(table, lags)
+    directions = leading_directions(table, lags, 2 * most_modes)
     count = len(directions)
     moved = products(directions, table, False)
     shifted = padded_rows(2 * count, lags + 1)
@@ -131,13 +131,13 @@ def transition(grid: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def take_modes(matrix: np.ndarray, dt: float, fit: Fit) -> None:
+def take_modes(matrix: np.ndarray, dt: float, fit: Fit, most: int) -> None:
     """Set the rates of `fit` to those of the matrix's eigenvalues, keeping the largest if they are many."""
     values = np.zeros((2, len(matrix)))
     eigenvalues(matrix, values)
     real, imaginary = values[0], values[1]
     fit.count = 0
-    while fit.count < MAX_MODES:
+    while fit.count < most:
         best, largest = 0, 0.0
         for k in range(len(real)):
             square = real[k] * real[k] + imaginary[k] * imaginary[k]

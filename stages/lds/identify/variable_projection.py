@@ -10,13 +10,11 @@ import numpy as np
 
 from mien.stages.kernels.jit import kernel
 from mien.stages.lds.identify.regression import padded_rows, products, sweep
-from mien.stages.lds.layout import MAX_MODES, Fit
+from mien.stages.lds.layout import EXACT, MAX_MODES, Fit
 from mien.stages.lds.modal import powers
 
 # To beat a chance peak, a mode must explain PRICE variances of the noise, and PRICE_A_CHANNEL more a channel.
 PRICE, PRICE_A_CHANNEL = 24.0, 4.0
-# Noise is never taken as less than this share of the motion's variance, since rounding is no signal.
-EXACT = 1e-9
 # Oscillations fewer line widths apart than this are one whose size or frequency wanders.
 # The interval's own length adds RESOLUTION radians over it to their widths.
 APART, RESOLUTION = 1.4, 1.7
@@ -28,8 +26,8 @@ CONVERGED = 0.4  # variances of the noise that a step must promise, divided by t
 
 
 @kernel
-def price(channels: int) -> float:
-    return PRICE + PRICE_A_CHANNEL * channels
+def price(channels: int | np.int64) -> float:
+    return PRICE + PRICE_A_CHANNEL * float(channels)
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from mien.stages.errors import InputError
 from mien.stages.estimate import FLAGS, LOST, REASONS, STABLE, UNDETERMINED, UNSTABLE, Estimate, Mode
 from mien.stages.kernels.records import new_records
-from mien.stages.lds.layout import GUESSES, MAX_MODES, Result, Settings, Signal
+from mien.stages.lds.layout import GUESSES, LIVE_MODES, MAX_MODES, Result, Settings, Signal
 from mien.stages.lds.live.matrices import WindowModel, window_model
 from mien.stages.lds.live.step import STATE, STEPS, refit, report, take
 from mien.stages.lds.window.history import VALUES
@@ -30,7 +30,7 @@ class Bank:
         count, self._channels = len(settings), [signal["channels"] for signal in settings]
         #: What the kernel keeps of each signal.
         self.signals = new_records(Signal, count)
-        self.signals["channels"] = self._channels
+        self.signals["channels"], self.signals["most_modes"] = self._channels, LIVE_MODES
         self.signals["started"] = self.signals["called"] = math.nan
         for key in Settings.__annotations__:
             self.signals["settings"][key] = [signal[key] for signal in settings]
@@ -77,6 +77,8 @@ def _fields(channels: int, result: Any, vectors: list[list[float]], listed: np.n
     if flag == UNDETERMINED:
         return Estimate(b, e, state[:channels] if present else None, reason=REASONS[reason])._asdict()
     modes = [dict(zip(Mode._fields, mode, strict=True)) for mode in listed[:count].tolist()] if count else []
+    for mode in modes:
+        mode["driven"] = mode["driven"] > 0
     main = modes[0] if headed else _REST if resting else _NO_MODE
     return {
         "b": b,
@@ -94,4 +96,7 @@ def _fields(channels: int, result: Any, vectors: list[list[float]], listed: np.n
         "amplitude": main["amplitude"],
         "modes": modes,
         "reason": None,
+        "damping_ratio": main["damping_ratio"],
+        "decay_se": main["decay_se"],
+        "driven": main["driven"],
     }

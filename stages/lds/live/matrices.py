@@ -38,7 +38,7 @@ def _matrices(
     signals: np.ndarray, histories: np.ndarray, index: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
     signal, history = signals[index], histories[index]
-    fit, channels = signal.fit, signal.channels
+    fit, channels = signal.system, signal.channels
     is_held = not fit.samples or not (fit.count or fit.resting)
     count, size = 0 if is_held else fit.count, channels
     for m in range(count):

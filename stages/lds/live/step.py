@@ -14,8 +14,11 @@ from mien.stages.lds.flags.numbers import bound_radius, list_modes
 from mien.stages.lds.flags.verdict import judge
 from mien.stages.lds.forecast import forecast
 from mien.stages.lds.identify.interval import identify
-from mien.stages.lds.identify.significance import remember_omega
 from mien.stages.lds.layout import MIN_SAMPLES, Signal
+from mien.stages.lds.modal import copy_fit
+from mien.stages.lds.noise.assembly import assemble
+from mien.stages.lds.noise.memory import survey
+from mien.stages.lds.noise.tracking import track_states
 from mien.stages.lds.window import change
 from mien.stages.lds.window.history import FRAMES, TIMES, admit, obstacle
 
@@ -40,7 +43,8 @@ def take(signals: np.ndarray, histories: np.ndarray, vectors: np.ndarray, frame:
         signal.reason = obstacle(signal, history)
         if signal.end <= 1 or (signal.reason != NO_REASON and signal.reason != FILLING):
             _begin(signal, history, max(signal.end - 1, 0))
-            signal.fit.count, signal.known_omega, signal.verdict.flag = 0, 0.0, UNDETERMINED
+            signal.fit.count, signal.verdict.flag = 0, UNDETERMINED
+            _forget(signal)
         signal.due = present and _is_due(signal, history)
         any_due |= signal.due
     return any_due
@@ -61,14 +65,15 @@ def refit(signals: np.ndarray, histories: np.ndarray, steps: int) -> None:
             else:
                 continue
             if trial != INTERVAL:
-                signal.other = signal.fit
+                copy_fit(signal.fit, signal.other)
             identify(signal, history, first, signal.fit if trial == INTERVAL else signal.other, steps)
             if (
                 change.was_no_change(signal)
                 if trial == WHOLE
                 else trial == END and change.end_differs(signal)
             ):
-                signal.first, signal.changed, signal.fit = first, history[TIMES, first], signal.other
+                signal.first, signal.changed = first, history[TIMES, first]
+                copy_fit(signal.other, signal.fit)
 
 
 @kernel
@@ -79,16 +84,20 @@ def report(
     crowded = False
     for s in range(len(signals)):
         signal, history, result = signals[s], histories[s], results[s]
-        crowded |= 2 * (signal.end - signal.oldest) > history.shape[1]
+        crowded |= 2 * (signal.end - min(signal.oldest, signal.memory.first)) > history.shape[1]
         if signal.due:
             signal.fitted, signal.unfitted = signal.called, 0
+            survey(signal, history)
+            assemble(signal, history)
             judge(signal, signal.called)
-            remember_omega(signal)
         if not math.isnan(vectors[s, STATE, 0]):
+            track_states(signal, history)
             forecast(signal, history, vectors[s, PREDICTION])
-            bound_radius(signal.fit, signal.channels, result)
-            list_modes(signal.fit, signal.channels, signal.called - signal.fitted, result, listed[s])
+            bound_radius(signal.system, result)
+            list_modes(signal.system, signal.channels, signal.called - signal.fitted, result, listed[s])
             result.b, result.e = int(history[FRAMES, signal.first]), int(history[FRAMES, signal.end - 1])
+            if signal.system.samples and signal.since_frame >= 0:
+                result.b = signal.since_frame
         result.reason, result.flag = signal.reason, signal.verdict.flag
         if signal.reason != NO_REASON:
             result.flag = UNDETERMINED
@@ -102,11 +111,17 @@ def _begin(signal: Signal, history: np.ndarray, first: int) -> None:
     """Start a new interval at this place of the history."""
     signal.first = max(first, signal.first)
     signal.changed, signal.fit.samples = history[TIMES, signal.first], 0
+    signal.system.samples = 0
     signal.cusum.seen = signal.cusum.doubted = 0
     signal.cusum.doubt = signal.cusum.usual_miss = 0.0
     if signal.verdict.flag == STABLE:
         signal.verdict.flag = MARGINAL
     signal.verdict.suggested = signal.verdict.flag
+
+
+@kernel
+def _forget(signal: Signal) -> None:
+    signal.memory.first, signal.memory.count, signal.memory.surveyed = signal.first, 0, signal.called
 
 
 @kernel
@@ -125,5 +140,9 @@ def _is_due(signal: Signal, history: np.ndarray) -> bool:
         else:
             new = change.still_samples(signal, history)
         if new:
+            # A blow is no part of the usual force. A slower change may be, if a mode is known to have one.
+            is_blow = signal.cusum.doubt > 2 * change.GROSS and new <= 3  # the fewest that are a change
             _begin(signal, history, signal.end - new)
+            if is_blow or not signal.memory.count:
+                _forget(signal)
     return signal.end - signal.first >= MIN_SAMPLES

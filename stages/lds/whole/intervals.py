@@ -12,11 +12,11 @@ from mien.stages.errors import InputError
 from mien.stages.kernels.records import new_records
 from mien.stages.lds.checks import check_settings, real_array
 from mien.stages.lds.identify.subspace import MOST_LAGS
-from mien.stages.lds.layout import HUGE, MAX_CHANNELS, MIN_SAMPLES, Fit, Signal
+from mien.stages.lds.layout import HUGE, MAX_CHANNELS, MAX_MODES, MIN_SAMPLES, TOLERANCE, Fit, Signal
 from mien.stages.lds.live.bank import Bank
 from mien.stages.lds.live.step import refit
 from mien.stages.lds.modal import amplitude
-from mien.stages.lds.window.change import AS_WELL, TOLERANCE
+from mien.stages.lds.window.change import AS_WELL
 from mien.stages.lds.window.history import TIMES, VALUES
 
 # In samples, so that the series may have any rate: bounds on the default window, and the longest gap.
@@ -133,7 +133,7 @@ class _Series:
         """States span at most MOST_LAGS samples, so slow modes are first sought in means of several."""
         signals, channels = new_records(Signal, 1), self._y.shape[1]
         signal = signals[0]
-        signal.channels, signal.due = channels, True
+        signal.channels, signal.most_modes, signal.due = channels, MAX_MODES, True
         signal.settings.window_s, signal.settings.noise_floor = math.inf, self._noise_floor
         history = np.zeros((VALUES + channels, end - b))
         history[TIMES], history[VALUES:] = self._t[b:end], self._y[b:end].T

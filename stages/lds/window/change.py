@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.stages.estimate import STABLE
 from mien.stages.kernels.jit import kernel
-from mien.stages.lds.layout import MIN_SAMPLES, Fit, Signal
+from mien.stages.lds.layout import MIN_SAMPLES, THRESHOLD, TOLERANCE, Fit, Signal
 from mien.stages.lds.modal import free_run, square, strongest
 from mien.stages.lds.window.history import TIMES, VALUES
 
@@ -14,26 +14,23 @@ from mien.stages.lds.window.history import TIMES, VALUES
 # GROSS, reduced by ALLOWANCE and added up. A sum over 2 x GROSS is a change: that takes three samples, so
 # one spike is not enough.
 ALLOWANCE, GROSS = 4.0, 22.0
-# This share of the motion's variance is added to the usual error, since no real system is quite linear.
-TOLERANCE = 3e-3
 LEARNING, MEMORY = 4, 24  # the usual error is a mean of at least and at most this many samples
 
-# Slow changes: an interval that fills COMPARED of the window and holds COMPARED_CYCLES is compared with its
-# last third. A rate that differs by DIFFERENT standard errors is a change.
-COMPARED, COMPARED_CYCLES, DIFFERENT = 0.55, 3.5, 6.0
+# Slow changes: an interval that fills half of the window and holds COMPARED_CYCLES is compared with its
+# last third.
+COMPARED_CYCLES = 3.5
 AS_WELL = 1.3  # a fit whose noise is at most this many times another's counts as equally good
 
 # Motion has stopped when the last STILL_SHARE of the window has a variance under STILL times its white noise.
 # The motion before must exceed CEASED times that noise, both in variance and in how far it moves in half
 # such a stretch: a slow drift looks still in any short stretch.
 STILL_SHARE, STILL, CEASED = 0.16, 1.5, 3.5
-BEATEN = 12.0  # variances of the noise by which rest must explain those samples better than F does
 
 
 @kernel
 def squared_miss(signal: Signal, history: np.ndarray, place: int) -> float:
     run, total = np.zeros((1, signal.channels))[0], 0.0
-    free_run(signal.fit, history[TIMES, place] - signal.fitted, run)
+    free_run(signal.system, history[TIMES, place] - signal.fitted, run)
     for c in range(signal.channels):
         total += (history[VALUES + c, place] - run[c]) * (history[VALUES + c, place] - run[c])
     return total
@@ -103,14 +100,17 @@ def still_samples(signal: Signal, history: np.ndarray) -> int:
     missed = 0.0
     for i in range(signal.end - count, signal.end):
         missed += squared_miss(signal, history, i)
-    return count if missed > (count - 1) * spread + BEATEN * fit.white else 0
+    return count if missed > (count - 1) * spread + THRESHOLD * fit.white else 0
 
 
 @kernel
 def is_worth_narrowing(signal: Signal) -> bool:
     fit, main = signal.fit, strongest(signal.fit)
-    if main == fit.count or fit.span < COMPARED * signal.settings.window_s or fit.samples < 3 * MIN_SAMPLES:
+    if main == fit.count or 2 * fit.span < signal.settings.window_s or fit.samples < 3 * MIN_SAMPLES:
         return False
+    for m in range(signal.system.count):
+        if signal.system.modes[m].driven:  # its swing differs from one stretch to the next
+            return False
     omega = fit.modes[main].rate.imag
     omega = min(omega, np.pi / fit.dt - omega)  # near half the frame rate, a mode beats with its own alias
     return fit.modes[main].life == fit.span and omega * fit.span > 2 * np.pi * COMPARED_CYCLES
@@ -143,5 +143,5 @@ def end_differs(signal: Signal) -> bool:
         if square(end.modes[m].rate - rate) < square(end.modes[nearest].rate - rate):
             nearest = m
     mode = end.modes[nearest]
-    least = max(DIFFERENT * mode.growth_se, steady_rate(signal))
+    least = max(math.sqrt(2 * THRESHOLD) * mode.growth_se, steady_rate(signal))
     return mode.significance > 1 and square(mode.rate - rate) > least * least

@@ -12,6 +12,7 @@ from mien.stages.lds.window.grid import grid_step
 TIMES, FRAMES, VALUES = range(3)  # rows of a history; the forecast's guesses follow the channels' values
 HIGH, BAND, LOW = range(3)  # outputs of a section of the filter
 HIGHEST_CUTOFF = 0.4  # of the frame rate: above it the filter would leave no band to speak of
+REMEMBERED, MOST_REMEMBERED = 8, 2**14  # windows in the memory, and samples unless the window has more
 FIRST_ESTIMATE = 0.4999  # of a window: what a new track must have lasted
 
 
@@ -29,6 +30,8 @@ def admit(signal: Signal, history: np.ndarray, state: np.ndarray, frame: int, ti
     elapsed = time - history[TIMES, signal.end - 1] if signal.end else 0.0
     if signal.pauses or (elapsed > longest and not present):
         signal.oldest = signal.first = signal.end = 0
+    memory = signal.memory
+    memory.first = memory.first if signal.end else 0
     if not present:
         return False
     if math.isnan(signal.started):
@@ -37,10 +40,12 @@ def admit(signal: Signal, history: np.ndarray, state: np.ndarray, frame: int, ti
         _highpass(signal, state, settings.highpass_hz * elapsed if signal.end else 0.0)
 
     if signal.end == history.shape[1]:  # the bank sees to it that the window leaves room
+        kept = min(memory.first, signal.oldest)
         for row in range(len(history)):
-            for i in range(signal.end - signal.oldest):
-                history[row, i] = history[row, signal.oldest + i]
-        signal.oldest, signal.first, signal.end = 0, signal.first - signal.oldest, signal.end - signal.oldest
+            for i in range(signal.end - kept):
+                history[row, i] = history[row, kept + i]
+        signal.oldest, signal.first = signal.oldest - kept, signal.first - kept
+        signal.end, memory.first = signal.end - kept, memory.first - kept
     history[TIMES, signal.end], history[FRAMES, signal.end] = time, frame
     for c in range(signal.channels):
         history[VALUES + c, signal.end] = state[c]
@@ -49,6 +54,11 @@ def admit(signal: Signal, history: np.ndarray, state: np.ndarray, frame: int, ti
     ):
         signal.oldest += 1
     signal.first, signal.end = max(signal.first, signal.oldest), signal.end + 1
+    while memory.first < signal.oldest and (
+        time - history[TIMES, memory.first] > REMEMBERED * settings.window_s
+        or signal.end - memory.first > MOST_REMEMBERED
+    ):
+        memory.first += 1
     if signal.end - signal.oldest > 1:
         signal.period = grid_step(history[TIMES, max(signal.end - MIN_SAMPLES, signal.oldest) : signal.end])
     return True

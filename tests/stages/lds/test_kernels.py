@@ -75,8 +75,8 @@ def test_lag_products_are_those_of_the_hankel_matrix(channels, lags, seed):
 @given(seeds)
 def test_the_transition_is_appendix_b_on_the_internal_states(seed):
     y = waves([0.3 + 8j, -0.2 + 31j], 1, seed)
-    matrix, table = transition(y), lag_products(y, 40)
-    directions = leading_directions(table, 40)[: len(matrix), :40]
+    matrix, table = transition(y, 5), lag_products(y, 40)
+    directions = leading_directions(table, 40, 10)[: len(matrix), :40]
     states = sliding_window_view(y[0], 40) @ directions.T
     np.testing.assert_allclose(matrix, fit(states).F, atol=1e-9)
     exact = np.linalg.eigh(table[:40, :40])[1][:, -4:]
@@ -85,7 +85,7 @@ def test_the_transition_is_appendix_b_on_the_internal_states(seed):
 
 def test_without_internal_states_growth_is_read_as_decay():
     y = waves([0.4 + 19j], 1, 0) / 4 + np.random.default_rng(1).normal(size=len(T))
-    assert fit(sliding_window_view(y[0], 3)).radius < 1 < np.abs(np.linalg.eigvals(transition(y))).max()
+    assert fit(sliding_window_view(y[0], 3)).radius < 1 < np.abs(np.linalg.eigvals(transition(y, 5))).max()
 
 
 @given(st.floats(-18, 18), st.floats(0, 94))
