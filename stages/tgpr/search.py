@@ -3,7 +3,7 @@
 import cmath
 import math
 from collections.abc import Iterator
-from itertools import count, islice, product
+from itertools import chain, count, islice, product, repeat, starmap
 from typing import NamedTuple
 
 from mien.stages.image import Image
@@ -48,21 +48,20 @@ class Hypothesis(NamedTuple):
 
 
 def sweep(pose: Rect, across: float, down: float, rows: int, columns: int) -> Iterator[Rect]:
-    """Windows in rings about `pose`, so many of its sizes apart, that cover the frame again and again."""
+    """Windows in rings about `pose`, so many of its sizes apart, that cover the frame once."""
     turn, margin = cmath.rect(1, pose.angle), math.hypot(across * pose.w, down * pose.h) / 2
     start = complex(min(max(pose.x, 0), columns), min(max(pose.y, 0), rows))
-    while True:
-        for ring in count():
-            inside = False
-            for step, quarter in product(range(-ring, ring + 1), range(AROUND)):
-                spot = complex(ring + 0.5, step + 0.5) * 1j**quarter
-                centre = start + turn * complex(spot.real * across * pose.w, spot.imag * down * pose.h)
-                beyond = max(-centre.real, centre.real - columns, -centre.imag, centre.imag - rows)
-                if beyond < margin or not ring:
-                    inside = True
-                    yield placed(pose, centre.real, centre.imag)
-            if not inside:
-                break
+    for ring in count():
+        inside = False
+        for step, quarter in product(range(-ring, ring + 1), range(AROUND)):
+            spot = complex(ring + 0.5, step + 0.5) * 1j**quarter
+            centre = start + turn * complex(spot.real * across * pose.w, spot.imag * down * pose.h)
+            beyond = max(-centre.real, centre.real - columns, -centre.imag, centre.imag - rows)
+            if beyond < margin or not ring:
+                inside = True
+                yield placed(pose, centre.real, centre.imag)
+        if not inside:
+            break
 
 
 class WindowSearch:
@@ -175,5 +174,5 @@ class WindowSearch:
         return [*windows, last] if stopped_short else windows
 
     def _rings(self, image: Image, pose: Rect) -> Iterator[Rect]:
-        across, down = self._strides
-        return sweep(pose, across, down, image.shape[0], image.shape[1])
+        """Sweep after sweep. Ctrl-C can end a generator for good, but here the next one then begins."""
+        return chain.from_iterable(starmap(sweep, repeat((pose, *self._strides, *image.shape[:2]))))

@@ -62,8 +62,9 @@ class Tracker:
         """Forget everything, and start on the part of `box` (x, y, w, h) that lies in the frame."""
         image = as_image(frame)
         x, y, w, h = map(float, clip_box(box, image.shape))
+        self._models = None  # until the end, so that Ctrl-C leaves no half-made target
         pose = self._pose = Rect(x + w / 2, y + h / 2, w, h, 0.0)
-        models = self._models = new_model(w, h, self._regresses, self._reweighs)
+        models = new_model(w, h, self._regresses, self._reweighs)
         self._frame_shape: tuple[int, ...] = image.shape[:2]
         self._keyframes = Keyframes(models["patch"], image, pose)
         self._motion, self._search = Motion(pose), WindowSearch(models, self._keyframes, pose)
@@ -75,7 +76,7 @@ class Tracker:
         self._held = self._examined = 0  # frames in a row by alignment alone, and examined and found
         self._distrusted = False
         self._former_trust = 0.0  # from before an absence
-        self.confidence = 1.0
+        self.confidence, self._models = 1.0, models
 
     def update(self, frame: np.ndarray, vouched: bool = False) -> tuple[bool, tuple[int, int, int, int]]:
         """Whether the target is in this frame, and its box in whole pixels.
