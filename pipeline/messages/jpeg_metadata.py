@@ -8,10 +8,11 @@ from io import BytesIO
 # In compressed data 0xFF is followed only by 0 or by a restart code. It may also be repeated as padding.
 MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
 START, END = b"\xff\xd8", b"\xff\xd9"
-APP0, APP1, APP14 = 0xE0, 0xE1, 0xEE  # codes from APP0 on are metadata and comments
+APP0, APP1, APP14, COMMENT = 0xE0, 0xE1, 0xEE, 0xFE  # codes from APP0 on are metadata and comments
 EXIF, ORIENTATION = b"Exif\0\0", 0x0112
 # Decoders choose the colour space by these two. Each is cut to its fixed part, which drops JFIF's thumbnail.
 JFIF, ADOBE, FIXED_BYTES = b"JFIF\0", b"Adobe", 12
+LIMITED_RANGE = b"CS=ITU601\0"  # the comment by which FFmpeg knows that black is 16
 
 
 def without_metadata(jpeg: bytes) -> bytes:
@@ -23,7 +24,7 @@ def without_metadata(jpeg: bytes) -> bytes:
         end = start + 2 + max(int.from_bytes(jpeg[start + 2 : start + 4]), 2)
         parts.append(jpeg[place:start])
         body = jpeg[start + 4 : end]
-        if code < APP0:
+        if code < APP0 or (code, body) == (COMMENT, LIMITED_RANGE):
             parts.append(jpeg[start:end])
         elif code == APP0 and body.startswith(JFIF):
             parts.append(_segment(code, body[:FIXED_BYTES] + b"\0\0"))

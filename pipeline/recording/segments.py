@@ -14,8 +14,12 @@ import numpy as np
 from mien.pipeline.codec.decoder import Decoder
 from mien.pipeline.codec.packet_log import MAX_AHEAD
 from mien.pipeline.messages.coded import Coded
+from mien.pipeline.messages.jpeg_metadata import without_metadata
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.wire import Map
+
+# Codecs whose packets are image files, which may hold names and places. Only JPEG's are cleaned and kept.
+IMAGE_FILES = ("png", "apng", "gif", "webp", "tiff", "jpeg2000", "jpegls", "exr", "dpx")
 
 
 class StoredPacket(NamedTuple):
@@ -42,7 +46,7 @@ class Segments:
         """The entries that can now be written, in order."""
         frame = packet.frame
         coded = frame.coded if frame else None
-        if frame and coded:
+        if frame and coded and coded["setup"]["codec"] not in IMAGE_FILES:
             yield from self._follow(coded)
             self._is_running = self._is_running or self._begins(frame, coded)
         elif frame or (self._held and packet.source.get("state") == "lost"):
@@ -62,6 +66,8 @@ class Segments:
 
     def _follow(self, coded: Coded) -> Iterator[StoredPacket]:
         packets = coded["packets"]
+        if coded["setup"]["codec"] == "mjpeg":
+            packets = [(serial, without_metadata(data)) for serial, data in packets]
         if coded["take"] != self._source_segment or (packets and packets[0][0] != self._newest + 1):
             yield from self.end()
             self._coded.clear()

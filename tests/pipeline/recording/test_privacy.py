@@ -1,18 +1,20 @@
-"""Of a JPEG file, only the picture leaves a run."""
+"""Of an image file, only the picture leaves a run."""
 
 from io import BytesIO
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mcap.reader import make_reader
-from PIL import Image
+from PIL import Image, PngImagePlugin
 from support import scenes
-from support.processes import mien
+from support.processes import mien, untimed
 
 from mien.pipeline import track
 from mien.pipeline.messages.jpeg_metadata import without_metadata
+from mien.pipeline.recording.reader import Recording
 from mien.stages.image import decode_image
 
 SECRET = b"Jane Roe"
@@ -27,6 +29,11 @@ def photograph(image, orientation=1, mode="RGB", **options):
     Image.fromarray(image[..., ::-1]).convert(mode).save(file, "JPEG", **tags, **options)
     assert file.getvalue().count(SECRET) == 5
     return file.getvalue() * 2
+
+
+def messages_in(path):
+    with path.open("rb") as file:
+        return [each.data for *_, each in make_reader(file).iter_messages()]
 
 
 @given(
@@ -51,6 +58,54 @@ def test_a_folder_is_recorded_and_exported_without_its_metadata(orientation, tmp
     assert "exactly" in mien("replay", "r.mcap", "--verify", cwd=tmp_path).stderr
     mien("export", "r.mcap", "--out", "f.mcap", cwd=tmp_path)
     for name in ("r.mcap", "f.mcap"):
-        with (tmp_path / name).open("rb") as file:
-            stored = [each.data for *_, each in make_reader(file).iter_messages()]
+        stored = messages_in(tmp_path / name)
         assert sum(b"JFIF" in each for each in stored) == 4 and not any(SECRET in each for each in stored)
+
+
+def image_file(image, kind):
+    if kind == "jpg":
+        return (twice := photograph(image))[: len(twice) // 2]
+    exif, text, file = Image.Exif(), PngImagePlugin.PngInfo(), BytesIO()
+    exif[0x013B] = SECRET.decode()
+    text.add_text("Author", SECRET.decode())
+    Image.fromarray(image[..., ::-1]).save(file, kind, exif=exif, pnginfo=text)
+    assert SECRET in file.getvalue()
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("kind", "source"),
+    [
+        *((kind, source) for kind in ("jpg", "png", "tiff") for source in ("folder", "v.mov")),
+        ("webp", "folder"),
+        ("jpg", "v.mjpeg"),
+    ],
+)
+def test_image_files_lose_their_metadata_also_inside_a_video(kind, source, tmp_path):
+    (folder := tmp_path / "folder").mkdir()
+    for number, (_, image) in enumerate(scenes.object_pairs(4)):
+        (folder / f"{number}.{kind}").write_bytes(image_file(image, kind))
+    if source != "folder":  # as `ffmpeg -c copy` makes it
+        with av.open(folder / f"%d.{kind}") as files, av.open(tmp_path / source, "w") as video:
+            stream = video.add_stream_from_template(files.streams.video[0])
+            for packet in filter(lambda each: each.size, files.demux()):
+                packet.stream = stream
+                video.mux(packet)
+        assert SECRET in (tmp_path / source).read_bytes()
+    states = untimed(track(tmp_path / source, boxes=[scenes.BOX], fps=30, record=tmp_path / "r.mcap"))
+    stored = messages_in(tmp_path / "r.mcap")
+    assert not any(SECRET in each for each in stored)
+    assert sum(b"JFIF" in each for each in stored) == (4 if kind == "jpg" else 0)
+    assert len(states) == 4 and untimed(track(tmp_path / "r.mcap")) == states
+
+
+def test_motion_jpeg_of_limited_range_is_still_stored_as_it_is(tmp_path):
+    with av.open(tmp_path / "v.avi", "w") as video:
+        stream = video.add_stream("mjpeg", 30, {"strict": "-1"}, width=320, height=240, pix_fmt="yuv420p")
+        for _, image in scenes.object_pairs(3):
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
+    assert b"CS=ITU601" in (tmp_path / "v.avi").read_bytes()
+    list(track(tmp_path / "v.avi", boxes=[scenes.BOX], record=tmp_path / "r.mcap"))
+    assert (
+        sum(bool(each.frame and each.frame.coded) for each in Recording(tmp_path / "r.mcap").packets()) == 3
+    )
