@@ -13,7 +13,7 @@ from mien.pipeline.messages.packet import Packet
 from mien.pipeline.options import Sharing
 from mien.pipeline.outputs.base import Stream
 from mien.pipeline.outputs.destination import Destination
-from mien.pipeline.outputs.table import Column, Table
+from mien.pipeline.outputs.table import PER_CHANNEL, Column, Table
 from mien.pipeline.outputs.text import events_in
 from mien.stages.errors import InputError
 
@@ -37,7 +37,8 @@ TYPES = {
 
 
 def _type_of(column: Column) -> str:
-    types = TYPES if column.field != "extra" else {}  # a step's names mean nothing to us
+    """A signal's state or prediction is no measured position, and a step's names may mean anything."""
+    types = {} if column.field in ("extra", *PER_CHANNEL) else TYPES
     return next((kind for ending, kind in types.items() if column.name.endswith(ending)), "Misc")
 
 

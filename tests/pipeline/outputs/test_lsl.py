@@ -59,7 +59,7 @@ def test_an_inlet_gets_every_state_and_event_at_its_time_of_capture(heard, face_
         "s",
     ]
     types = dict(zip(states["labels"], states["types"], strict=True))
-    named = ("point8_y", "face_yaw", "face_confidence", "head_frequency_hz")
+    named = ("point8_y", "face_yaw", "face_confidence", "target_prediction_centre_x")
     assert [types[name] for name in named] == ["PositionY", "OrientationH", "Confidence", "Misc"]
     assert states["rate"] > 0 == events["rate"]
     assert np.median(np.abs(states["times"] - table.unix_time)) < 0.002
