@@ -17,7 +17,7 @@ from mien.stages.errors import InputError
 if TYPE_CHECKING:
     from mien.stages.aam import Model
 
-FORMAT = 2
+FORMAT = 3
 FORMAT_1_IMPLIES = {"release": "0.1.0", "pictures": "true"}
 METADATA_NAME = "mien"
 # The config's files travel as attachments under these names, so no path of the user's is recorded.
@@ -38,7 +38,7 @@ class Header:
     @property
     def has_our_algorithms(self) -> bool:
         is_our_model = self.model_sha256 in ("", model_sha256(self.files))
-        return (self.format, self.release) == (FORMAT, version("mien")) and is_our_model
+        return self.release == version("mien") and is_our_model
 
     def metadata(self) -> dict[str, str]:
         return {

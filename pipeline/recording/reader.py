@@ -8,7 +8,6 @@ from itertools import count, dropwhile, groupby, tee
 from pathlib import Path
 
 from mcap import records
-from mcap.reader import SeekingReader
 
 from mien.pipeline.codec.decoder import Decoder
 from mien.pipeline.codec.packet_log import MAX_AHEAD
@@ -17,11 +16,12 @@ from mien.pipeline.messages.packet import CutShort, Frame, Packet
 from mien.pipeline.messages.wire import Map, Message
 from mien.pipeline.recording.chunks import after_chunks_before
 from mien.pipeline.recording.header import METADATA_NAME, Header
-from mien.pipeline.recording.records import MAX_RECORD_BYTES, UNREADABLE, Damage, Topics, read_records
+from mien.pipeline.recording.records import MAX_RECORD_BYTES, Damage, read_records, summary_topics
 from mien.pipeline.recording.segments import StoredPacket
 from mien.stages.errors import InputError
 
 ROUNDING_S = 1e-3  # more than a log time can differ from its frame's
+FRAME_CHANNEL = 1  # the first that a recorder registers
 
 
 class _LazyMessage(Message):
@@ -53,18 +53,11 @@ class Recording:
     @property
     def can_seek(self) -> bool:
         """If not, `packets` reads all that comes before its `start`."""
-        return self.header.format > 1 or bool(self._indexed_topics)
+        return self.header.format > 1 or bool(self._summary_topics)  # format 1 names each channel only once
 
     @cached_property
-    def _indexed_topics(self) -> dict[int, str]:
-        """Format 1 names each channel only once, and again in the index of a file that was finished."""
-        return self._summary_topics() if self.header.format == 1 else {}
-
     def _summary_topics(self) -> dict[int, str]:
-        with suppress(*UNREADABLE, OSError), self.path.open("rb") as file:
-            if summary := SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary():
-                return {number: channel.topic for number, channel in summary.channels.items()}
-        return {}
+        return summary_topics(self.path)
 
     def require_pictures(self, otherwise: str) -> None:
         if not self.header.has_pictures:
@@ -190,26 +183,32 @@ class Recording:
 
     def _messages(self, byte: int) -> Iterator[tuple[str, records.Message] | Damage]:
         """Each with its topic."""
-        topics: dict[int, str | None] = {**self._indexed_topics} if byte else {}
+        topics: dict[int, str | None] = {}
         for record in read_records(self.path, byte):
             if isinstance(record, records.Message):
                 if record.channel_id not in topics:
-                    topics[record.channel_id] = self._topic_after(byte, record.channel_id)
+                    topics[record.channel_id] = self._look_up_topic(record.channel_id, byte)
                 topic = topics[record.channel_id]
                 yield (topic, record) if topic else Damage(byte, byte)
-            elif isinstance(record, Topics):
-                topics = {**record.by_channel, **topics}  # the first is surest: it lies in a checked chunk
+            elif isinstance(record, records.Channel):
+                topics.setdefault(record.id, record.topic)  # format 2 repeats them, where no CRC checks them
             elif isinstance(record, Damage):
                 yield record
                 byte = record.end
 
-    def _topic_after(self, byte: int, channel: int) -> str | None:
-        """For a channel whose own record was lost."""
-        with suppress(CutShort):
-            for record in read_records(self.path, byte):
-                if isinstance(record, Topics) and channel in record.by_channel:
-                    return record.by_channel[channel]
-        return self._summary_topics().get(channel)
+    def _look_up_topic(self, channel: int, byte: int) -> str | None:
+        """For a channel whose record was lost, or lies before `byte`."""
+        if channel in self._summary_topics:  # first, since a tool that rewrites a file may renumber them
+            return self._summary_topics[channel]
+        with suppress(CutShort, ValueError, TypeError), closing(read_records(self.path, byte)) as stream:
+            for record in stream:
+                if isinstance(record, records.Channel) and record.id == channel:
+                    return record.topic
+                if isinstance(record, records.Message) and record.channel_id == FRAME_CHANNEL:
+                    listed: dict[int, str] = dict(wire.unpack(record.data).get("channels", ()))
+                    if channel in listed:
+                        return listed[channel]
+        return None
 
     def _added(self, entry: StoredPacket, topic: str, data: bytes) -> StoredPacket:
         packet, message = entry.packet, _LazyMessage(topic, data, self.path)

@@ -2,13 +2,12 @@
 
 import os
 import struct
-import zlib
-from collections.abc import Generator, Mapping
+from collections.abc import Generator
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import msgpack
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
@@ -25,12 +24,8 @@ MAX_RECORD_BYTES = 512 << 20
 UNREADABLE = (McapError, ZstdError, struct.error, ValueError, OverflowError, MemoryError)
 OPCODE_AND_LENGTH = struct.Struct("<BQ")
 FOOTER = struct.Struct("<BQQQI8s")  # with the magic after it; the third field is where the summary starts
-TOPICS_OPCODE = 0x80  # the first that MCAP leaves to applications. Other readers skip it
-SKIPPED = (Opcode.HEADER, Opcode.SCHEMA, Opcode.MESSAGE_INDEX)
-
-
-class Topics(NamedTuple):
-    by_channel: dict[int, str]
+PRIVATE_OPCODES = range(0x80, 0x100)  # MCAP leaves these to applications
+SKIPPED = (Opcode.HEADER, Opcode.SCHEMA, Opcode.MESSAGE_INDEX, *PRIVATE_OPCODES)
 
 
 class Damage(NamedTuple):
@@ -40,13 +35,21 @@ class Damage(NamedTuple):
     end: int
 
 
-Record = Attachment | Metadata | Message | Topics | Damage
+Record = Attachment | Metadata | Message | Channel | Damage
 
 
-def topics_record(by_channel: Mapping[int, str]) -> bytes:
-    """Lets reading begin at any chunk. So would repeated channel records, of which `mcap doctor` warns."""
-    body = msgpack.packb(list(by_channel.items()))
-    return OPCODE_AND_LENGTH.pack(TOPICS_OPCODE, len(body) + 4) + body + _crc(body)
+def summary_topics(path: Path) -> dict[int, str]:
+    """By channel, if the file was finished. The library would also parse the index of every chunk."""
+    topics: dict[int, str] = {}
+    with suppress(EOFError, OSError, *UNREADABLE), path.open("rb") as file:
+        if file.seek(_summary_start(file) or 0):
+            opcode, body = _read_record(file)
+            while opcode == Opcode.CHANNEL or not topics:  # a summary's records are grouped by opcode
+                if opcode == Opcode.CHANNEL:
+                    channel = Channel.read(ReadDataStream(BytesIO(body)))
+                    topics[channel.id] = channel.topic
+                opcode, body = _read_record(file)
+    return topics
 
 
 def read_records(path: Path, start: int = 0) -> Generator[Record, None, None]:
@@ -59,7 +62,7 @@ def read_records(path: Path, start: int = 0) -> Generator[Record, None, None]:
         if not start and file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
             raise InputError(f"{path} is not an MCAP recording")
         is_chunked = start > 0
-        sound_until = file.seek(start or len(MCAP0_MAGIC))  # only a chunk has a checksum to prove that
+        sound_until = file.seek(start or len(MCAP0_MAGIC))  # then each chunk's end: only chunks have a CRC
         while True:
             try:
                 opcode, body = _read_record(file)
@@ -99,17 +102,11 @@ def _parse(opcode: int, body: bytes, is_chunked: bool) -> list[Record]:
     stream = ReadDataStream(BytesIO(body))
     if opcode == Opcode.CHUNK:
         inside = breakup_chunk(Chunk.read(stream), validate_crc=True)
-        return [
-            _topic_of(each) if isinstance(each, Channel) else each
-            for each in inside
-            if isinstance(each, Channel | Message)
-        ]
+        return [each for each in inside if isinstance(each, Channel | Message)]
     if body.startswith(COMPRESSION, BEFORE_COMPRESSION - BEFORE_BODY):  # a chunk, under another opcode
         raise ValueError
-    if opcode == TOPICS_OPCODE and body[-4:] == _crc(body[:-4]):
-        return [Topics(dict(msgpack.unpackb(body[:-4])))]
     if opcode == Opcode.CHANNEL:
-        return [_topic_of(Channel.read(stream))]
+        return [Channel.read(stream)]
     if opcode == Opcode.ATTACHMENT:
         return [Attachment.read(stream)]
     if opcode == Opcode.METADATA:
@@ -140,11 +137,3 @@ def _summary_start(file: BinaryIO) -> int | None:
     ending = file.read(FOOTER.size)
     file.seek(place)
     return FOOTER.unpack(ending)[2] if len(ending) == FOOTER.size and ending.endswith(MCAP0_MAGIC) else None
-
-
-def _topic_of(channel: Channel) -> Topics:
-    return Topics({channel.id: channel.topic})
-
-
-def _crc(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(4, "little")

@@ -14,7 +14,6 @@ from mien.pipeline.messages import wire
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.schema import MESSAGES
 from mien.pipeline.recording.header import METADATA_NAME, Header
-from mien.pipeline.recording.records import topics_record
 from mien.pipeline.recording.segments import Segments, StoredPacket
 
 FLUSH_S = 0.4  # of wall time or of the source's, whichever passes first
@@ -75,7 +74,7 @@ class Recorder:
         self._file: _SealedFile | None = None
         self._channels: dict[tuple[str, str], int] = {}  # by topic and encoding
         self._segments = Segments()
-        self._has_begun = False
+        self._has_begun = self._is_listing_due = False
         self._sequence = self._unflushed_bytes = 0
         self._t = self._flushed_t = self._flushed_at = 0.0
 
@@ -133,6 +132,10 @@ class Recorder:
                 "is_repeat": frame.is_repeat,
                 "is_damaged": frame.is_damaged,
             }
+            # So that reading can begin at any chunk. `mcap doctor` would warn of repeated channel records.
+            if self._is_listing_due:
+                fields["channels"] = [(number, topic) for (topic, _), number in self._channels.items()]
+                self._is_listing_due = False
             facts = wire.new_message("frame", camera, frame.t, {"frame": frame.number, **fields})
             self._add_message(facts.topic, "msgpack", facts.payload)
             for serial, data in entry.coded:
@@ -148,9 +151,8 @@ class Recorder:
             self._flush()
 
     def _flush(self) -> None:
-        assert self._file
         self._mcap.flush()
-        self._file.write(topics_record({number: topic for (topic, _), number in self._channels.items()}))
+        self._is_listing_due = True
         self._unflushed_bytes, self._flushed_t, self._flushed_at = 0, self._t, time.monotonic()
 
     def _add_message(self, topic: str, encoding: str, data: bytes) -> None:

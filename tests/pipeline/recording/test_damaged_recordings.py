@@ -1,8 +1,7 @@
 """A damaged recording gives every whole chunk, and says that it is damaged."""
 
+import os
 import shutil
-from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 import msgpack
@@ -10,8 +9,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcap.reader import make_reader
-from mcap.records import Channel, DataEnd, Schema
-from mcap.stream_reader import StreamReader
 from mcap.writer import CompressionType, Writer
 from support import scenes
 from support.processes import mien, read_jsonl
@@ -133,10 +130,24 @@ def test_a_recording_that_another_tool_has_rewritten_is_not_damaged(ours, chunke
     assert read(tmp_path / "r.mcap") == (list(range(75)), None)
 
 
-def test_no_channel_or_schema_is_repeated_as_mcap_doctor_asks(ours):
-    counts = Counter()
-    with ours.path.open("rb") as file, suppress(StopIteration):
-        records = iter(StreamReader(file, validate_crcs=True).records)
-        while not isinstance(record := next(records), DataEnd):
-            counts.update([(type(record), record.id)] if isinstance(record, Channel | Schema) else [])
-    assert len(ours.chunks) > 4 and len(counts) == 10 and set(counts.values()) == {1}
+def test_a_seek_follows_the_channels_that_another_tool_has_renumbered(ours, tmp_path):
+    with ours.path.open("rb") as old, (tmp_path / "r.mcap").open("wb") as new:
+        reader, writer = make_reader(old), Writer(new, chunk_size=20_000)
+        writer.start()
+        for each in reader.iter_metadata():
+            writer.add_metadata(each.name, each.metadata)
+        kept = [each for each in reader.get_summary().channels.values() if "video" not in each.topic]
+        ids = {each.topic: writer.register_channel(each.topic, each.message_encoding, 0) for each in kept}
+        for _, channel, each in reader.iter_messages(topics=list(ids)):
+            writer.add_message(ids[channel.topic], each.log_time, each.data, each.log_time, each.sequence)
+        writer.finish()
+    packets = Recording(tmp_path / "r.mcap").packets(2, pictures=False)
+    assert [state["frame"] for packet in packets for state in packet.states] == list(range(60, 75))
+
+
+def test_a_file_with_neither_its_first_chunk_nor_its_end_gives_the_rest(ours):
+    place, end = ours.chunks[0].chunk_start_offset + 70, ours.chunks[-1].chunk_start_offset
+    os.truncate(path := ours.overwritten(place, bytes(4)), end)
+    frames, said = read(path)
+    assert len(frames) > 50 and said
+    assert frames == [each for each in ours.frames_outside(end, len(ours.data)) if each > 0]

@@ -258,7 +258,7 @@ def test_differences(other, tolerance, expected):
 
 
 def test_a_newer_format_is_refused_by_name(small_recording, tmp_path):
-    data = small_recording[0].read_bytes().replace(b"format\x01\x00\x00\x002", b"format\x01\x00\x00\x009")
+    data = small_recording[0].read_bytes().replace(b"format\x01\x00\x00\x003", b"format\x01\x00\x00\x009")
     (tmp_path / "future.mcap").write_bytes(data)
     assert "newer mien" in refusal("replay", tmp_path / "future.mcap")
 

@@ -17,6 +17,7 @@ from support.films import GROUP, RATE
 from mien.configs.loading import load_config
 from mien.pipeline.messages.coded import joined
 from mien.pipeline.messages.encoding import decode, encode
+from mien.pipeline.messages.jpeg_metadata import without_metadata
 from mien.pipeline.messages.layout import Layout
 from mien.pipeline.messages.packet import CutShort, Frame, Packet
 from mien.pipeline.recording.header import describe_run
@@ -77,6 +78,8 @@ def numbers_in_packets(path, video):
     """The frames of `video` whose packets are stored, whether or not a recorded frame refers to them."""
     frames, _ = films.read(video)
     data = dict(packet for each in frames for packet in each.coded["packets"])
+    if frames[0].coded["setup"]["codec"] == "mjpeg":
+        data = {serial: without_metadata(each) for serial, each in data.items()}
     recorded = frames_in(path)
     # Two frames may have the same bytes, and then the nearer is meant.
     frames.sort(key=lambda each: -abs(2 * each.number - recorded[0].number - recorded[-1].number))
