@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import orjson
 
@@ -20,6 +20,7 @@ from mien.pipeline.messages.schema import Event
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.outputs.table import Table
 from mien.stages.errors import InputError
+from mien.stages.estimate import Estimate
 
 LINE_END = csv.excel.lineterminator
 EVENT_COLUMNS = tuple(name for name in Event.model_fields if name != "v")
@@ -49,8 +50,7 @@ def _quoted(text: str) -> str:
 CELLS: dict[str, Callable[[Any], str]] = {
     "found": str,
     "camera": _as_text,
-    "stable": _as_digit,
-    "unstable": _as_digit,
+    **{name: _as_digit for name, kind in get_type_hints(Estimate).items() if kind == bool | None},
     "flag": lambda flag: flag or "undetermined",
     "reason": lambda reason: reason or "none",
     "markers": lambda names: orjson.dumps(names or []).decode(),
