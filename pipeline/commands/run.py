@@ -74,6 +74,10 @@ def _run(source: "SourceSpec", settings: Options) -> int:
     if not run.stop.is_set():
         from mien.pipeline.outputs.report.modes import main_mode
 
+        if series.is_too_short:
+            log.warning(
+                "too short for any flag, which needs half of window_s; `mien modes` fits a whole record"
+            )
         if sentence := main_mode(series):
             log.info("%s", sentence)
     list_written(run.outputs, run.is_unfinished)

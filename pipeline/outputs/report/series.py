@@ -67,10 +67,16 @@ class Series:
         self.slots: defaultdict[tuple[str, int], SlotSeries] = defaultdict(SlotSeries)
         self.markers: list[tuple[float, str]] = []
         self.has_rate = self.is_whole = True
+        self._reasons: set[str | None] = set()
         self._config: Config | None = None
         self._stand_in: EventsOfStates | None = None  # recomputes events, unless the file holds its own
         if path:
             self._read(path)
+
+    @property
+    def is_too_short(self) -> bool:
+        """Whether no signal got a flag, and only for want of time."""
+        return self._reasons - {"lost"} == {"filling"}
 
     def taking(self, packets: Iterable[Packet], config: Config) -> Iterator[Packet]:
         self._config = config
@@ -117,6 +123,7 @@ class Series:
             if estimate["state"] and not signal.channels:
                 self._describe(signal, name, message)
             signal.add(t, estimate)
+            self._reasons.add(estimate.get("reason"))
             self.has_rate &= estimate.get("reason") != "no_rate"
 
     def _describe(self, signal: SignalSeries, name: str, state: Map) -> None:

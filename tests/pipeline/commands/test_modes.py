@@ -49,6 +49,12 @@ def test_a_file_run_names_its_main_mode(folder):
     assert "main mode of target: 1.5" in (folder / "said").read_text().replace("1.499", "1.5")
 
 
+def test_a_run_too_short_for_any_flag_says_so(folder):
+    said = mien("run", folder / "sway.mp4", "--box", scenes.BOX_OPTION, "--fps", 180).stderr
+    assert "too short for any flag" in said and "`mien modes`" in said
+    assert "too short" not in (folder / "said").read_text()
+
+
 def test_the_report_draws_the_modes_over_the_data(folder):
     curves = draw(Series(folder / "run.jsonl"), "", None).axes[0]
     fitted = next(line for line in curves.lines if line.get_color() == MODE_STYLE["color"])
