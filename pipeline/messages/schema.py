@@ -47,15 +47,23 @@ class _Fit(_Map):
     position_mm: list[float] | None = None
 
 
-def _model(name: str, base: type[_Map], kinds: dict[str, Any], default: Any = ...) -> Any:
+def _model(name: str, base: type[_Map], kinds: dict[str, Any], default: Any = ..., **newer: Any) -> Any:
+    """The `newer` fields are missing from older recordings."""
     fields: dict[str, Any] = {key: (kind, default) for key, kind in kinds.items()}
+    fields |= {key: (kind | None, None) for key, kind in newer.items()}
     return create_model(name, __base__=base, **fields)
 
 
 Face = _model("Face", _Fit, dict.fromkeys(MEASURES, float | None))
-Mode = _model("Mode", _Map, get_type_hints(estimate.Mode))
-_MODES = {"modes": list[Mode] | None}  # type: ignore[valid-type]
-Estimate = _model("Estimate", _Map, get_type_hints(estimate.Estimate) | _MODES)
+Mode = _model("Mode", _Map, get_type_hints(estimate.Mode), decay_se=float, driven=bool)
+_NEWER = {
+    "modes": list[Mode],  # type: ignore[valid-type]
+    "reason": estimate.Reason,
+    "damping_ratio": float,
+    "decay_se": float,
+    "driven": bool,
+}
+Estimate = _model("Estimate", _Map, get_type_hints(estimate.Estimate), **_NEWER)
 
 
 class Timing(_Map):

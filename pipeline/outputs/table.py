@@ -23,7 +23,7 @@ UNITS = {
     **{name: measure.unit for name, measure in MEASURES.items()},
     "angle": "deg",
     "frequency_hz": "Hz",
-    "decay_per_s": "1/s",
+    **dict.fromkeys(("decay_per_s", "decay_se"), "1/s"),
     "latency_ms": "ms",
 }
 

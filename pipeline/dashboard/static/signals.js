@@ -26,16 +26,17 @@ class Card {
     // A run of 0.1.0 names its channels only while it has an estimate.
     this.#signal = update.status.signals?.[this.name] ?? systems[this.name] ?? this.#signal;
     const { channels, units, highpass_hz } = this.#signal;
-    const { flag, reason, frequency_hz, decay_per_s: decay, modes } = estimate;
+    const { flag, reason, frequency_hz, decay_per_s: decay, damping_ratio, driven, modes } = estimate;
     this.node.style.setProperty("--flag", FLAGS[flag].colour);
     this.node.style.setProperty("--channels", channels.length);
+    const rate = decay == null ? "" : `${decay < -0.005 ? "growth" : "decay"} ${number(Math.abs(decay), 2, "/s")}`;
     const texts = {
       h2: update.states.length > 1 ? `${this.name} · slot ${state.slot}` : this.name,
       ".flag": `${FLAGS[flag].mark} ${flag}`,
       ".meaning": REASONS[reason] ?? reason ?? FLAGS[flag].meaning,
       ".filter": highpass_hz ? `filtered: above ${highpass_hz} Hz only` : "",
       ".frequency": frequency_hz == null ? "" : number(frequency_hz, 2, " Hz"),
-      ".decay": decay == null ? "" : `${decay < -0.005 ? "growth" : "decay"} ${number(Math.abs(decay), 2, "/s")}`,
+      ".decay": driven ? `driven, damping ${number(damping_ratio, 3)}` : rate,
       ".unfold": modes?.length ? `${modes.length} mode${modes.length > 1 ? "s" : ""}` : "no mode",
     };
     for (const [selector, text] of Object.entries(texts)) setText(this.#part(selector), text);

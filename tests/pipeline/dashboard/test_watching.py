@@ -212,7 +212,9 @@ def scripted():
     face = {"found": True, "points": [[100, 100], [200, 100], [150, 150]], "visible": [1, 0.1, 1], **eye}
     messages = [("status/c", status), ("event/c", {"kind": "marker", "name": "go", "t": 15})]
     for frame in range(251):
-        fitted = Estimate(frame - 200, frame, values, values, "stable", modes=[mode])
+        fitted = Estimate(
+            frame - 200, frame, values, values, "stable", modes=[mode], damping_ratio=0.032, driven=True
+        )
         dynamics = {SIGNAL: fitted._asdict(), "slow": Estimate(reason="aliasing")._asdict()}
         state = {"slot": 0, "track": 1, "frame": frame, "t": frame / 10, "timing": {"run": "r"}}
         messages.append(
@@ -257,6 +259,7 @@ def test_cards_and_plots_are_whole_and_true(scripted, start, page):
     expect(card.locator(".filter")).to_contain_text("above 2 Hz")
     expect(page.locator("[data-signal=slow] .meaning")).to_contain_text("too few frames a second")
     expect(page.locator("#flags span")).to_have_count(4)
+    expect(card.locator(".decay")).to_have_text("driven, damping 0.032")
     card.get_by_text("1 mode").click()
     expect(card.locator("td")).to_have_text(["1.50 Hz", "0.30/s", "0.032", "4"])
     expect(page.locator("#measures")).to_contain_text("hidden points1")

@@ -11,6 +11,7 @@ from support.processes import mien
 
 from mien.configs.loading import load_config
 from mien.pipeline import replay, track
+from mien.pipeline.messages.schema import State
 from mien.stages.aam import Model
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -49,6 +50,12 @@ def test_a_format_2_recording_gives_its_stills_and_its_video(start):
     assert start or (frames[0].encoded and frames[2].coded)
     states = [each for topic, each in replay(FORMAT_2 / "recording.mcap") if "state" in topic]
     assert [each["frame"] for each in states] == list(range(18, 50))
+
+
+@pytest.mark.parametrize("name", ["recording.mcap", "face.mcap"])
+def test_a_format_2_state_still_meets_the_schema_without_the_newer_fields(name):
+    states = [State.model_validate(each) for topic, each in replay(FORMAT_2 / name) if "state" in topic]
+    assert {estimate.driven for state in states for estimate in state.dynamics.values()} == {None}
 
 
 def test_a_format_1_recording_is_entered_midway():

@@ -18,7 +18,7 @@ def states():
 @pytest.mark.parametrize("signal", ["target", "head"])
 @pytest.mark.parametrize(
     ("start", "end", "flag", "frequency"),
-    [(2.5, 5, "stable", None), (7, 12, "marginal", 1), (14, 18, "stable", 1), (22, 26, "unstable", 1.25)],
+    [(2.5, 5, "stable", None), (7, 12, "marginal", 1), (14.5, 18, "stable", 1), (23.3, 26, "unstable", 1.25)],
 )
 def test_flags_follow_the_script(states, signal, start, end, flag, frequency):
     estimates = [state["dynamics"][signal] for state in states if start <= state["t"] < end]

@@ -72,7 +72,7 @@ def test_the_model_is_enough_to_step_the_signal_on():
     np.testing.assert_allclose(following[:2], [20 + 9 * math.sin(130 * 0.4), 50], atol=1e-2)
     assert np.hypot(*model["eigenvalues"].values()).max() == pytest.approx(result["target"]["radius"])
     assert model["gershgorin"]["centres"] == np.diag(model["F"]).tolist()
-    assert model["gershgorin"]["bound"] >= result["target"]["gershgorin"]
+    assert model["gershgorin"]["bound"] == pytest.approx(np.abs(model["F"]).sum(axis=1).max())
 
 
 @pytest.mark.parametrize(

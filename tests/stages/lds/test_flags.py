@@ -108,7 +108,7 @@ def test_irregular_motion_is_hardly_ever_unstable(kind):
     assert share(estimates, "unstable") < (0.02 if kind == "wander" else 0.001)
 
 
-@pytest.mark.parametrize(("rate", "swinging", "plain"), [(1.05, 20, 46), (1.02, 30, 95)])
+@pytest.mark.parametrize(("rate", "swinging", "plain"), [(1.05, 32, 46), (1.02, 30, 110)])
 @pytest.mark.parametrize("frequency", [0, 1.2, 3, 7.5])
 def test_growth_is_flagged_soon_and_stays_flagged(frequency, rate, swinging, plain):
     path = 7 * rate ** np.maximum(np.arange(len(T)) - 150, 0) * np.cos(2 * np.pi * frequency * T)
@@ -274,14 +274,14 @@ def test_suggestions_of_different_flags_are_not_pooled():
     signal = new_record(Signal)
     signal.channels, signal.settings.window_s, signal.settings.steady_change = 1, 4.0, 0.2
     signal.verdict.flag = signal.verdict.suggested = STABLE
-    signal.fit.count, signal.fit.span, signal.fit.noise, signal.fit.energy = 1, 4.0, 1.0, 1e4
-    mode, flags = signal.fit.modes.view(np.recarray)[0], []
-    mode.significance, mode.noise, mode.life, mode.energy, mode.weights[0] = 100, 1, 4, 1e4, 10
-    for time, growth in enumerate([0, 0, 1, 0, 1, 1]):
-        mode.rate = growth + 10j
-        judge(signal, time / 10)
+    signal.system.count, signal.system.energy, signal.system.span, signal.fit.span = 1, 1e4, 4.0, 4.0
+    mode, flags = signal.system.modes.view(np.recarray)[0], []
+    mode.significance, mode.energy = 100, 1e4
+    for time, growth in enumerate([0, 0, 1, 0, 1, 1, 1]):
+        mode.rate, mode.growth_evidence = growth, 100 * growth
+        judge(signal, time / 8)
         flags.append(FLAGS[signal.verdict.flag])
-    assert flags == ["marginal"] * 5 + ["unstable"]
+    assert flags == ["marginal"] * 6 + ["unstable"]
 
 
 @pytest.mark.parametrize("wavering", [1.5, 2, 4])

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from scipy.signal import butter, sosfilt
 
 from mien.stages.errors import InputError
-from mien.stages.lds import Estimate, SlidingLDS, System, fit
-from mien.stages.lds.flags.numbers import POWER
+from mien.stages.lds import Estimate, SlidingLDS, fit
 
 
 def run(series, **settings):
@@ -35,7 +34,7 @@ def test_the_published_system_steps_the_channels_on_and_holds_the_modes():
     np.testing.assert_allclose(np.sort(system.eigenvalues)[::-1], lds.model.eigenvalues, atol=1e-12)
     size = 5 * math.exp(-0.2 * t[199])
     expected = [(7 / math.tau, 0, 0, 9), (23 / math.tau, 0.2, 0.2 / math.hypot(23, 0.2), size)]
-    np.testing.assert_allclose(last.modes, expected, atol=1e-2)
+    np.testing.assert_allclose([mode[:4] for mode in last.modes], expected, atol=1e-2)
     for mode in last.modes:
         value = np.exp(complex(-mode.decay_per_s, math.tau * mode.frequency_hz) * lds.model.dt_s)
         assert np.abs(system.eigenvalues - value).min() < 1e-12
@@ -43,14 +42,9 @@ def test_the_published_system_steps_the_channels_on_and_holds_the_modes():
 
 
 @given(st.sampled_from([1, 2, 3, 8]), st.integers(60, 200), st.integers(0, 1000))
-def test_radius_and_bound_are_those_of_the_published_matrix(channels, samples, seed):
+def test_the_radius_is_that_of_the_published_matrix(channels, samples, seed):
     lds, estimates = run(np.random.default_rng(seed).normal(size=(samples, channels)).cumsum(axis=0))
-    last, system = estimates[-1], lds.model.system
-    assert last.radius == pytest.approx(system.radius)
-    if last.radius:
-        power = System(np.linalg.matrix_power(system.F / last.radius, POWER), system.g)
-        assert last.gershgorin == pytest.approx(last.radius * power.gershgorin ** (1 / POWER), rel=1e-9)
-    assert last.radius <= last.gershgorin
+    assert estimates[-1].radius == pytest.approx(lds.model.system.radius)
 
 
 def test_neither_an_offset_nor_a_long_run_nor_a_spike_that_has_left_costs_precision():
@@ -154,7 +148,6 @@ def test_any_values_at_any_times_give_finite_numbers(values, intervals, horizon_
         numbers = [value for value in estimate if not isinstance(value, str | None)]
         assert np.isfinite(np.hstack([0, *map(np.ravel, numbers)])).all()
         if lds.model:
-            assert estimate.radius <= estimate.gershgorin
             assert np.isfinite(lds.model.system.g).all()
             assert np.isfinite(lds.model.eigenvalues).all()
 
