@@ -52,14 +52,23 @@ class _Repeats:
         self._has_slipped = False
 
     @property
+    def _reads_ahead(self) -> bool:
+        return bool(self._stalls) or self._last_t < 0
+
+    @property
     def is_ready(self) -> bool:
         if (held := len(self._held)) <= self._finder.undecided:
             return False
-        most, most_bytes = STALLED_AHEAD if self._stalls else FIRST_AHEAD if self._last_t < 0 else (0, 0)
+        if not self._reads_ahead:
+            return True
+        most, most_bytes = STALLED_AHEAD if self._stalls else FIRST_AHEAD
         return held > min(most, max(most_bytes // self._held[0].pixels.nbytes, FEWEST_AHEAD))
 
     def add(self, frame: Frame) -> None:
         self._held.append(frame)
+        # Frames that are read ahead need verdicts, or a later cadence would be taken to cover them.
+        if not self._reads_ahead and self._finder.skips(frame):
+            return
         if stall := self._finder.add(frame):
             self._stalls.append(stall)
             self._is_repeat |= dict.fromkeys(stall.repeats, True)
@@ -69,8 +78,9 @@ class _Repeats:
             self._is_repeat[frame.number] = False
         forgotten = frame.number - MOST_FRAMES
         self._changes[frame.number] = self._finder.change
-        self._is_repeat.pop(forgotten, None)
-        self._changes.pop(forgotten, None)
+        for recent in self._is_repeat, self._changes:  # each has its oldest frames first
+            while recent and (oldest := next(iter(recent))) <= forgotten:
+                del recent[oldest]
         if self._stalls and self._stalls[0].repeats.stop < forgotten:
             self._stalls.popleft()
 
@@ -124,7 +134,8 @@ class _Repeats:
             return self._is_repeat.get(number, False) and len(noise) >= FEWEST_ABRUPT
         change, reach = self._changes[number], range(1, 2 * LONGEST_STALL)
         move = min(max(self._changes.get(number + side * each, 0) for each in reach) for side in (-1, 1))
-        return change <= 2 * median(noise) and move >= max(LEAST_MOVE, change / STILL_SHARE)
+        is_still = change < LEAST_MOVE and change <= 2 * median(noise)
+        return is_still and move >= max(LEAST_MOVE, change / STILL_SHARE)
 
     def _find_cadence(self) -> None:
         first, last, old = self._held[0], self._held[-1], self._cadence

@@ -4,6 +4,7 @@ Lossy coding makes a repeat differ a little, and a still scene makes a new frame
 motion tells them apart, and a frame with none around it gets no verdict.
 """
 
+import math
 from collections import deque
 from typing import NamedTuple
 
@@ -43,9 +44,29 @@ class StallFinder:
         self.change = 0.0  # from the frame before to the newest, in grey levels
         self.has_moved = False  # whether the newest frame surely shows a new picture
         self.undecided = 0  # how many of the newest frames may yet prove to be a stall
+        self._skipped: deque[Frame] = deque(maxlen=2)  # a stall is judged by the two frames before it
+        self._rows, self._rows_change = np.empty(0), math.inf  # of the last frame given to `skips`
+
+    def skips(self, frame: Frame) -> bool:
+        """A cheap first test on a few rows: a stall begins only where their change drops.
+
+        A frame that is not skipped must go to `add`.
+        """
+        last, last_change = self._rows, self._rows_change
+        self._rows = rows = frame.pixels[:: 2 * _stride(frame.pixels)]
+        self._rows_change = change = _difference(last, rows) if last.shape == rows.shape else math.inf
+        if self.undecided or last_change >= max(LEAST_MOVE, change / (2 * STILL_SHARE)):
+            return False
+        self._skipped.append(frame)
+        return True
 
     def add(self, frame: Frame) -> Stall | None:
         """The stall that this frame ends, if any."""
+        while self._skipped:
+            self._examine(self._skipped.popleft())
+        return self._examine(frame)
+
+    def _examine(self, frame: Frame) -> Stall | None:
         seen, image = self._seen, frame.pixels
         if seen and (
             frame.number != self._number + 1 or frame.is_damaged or image.shape != seen[-1].image.shape
@@ -90,10 +111,14 @@ class StallFinder:
         return Stall(repeats, all(_exceeds_a_pixel(*each) for each in crops), change)
 
 
+def _stride(image: Image) -> int:
+    return max(LEAST_STRIDE, max(image.shape) // MOST_SAMPLES)
+
+
 def _thumbnail(image: Image) -> np.ndarray:
     """Each cell is the mean of four samples. Reading every pixel would cost as much as tracking."""
     height, width, _ = image.shape
-    cell = 2 * max(LEAST_STRIDE, max(height, width) // MOST_SAMPLES)
+    cell = 2 * _stride(image)
     size = max(width // cell, 1), max(height // cell, 1)
     samples = cv2.resize(image, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_NEAREST)
     return cv2.resize(samples, size, interpolation=cv2.INTER_AREA)

@@ -184,3 +184,21 @@ def test_a_small_object_in_a_large_still_frame_is_enough_to_tell(shot):
     taken = converted(shot, 30, 2)
     frames = with_repeats_marked((frame(*each) for each in enumerate(taken)), "it")
     assert [each.t for each in frames if not each.is_repeat] == pytest.approx(sorted(set(taken)))
+
+
+@pytest.mark.parametrize("begins", range(120, 124))
+def test_repeats_that_begin_late_are_marked_from_the_first(begins):
+    shown = np.cumsum([n < begins or (n - begins) % 5 > 0 for n in range(200)])
+    frames = (Frame(n, n / 30, np.roll(films.TEXTURE, 3 * each, axis=1)) for n, each in enumerate(shown))
+    repeats = [each.number for each in with_repeats_marked(frames, "it") if each.is_repeat]
+    assert repeats == list(range(begins, 200, 5))
+
+
+def test_faint_moves_among_noisy_repeats_are_new_pictures():
+    faint = range(100, 107)
+    repeats = {n for n in np.cumsum(np.random.default_rng(0).integers(3, 7, 40)) if n < 98}
+    image, frames = np.minimum(films.TEXTURE, 240), []
+    for n in range(120):
+        image = image if n in repeats or n in faint else np.roll(image, 3, axis=1)
+        frames.append(Frame(n, n / 30, image + np.uint8(8 * (n in repeats) + 14 * (n in faint[::2]))))
+    assert {each.number for each in with_repeats_marked(frames, "it") if each.is_repeat} == repeats
