@@ -3,8 +3,9 @@
 import re
 from typing import Annotated, NamedTuple
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
+from mien.configs.plane import Plane
 from mien.configs.section import Section
 from mien.stages.face_measures import MEASURES, NESTED
 
@@ -13,6 +14,8 @@ MAX_WINDOW_S, MAX_GAP_S = 120, 60
 
 CENTRE = ("centre_x", "centre_y")
 BOX_CHANNELS = {**dict.fromkeys((*CENTRE, "width", "height"), "px"), "angle": "deg"}
+PAIR_CHANNELS = {**dict.fromkeys(("dx", "dy", "distance"), "px"), "angle": "deg"}
+SLOT = "slot(0|[1-9][0-9]{0,5})"
 EXTRA_NAME = re.compile(r"\w[\w .-]{0,63}")
 
 Window = Annotated[float, Field(ge=0.25, le=MAX_WINDOW_S)]
@@ -20,11 +23,12 @@ Horizon = Annotated[float, Field(ge=0, le=2)]
 
 
 class Channel(NamedTuple):
-    """Where a channel's value is: under `path` in the `part` map of a state."""
+    """Where a channel's value is: under `path` in the `part` map of a state, or between a "pair" of boxes."""
 
     part: str
     path: tuple[str | int, ...]
     unit: str
+    slots: tuple[int, ...] = ()  # those that it names
 
     @property
     def axis(self) -> int | None:
@@ -33,11 +37,23 @@ class Channel(NamedTuple):
             return int(self.path[-1])
         return CENTRE.index(str(self.path[0])) if self.part == "target" and self.path[0] in CENTRE else None
 
-    def unit_at(self, scale_mm: float) -> str:
-        return "mm" if scale_mm and self.unit == "px" else self.unit
+    def unit_at(self, mm_per_pixel: float) -> str:
+        return "mm" if mm_per_pixel and self.unit == "px" else self.unit
 
 
 def parse_channel(name: str) -> Channel:
+    if match := re.fullmatch(rf"{SLOT}_{SLOT}\.(.*)", name):
+        if match[3] not in PAIR_CHANNELS:
+            raise ValueError(f"unknown channel {name!r}; two slots have {', '.join(PAIR_CHANNELS)}")
+        if match[1] == match[2]:
+            raise ValueError(f"channel {name!r} needs two different slots")
+        return Channel("pair", (match[3],), PAIR_CHANNELS[match[3]], (int(match[1]), int(match[2])))
+    if match := re.fullmatch(rf"{SLOT}\.(.*)", name):
+        return _own_channel(match[2])._replace(slots=(int(match[1]),))
+    return _own_channel(name)
+
+
+def _own_channel(name: str) -> Channel:
     if (own := name.removeprefix("target.")) in BOX_CHANNELS:
         return Channel("target", (own,), BOX_CHANNELS[own])
     if name in MEASURES:
@@ -52,7 +68,8 @@ def parse_channel(name: str) -> Channel:
         return Channel("face", (match[1], int(match[2])), "d" if match[1] == "appearance" else "ratio")
     allowed = ", ".join([*BOX_CHANNELS, *MEASURES, *NESTED])
     raise ValueError(
-        f"unknown channel {name!r}; use {allowed}, pointN_x, pointN_y, visibleN, appearanceN or extra.NAME"
+        f"unknown channel {name!r}; use {allowed}, pointN_x, pointN_y, visibleN, appearanceN or extra.NAME, "
+        "any of them after slotN., or slotN_slotM.dx, .dy, .distance or .angle"
     )
 
 
@@ -62,6 +79,21 @@ class DynamicsConfig(Section):
     max_gap_s: float = Field(gt=0, le=MAX_GAP_S)
     steady_change: float = Field(gt=0, le=10)
     scale_mm: float = Field(ge=0, le=1e9)
+    plane: list[float]
+
+    @property
+    def mm_per_pixel(self) -> float:
+        """By the scale, or in the middle of the plane. 0 if signals are in pixels."""
+        return Plane(self.plane).mm_per_pixel if self.plane else self.scale_mm
+
+    @field_validator("plane")
+    @classmethod
+    def _is_a_rectangle(cls, numbers: list[float], others: ValidationInfo) -> list[float]:
+        if numbers:
+            Plane(numbers)
+            if others.data.get("scale_mm"):
+                raise ValueError("give a plane or a scale, not both: each sets the millimetres")
+        return numbers
 
 
 class SignalConfig(Section):
@@ -73,10 +105,15 @@ class SignalConfig(Section):
     window_s: Window | None = None
     horizon_s: Horizon | None = None
 
-    def noise_floor_at(self, scale_mm: float) -> float:
+    @property
+    def slots(self) -> set[int]:
+        """Those that its channels name. With any, it is fitted once, for slot 0."""
+        return {slot for name in self.channels for slot in parse_channel(name).slots}
+
+    def noise_floor_at(self, mm_per_pixel: float) -> float:
         """It is given in pixels whatever the scale, since a tracker's noise is."""
         in_pixels = all(parse_channel(name).unit == "px" for name in self.channels)
-        return self.noise_floor * scale_mm if scale_mm and in_pixels else self.noise_floor
+        return self.noise_floor * mm_per_pixel if mm_per_pixel and in_pixels else self.noise_floor
 
     @field_validator("channels")
     @classmethod

@@ -29,7 +29,8 @@ def _own_copy(message: Message) -> Map:
 
 def _unshared(state: Map) -> Map:
     """Copies only the parts that other states or the steps also hold. A whole copy costs a run 5%."""
-    return state | {part: state[part] and dict(state[part]) for part in ("target", "reference", "timing")}
+    maps = {part: state[part] and dict(state[part]) for part in ("target", "reference", "timing")}
+    return state | maps | {"other_references": list(map(dict, state["other_references"]))}
 
 
 def track(source: SourceSpec = 0, **options: Any) -> Generator[Map, None, None]:

@@ -4,16 +4,21 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import combinations
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mien.configs import DEFAULTS
+from mien.configs.plane import Plane
 from mien.pipeline.messages.wire import MAX_SLOTS, MAX_STEPS
 from mien.stages.errors import InputError
 
 if TYPE_CHECKING:
     from mien.configs.schema import Config
+
+MAX_REFERENCES = 8
+LEAST_APART = 8  # pixels between the centres of two references
 
 Paths = str | Path | Sequence[str | Path]
 StepSpec = str | Callable[..., Mapping[str, Any] | None]
@@ -48,6 +53,7 @@ def declarations(options: Any) -> Iterator[tuple[str, Declaration]]:
 def numbers(example: str) -> Callable[[str], tuple[float, ...]]:
     """A parser for as many numbers as the example has, separated by commas, semicolons or spaces."""
     count = example.count(",") + 1
+    in_words = {2: "two", 3: "three", 4: "four", 10: "ten"}[count]
 
     def parse(text: str) -> tuple[float, ...]:
         try:
@@ -55,9 +61,7 @@ def numbers(example: str) -> Callable[[str], tuple[float, ...]]:
         except ValueError:
             values = ()
         if len(values) != count:
-            raise ValueError(
-                f"{text!r} is not {('two', 'three', 'four')[count - 2]} numbers, as in {example}"
-            )
+            raise ValueError(f"{text!r} is not {in_words} numbers, as in {example}")
         return values
 
     return parse
@@ -140,12 +144,23 @@ class Tracking:
         metavar="MM",
         help="Millimetres a pixel. Signals of pixel channels are then in mm.",
     )
-    reference: Sequence[float] | None = option(
+    plane: Sequence[float] | None = option(
+        None,
+        "--plane",
+        sets="dynamics.plane",
+        type=numbers("40,30,300,60,300,200,40,230,400,250"),
+        metavar="X1,Y1,...,X4,Y4,W,H",
+        help="The corners, clockwise from the top left, of a W by H mm rectangle in the plane of motion. "
+        "Signals of position are then in mm from its first corner.",
+    )
+    reference: Sequence[Any] | None = option(
         None,
         "--reference",
         type=numbers("400,20,60,60"),
+        multiple=True,
         metavar="X,Y,W,H",
-        help="Something fixed in the first frame. Its motion is taken out of every signal of position.",
+        help="Something fixed in the first frame, by which the camera's shift and roll are taken out of "
+        "signals. Repeat to take out zoom too.",
     )
     frames: int | None = option(None, "--frames", type=int, metavar="N", help="Stop after N frames.")
     steps: Sequence[StepSpec] = option(
@@ -168,7 +183,7 @@ class Tracking:
             boxes = [()]
         if len(boxes) > MAX_SLOTS or any(len(box) != 4 for box in boxes):
             raise InputError(f"boxes must be a list of up to {MAX_SLOTS} (x, y, w, h)")
-        object.__setattr__(self, "face", _points(self.face))
+        object.__setattr__(self, "face", _one_or_many("face", self.face, "a point (x, y)", 2, MAX_SLOTS))
         if self.face and self.faces and self.faces < len(self.face):
             raise InputError(f"{len(self.face)} faces are named, but faces is {self.faces}")
         if boxes and (self.faces or self.face):
@@ -176,12 +191,11 @@ class Tracking:
         object.__setattr__(self, "boxes", boxes)
         _check_positive("scale", self.scale, "the millimetres a pixel")
         _check_positive("fps", self.fps, "the frames a second")
-        if self.reference is not None:
-            try:
-                x, y, w, h = map(float, self.reference)
-            except (TypeError, ValueError):
-                raise InputError(f"reference must be one (x, y, w, h), not {self.reference!r:.80}") from None
-            object.__setattr__(self, "reference", [x, y, w, h])
+        object.__setattr__(self, "reference", _references(self.reference))
+        if self.plane is not None:
+            object.__setattr__(self, "plane", _plane(self.plane))
+            if self.scale:
+                raise InputError("give plane or scale, not both: each sets the millimetres")
         steps = () if self.steps is None else self.steps
         if not isinstance(steps, list | tuple) or len(steps) > MAX_STEPS:
             raise InputError(f"steps must be a list of up to {MAX_STEPS} functions, names or endpoints")
@@ -296,16 +310,36 @@ class Options(Sharing, Tracking):
         Tracking.__post_init__(self)
 
 
-def _points(given: Any) -> list[tuple[float, ...]]:
-    """One point, or a list of them, as a list."""
+def _one_or_many(name: str, given: Any, one: str, size: int, most: int) -> list[tuple[float, ...]]:
+    """One group of `size` numbers, or a list of them, as a list."""
     try:
         many = [] if given is None else [given] if len(given) and isinstance(given[0], Real) else given
-        points = [tuple(map(float, point)) for point in many]
+        groups = [tuple(map(float, each)) for each in many]
     except (TypeError, ValueError, KeyError):
-        points = [()]
-    if len(points) > MAX_SLOTS or any(len(each) != 2 or not all(map(math.isfinite, each)) for each in points):
-        raise InputError(f"face must be a point (x, y), or a list of up to {MAX_SLOTS}")
-    return points
+        groups = [()]
+    if len(groups) > most or any(len(each) != size or not all(map(math.isfinite, each)) for each in groups):
+        raise InputError(f"{name} must be {one}, or a list of up to {most}")
+    return groups
+
+
+def _references(given: Any) -> list[tuple[float, ...]]:
+    boxes = _one_or_many("reference", given, "a box (x, y, w, h)", 4, MAX_REFERENCES)
+    centres = [(x + w / 2, y + h / 2) for x, y, w, h in boxes]
+    if any(math.dist(*pair) < LEAST_APART for pair in combinations(centres, 2)):
+        raise InputError("two references are at one place, so they show no roll or zoom; put them far apart")
+    return boxes
+
+
+def _plane(given: Any) -> list[float]:
+    try:
+        values = [] if isinstance(given, str) else list(map(float, given))
+    except (TypeError, ValueError):
+        values = []
+    try:
+        Plane(values)
+    except ValueError as error:
+        raise InputError(f"the plane is not allowed: {error}") from None
+    return values
 
 
 def _check_count(name: str, value: object, least: int, most: int) -> None:

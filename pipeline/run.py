@@ -112,7 +112,7 @@ class Run:
         steps: dict[str, Step] = {
             "target": TargetStep(verdicts),
             "slots": SlotsStep(config.camera, source.name),
-            "dynamics": DynamicsStep(algorithms.new_dynamics),
+            "dynamics": DynamicsStep(config.dynamics, algorithms.new_dynamics),
             "events": EventsStep(),
             "publish": self._publish,
         }

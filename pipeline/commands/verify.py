@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from mien.stages.errors import InputError
 
 ELSEWHERE_TOLERANCE = 1.0  # pixels and degrees
 TRACKED = ("target", "face", "reference")
+MORE_TRACKED = "other_references"
 IN_PIXELS_OR_DEGREES = ("x", "y", "w", "h", "angle", "points", "iris", "yaw", "pitch", "roll")
 # Each field may differ by this many times the tolerance.
 SHARES = dict.fromkeys(IN_PIXELS_OR_DEGREES, 1) | {"gaze_yaw": 2, "gaze_pitch": 2, "position_mm": 10}
@@ -57,7 +59,7 @@ class Verification:
             config = recording.header.unpacked_config(Path(folder))
             run = Run(RecordedSource(recording.path), Options(config=config))
             with closing(run), closing(iter(run)) as recomputed:
-                steps: list[Step] = [DynamicsStep(run.algorithms.new_dynamics), EventsStep()]
+                steps: list[Step] = [DynamicsStep(config.dynamics, run.algorithms.new_dynamics), EventsStep()]
                 closing_events: list[Map] = []
                 # The run is read first, so that it warns if the file was cut short.
                 for ours, theirs in zip(
@@ -93,8 +95,10 @@ class Verification:
         if len(theirs.states) != len(ours.states):
             return f"with {len(theirs.states)} states recorded and {len(ours.states)} recomputed"
         for recorded, recomputed in zip(theirs.states, ours.states, strict=True):
-            for part in TRACKED:
-                one, other = recorded.get(part) or {}, recomputed[part] or {}
+            others = zip_longest(recorded.get(MORE_TRACKED, ()), recomputed[MORE_TRACKED])
+            parts = [(part, recorded.get(part) or {}, recomputed[part] or {}) for part in TRACKED]
+            parts += [(f"{MORE_TRACKED}[{index}]", a or {}, b or {}) for index, (a, b) in enumerate(others)]
+            for part, one, other in parts:
                 for name in one or other:
                     share = SHARES.get(name, OTHERS_SHARE)
                     if difference := first_difference(one.get(name), other.get(name), share * self.tolerance):
@@ -103,7 +107,9 @@ class Verification:
 
     def _in_dynamics(self, theirs: Packet, ours: Packet, steps: list[Step]) -> str | None:
         pairs = zip(ours.states, theirs.states, strict=True)
-        states = [new | {part: old.get(part) for part in TRACKED} for new, old in pairs]
+        states = [
+            new | {part: old[part] for part in (*TRACKED, MORE_TRACKED) if part in old} for new, old in pairs
+        ]
         packet = replace(ours, states=states, wants_systems=True)
         for step in steps:
             step(packet)

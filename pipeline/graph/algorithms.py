@@ -9,10 +9,12 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from mien.configs.schema import Config
+from mien.configs.signals import parse_channel
 from mien.pipeline.graph.compiling import warm_up
 from mien.pipeline.messages.layout import Layout
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.wire import Map
+from mien.pipeline.steps.scene import Scene
 from mien.pipeline.steps.signals import Dynamics
 from mien.stages import aam, lds, tgpr
 from mien.stages.errors import InputError
@@ -61,11 +63,13 @@ class Algorithms:
         self.model = aam.Model.load(Path(config.face.model or aam.DEFAULT_MODEL)) if with_faces else None
         points, modes = self._face_size(with_faces)
         dynamics = self.new_dynamics(with_faces)
-        self.layout = Layout(points, modes, dict(dynamics.channels), config.dynamics.scale_mm)
+        self.layout = Layout(points, modes, dict(dynamics.channels), config.dynamics.mm_per_pixel)
         for signal in dynamics.left_out:
             log.warning("signals.%s is left out: it needs a face, and this run follows boxes", signal)
         for signal, channels in self.layout.channels.items():
-            if not with_extras and (own := [each for each in channels if each.startswith("extra.")]):
+            if not with_extras and (
+                own := [each for each in channels if parse_channel(each).part == "extra"]
+            ):
                 raise InputError(f"signals.{signal} uses {own[0]}, but the run has no --step to give it")
 
     def new_face_slots(self, follow: Map) -> aam.FaceSlots:
@@ -73,8 +77,10 @@ class Algorithms:
         lens = capture.fov or None, capture.fov_across == "height"
         return aam.FaceSlots(follow["faces"], self.model, self._config.face.yunet or None, *people, *lens)
 
-    def new_dynamics(self, with_face: bool) -> Dynamics:
-        return Dynamics(self._config.dynamics, self._config.signals, *self._face_size(with_face))
+    def new_dynamics(self, with_face: bool, slot: int = 0, scene: Scene | None = None) -> Dynamics:
+        signals = {name: each for name, each in self._config.signals.items() if slot == 0 or not each.slots}
+        points, modes = self._face_size(with_face)
+        return Dynamics(self._config.dynamics, signals, points, modes, scene)
 
     def compile(self) -> None:
         if self.model and self._config.face.yunet:

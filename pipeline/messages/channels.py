@@ -25,7 +25,7 @@ def box_channels(box: Mapping[str, Any]) -> dict[str, Any]:
 def read_channels(parts: Mapping[str, Any], sources: list[Channel]) -> list[float] | None:
     """A signal's values, or None if any is unknown."""
     values = []
-    for part, path, _ in sources:
+    for part, path, _, _ in sources:
         value = value_at(parts[part], path)
         if value is None or (part == "face" and path[0] == "points" and _is_hidden(parts[part], path[1])):
             return None

@@ -23,7 +23,7 @@ class Layout:
             own = config.signals[name]
             described[name] = {
                 "channels": channels,
-                "units": [parse_channel(each).unit_at(common.scale_mm) for each in channels],
+                "units": [parse_channel(each).unit_at(common.mm_per_pixel) for each in channels],
                 "window_s": own.window_s or common.window_s,
                 "horizon_s": common.horizon_s if own.horizon_s is None else own.horizon_s,
                 "highpass_hz": own.highpass_hz,

@@ -78,7 +78,7 @@ class Packet:
     is_last: bool = False  # of the run, and without a frame
     # target; like most lists here it has an item for each slot
     targets: list[Map] = field(default_factory=list)
-    reference: Map | None = None  # the box of `--reference`, for all slots
+    references: list[Map] = field(default_factory=list)  # the boxes of `--reference`, for all slots
     # face
     faces: list[Map] | None = None
     stand_ins: list[Map | None] | None = None  # faces' own boxes, where the box tracker has not started yet

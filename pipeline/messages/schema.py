@@ -80,6 +80,7 @@ class State(_Message):
     target: Target
     face: Face | None  # type: ignore[valid-type]
     reference: Target | None = None
+    other_references: list[Target] = []
     extra: dict[str, float | None] = {}
     markers: list[str] = []
     dynamics: dict[str, Estimate]  # type: ignore[valid-type]

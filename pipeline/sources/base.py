@@ -33,8 +33,8 @@ class Source(ABC):
     has_rate = True  # as its frames say
     # Only a recording has these.
     opening: Map | None = None  # the `follow` command that starts on its own targets
-    reference: Box | None = None  # where its run's --reference is in the first frame
-    had_reference = False  # even if that is lost there, or turned
+    references: Sequence[Box] = ()  # where each --reference of its run is in the first frame
+    had_reference = False  # even if one is lost there, or turned
     last_markers: Sequence[Map] = ()  # the events of those that came after its last frame
     has_faces = False  # whether its run could follow faces
     needs_targets = False  # whether it followed boxes or named people, so that any face will not do

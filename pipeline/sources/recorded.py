@@ -9,11 +9,12 @@ import numpy as np
 from mien.configs.schema import Config
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Packet
-from mien.pipeline.messages.targets import box_of, follow_command
+from mien.pipeline.messages.targets import box_of, follow_command, reference_fields, references_in
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.recording.reader import Recording
 from mien.pipeline.sources.base import FiniteSource, Frames
 from mien.pipeline.sources.reading import WHOLE, Reading
+from mien.stages.image import Box
 
 
 class RecordedSource(FiniteSource):
@@ -38,19 +39,20 @@ class RecordedSource(FiniteSource):
         self.has_faces = recording.header.layout.points is not None
         self.may_repeat = bool(reading.fps)  # otherwise its frames are already marked and timed
         self._config, self._rotate = recording.header.config, reading.rotate
-        if reference := self._states and self._states[0].get("reference"):
-            self.reference = None if reading.rotate else box_of(reference)
-        self.had_reference = bool(reference)
+        references = references_in(self._states[0]) if self._states else []
+        self.references = () if reading.rotate else _boxes_of(references) or ()
+        self.had_reference = bool(references)
 
     def complete(self, config: Config) -> Config:
         recorded, capture = self._config.capture, config.capture
         lens: Map = {"fov": capture.fov or recorded.fov}
         if recorded.fov_across == "height":  # the stored pictures are already on their side
             lens["fov_across"] = "width" if self._rotate in (90, 270) else "height"
-        if (scale := self._config.dynamics.scale_mm) and not config.dynamics.scale_mm:
-            log.warning(
-                "%s was recorded with --scale %g; without it, this run is in pixels", self.name, scale
-            )
+        dynamics = self._config.dynamics
+        if dynamics.mm_per_pixel and not config.dynamics.mm_per_pixel:
+            plane = ",".join(f"{each:g}" for each in dynamics.plane)
+            option = f"--plane {plane}" if plane else f"--scale {dynamics.scale_mm:g}"
+            log.warning("%s was recorded with %s; without it, this run is in pixels", self.name, option)
         return config.model_copy(update={"capture": capture.model_copy(update=lens)})
 
     def _frames_of(self, packets: Iterator[Packet], fps: float | None) -> Frames:
@@ -71,15 +73,20 @@ class RecordedSource(FiniteSource):
                 yield frame
 
 
+def _boxes_of(targets: list[Map]) -> list[Box] | None:
+    """None if one is lost."""
+    boxes = [box for target in targets if (box := box_of(target))]
+    return boxes if len(boxes) == len(targets) else None
+
+
+def _fixed(references: list[Box] | None) -> Map:
+    return reference_fields([list(each) for each in references]) if references else {}
+
+
 def _following_boxes(states: list[Map]) -> Map | None:
     """The command that starts on the boxes of these states, unless one is lost."""
-    reference = states[0].get("reference")
-    targets = [state["target"] for state in states] + ([reference] if reference else [])
-    boxes = [box for target in targets if (box := box_of(target))]
-    if len(boxes) < len(targets):
-        return None
-    fixed = {"reference": list(boxes.pop())} if reference else {}
-    return follow_command(boxes) | fixed
+    boxes, references = _boxes_of([each["target"] for each in states]), _boxes_of(references_in(states[0]))
+    return None if boxes is None or references is None else follow_command(boxes) | _fixed(references)
 
 
 def _following_faces(states: list[Map], named: int) -> Map | None:
@@ -88,8 +95,7 @@ def _following_faces(states: list[Map], named: int) -> Map | None:
     places = [np.mean(face["points"], axis=0).tolist() if face["found"] else None for face in faces]
     if None in places[:named]:
         return None
-    reference = states[0].get("reference")
-    fixed = {"reference": list(box)} if reference and (box := box_of(reference)) else {}
+    fixed = _fixed(_boxes_of(references_in(states[0])))
     return follow_command(faces=len(states)) | {"places": places, "named": named, "resumed": True} | fixed
 
 

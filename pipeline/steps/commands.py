@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from mien.configs.schema import Config
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Frame, Packet
-from mien.pipeline.messages.targets import box_of, follow_command
+from mien.pipeline.messages.targets import box_of, follow_command, references_in
 from mien.pipeline.messages.wire import Map, new_message
 from mien.pipeline.options import Options
 from mien.pipeline.outputs.destination import check_targets
 from mien.pipeline.sources.base import Source
 from mien.pipeline.steps.markers import Markers
+from mien.pipeline.steps.references import References
 from mien.stages.errors import InputError
 from mien.stages.image import clip_box
 
@@ -57,11 +58,14 @@ class Commands:
         self.records_pictures = options.pictures
         self.receipt: Map | None = None  # the newest
         self._folder, self._camera = Path(config.record.folder), config.camera
-        # Where it was last seen. A recording's own commands already hold theirs.
-        self._reference = options.reference or (None if recorded else source.reference)
-        if source.had_reference and not (self._reference or self._opening.get("reference")):
+        if not (recorded or source.is_live):  # those may be given more boxes later
+            _check_slots(config, self.slots)
+        # A recording's own commands already hold theirs.
+        references = options.reference or (() if recorded else source.references)
+        self._references = References(references, keeps_origins=bool(config.dynamics.plane))
+        if source.had_reference and not (references or references_in(self._opening)):
             log.warning(REFERENCE_DROPPED, source.name)
-        self._is_scaled = bool(config.dynamics.scale_mm)
+        self._is_scaled = bool(config.dynamics.mm_per_pixel)
         self._first_size: list[int] | None = None
         self._markers = Markers()
         self._requests: deque[Request] = deque()  # all but markers
@@ -75,8 +79,8 @@ class Commands:
         frame.commands = [each for each in frame.commands if each["command"] != "follow"]
         frame.extras = frame.extras if self._keeps_extras else None
         packet = Packet(frame)
-        if self._reference and self.receipt and self.receipt["reference"]:
-            self._reference = box_of(self.receipt["reference"]) or self._reference
+        if self.receipt and self.receipt["frame"] >= self._followed_from:
+            self._references.note(self.receipt["references"])
         if self._following is None:
             self._follow(packet, frame, self._opening)
         elif recorded and self._keeps_recorded:
@@ -184,15 +188,22 @@ class Commands:
         return {"places": places if keeps_slots else places[:named], "named": named, "resumed": True}
 
     def _follow(self, packet: Packet, frame: Frame, command: Map) -> None:
-        if self._reference:
-            command = command | {"reference": list(self._reference)}
-        for box in filter(None, [*command["boxes"], command.get("reference")]):
+        for box in (*command["boxes"], *(self._references.boxes or references_in(command))):
             clip_box(box, frame.pixels.shape)  # here a bad box fails its command, and not the run
         size = list(frame.pixels.shape[1::-1])
         self._first_size = self._first_size or command.get("first_size", size)
-        if (
-            self._is_scaled and size != self._first_size
-        ):  # --scale is for that size, and a recording may begin here
+        command = self._references.added_to(command, frame.pixels.shape)
+        # Millimetres are for the first size, and a recording may begin here.
+        if self._is_scaled and size != self._first_size:
             command = command | {"first_size": self._first_size}
         self._following = packet.follow = command
         self._followed_from = frame.number
+
+
+def _check_slots(config: Config, count: int) -> None:
+    for name, signal in config.signals.items():
+        if signal.enabled and (last := max(signal.slots, default=0)) >= count:
+            raise InputError(
+                f"signals.{name} uses slot {last}, but the run has {count}, counted from 0; "
+                "give more of --box, or a higher --faces"
+            )

@@ -75,7 +75,7 @@ class PublishStep:
 
     def receipt(self, packet: Packet) -> Map:
         targets = [state["target"] for state in packet.states]
-        boxes = {"targets": targets, "reference": packet.reference}
+        boxes = {"targets": targets, "references": packet.references}
         return {"frame": packet.states[0]["frame"], **boxes, "wants_systems": self.wants_systems}
 
     def last_packet(self, error: str | None) -> Packet:

@@ -1,12 +1,14 @@
 """The dynamics of one slot: reads the configured signals off each state, and estimates them."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from mien.configs import DEFAULTS
 from mien.configs.signals import MAX_GAP_S, MAX_WINDOW_S, Channel, DynamicsConfig, SignalConfig, parse_channel
-from mien.pipeline.messages.channels import box_channels, parts_of, read_channels
+from mien.pipeline.messages.channels import parts_of, read_channels
+from mien.pipeline.messages.wire import Map
+from mien.pipeline.steps.scene import Scene
 from mien.stages.errors import InputError
 from mien.stages.estimate import Estimate
 from mien.stages.lds import WindowModel
@@ -16,7 +18,10 @@ from mien.stages.lds.window.history import HIGHEST_CUTOFF
 
 
 class Dynamics:
-    """`points` and `modes` count the face model's landmarks and appearance parameters; None with no face."""
+    """`points` and `modes` count the face model's landmarks and appearance parameters; None with no face.
+
+    Whoever gives a `scene` updates it with each frame's states first.
+    """
 
     def __init__(
         self,
@@ -24,14 +29,12 @@ class Dynamics:
         signals: Mapping[str, SignalConfig],
         points: int | None,
         modes: int | None,
+        scene: Scene | None = None,
     ) -> None:
         self.channels: dict[str, list[str]] = {}
         self.left_out: list[str] = []  # signals of the user's own that need a face, in a run with none
-        self._scale_mm = settings.scale_mm
-        self.is_scaled = bool(settings.scale_mm)
-        # What a pixel measures across and down, in the signals' unit.
-        self._pixel = (self._scale_mm or 1.0,) * 2
-        self._origin: tuple[float, float] | None = None  # the reference's first centre, in that unit
+        self.slots: dict[str, set[int]] = {}  # those that each signal across slots names
+        self._scene, self._mm_per_pixel = scene or Scene(settings), settings.mm_per_pixel
         self._sources: list[list[Channel]] = []
         self._settings: list[dict[str, Any]] = []
         for name, signal in signals.items():
@@ -45,61 +48,50 @@ class Dynamics:
             _check_model_has(name, sources, {"points": points, "visible": points, "appearance": modes})
             self.channels[name] = list(signal.channels)
             self._sources.append(sources)
+            if signal.slots:
+                self.slots[name] = signal.slots
             own = signal.model_dump(exclude_none=True)
-            own["noise_floor"] = signal.noise_floor_at(settings.scale_mm)
+            own["noise_floor"] = signal.noise_floor_at(self._mm_per_pixel)
             self._settings.append(settings.model_dump() | own | {"channels": len(sources)})
         self._bank = Bank(self._settings)
-        self._track: int | None = None
+        self._tracks: dict[int, int] = {}
 
-    def resize(self, pixel: tuple[float, float] | None) -> None:
-        """A pixel is now so many of the first frame's, across and down. None if that is not known."""
-        if self._scale_mm:
-            across, down = pixel or (math.nan, math.nan)
-            self._pixel = across * self._scale_mm, down * self._scale_mm
-        else:
-            self._origin = None
+    def update(self, state: Map, reboxed: Collection[int] = (), is_repeat: bool = False) -> dict[str, Map]:
+        """The `dynamics` map for a state that has its `frame`, `t`, `track`, `target` and `face`.
 
-    def update(
-        self, state: Mapping[str, Any], box_jumped: bool = False, is_repeat: bool = False
-    ) -> dict[str, dict[str, Any]]:
-        """The `dynamics` map for a state that has its `frame`, `t`, `track`, `target` and `face`."""
-        new_track, self._track = state["track"] != self._track, state["track"]
-        for index, (sources, values) in enumerate(zip(self._sources, self._samples(state), strict=True)):
-            if new_track or (box_jumped and any(source.part == "target" for source in sources)):
-                self._bank.restart(index)
-            self._bank.inputs[index][:] = values if values and not is_repeat else math.nan
+        `reboxed` has the slots whose boxes jump.
+        """
+        own = state.get("slot", 0)
+        tracks = {each["slot"]: each["track"] for each in self._scene.states} if self.slots else {}
+        tracks[own] = state["track"]
+        if reboxed or tracks != self._tracks:
+            self._restart(own, {slot for slot in tracks if tracks[slot] != self._tracks.get(slot)}, reboxed)
+            self._tracks = tracks
+        for inputs, values in zip(self._bank.inputs, self._samples(state), strict=True):
+            inputs[:] = values if values and not is_repeat else math.nan
         estimates = self._bank.update(state["frame"], float(state["t"]))
         return dict(zip(self.channels, estimates, strict=True))
 
-    def without_rate(self, state: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    def without_rate(self, state: Map) -> dict[str, Map]:
         """In place of `update`, where `t` is not in seconds: each signal's values, and no fit."""
         samples = (each if each and all(map(math.isfinite, each)) else None for each in self._samples(state))
         estimates = (Estimate(state=each, reason="no_rate")._asdict() for each in samples)
         return dict(zip(self.channels, estimates, strict=True))
 
-    def _samples(self, state: Mapping[str, Any]) -> Iterator[list[float] | None]:
-        parts, shift = parts_of(state), self._shift(state.get("reference"))
-        for sources in self._sources:
-            values = read_channels(parts, sources)
-            if values and (shift or self._scale_mm):
-                values = [self._in_scene(*each, shift) for each in zip(values, sources, strict=True)]
-            yield values
+    def _restart(self, own: int, new_tracks: set[int], reboxed: Collection[int]) -> None:
+        for index, sources in enumerate(self._sources):
+            if any(
+                slot in new_tracks or (slot in reboxed and source.part in ("target", "pair"))
+                for source in sources
+                for slot in source.slots or (own,)
+            ):
+                self._bank.restart(index)
 
-    def _shift(self, reference: Mapping[str, Any] | None) -> tuple[float, float] | None:
-        """How far the reference has moved: NaN while it is lost, and None in a run without one."""
-        if not reference:
-            return None
-        if not reference["found"] or math.isnan(self._pixel[0]):
-            return math.nan, math.nan
-        box = box_channels(reference)
-        x, y = box["centre_x"] * self._pixel[0], box["centre_y"] * self._pixel[1]
-        self._origin = self._origin or (x, y)
-        return x - self._origin[0], y - self._origin[1]
-
-    def _in_scene(self, value: float, channel: Channel, shift: tuple[float, float] | None) -> float:
-        if channel.unit == "px":
-            value *= self._pixel[channel.axis or 0]
-        return value - shift[channel.axis] if shift and channel.axis is not None else value
+    def _samples(self, state: Map) -> Iterator[list[float] | None]:
+        if self.slots or not self._scene.is_as_seen:
+            return (self._scene.read(state, sources) for sources in self._sources)
+        parts = parts_of(state)  # the same values, sooner
+        return (read_channels(parts, sources) for sources in self._sources)
 
     def remedy(self, signal: str, reason: str) -> str:
         """What to change, for a reason that will not pass by itself."""
@@ -125,7 +117,7 @@ class Dynamics:
             model = self._bank.model(index)
             maps[name] = model and {
                 "channels": list(channels),
-                "units": [source.unit_at(self._scale_mm) for source in self._sources[index]],
+                "units": [source.unit_at(self._mm_per_pixel) for source in self._sources[index]],
                 "horizon_s": self._settings[index]["horizon_s"],
                 **_plain(model),
             }

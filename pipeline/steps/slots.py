@@ -2,6 +2,7 @@
 
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.targets import reference_fields
 from mien.pipeline.messages.wire import VERSION
 
 NO_FACE = (
@@ -34,6 +35,7 @@ class SlotsStep:
         size = frame.pixels.shape[:2]
         packet.is_resized, self._size = self._size not in (None, size), size
         markers = [each["name"] for each in frame.commands if each["command"] == "marker"]
+        references = reference_fields(packet.references)
         for slot, target in enumerate(packet.targets):
             # Coordinates jump when the frame is resized. A new track keeps the jump out of the fit.
             if slot in started or (packet.is_resized and self._tracks[slot]):
@@ -48,7 +50,7 @@ class SlotsStep:
                     "t": frame.t,
                     "target": (packet.stand_ins and packet.stand_ins[slot]) or target,
                     "face": packet.faces[slot] if packet.faces else None,
-                    "reference": packet.reference,
+                    **references,
                     "extra": dict(frame.extras[slot]) if frame.extras else {},
                     "markers": list(markers),
                 }

@@ -1,7 +1,7 @@
 """The target step: one TGPR tracker for each slot."""
 
 from mien.pipeline.messages.packet import Packet
-from mien.pipeline.messages.targets import target_map
+from mien.pipeline.messages.targets import references_in, target_map
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.ports import Port
 from mien.stages.image import Box, Image
@@ -18,11 +18,11 @@ class TargetStep:
     def __init__(self, verdicts: Port) -> None:
         self._verdicts = verdicts
         self._trackers: list[Tracker | None] = []
-        self._reference: Tracker | None = None
+        self._references: list[Tracker] = []
         self._follows_faces = False
         self._unjudged: list[Image] = []  # the frames whose verdicts are still to come
         self._turned: dict[int, float] = {}  # each target's angle when its tracker was last started
-        self._last: tuple[list[Map], Map | None] = [], None  # the targets and the reference
+        self._last: tuple[list[Map], list[Map]] = [], []  # the targets and the references
 
     def __call__(self, packet: Packet) -> None:
         if packet.frame is None:
@@ -30,24 +30,25 @@ class TargetStep:
         image = packet.frame.pixels
         if packet.follow is not None:
             packet.targets = self._start(packet.follow, image)
-            box = packet.follow.get("reference")
-            self._reference = tracker = tracker_on(image, box) if box else None
-            packet.reference = target_map(tracker.box, tracker.confidence, tracker.angle) if tracker else None
+            self._references = [tracker_on(image, box) for box in references_in(packet.follow)]
+            packet.references = [
+                target_map(each.box, each.confidence, each.angle) for each in self._references
+            ]
         elif packet.frame.is_damaged:  # the face step gives no verdicts on it either
             packet.targets = [target_map(None, None) for _ in self._trackers]
-            packet.reference = target_map(None, None) if self._reference else None
+            packet.references = [target_map(None, None) for _ in self._references]
             return
         elif packet.frame.is_repeat and not self._follows_faces:  # a tracker would take it for a sudden stop
             packet.targets = [dict(each) for each in self._last[0]]
-            packet.reference = self._last[1]
+            packet.references = self._last[1]
         else:
             fitted = self._obey_verdicts() if len(self._unjudged) == 2 else []
             packet.targets = [
                 self._update(tracker, image, self._turned.get(slot, 0.0), slot in fitted)
                 for slot, tracker in enumerate(self._trackers)
             ]
-            packet.reference = self._update(self._reference, image) if self._reference else None
-        self._last = packet.targets, packet.reference
+            packet.references = [self._update(each, image) for each in self._references]
+        self._last = packet.targets, packet.references
         if self._follows_faces:
             self._unjudged.append(image)
 

@@ -20,8 +20,8 @@ export function drawStates(view, states, chosen) {
     if (state.target.found) drawBox(view, state.target, inkOf(state), inkOf(state) === INK.chosen ? 3 : 1.5);
     if (state.face?.found) drawFace(view, state.face);
   }
-  const reference = states[0]?.reference;
-  if (reference?.found) {
+  for (const reference of [states[0]?.reference, ...(states[0]?.other_references ?? [])]) {
+    if (!reference?.found) continue;
     drawBox(view, reference, INK.seen, 1.5);
     drawName(view, "Reference", reference, INK.seen);
   }

@@ -84,7 +84,8 @@ function ofReview({ review, states }, slot, timeline, isPlaying) {
 function ofTracking(states, slot) {
   const state = states[slot];
   if (!state) return ["Waiting for the first frame", ""];
-  if (state.reference?.found === false) return ["Reference lost", "Signals of position are unknown without it."];
+  const references = [state.reference, ...(state.other_references ?? [])];
+  if (references.some((each) => each?.found === false)) return ["Reference lost", "Signals of position are unknown without it."];
   if (isFound(state)) return null;
   const what = state.face ? "No face" : "Target lost";
   return [states.length > 1 ? `${what} in slot ${slot}` : what, ""];

@@ -35,10 +35,10 @@ class SignalSeries:
     unit: str = ""
     noise_floor: float = 0.0
 
-    def describe(self, config: SignalConfig, scale_mm: float) -> None:
-        units = dict.fromkeys(parse_channel(name).unit_at(scale_mm) for name in config.channels)
+    def describe(self, config: SignalConfig, mm_per_pixel: float) -> None:
+        units = dict.fromkeys(parse_channel(name).unit_at(mm_per_pixel) for name in config.channels)
         self.names, self.unit = config.channels, ", ".join(units)
-        self.noise_floor = config.noise_floor_at(scale_mm)
+        self.noise_floor = config.noise_floor_at(mm_per_pixel)
 
     def add(self, t: float, estimate: Map) -> None:
         values = estimate["state"] or [nan] * len(self.channels)
@@ -129,7 +129,7 @@ class Series:
     def _describe(self, signal: SignalSeries, name: str, state: Map) -> None:
         """A `.jsonl` file has no config, but its values show which of its signals are the default ones."""
         if self._config:
-            signal.describe(self._config.signals[name], self._config.dynamics.scale_mm)
+            signal.describe(self._config.signals[name], self._config.dynamics.mm_per_pixel)
         elif name in DEFAULTS["signals"]:
             default = SignalConfig(**DEFAULTS["signals"][name])
             values = read_channels(parts_of(state), list(map(parse_channel, default.channels)))
