@@ -4,13 +4,15 @@ import cmath
 import math
 from collections.abc import Sequence
 
-from mien.pipeline.messages.targets import centre_of
+from mien.pipeline.messages.targets import centre_of, references_in
 from mien.pipeline.messages.wire import Map
 
 MEMORY = 150  # frames over which variances are averaged
-MARGIN = 2.0  # on the noise's variance, which a texture with a grain makes uncertain by about this factor
+MARGIN = 3.0  # on the noise's variance, which grain and compression make uncertain by about this factor
+FEW = 10  # frames, from which that variance is uncertain by as much again
 SUDDEN = 3.0  # standard deviations, past which one frame is evidence by itself
 GYRATION = 1 / 16  # mean squared radius of the pixels that the tracker weighs, over w^2 + h^2
+ROLL_ERROR = 0.1  # share by which interpolation and compression may bias a box's small turn
 
 
 def unwrapped(angle: float, last: float) -> float:
@@ -18,7 +20,21 @@ def unwrapped(angle: float, last: float) -> float:
     return last + math.remainder(angle - last, math.tau)
 
 
-class _Running:
+def roll_doubt(state: Map) -> float:
+    """Pixels of the camera's roll that one reference may have left in the place of a state's target.
+
+    It is a bias and follows the roll, sign and all. So a mode is in doubt unless it is larger than this
+    series is at its frequency. 0 where there is no such doubt.
+    """
+    references, target = references_in(state), state["target"]
+    if len(references) != 1 or not (references[0].get("angle") and target["found"]):
+        return 0.0
+    return (
+        ROLL_ERROR * math.radians(references[0]["angle"]) * abs(centre_of(target) - centre_of(references[0]))
+    )
+
+
+class _Scatter:
     """A mean and variance that forget."""
 
     def __init__(self) -> None:
@@ -31,15 +47,20 @@ class _Running:
         self.variance += (self._count - 1) * step**2 - self.variance / self._count
 
     def shrunk(self, value: float, noise: float) -> float:
-        """Adds the value, and returns it drawn to the mean as far as `noise`, a variance, explains it.
+        """Adds the value, and returns it drawn to 0 as far as `noise`, a variance, explains it.
 
-        Wiener's gain would be 1 - share. Any gain up to twice that removes more than it adds, and this one
-        leaves far less of a clear motion behind.
+        The mean is judged apart, since the first frame's own noise is in every value.
         """
         self.add(value)
-        variance = max(self.variance, ((value - self.mean) / SUDDEN) ** 2)
-        share = noise / variance if variance > noise else 1.0
-        return value - share**2 * (value - self.mean)
+        noise *= MARGIN * (1 + FEW / self._count)
+        gain = _gain(max(self.variance, ((value - self.mean) / SUDDEN) ** 2), noise)
+        return gain * (value - self.mean) + max(gain, _gain((self.mean / SUDDEN) ** 2, noise)) * self.mean
+
+
+def _gain(power: float, noise: float) -> float:
+    """Wiener's would be 1 - noise / power. Any gain up to twice that removes more than it adds, and this one
+    leaves far less of a clear motion behind."""
+    return 1 - (noise / power) ** 2 if power > noise else 0.0
 
 
 class CameraMotion:
@@ -55,8 +76,8 @@ class CameraMotion:
     def __init__(self, origins: Sequence[Sequence[float]] = ()) -> None:
         self._origins = [complex(x, y) for x, y, _ in origins]
         self._first_angle = origins[0][2] if origins else None
-        self._shapes: list[_Running] = []
-        self._rolls, self._zooms = _Running(), _Running()
+        self._shapes: list[_Scatter] = []
+        self._rolls, self._zooms = _Scatter(), _Scatter()
         self._pivot = self._first_pivot = 0j
         self._back = 1 + 0j
         self._measured_roll = 0.0
@@ -67,14 +88,14 @@ class CameraMotion:
         centres = list(map(centre_of, boxes))
         self._origins = self._origins or centres
         self._first_pivot, self._pivot = sum(self._origins) / len(boxes), sum(centres) / len(boxes)
-        noise = MARGIN * self._position_noise(boxes)
+        noise = self._position_noise(boxes)
         if len(boxes) > 1:
             arms = [each - self._first_pivot for each in self._origins]
             spread = sum(abs(each) ** 2 for each in arms)
             fit = sum(arm.conjugate() * (now - self._pivot) for arm, now in zip(arms, centres, strict=True))
             self._measured_roll = unwrapped(cmath.phase(fit), self._measured_roll)
             self.roll = self._rolls.shrunk(self._measured_roll, noise / spread)
-            self.zoom = self._zooms.shrunk(abs(fit) / spread, noise / spread)
+            self.zoom = 1 + self._zooms.shrunk(abs(fit) / spread - 1, noise / spread)
         elif (angle := boxes[0].get("angle")) is not None:
             self._first_angle = angle if self._first_angle is None else self._first_angle
             spread = GYRATION * (boxes[0]["w"] ** 2 + boxes[0]["h"] ** 2)
@@ -87,7 +108,7 @@ class CameraMotion:
 
     def _position_noise(self, boxes: list[Map]) -> float:
         """The variance of a box's centre along one axis, as the mean over the boxes."""
-        self._shapes = self._shapes or [_Running() for _ in boxes]
+        self._shapes = self._shapes or [_Scatter() for _ in boxes]
         total = 0.0
         for shape, box in zip(self._shapes, boxes, strict=True):
             shape.add(math.log(box["w"] / box["h"]))

@@ -1,0 +1,1 @@
+"""Measures planes, references and many boxes."""
