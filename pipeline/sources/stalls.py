@@ -45,7 +45,8 @@ class StallFinder:
         self.has_moved = False  # whether the newest frame surely shows a new picture
         self.undecided = 0  # how many of the newest frames may yet prove to be a stall
         self._skipped: deque[Frame] = deque(maxlen=2)  # a stall is judged by the two frames before it
-        self._rows, self._rows_change = np.empty(0), math.inf  # of the last frame given to `skips`
+        self._rows: Image = np.empty(0, np.uint8)  # of the last frame given to `skips`
+        self._rows_change = math.inf
 
     def skips(self, frame: Frame) -> bool:
         """A cheap first test on a few rows: a stall begins only where their change drops.
