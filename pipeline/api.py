@@ -23,7 +23,7 @@ def _collect_once() -> None:
 
 
 def _own_copy(message: Message) -> Map:
-    """The caller may change it, while a recording or the dashboard still has to read the original."""
+    """The caller may change it, while the dashboard or a replay still has to read the original."""
     return msgpack.unpackb(message.payload)
 
 
@@ -44,7 +44,7 @@ def track(source: SourceSpec = 0, **options: Any) -> Generator[Map, None, None]:
     with closing(Run(source, Options(**options))) as run, closing(iter(run)) as packets:
         _collect_once()
         for packet in packets:
-            if run.outputs.has_sinks:
+            if run.outputs.shows_pictures:
                 yield from (_own_copy(each) for each in packet.messages if each.kind == "state")
             else:
                 yield from map(_unshared, packet.states)
@@ -68,4 +68,5 @@ def replay(path: str | Path, *, speed: float = 0) -> Generator[tuple[str, Map], 
 
     with closing(Playback(Path(path), Sharing(), speed, loop=False, publishes=False)) as playback:
         for packet in playback:
-            yield from ((each.topic, _own_copy(each)) for each in packet.messages)
+            for each in packet.messages:
+                yield each.topic, _own_copy(each) if each.kind == "status" else each.body

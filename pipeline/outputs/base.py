@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 
 class Sink(Protocol):
-    def write(self, packet: Packet) -> None: ...
+    def write(self, packet: Packet) -> None:
+        """Keep no `state`, since the caller of `track` may change it. The dashboard's sinks may."""
 
     def close(self) -> None: ...
 

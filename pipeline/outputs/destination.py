@@ -44,7 +44,7 @@ def partial_name(path: Path) -> Path:
 
 
 def not_replaced(path: Path, partial: Path) -> str:
-    return f"{path} was not replaced, since the source was not read whole; the output is in {partial.name}"
+    return f"{path} was not replaced, since the new output is incomplete; that is in {partial.name}"
 
 
 class Destination:
@@ -129,7 +129,7 @@ def whole_file(path: Path, force: bool, is_input_whole: bool = True) -> Iterator
 def check_replaced(files: Iterable[Destination]) -> None:
     """A command must not succeed while an old file stands where its result is expected."""
     if old := [str(file.path) for file in files if file.is_set_aside]:
-        raise InputError(f"the input is damaged or cut short, so the old {' and '.join(old)} stayed")
+        raise InputError(f"the input is damaged or cut short, so the old {', '.join(old)} stayed")
 
 
 @contextmanager

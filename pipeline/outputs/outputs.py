@@ -66,11 +66,6 @@ class Outputs:
     def shows_pictures(self) -> bool:
         return bool(self._publisher and (self.key or self._has_dashboard))
 
-    @property
-    def has_sinks(self) -> bool:
-        """A sink may read a packet again after `write` has returned."""
-        return bool(self._sinks)
-
     def open(self, stream: Stream, takes_commands: bool) -> None:
         self.signals = stream.layout.signals(stream.config)
         if self._publisher and self.shows_pictures:

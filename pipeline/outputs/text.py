@@ -90,34 +90,39 @@ class _StatesFile(_LinesFile, ABC):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._last: list[Map] = []
+        self._last = b""  # the last frame's lines
         self._late_markers: list[str] = []
 
     @abstractmethod
     def _lines(self, states: list[Map]) -> bytes: ...
 
+    @abstractmethod
+    def _with_markers(self, line: bytes, names: list[str]) -> bytes: ...
+
     def write(self, packet: Packet) -> None:
         if packet.states:
             self._late_markers = []
-            self._append(self._lines(packet.states))
-            self._last = packet.states
+            self._last = self._lines(packet.states)
+            self._append(self._last)
         else:
             self._late_markers += (each["name"] for each in events_in(packet) if each["kind"] == "marker")
 
     def close(self) -> None:
         with closing(self._file):
             if self._late_markers and self._file.seekable():
-                self._file.seek(-len(self._lines(self._last)), os.SEEK_END)
+                marked = [self._with_markers(line, self._late_markers) for line in self._last.splitlines()]
+                self._file.seek(-len(self._last), os.SEEK_END)
                 self._file.truncate()
-                marked = [
-                    each | {"markers": each.get("markers", []) + self._late_markers} for each in self._last
-                ]
-                self._append(self._lines(marked))
+                self._append(b"".join(marked))
 
 
 class StatesJsonFile(_StatesFile):
     def _lines(self, states: list[Map]) -> bytes:
         return _json_lines(states)
+
+    def _with_markers(self, line: bytes, names: list[str]) -> bytes:
+        state = orjson.loads(line)
+        return _json_lines([state | {"markers": state.get("markers", []) + names}])
 
 
 class EventsJsonFile(_LinesFile):
@@ -158,6 +163,12 @@ class StatesCsvFile(_StatesFile):
 
     def _lines(self, states: list[Map]) -> bytes:
         return "".join(map(self._line, map(self._table.row, states))).encode()
+
+    def _with_markers(self, line: bytes, names: list[str]) -> bytes:
+        (cells,) = csv.reader([line.decode()])
+        place = [column.name for column in self._table.columns()].index("markers")
+        cells[place] = CELLS["markers"](orjson.loads(cells[place]) + names)
+        return _csv_line(cells).encode()
 
     def _header(self) -> bytes:
         return _csv_line(column.name for column in self._table.columns()).encode()

@@ -178,8 +178,8 @@ class Recording:
             on_damage(self._describe(damage, is_gap=True))
 
     def _describe(self, damage: Damage, is_gap: bool) -> str:
-        loss = "the frames there are lost, and all others are read" if is_gap else "no frame is lost there"
-        return f"{self.path} is damaged after byte {damage.start}; {loss}"
+        loss = "the frames there are lost, and any video up to its next key frame"
+        return f"{self.path} is damaged after byte {damage.start}; {loss if is_gap else 'no frame is lost'}"
 
     def _messages(self, byte: int) -> Iterator[tuple[str, records.Message] | Damage]:
         """Each with its topic."""

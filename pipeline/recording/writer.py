@@ -83,6 +83,8 @@ class Recorder:
             if packet.frame and not self._has_begun:
                 self._start(packet.frame)
             if self._file:
+                for message in packet.messages:
+                    _ = message.payload  # packed now: it may be held back while the caller changes its state
                 for entry in (
                     self._segments.add(packet) if self._header.has_pictures else [StoredPacket(packet)]
                 ):

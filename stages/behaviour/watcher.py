@@ -20,10 +20,11 @@ class _Running:
 
     def update(self, t: float, face: Mapping[str, Any]) -> list[Event]:
         events = self.finish() if self._seen is not None and t - self._seen > LONGEST_GAP_S else []
-        values = [face.get(name) for name in self._detector.measures]
+        values = list(map(face.get, self._detector.measures))
         if self._detector.needs([value is not None for value in values]):
             self._seen = t
-            events += self._declared(self._detecting.update(t, *values))
+            if ended := self._detecting.update(t, *values):
+                events += self._declared(ended)
         return events
 
     def finish(self) -> list[Event]:

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from itertools import chain
 
 import av
@@ -19,6 +20,11 @@ from support.processes import MIEN, mien, read_jsonl, until, untimed
 from support.scenes import BOX, BOX_OPTION
 
 from mien.pipeline import replay, track
+from mien.pipeline.messages.packet import Packet
+from mien.pipeline.messages.wire import Message
+from mien.pipeline.options import Options
+from mien.pipeline.outputs.files import FORMATS
+from mien.pipeline.run import Run
 from mien.stages.errors import InputError
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals, limits or modes")
@@ -304,3 +310,21 @@ def test_the_caller_may_do_anything_to_what_it_is_given(object_video, tmp_path):
         replayed += [copy.deepcopy(message)] if topic.startswith("state") else []
         wreck(message)
     assert replayed == seen
+
+
+@pytest.mark.parametrize("name", ["s.csv", "s.jsonl"])
+def test_a_late_marker_is_added_to_the_rows_as_they_were_written(name, tmp_path):
+    with closing(Run(scenes.object_pairs(1), Options(boxes=[BOX, (10, 10, 60, 60)]))) as run:
+        packet, *_ = run
+    marker = Message("event/cam0", {"kind": "marker", "name": 'a, "b"\n'})
+    for state in packet.states:
+        state["markers"] = ["first"]
+    marked = [each | {"markers": ["first", marker.body["name"]]} for each in packet.states]
+    late, whole = (tmp_path / f"{each}-{name}" for each in ("late", "whole"))
+    with closing(FORMATS[late.suffix](whole, run.algorithms.layout)) as file:
+        file.write(Packet(states=marked))
+    with closing(FORMATS[late.suffix](late, run.algorithms.layout)) as file:
+        file.write(packet)
+        wreck(packet.states)
+        file.write(Packet(messages=[marker]))
+    assert late.read_bytes() == whole.read_bytes()
