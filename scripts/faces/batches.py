@@ -9,7 +9,7 @@ from mien.stages.aam.detection.detector import FaceDetector
 from mien.stages.aam.detection.tiling import Tile
 from mien.stages.aam.landmarks import parts
 from mien.stages.aam.landmarks.parts import EYE, FACE, GRID, INNER, MOUTH, PARTNERS, Part
-from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.pose import Pose, pose_by_spread
 from mien.stages.aam.training.augment import Augmenter, Variant
 from mien.stages.aam.training.covers import lay, stencil
 from mien.stages.aam.training.shapes import Example, rarity
@@ -86,7 +86,7 @@ class Source(Augmenter):
         """A variant's sample, its pose, and which of its points are covered and which face the camera."""
         sample = self.samples[variant.source]
         facing = (self._limits[:, 0] < sample.angles[0]) & (sample.angles[0] < self._limits[:, 1])
-        return sample, frame_of(self.mean, variant.example.points), self.covered(variant), facing
+        return sample, pose_by_spread(self.mean, variant.example.points), self.covered(variant), facing
 
     def _add_parts(
         self,

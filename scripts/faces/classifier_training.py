@@ -21,7 +21,7 @@ from mien.stages.aam.landmarks.features import DESCRIPTOR
 from mien.stages.aam.landmarks.networks import Networks, ReferenceShape, coarse_pass, fine_pass
 from mien.stages.aam.landmarks.parts import INNER
 from mien.stages.aam.landmarks.refinement import Refiner, refine
-from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.pose import Pose, pose_by_spread
 from mien.stages.aam.training.annotations import read_pts
 from mien.stages.aam.training.covers import cover
 from mien.stages.aam.training.network import LevelTrainer, logistic_slope
@@ -91,12 +91,12 @@ def _faces(fitter: NetworkFitter, source: Source, count: int) -> Iterator[tuple[
             if known := fitter.weigh(earlier, source.displaced(before, *DISPLACEMENT)):
                 templates.learn(known.observation)
         if i % 4 > 1:
-            picture, pose = image[:, :, 0].copy(), frame_of(source.mean, points)
+            picture, pose = image[:, :, 0].copy(), pose_by_spread(source.mean, points)
             hidden = cover(picture, pose, source.rng, partial(source.background_crop, len(picture)))
             image, variant = source.noisy(picture, TWIN_SIGMA), variant._replace(hidden=hidden)
         if evidence := fitter.weigh(image, source.displaced(points, *DISPLACEMENT), templates):
             miss = np.abs(evidence.prediction.points - points)[INNER].mean() / abs(
-                frame_of(source.mean, points).scale
+                pose_by_spread(source.mean, points).scale
             )
             yield evidence, source.covered(variant), miss
 

@@ -6,7 +6,7 @@ from faces.labels import Sample
 from mien.stages.aam.fitting.fitter import NetworkFitter
 from mien.stages.aam.landmarks.parts import EYE, MOUTH, PARTNERS, POINTS
 from mien.stages.aam.measures.expression import COEFFICIENTS, CUES, WIDEST, cues_of, sides_of
-from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.pose import Pose, pose_by_spread
 
 RIDGE = 0.004  # for cues of deviation 1; more would be steadier, and follow the labels less
 AT_REST = 0.02  # for a label this low, any lower prediction counts as right, since it is clipped
@@ -33,7 +33,7 @@ def learn_expression(fitter: NetworkFitter, samples: list[Sample]) -> np.ndarray
         wanted = sample.wanted(COEFFICIENTS)
         if np.isfinite(wanted).all() and abs(sample.angles[0]) < WIDEST:
             image, points = sample.example
-            centre, scale = frame_of(fitter.reference.mean, points)
+            centre, scale = pose_by_spread(fitter.reference.mean, points)
             for shift, change in rng.normal(0, START_MISS, (STARTS, 4)).view(complex).tolist():
                 if evidence := fitter.weigh(image, Pose(centre + scale * shift, scale * (1 + change))):
                     rows.append(cues_of(evidence.prediction, evidence.coarse.pose))

@@ -14,7 +14,7 @@ from faces.labels import OBEDIENCE, Photo, Sample
 from mien.stages.aam.landmarks import parts
 from mien.stages.aam.landmarks.networks import Networks
 from mien.stages.aam.landmarks.parts import EYE, FACE, INNER, MOUTH, POINTS, Part
-from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.pose import Pose, pose_by_spread
 from mien.stages.aam.training.shapes import Example
 from mien.stages.image import read_image
 from mien.stages.kernels.sampling import cut_view
@@ -266,13 +266,13 @@ class NetworkTrainer:
         poses = [Pose(place, complex(size * height)) for place in places for size in (0.3, 0.42)]
         for _ in range(3):
             predicted, shapes = self._coarse_passes(image, poses)
-            poses = [frame_of(self.mean, each) for each in shapes]
+            poses = [pose_by_spread(self.mean, each) for each in shapes]
         centre, scale = poses[predicted["face"].argmax()]
         for _ in range(2):
             poses = [Pose(centre + scale * AGREEMENT * 1j**way, scale) for way in range(4)]
             predicted, shapes = self._coarse_passes(image, poses)
             turn, points = np.angle(scale, deg=True), shapes.mean(axis=0)
-            centre, scale = frame_of(self.mean, points)
+            centre, scale = pose_by_spread(self.mean, points)
         yaw, pitch, roll = predicted["angles"].mean(dim=0).tolist()
         size = abs(scale)
         told = photo.told[0] * (OBEDIENCE if photo.expression else 1)

@@ -16,7 +16,7 @@ from mien.stages.aam.detection.proposal import (
     cells_of,
     scan,
 )
-from mien.stages.aam.pose import frame_of
+from mien.stages.aam.pose import pose_by_spread
 from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.network import Parameter, logistic_slope
 from mien.stages.kernels.sampling import cut_view
@@ -45,7 +45,7 @@ def _faces(source: Augmenter, count: int) -> tuple[np.ndarray, np.ndarray, list[
     for i in range(count):
         if i % 3 == 0:
             image, points = source.variant(2.2, COVERED).example
-            centre, scale = frame_of(source.mean, points)
+            centre, scale = pose_by_spread(source.mean, points)
             shift = np.exp(7j * rng.random()) * rng.uniform(0.4, 0.7)
             misses.append(
                 window_at(image, centre + scale * shift, scale / FACE * 2 ** rng.uniform(-1.5, 0.3))

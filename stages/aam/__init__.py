@@ -1,4 +1,4 @@
-"""Facial landmarks by an active appearance model."""
+"""The face stage: networks place the landmarks, and an active appearance model verifies them."""
 
 from mien.stages.aam.fitting.face import Face
 from mien.stages.aam.model import DEFAULT_MODEL, Model

@@ -44,13 +44,13 @@ def pose_of(mean: np.ndarray, points: np.ndarray) -> Pose:
     return Pose(*align(mean, points))
 
 
-def frame_of(mean: np.ndarray, points: np.ndarray) -> Pose:
+def pose_by_spread(mean: np.ndarray, points: np.ndarray) -> Pose:
     """As `pose_of`, but sized by the points' spread, which does not collapse as the head turns to profile."""
-    return Pose(*spread_frame(mean, points))
+    return Pose(*align_by_spread(mean, points))
 
 
 @kernel
-def spread_frame(mean: np.ndarray, points: np.ndarray) -> tuple[complex, complex]:
+def align_by_spread(mean: np.ndarray, points: np.ndarray) -> tuple[complex, complex]:
     centre, scale = align(mean, points)
     spread = usual = 0.0
     for i in range(len(mean)):

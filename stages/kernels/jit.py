@@ -27,7 +27,7 @@ def kernel(function: Function) -> Function:
 
 @cache
 def source_digest(stage: str = "") -> str:
-    """Of all that a stage's kernels can call: its folder and the shared code. By default, of every stage."""
+    """A hash of a stage's folder and the shared code, which its kernels call. By default, of all stages."""
     digest = hashlib.sha256()
     for path in sorted({*STAGES.glob("*.py"), *STAGES.glob("kernels/*.py"), *(STAGES / stage).rglob("*.py")}):
         digest.update(path.read_bytes())

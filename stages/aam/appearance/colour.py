@@ -7,7 +7,7 @@ from mien.stages.kernels.jit import kernel
 
 REACH = 0.02  # face widths to each side of a point at which it is sampled too
 DARK = 12  # added to each channel, so that the colour of black is not its noise
-COLOURLESS = 0.03  # a face whose tint is weaker than this is filmed in grey
+COLOURLESS = 0.03  # a weaker tint means a grey camera
 # The log odds of a cover are WEIGHT * (the tint's deviation, capped at MOST, less USUAL). The cap is low, so
 # that neither lipstick nor a coloured light can hide a point that the networks see.
 WEIGHT, USUAL, MOST = 9.0, 0.17, 0.3

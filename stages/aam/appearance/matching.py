@@ -1,4 +1,7 @@
-"""Compares the picture with the face that the AAM synthesises, round each point and as a whole."""
+"""Compares the picture with the face that the AAM synthesises, round each point and as a whole.
+
+A cover is anything that occludes the face, such as a hand or a mask.
+"""
 
 import math
 from typing import NamedTuple
@@ -15,7 +18,7 @@ from mien.stages.logistic import chance
 
 ONE, NETWORKS, PATCHES, STRUCTURE, LEVEL = range(5)  # the columns of `Assessment.evidence`
 COLUMNS = 4  # of the table that `patch_moments` takes, so that a row is one SIMD vector
-GREY, RESIDUAL, SURPRISE, SPARE = range(COLUMNS)  # SURPRISE is the residual less the person's template
+GREY, RESIDUAL, INNOVATION, SPARE = range(COLUMNS)  # INNOVATION is the residual less the person's template
 MEAN, VARIANCE, COVARIANCE = range(3)
 # Inner points that face the camera in profile; fewer means that the frame's edge hides some.
 LEAST_FACING = 30
@@ -84,19 +87,19 @@ def classify_points(
     table = np.empty((len(match.grey), COLUMNS), np.float32)
     for m in range(len(table)):
         table[m, GREY], table[m, RESIDUAL], table[m, SPARE] = match.grey[m], match.residual[m], 0
-        table[m, SURPRISE] = match.residual[m] - own[m] if len(own) else match.residual[m]
+        table[m, INNOVATION] = match.residual[m] - own[m] if len(own) else match.residual[m]
     moments, weights = patch_moments(patches, table), int(len(own) > 0)
     misfit = weight = 1.0
     seen = inner = 0.0
     for i in range(count):
-        evidence[i, ONE], evidence[i, STRUCTURE] = 1, _unlikeness(moments, i, SURPRISE)
-        evidence[i, LEVEL] = min(abs(moments[i, MEAN, SURPRISE]), 1)
+        evidence[i, ONE], evidence[i, STRUCTURE] = 1, _structural_distance(moments, i, INNOVATION)
+        evidence[i, LEVEL] = min(abs(moments[i, MEAN, INNOVATION]), 1)
         odds = -VISIBILITY_BIAS - by_colour[i]
         for k in range(LEVEL + 1):
             odds += uncovered[weights, k] * evidence[i, k]
         visible[i] = facing[i] * chance(odds)
         if i >= FIRST_INNER:
-            misfit += likely[i] * _unlikeness(moments, i, RESIDUAL)
+            misfit += likely[i] * _structural_distance(moments, i, RESIDUAL)
             weight, seen, inner = weight + likely[i], seen + visible[i], inner + facing[i]
     sure = at_greys(model.corners, model.blend, visible)
     return Assessment(
@@ -127,7 +130,7 @@ def patch_moments(patches: np.ndarray, table: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _unlikeness(moments: np.ndarray, i: int, column: int) -> float:
+def _structural_distance(moments: np.ndarray, i: int, column: int) -> float:
     """How patch i of GREY differs in structure from GREY less this column, from 0 up.
 
     It is the structure term of Wang et al.'s SSIM, turned into a distance.

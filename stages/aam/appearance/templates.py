@@ -14,12 +14,12 @@ RECENT_FRAMES, TEMPLATE_FRAMES = 2.0, 12.0  # frames in the mean of the recent t
 # Likeness is about 0.25 between two people, and seldom over 0.5. For one person it is over 0.8 from frame to
 # frame, and falls with time, turning and covers. So the threshold decays from the first to the second.
 ALIKE_AT_ONCE, ALIKE_LATER = 0.68, 0.33
-FADING, SPOILING = 6.0, 0.12  # the frames, and the covered share, over which it decays by 1/e
+DECAY_FRAMES, DECAY_COVER = 6.0, 0.12  # the frames, and the covered share, over which it decays by 1/e
 CLEAN = 0.9  # if noise keeps the frame-to-frame likeness under this, the threshold shrinks in proportion
 RECOGNISED = 0.52  # the likeness that identifies a person anywhere in the frame
 # Residuals whose difference has less variance are one person's, even if too smooth to correlate.
 UNCHANGED = 0.05
-JUMP = 2  # within this many frames the recent template is comparable, whatever the turn
+JUMP = 2  # frames after a loss in which the recent template is comparable at any head pose
 STALE = 150  # learnt frames after which a template may be in another light, and cannot rule its person out
 LEAST_OVERLAP = 0.3  # share of the face that must be visible in both for a comparison to count
 
@@ -106,14 +106,14 @@ class Templates:
     def identify(self, observation: Observation, gap: int) -> Identity:
         """Whether a face at this person's place is theirs, `gap` frames after the last one learnt."""
         turn = self._recent.turn(observation) if self._recent else 0.0
-        change = (gap - 1) / FADING + observation.covered / SPOILING + (turn / POSE_BIN) ** 2
+        change = (gap - 1) / DECAY_FRAMES + observation.covered / DECAY_COVER + (turn / POSE_BIN) ** 2
         needed = ALIKE_LATER + (ALIKE_AT_ONCE - ALIKE_LATER) * math.exp(-change)
         needed *= min(self._steadiness / CLEAN, 1)
         if self.latest(observation) >= needed or self.best(observation) >= needed:
             return Identity.SAME
         if self._recent and np.var(observation.match.residual - self._recent.residual) < UNCHANGED:
             return Identity.SAME
-        if gap > JUMP and observation.covered > SPOILING:
+        if gap > JUMP and observation.covered > DECAY_COVER:
             return Identity.UNSURE
         comparable = [
             template for template in self._near(observation, POSE_BIN) if self._time - template.time < STALE

@@ -39,7 +39,7 @@ class FaceDetector:
     def propose(
         self, image: Image, tiles: list[Tile], nudge: complex = 0j, thorough: bool = False
     ) -> list[Proposal]:
-        """The likeliest first. `nudge` shifts the tiles, in view pixels."""
+        """Proposals, the likeliest first. `nudge` shifts the tiles, in view pixels."""
         proposals, least = [], min(self._least_score, FAINT_SCORE) if thorough else self._least_score
         for centre, pitch, height, width in tiles:
             centre += nudge * pitch

@@ -20,7 +20,7 @@ UNITS = 32
 NOISE_FLOOR = 0.1  # grey levels of gradient, under which a cell is not amplified
 ROW = WINDOW * CHANNELS
 LEVELS = 2047  # features are quantised to this many levels, which leaves the weights about as many
-ABREAST = 4  # windows scored together, so that each weight is loaded once for all
+AT_ONCE = 4  # windows scored together, so that each weight is loaded once for all
 
 
 class ProposalNetwork(NamedTuple):
@@ -101,13 +101,13 @@ def scan(scanner: Scanner, cells: np.ndarray, least: float) -> np.ndarray:
     """A `Peak` for each window whose score peaks above `least`."""
     weights, scale, bias, head, head_bias = scanner
     rows, columns = cells.shape[0] - WINDOW + 1, cells.shape[1] - WINDOW + 1
-    if rows < 1 or columns < ABREAST:
+    if rows < 1 or columns < AT_ONCE:
         return np.empty((0, PEAK), np.float32)
     flat, unit = as_whole(cells.reshape(-1), np.int64(LEVELS))
     units, scores = np.empty((rows, columns, UNITS), np.float32), np.empty((rows, columns), np.float32)
     for y in range(rows):
-        for left in range(0, columns, ABREAST):
-            x = min(left, columns - ABREAST)
+        for left in range(0, columns, AT_ONCE):
+            x = min(left, columns - AT_ONCE)
             a = b = c = d = no_sums()
             for i in range(WINDOW):
                 first = ((y + i) * cells.shape[1] + x) * CHANNELS

@@ -14,16 +14,16 @@ from mien.stages.aam.pose import Pose
 from mien.stages.image import Image
 
 SURE = 0.995  # the `Face.presence` that a new face needs
-LIKELY = 0.95  # that a strong proposal needs, or a known face away from its last place
-KEEP = 0.7  # that a known face needs at its last place
+LIKELY = 0.95  # the same for a strong proposal, or a known face away from its last place
+KEEP = 0.7  # the same for a known face at its last place
 SAME_PLACE = 0.2  # face widths from a found face within which a proposal is not worth a fit
 MIN_WIDTH = 24  # pixels; a narrower face has no features to fit
 CORNER_LOSS = 0.75  # share of its prominence that a face loses from the picture's middle to a corner
-TRIES_A_FRAME, RUNNERS_UP = 3, 5  # fits a frame; the last takes turns among this many runners-up
+TRIES_A_FRAME, RUNNERS_UP = 3, 5  # proposals fitted a frame; the last is one of the runners-up, in turn
 TRIES_AT_FIRST, TRIES_A_FACE = 16, 4  # fits for a whole picture, and more for each face wanted
 # The budget of view pixels a frame while every slot is full: a tenth of a fit's time, or more while a slot's
 # earlier person is expected back.
-SIDE_AREA, EAGER_AREA = 1500, 12_000
+USUAL_BUDGET, EAGER_BUDGET = 1500, 12_000
 LEAST_SAVING = 12_000  # the budget is saved up to this before it is spent, so most frames have no search
 NAMED_REACH = 0.9  # a point names a face within this many face widths of its centre
 REFITS = 2  # times that a new face is fitted again before it counts
@@ -90,10 +90,10 @@ class FaceSearch:
             schedule.mark_changed(face.pose)
         return faces
 
-    def on_the_side(self, image: Image, taken: list[Pose], least: float, is_eager: bool) -> list[Face]:
+    def step_while_full(self, image: Image, taken: list[Pose], least: float, is_eager: bool) -> list[Face]:
         """The slow search that runs while every slot is full, for faces at least `least` pixels wide."""
         self._schedule = None  # it would miss these frames' changes, so `step` makes a new one
-        self._credit += EAGER_AREA if is_eager else SIDE_AREA
+        self._credit += EAGER_BUDGET if is_eager else USUAL_BUDGET
         if self._credit < LEAST_SAVING:
             return []
         groups = wider_than(image.shape[0], image.shape[1], least)

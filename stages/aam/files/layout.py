@@ -102,7 +102,7 @@ FORMAT_1: Layout = {
     **_DRAWING,
 }
 
-# Format 2 publishes the networks' own points, or else those of a markup.
+# Format 2 publishes the networks' own points, or else a user's own set of points (a markup).
 FORMAT_2 = _FITTING | _DRAWING | _appearance("matched")
 FORMAT_2_WITH_MARKUP: Layout = {
     **_FITTING,

@@ -31,7 +31,7 @@ from mien.stages.face_measures import IBUG_POINTS, MEASURES
 from mien.stages.image import Image
 from mien.stages.logistic import chance
 
-DOUBT = 0.5  # scales the confidence where a turn cannot be told from a cover
+DOUBT = 0.5  # scales the confidence where a head turn cannot be told from an occlusion
 MOSTLY_SEEN, SURE_OF_PART = 0.6, 8.0  # with a smaller share visible, a face needs these coarse log odds
 PROMISING = 2.0  # coarse log odds that a stranger needs; those who pass the whole fit have 7 or more
 ASTRAY = math.log(0.1)  # a fit has failed at this expected error in face widths, twice a profile's
@@ -116,7 +116,7 @@ class NetworkFitter(NamedTuple):
         if evidence.assessment.share < MOSTLY_SEEN and evidence.coarse.odds < SURE_OF_PART:
             return None
         is_astray = evidence.prediction.miss > ASTRAY
-        if is_astray and templates:  # only a search, which refits it, may go on with such a fit
+        if is_astray and templates:  # a search, which has no templates, refits it instead
             return None
         prediction, pose, assessment = evidence.prediction, evidence.coarse.pose, evidence.assessment
         points, visible, d, each = (

@@ -16,7 +16,7 @@ from mien.stages.aam.landmarks.parts import (
     POINTS,
     Part,
 )
-from mien.stages.aam.pose import Pose, is_inside, moved, spread_frame
+from mien.stages.aam.pose import Pose, align_by_spread, is_inside, moved
 from mien.stages.image import Image
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.network import Network, run
@@ -118,7 +118,7 @@ def _placed(
     mean: np.ndarray, outputs: np.ndarray, centre: complex, scale: complex
 ) -> tuple[np.ndarray, complex, complex]:
     points = moved(outputs[_POINTS : _POINTS + 2 * POINTS].view(np.complex128), 0j, scale, centre)
-    centre, scale = spread_frame(mean, points)
+    centre, scale = align_by_spread(mean, points)
     return points, centre, scale
 
 
@@ -176,7 +176,8 @@ def _merge(
         for k, i in enumerate(own):
             finer[i] = middles[part] + scale * complex(way * first[2 * k], first[2 * k + 1])
             covered[i] = (covered[i] + first[2 * len(own) + k]) / 2
-        for k in range(len(first) if part == 2 else 0):  # after the points, as `jaw` leaves shut lips ajar
+        # The mouth's two networks are averaged only now, since the second leaves shut lips ajar.
+        for k in range(len(first) if part == 2 else 0):
             first[k] = (first[k] + second[k]) / 2
     yaw = outputs[_ANGLES]
     facing, seen = np.empty(POINTS), np.empty(POINTS)

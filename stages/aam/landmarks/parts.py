@@ -34,7 +34,7 @@ FACE = Part(5, 1.75, np.arange(POINTS), 0j, np.arange(POINTS))
 EYE = Part(2, 0.42, np.array([36, 39]), -0.035j, np.r_[17:22, 36:42, 68])
 MOUTH = Part(3, 0.74, np.array([48, 51, 54, 57]), -0.02j, np.r_[29:36, 48:68, 7:10])
 
-# ARKit's coefficients, less those that MediaPipe never moves. One eye's lack their side.
+# ARKit's coefficients, less those that MediaPipe never moves. An eye's are named without Left or Right.
 EYE_EXPRESSIONS = (
     "browDown", "browOuterUp", "eyeBlink", "eyeLookDown", "eyeLookIn", "eyeLookOut", "eyeLookUp", "eyeSquint",
     "eyeWide", "browInnerUp",

@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.stages.aam.landmarks.cascade import CLOSE, Cascade, Start, regress, to_frame, to_view
 from mien.stages.aam.landmarks.networks import CoarseFit, Prediction
-from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.pose import Pose, pose_by_spread
 from mien.stages.face_measures import IBUG_POINTS
 from mien.stages.image import Image
 from mien.stages.kernels.jit import kernel
@@ -34,7 +34,7 @@ class Markup(NamedTuple):
 
     def start(self, mean: np.ndarray, points: np.ndarray, scale: complex, visible: np.ndarray) -> Start:
         usual = self.blend @ points + self.offsets * scale
-        return start_at(usual, frame_of(mean, usual), self.nearness @ visible)
+        return start_at(usual, pose_by_spread(mean, usual), self.nearness @ visible)
 
 
 class Refined(NamedTuple):

@@ -15,7 +15,7 @@ from mien.stages.image import Box, Image
 DOUBT_LIMIT = 30  # frames for which a face's presence may stay under LIKELY
 BRIEF = 8  # frames without a face after which it must be confirmed like a new one
 LOST_LIMIT = 6  # frames for which the box tracker may be lost while the fit holds
-DROP_AFTER = 90  # frames for which the box tracker carries a face that cannot be fitted
+DROP_AFTER = 90  # frames for which the box tracker alone follows a face that cannot be fitted
 WAIT_CARRIED, WAIT_LOST = 20, 2  # frames before a stranger may have the slot, with and without its box
 FOREHEAD = 0.25  # of the points' height, added to a box tracker's first box
 LEAP = 0.45  # face widths to each side at which a vanished face is sought

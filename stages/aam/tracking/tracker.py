@@ -109,7 +109,7 @@ class FaceSlots:
                     unassigned.append(face)
         taken += [face.pose for face in unassigned]
         if is_full:
-            return unassigned + self._search.on_the_side(image, taken, *self._sought())
+            return unassigned + self._search.step_while_full(image, taken, *self._sought())
         return unassigned + self._search.step(image, taken)
 
     def _sought(self) -> tuple[float, bool]:

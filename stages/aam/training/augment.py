@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.pose import Pose, pose_by_spread
 from mien.stages.aam.training.covers import cover, shade
 from mien.stages.aam.training.shapes import Example, rarity
 
@@ -35,7 +35,7 @@ class Augmenter:
         `mean` is that of the examples' first points, which say where the face is.
         """
         self.examples, self.mean, self.rng = examples, mean, rng
-        self._poses = [frame_of(mean, example.points[: len(mean)]) for example in examples]
+        self._poses = [pose_by_spread(mean, example.points[: len(mean)]) for example in examples]
         self._shares = np.cumsum(
             rarity([each.points[: len(mean)] for each in examples], mean) if shares is None else shares
         )
@@ -93,7 +93,7 @@ class Augmenter:
 
     def displaced(self, points: np.ndarray, shift: float, zoom: float, turn: float) -> Pose:
         """The pose of `points`, off by about these deviations: in face widths, log size and radians."""
-        centre, scale = frame_of(self.mean, points[: len(self.mean)])
+        centre, scale = pose_by_spread(self.mean, points[: len(self.mean)])
         x, y, size, angle = self.rng.normal(size=4) * self.rng.choice((0.4, 1.0, 1.3))
         return Pose(
             centre + scale * shift * complex(x, y), scale * np.exp(complex(zoom * size, turn * angle))

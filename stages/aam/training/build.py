@@ -12,7 +12,7 @@ from mien.stages.aam.landmarks.networks import coarse_pass, fine_pass
 from mien.stages.aam.landmarks.parts import PARTNERS
 from mien.stages.aam.landmarks.refinement import Markup, refine
 from mien.stages.aam.model import Model
-from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.pose import Pose, pose_by_spread
 from mien.stages.aam.training.augment import Augmenter
 from mien.stages.aam.training.combined import build_appearance, match_of
 from mien.stages.aam.training.network import empty_cascade, ridge
@@ -85,7 +85,7 @@ def train(
     pictures += [source.variant(2.4, covered=0).example for _ in range(FEWEST_FOR_MODES - len(pictures))]
     own = [Example(image, points[OWN]) for image, points in pictures]
     appearance = build_appearance(own, mean)
-    starts = [frame_of(source.mean, example.points[:IBUG_POINTS]) for example in examples]
+    starts = [pose_by_spread(source.mean, example.points[:IBUG_POINTS]) for example in examples]
     typical = learn_typical(fitter, appearance, own[: len(examples)], starts)
     fitter = fitter._replace(markup=markup._replace(cascade=cascade), appearance=appearance)
     return Model(fitter, build_portrait(own, appearance), typical)
@@ -93,7 +93,7 @@ def train(
 
 def _place(examples: list[Example], usual: np.ndarray) -> Markup:
     """Where the user's points lie among iBUG's, as yet with no cascade."""
-    poses = [frame_of(usual, example.points[:IBUG_POINTS]) for example in examples]
+    poses = [pose_by_spread(usual, example.points[:IBUG_POINTS]) for example in examples]
     shapes = np.array([(each.points - at) / scale for each, (at, scale) in zip(examples, poses, strict=True)])
     mean = shapes.mean(axis=0)
     distances = np.abs(mean[OWN, None] - mean[:IBUG_POINTS]) / REACH

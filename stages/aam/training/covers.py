@@ -1,4 +1,4 @@
-"""Synthetic things in front of a face: hands, books, masks, dark glasses, hair, and the frame's edge.
+"""Synthetic occluders, or covers: hands, books, masks, dark glasses, hair, and the frame's edge.
 
 Outlines are drawn in face widths from the middle of the face, where the eyes are at about -0.2j and the
 mouth at 0.2j.
@@ -29,7 +29,7 @@ def _rounded(power: float) -> np.ndarray:
     return _CIRCLE / (np.abs(_CIRCLE.real) ** power + np.abs(_CIRCLE.imag) ** power) ** (1 / power)
 
 
-def _thing(rng: np.random.Generator) -> Outlines:
+def _blob(rng: np.random.Generator) -> Outlines:
     outline = (_CIRCLE, _SQUARE, _CIRCLE * np.repeat(rng.uniform(0.6, 1.3, 8), 3))[rng.integers(3)]
     turn = _turn(rng) if rng.random() < 0.6 else 1
     return [complex(*rng.normal(0, 0.24, 2)) + _stretched(outline, *rng.uniform(0.08, 0.36, 2)) * turn]
@@ -69,7 +69,7 @@ def _lenses(rng: np.random.Generator) -> Outlines:
     return [middle + lens - 0.21, middle + lens + 0.21, middle - 0.05j + _stretched(_SQUARE, 0.48, 0.012)]
 
 
-KINDS = {_thing: 0.27, _board: 0.28, _hand: 0.2, _mask: 0.13, _hair: 0.05, _lenses: 0.07}  # and their shares
+KINDS = {_blob: 0.27, _board: 0.28, _hand: 0.2, _mask: 0.13, _hair: 0.05, _lenses: 0.07}  # and their shares
 _KINDS, _BOUNDS = list(KINDS), np.cumsum(list(KINDS.values()))
 EDGE_SHARE = 0.06  # share of the covers that imitate the frame's edge
 
@@ -84,6 +84,7 @@ def stencil(outlines: Outlines, pose: Pose, size: tuple[int, ...]) -> np.ndarray
 
 
 def lay(picture: np.ndarray, paint: np.ndarray, mask: np.ndarray, softness: int) -> None:
+    """Blend `paint` into the picture under the mask, with an edge of `softness` pixels."""
     share = cv2.blur(mask, (softness, softness)).astype(np.float32) * np.float32(1 / 255)
     picture[:] = cv2.blendLinear(paint, picture, share, 1 - share)
 
@@ -137,5 +138,5 @@ def _cut_off(picture: np.ndarray, pose: Pose, rng: np.random.Generator) -> np.nd
 
 def shade(picture: np.ndarray, pose: Pose, rng: np.random.Generator) -> None:
     """A cast shadow, which hides nothing."""
-    mask = stencil((_board if rng.random() < 0.7 else _thing)(rng), pose, picture.shape)
+    mask = stencil((_board if rng.random() < 0.7 else _blob)(rng), pose, picture.shape)
     lay(picture, cv2.convertScaleAbs(picture, alpha=rng.uniform(0.35, 0.8)), mask, int(rng.integers(3, 25)))

@@ -1,4 +1,4 @@
-"""Learns one level of a cascade from descriptors."""
+"""Learns one level of a cascade from descriptors: its small layers by Adam, and its linear map by ridge."""
 
 from collections.abc import Callable
 

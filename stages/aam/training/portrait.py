@@ -11,7 +11,7 @@ from mien.stages.aam.training.combined import locate, match_of
 from mien.stages.aam.training.shapes import Example, normalised
 
 RESOLUTION = 112  # pixels across the longer side of the mean shape
-HEM, HAIR, CROWN = 0.06, 0.12, 0.68  # face widths that the picture reaches below, beside and above the points
+BELOW, BESIDE, ABOVE = 0.06, 0.12, 0.68  # face widths that the picture reaches past the points
 FADE = 0.05
 LEVEL, CONTRAST = 148.0, 24.0  # of the mean face's grey levels
 
@@ -78,13 +78,13 @@ def _rim(mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     left, right, top = mean.real.argmin(), mean.real.argmax(), mean.imag.argmin()
     base = (mean[left] + mean[right]) / 2
     ways = np.exp(1j * np.pi * np.linspace(1, 2, 15))
-    rise = base.imag - mean[top].imag + CROWN
-    dome = base + (0.5 + HAIR) * ways.real * (1 + 0.2 * ways.imag**2) + 1j * rise * ways.imag
+    rise = base.imag - mean[top].imag + ABOVE
+    dome = base + (0.5 + BESIDE) * ways.real * (1 + 0.2 * ways.imag**2) + 1j * rise * ways.imag
     dome_weights = np.zeros((len(dome), len(mean)))
     dome_weights[:, left], dome_weights[:, right] = (1 - ways.real) / 2, (1 + ways.real) / 2
     loose = 0.45 * np.abs(ways.imag)[:, None]  # the crown follows the sides less than the ears do
     dome_weights = (1 - loose) * dome_weights + loose / len(mean)
     low = hull[mean[hull].imag > base.imag + 0.1]
-    hem = mean[low] + (mean[low] - base) / np.abs(mean[low] - base) * HEM
+    hem = mean[low] + (mean[low] - base) / np.abs(mean[low] - base) * BELOW
     weights = np.vstack([dome_weights, np.eye(len(mean))[low]])
     return weights, np.concatenate([dome, hem]) - weights @ mean

@@ -6,7 +6,7 @@ import numpy as np
 from mien.stages.aam.detection.search import KEEP
 from mien.stages.aam.measures.geometry import OUTER_CORNERS
 from mien.stages.aam.model import Model
-from mien.stages.aam.pose import Pose, frame_of
+from mien.stages.aam.pose import Pose, pose_by_spread
 from mien.stages.aam.training.build import OWN, default_fitter
 from mien.stages.aam.training.shapes import Example
 from mien.stages.face_measures import IBUG_POINTS
@@ -20,7 +20,7 @@ def describe_error(model: Model, examples: list[Example]) -> str:
     """One line on how the model fits these faces from a rough start."""
     usual, errors = default_fitter().matched.mean_shape, []
     for image, points in examples:
-        centre, scale = frame_of(usual, points[:IBUG_POINTS])
+        centre, scale = pose_by_spread(usual, points[:IBUG_POINTS])
         face = model.fitter.fit(image, Pose(centre + scale * ROUGH_START[0], scale * ROUGH_START[1]))
         if face and face.presence >= KEEP:
             unit = abs(np.subtract(*points[list(OUTER_CORNERS)]))

@@ -11,7 +11,7 @@ from mien.stages.aam.appearance.combined import LEAST_SHARE, explain, sample_gre
 from mien.stages.aam.detection import proposal
 from mien.stages.aam.landmarks import features
 from mien.stages.aam.landmarks.cascade import descend, predict, unpaired
-from mien.stages.aam.pose import align, frame_of
+from mien.stages.aam.pose import align, pose_by_spread
 from mien.stages.kernels import network
 from mien.stages.kernels.sampling import SOFTNESS, cut_view, soften
 
@@ -203,7 +203,9 @@ def test_alignment_is_least_squares(seed):
     mean -= mean.mean()
     np.testing.assert_allclose(align(mean, shape), np.linalg.lstsq(np.c_[np.ones(9), mean], shape)[0])
     centre, scale = align(mean, shape)
-    assert frame_of(mean, shape) == pytest.approx((centre, scale / abs(scale) * shape.std() / mean.std()))
+    assert pose_by_spread(mean, shape) == pytest.approx(
+        (centre, scale / abs(scale) * shape.std() / mean.std())
+    )
 
 
 @pytest.mark.parametrize("contrast", [0, 10])
