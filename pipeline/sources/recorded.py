@@ -37,7 +37,7 @@ class RecordedSource(FiniteSource):
             self.needs_targets = named > 0  # a search might find someone else
             self.opening = None if reading.rotate else _following_faces(self._states, named)
         self.has_faces = recording.header.layout.points is not None
-        self.may_repeat = bool(reading.fps)  # otherwise its frames are already marked and timed
+        self.may_repeat = bool(reading.fps) or recording.header.format < 3  # later ones are marked and timed
         self._config, self._rotate = recording.header.config, reading.rotate
         references = references_in(self._states[0]) if self._states else []
         self.references = () if reading.rotate else _boxes_of(references) or ()

@@ -18,6 +18,7 @@ from mien.pipeline.commands.verify import Verification
 from mien.pipeline.messages.packet import CutShort, Frame
 from mien.pipeline.outputs.report.modes import modes_by_signal
 from mien.pipeline.outputs.report.series import Series
+from mien.pipeline.sources.base import FiniteSource
 from mien.pipeline.sources.cadence import Cadence
 from mien.pipeline.sources.demo import DemoSource
 from mien.pipeline.sources.repeats import with_repeats_marked
@@ -84,6 +85,15 @@ def test_a_recording_keeps_the_marks_and_the_true_times(tmp_path):
     assert [each.t for each in marked(recording, fps=60) if not each.is_repeat] == pytest.approx(
         np.array(sampled) / 2
     )
+
+
+def test_repeats_are_found_in_a_recording_from_before_they_were_marked(tmp_path, monkeypatch):
+    path, recording = film(tmp_path / "a.mp4", taken := converted(25, 30, 3), 30), tmp_path / "a.mcap"
+    with monkeypatch.context() as old:
+        old.setattr(FiniteSource, "may_repeat", False)
+        old.setattr("mien.pipeline.recording.header.FORMAT", 2)
+        list(track(path, boxes=[BOX], record=recording))
+    assert [each.t for each in marked(recording) if not each.is_repeat] == pytest.approx(sorted(set(taken)))
 
 
 def noisy(image, number, sigma):
