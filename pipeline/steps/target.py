@@ -1,5 +1,7 @@
 """The target step: one TGPR tracker for each slot."""
 
+import math
+
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.targets import references_in, target_map
 from mien.pipeline.messages.wire import Map
@@ -22,12 +24,14 @@ class TargetStep:
         self._follows_faces = False
         self._unjudged: list[Image] = []  # the frames whose verdicts are still to come
         self._turned: dict[int, float] = {}  # each target's angle when its tracker was last started
+        self._t, self._dt_s = -math.inf, math.inf  # of the last frame, and since the one before
         self._last: tuple[list[Map], list[Map]] = [], []  # the targets and the references
 
     def __call__(self, packet: Packet) -> None:
         if packet.frame is None:
             return
         image = packet.frame.pixels
+        self._t, self._dt_s = packet.frame.t, packet.frame.t - self._t
         if packet.follow is not None:
             packet.targets = self._start(packet.follow, image)
             self._references = [tracker_on(image, box) for box in references_in(packet.follow)]
@@ -74,11 +78,12 @@ class TargetStep:
                 tracker.update(self._unjudged[0])
         return fitted
 
-    @staticmethod
-    def _update(tracker: Tracker | None, image: Image, turned: float = 0.0, vouched: bool = False) -> Map:
+    def _update(
+        self, tracker: Tracker | None, image: Image, turned: float = 0.0, vouched: bool = False
+    ) -> Map:
         if tracker is None:
             return target_map(None, None)
-        if not tracker.update(image, vouched)[0]:
+        if not tracker.update(image, vouched, self._dt_s)[0]:
             return target_map(None, tracker.confidence)
         angle = None if tracker.angle is None else tracker.angle + turned
         return target_map(tracker.box, tracker.confidence, angle)

@@ -15,6 +15,7 @@ import numpy as np
 from tables import Result, Table
 
 from mien.pipeline import track
+from mien.stages.tgpr import Tracker
 from scene.rendering import filmed, seen, similarity, wall
 
 COUNT, SIDE = 32, 23
@@ -56,14 +57,27 @@ def _clips(data: Path | None, seed: int) -> Iterator[tuple[str, Clip]]:
 
 
 def ours(clip: Clip) -> tuple[float, np.ndarray]:
-    """Processor seconds of all threads, and each box's shifts. It is the whole pipeline, dynamics too."""
-    pairs = ((number / clip.rate, image) for number, image in enumerate(clip.frames))
-    start = time.process_time()
-    centres = [
-        each["dynamics"]["target"]["state"] or (np.nan, np.nan) for each in track(pairs, boxes=clip.boxes)
+    """Processor seconds of the trackers, which is the work that pyIDI does, and each box's shifts."""
+    start, trackers = time.process_time(), [Tracker() for _ in clip.boxes]
+    for tracker, box in zip(trackers, clip.boxes, strict=True):
+        tracker.init(clip.frames[0], box)
+    found = [
+        [each.box if each.update(image, dt_s=1 / clip.rate)[0] else (np.nan,) * 4 for each in trackers]
+        for image in clip.frames[1:]
     ]
-    seconds, paths = time.process_time() - start, np.reshape(centres, (len(clip.frames), -1, 2))
-    return seconds, paths - paths[0]
+    seconds, boxes = time.process_time() - start, np.array([clip.boxes, *found])
+    centres = boxes[..., :2] + boxes[..., 2:] / 2
+    return seconds, centres - centres[0]
+
+
+def whole_run(clip: Clip) -> float:
+    """Processor seconds of `track`, which also fits each box's dynamics on every frame."""
+    start = time.process_time()
+    for _ in track(
+        ((number / clip.rate, image) for number, image in enumerate(clip.frames)), boxes=clip.boxes
+    ):
+        pass
+    return time.process_time() - start
 
 
 def theirs(clip: Clip, python: Path) -> tuple[float, np.ndarray]:
@@ -80,8 +94,7 @@ def theirs(clip: Clip, python: Path) -> tuple[float, np.ndarray]:
 
 def noise(clip: Clip, shifts: np.ndarray) -> float:
     """Pixels RMS along one axis, of the median box. With no truth, it is from the median of the spectrum's
-    upper half, which a few peaks do not move. Repeated frames are left out."""
-    shifts = shifts[np.isfinite(shifts).any(axis=(1, 2))]
+    upper half, which a few peaks do not move."""
     if clip.truth is not None:
         variances = (shifts - clip.truth[:, None]).var(axis=0)
     else:
@@ -91,18 +104,14 @@ def noise(clip: Clip, shifts: np.ndarray) -> float:
 
 
 def table(data: Path | None, python: Path, seed: int) -> Table:
-    yield (
-        "32 boxes",
-        "Microseconds a box and frame: mien, pyIDI, ratio",
-        "Noise in pixels: mien, pyIDI, ratio",
-    )
-    ours(rendered(seed, frames=3))  # loads the kernels
+    yield "32 boxes", "Microseconds a box and frame: mien, pyIDI, ratio", "A whole run", "Noise in pixels"
+    whole_run(rendered(seed, frames=3))  # loads the kernels
     for name, clip in _clips(data, seed):
-        rounds = [(ours(clip), theirs(clip, python)) for _ in range(ROUNDS)]  # in turns, as speed drifts
-        each = 1e6 / len(clip.frames) / len(clip.boxes)
-        times = each * np.median([[seconds for seconds, _ in pair] for pair in rounds], axis=0)
-        noises = [noise(clip, shifts) for _, shifts in rounds[0]]
-        yield name, _compared(*times, ".0f"), _compared(*noises, ".4f")
+        rounds = [(ours(clip), theirs(clip, python), whole_run(clip)) for _ in range(ROUNDS)]  # speed drifts
+        seconds = np.median([(mien[0], peer[0], whole) for mien, peer, whole in rounds], axis=0)
+        mien, peer, whole = 1e6 * seconds / len(clip.frames) / len(clip.boxes)
+        noises = [noise(clip, shifts) for _, shifts in rounds[0][:2]]
+        yield name, _compared(mien, peer, ".0f"), _compared(whole, peer, ".0f"), _compared(*noises, ".4f")
 
 
 def _compared(mien: float, peer: float, spec: str) -> Result:

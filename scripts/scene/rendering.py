@@ -22,7 +22,10 @@ def texture(
     """`grain` is the blur across and down, in units."""
     noise = rng.normal(size=size[::-1]).astype(np.float32)
     smooth = cv2.GaussianBlur(noise, (0, 0), sigmaX=grain[0], sigmaY=grain[1])
-    return cv2.resize(128 + contrast * smooth / smooth.std(), None, None, FINE, FINE, cv2.INTER_CUBIC)
+    fine = cv2.resize(128 + contrast * smooth / smooth.std(), None, None, FINE, FINE, cv2.INTER_CUBIC)
+    return cv2.GaussianBlur(
+        fine, (0, 0), 0.6 * FINE
+    )  # the cubic's ripples would alias, and bias small shifts
 
 
 def wall(rng: np.random.Generator, **look: Any) -> np.ndarray:

@@ -27,6 +27,9 @@ AMPLE_TRUST = 0.55  # cap on that earlier trust, since only a target that has ne
 PROBATION_DECAY = 0.001  # per frame, so a changed target passes within seconds
 WARY = 20  # frames after a start or a loss that are all examined, since the model has much to learn
 LONGEST_HOLD = 11  # most frames in a row that are then tracked by keyframe alignment alone
+# High-speed video shows little that is new from frame to frame, so there a hold is limited by time.
+HIGH_SPEED_S = 0.009  # between frames
+LONGEST_HOLD_S = 0.25
 CONFIDENCE_SLOPE = 3.0  # log odds for a unit of evidence, which puts a plain view at 0.95
 
 
@@ -78,10 +81,13 @@ class Tracker:
         self._former_trust = 0.0  # from before an absence
         self.confidence, self._models = 1.0, models
 
-    def update(self, frame: np.ndarray, vouched: bool = False) -> tuple[bool, tuple[int, int, int, int]]:
+    def update(
+        self, frame: np.ndarray, vouched: bool = False, dt_s: float = math.inf
+    ) -> tuple[bool, tuple[int, int, int, int]]:
         """Whether the target is in this frame, and its box in whole pixels.
 
         `vouched` says that something else has just confirmed the box, so most frames need no examining.
+        `dt_s` is the time since the last frame; high-speed video needs less examining too.
         """
         if self._models is None:
             raise InputError("the tracker has no target: call init(frame, box) before update(frame)")
@@ -89,6 +95,8 @@ class Tracker:
         if image.shape[:2] != self._frame_shape:
             self._rescale(*image.shape[:2])
         may_hold = self._examined >= WARY and self._held < LONGEST_HOLD
+        if 0 < dt_s < HIGH_SPEED_S and not vouched:
+            may_hold = self._examined > 0 and self._held * dt_s < LONGEST_HOLD_S
         if may_hold and (pose := self._keyframes.hold(image, self._motion.expected, vouched)):
             self._motion.found(pose)
             self._pose = pose

@@ -16,6 +16,7 @@ from mien.stages.kernels.simd import multiply
 
 KEY_SIDE = 32  # pixels along a keyframe's side
 FINE = 2 * KEY_SIDE  # and along the tile that is blurred down to it
+SMALL = 28  # a target of at most so many pixels is resolved by a tile of KEY_SIDE, at a quarter of the cost
 UNKNOWNS = 7
 ACROSS, DOWN, WIDER, TALLER, TURN, GAIN, OFFSET = range(UNKNOWNS)
 
@@ -32,7 +33,8 @@ ROUND = 0.02  # with a smaller share of its gradient energy tangential, a target
 
 
 class Keyframe(Record):
-    blurs: np.ndarray = floats(2, KEY_SIDE * FINE)  # blur and halve a tile, along x and along y
+    side: int  # of its tile
+    blurs: np.ndarray = floats(2, KEY_SIDE * FINE)  # blur a tile down to KEY_SIDE, along x and along y
     fine: np.ndarray = floats(FINE * FINE)
     narrowed: np.ndarray = floats(FINE * KEY_SIDE)
     grey: np.ndarray = floats(KEY_SIDE * KEY_SIDE)
@@ -59,26 +61,32 @@ _WEIGHTS = (np.outer(_BELL, _BELL) / _BELL.sum() ** 2).astype(float32).ravel()
 
 @kernel
 def _cut(key: Keyframe, patch: Patch, image: Image, pose: Rect) -> None:
-    sample(patch, image, pose, np.int64(0), np.int64(FINE))
-    for i in range(FINE * FINE):
+    side = key.side
+    sample(patch, image, pose, np.int64(0), side)
+    for i in range(side * side):
         key.fine[i] = (patch.pixels[0, i] + patch.pixels[1, i] + patch.pixels[2, i]) * float32(1 / 3)
-    multiply(key.fine, key.blurs[0], key.narrowed, FINE, FINE, KEY_SIDE, 1)
-    multiply(key.blurs[1], key.narrowed, key.grey, KEY_SIDE, FINE, KEY_SIDE, 1)
+    if side == FINE:  # `multiply` is compiled for its sizes
+        multiply(key.fine, key.blurs[0], key.narrowed, FINE, FINE, KEY_SIDE, 1)
+        multiply(key.blurs[1], key.narrowed, key.grey, KEY_SIDE, FINE, KEY_SIDE, 1)
+    else:
+        multiply(key.fine, key.blurs[0], key.narrowed, KEY_SIDE, KEY_SIDE, KEY_SIDE, 1)
+        multiply(key.blurs[1], key.narrowed, key.grey, KEY_SIDE, KEY_SIDE, KEY_SIDE, 1)
 
 
 @kernel
 def _plan_blurs(key: Keyframe, pose: Rect) -> None:
-    bell = key.narrowed
+    side = key.side = KEY_SIDE if max(pose.w, pose.h) <= SMALL else FINE
+    bell, ratio = key.narrowed, side // KEY_SIDE
     for axis in range(2):
-        sigma = 2 * max(BLUR, LEAST_BLUR * KEY_SIDE / (pose.h if axis else pose.w))
-        for i in range(2 * FINE):
-            bell[i] = math.exp(-min(((i - FINE - 0.5) / sigma) ** 2 / 2, 20.0))
+        sigma = ratio * max(BLUR, LEAST_BLUR * KEY_SIDE / (pose.h if axis else pose.w))
+        for i in range(2 * side):
+            bell[i] = math.exp(-min(((i - side - (ratio - 1) / 2) / sigma) ** 2 / 2, 20.0))
         for pixel in range(KEY_SIDE):
-            first, total = np.uintp(FINE - 2 * pixel), float32(0)
-            for i in range(FINE):
+            first, total = np.uintp(side - ratio * pixel), float32(0)
+            for i in range(side):
                 total += bell[first + np.uintp(i)]
-            for i in range(FINE):
-                key.blurs[axis, pixel * FINE + i if axis else i * KEY_SIDE + pixel] = (
+            for i in range(side):
+                key.blurs[axis, pixel * side + i if axis else i * KEY_SIDE + pixel] = (
                     bell[first + np.uintp(i)] / total
                 )
 

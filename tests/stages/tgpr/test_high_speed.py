@@ -1,0 +1,38 @@
+"""Many small boxes on high-speed video, which is examined less often."""
+
+import numpy as np
+import pytest
+from scene import many_boxes
+
+from mien.pipeline import track
+from mien.stages.tgpr import Tracker
+
+
+@pytest.fixture(scope="module")
+def clip():
+    return many_boxes.rendered(7, frames=300)
+
+
+def test_small_boxes_follow_a_twentieth_of_a_pixel(clip):
+    _, shifts = many_boxes.ours(clip)
+    slopes = [np.polyfit(clip.truth[:, axis], shifts[..., axis], 1)[0] for axis in range(2)]
+    assert np.median(slopes, axis=1) == pytest.approx([1, 1], abs=0.05)
+    assert many_boxes.noise(clip, shifts) < 0.015
+
+
+@pytest.mark.parametrize(("rate", "least", "most"), [(1000, 2, 2), (30, 40, 50)])
+def test_a_run_of_32_boxes_examines_by_the_clock_at_high_speed(clip, monkeypatch, rate, least, most):
+    examined, examine = [], Tracker._examine
+    list(track([(0, clip.frames[0])], boxes=clip.boxes))  # warms up, which examines too
+    monkeypatch.setattr(Tracker, "_examine", lambda *given: examined.append(examine(*given)))
+    states = list(track(((k / rate, each) for k, each in enumerate(clip.frames)), boxes=clip.boxes))
+    assert len(states) == 32 * 300 and all(each["target"]["found"] for each in states)
+    assert least <= len(examined) // 32 <= most
+
+
+def test_a_loss_between_two_examinations_is_seen_at_once(clip):
+    frames, tracker = clip.frames[:120].copy(), Tracker()
+    frames[60:90] = 128
+    tracker.init(frames[0], clip.boxes[0])
+    found = [tracker.update(each, dt_s=0.001)[0] for each in frames]
+    assert all(found[:60]) and not any(found[60:90]) and all(found[100:])
