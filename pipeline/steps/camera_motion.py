@@ -8,7 +8,7 @@ from mien.pipeline.messages.targets import centre_of, references_in
 from mien.pipeline.messages.wire import Map
 
 MEMORY = 150  # frames over which variances are averaged
-MARGIN = 3.0  # on the noise's variance, which grain and compression make uncertain by about this factor
+MARGIN = 5.0  # on the noise's variance, which grain and compression make uncertain by about this factor
 FEW = 10  # frames, from which that variance is uncertain by as much again
 SUDDEN = 3.0  # standard deviations, past which one frame is evidence by itself
 GYRATION = 1 / 16  # mean squared radius of the pixels that the tracker weighs, over w^2 + h^2
