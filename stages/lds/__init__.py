@@ -4,7 +4,8 @@ from mien.stages.estimate import Estimate, Mode
 from mien.stages.lds.live.matrices import WindowModel
 from mien.stages.lds.live.sliding import SlidingLDS, warm_up
 from mien.stages.lds.system import System, fit
-from mien.stages.lds.whole.intervals import IntervalMode, modes
+from mien.stages.lds.whole.intervals import modes
+from mien.stages.lds.whole.series import IntervalMode
 
 __all__ = [
     "Estimate",

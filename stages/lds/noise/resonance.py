@@ -38,7 +38,7 @@ def kind_of(omega: float) -> int:
 
 
 @kernel
-def examine(band: Band, start: Resonance, is_rough: bool) -> Resonance:
+def examine(band: Band, start: Resonance, is_rough: bool | np.bool_) -> Resonance:
     """The most likely mode, with its evidence of a force. From a rough start a broad peak is tried too."""
     kind = kind_of(start.omega)
     best = maximise(band, kind, start, np.int64(ANY), math.nan)

@@ -1,150 +1,147 @@
 """The modes of a record as a steady system under random force: operational modal analysis.
 
-Subspace identification proposes modes, and the likelihood with both noises fits and judges each in turn. It sees a
-mode through the filter over channels that best rejects the others, with what is left of those as background.
+Subspace identification proposes modes, and the likelihood with both noises fits and judges each in turn. It sees
+a mode through the filter over channels that best rejects the others, with what is left of those as background.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from mien.stages.lds.identify.variable_projection import APART
 from mien.stages.lds.layout import EXACT, MAX_MODES, MIN_SAMPLES, THRESHOLD
 from mien.stages.lds.noise.band import FEWEST_BINS, NEAR
-from mien.stages.lds.noise.evidence import growth_evidence, is_driven, peak_evidence, variance
-from mien.stages.lds.noise.likelihood import OSCILLATION, Band
-from mien.stages.lds.noise.resonance import GIVEN_RATE, NOT_GROWING, RESONANT, Resonance, examine, maximise, seed
+from mien.stages.lds.noise.likelihood import Band
+from mien.stages.lds.noise.resonance import RESONANT
 from mien.stages.lds.whole.covariance import propose
+from mien.stages.lds.whole.peak import Peak, fit_peak
 
 WIDTHS = 12  # a band reaches this many half widths to each side of its peak
-
-
-@dataclass(eq=False)
-class Peak:
-    """A mode of the spectrum. Rates are per sample, and `shape` has a length of 1."""
-
-    fit: Resonance
-    shape: np.ndarray
-    variance: float = 0.0
-    band: Band | None = None
-    height: float = 0.0  # what `profile` is multiplied by to give its spectrum
-
-    @property
-    def driven(self) -> bool:
-        return self.band is not None and is_driven(self.band, self.fit)
-
-    def profile(self, omega: np.ndarray, samples: int) -> np.ndarray:
-        value = np.exp(complex(-max(abs(self.fit.growth), 1 / samples), self.fit.omega))
-        z, rise = np.exp(1j * omega), (1 - np.cos(omega)) / (1 - math.cos(self.fit.omega) + samples**-2)
-        return (1 + self.fit.tilt * (rise - 1)) / np.square(np.abs((z - value) * (z - value.conjugate())))
 
 
 class Ambient:
     """Of evenly spaced samples (samples, channels), between two frequencies in radians a sample."""
 
-    def __init__(self, y: np.ndarray, lowest: float, highest: float) -> None:
-        self.samples, self.peaks = len(y), list[Peak]()
+    def __init__(self, y: np.ndarray, lowest: float = 0.0, highest: float = math.pi) -> None:
+        self._samples, self._spacing, self.peaks = len(y), math.tau / len(y), list[Peak]()
         self._spectrum = np.fft.rfft(y - y.mean(axis=0), axis=0) / math.sqrt(len(y))
-        self._spacing, self._least_noise = math.tau / len(y), EXACT * float(y.var(axis=0).sum()) + 1e-200
-        self._limits = lowest, highest
-        last = min(math.ceil(min(highest, math.pi) / self._spacing), (len(y) - 1) // 2)
-        self._bins = range(max(int(lowest / self._spacing), 1), last + 1)
+        self._least_noise = EXACT * float(y.var(axis=0).sum()) + 1e-200
+        self._least_reach = min(max(len(y) / 64, 2 * FEWEST_BINS), 4 * FEWEST_BINS) * self._spacing
+        self._limits = lowest, min(highest, math.pi)
+        # Chance has a try at a peak in every bin.
+        self._needed = THRESHOLD + 2 * math.log(len(self._spectrum))
 
-    def find(self) -> "Ambient":
-        for each in propose(self._spectrum, self.samples, self._bins):
-            if -each.rate.real < RESONANT / 2 * abs(each.rate):
-                peak = Peak(seed(each.rate.real, each.rate.imag), each.shape / np.linalg.norm(each.shape))
-                if self._is_distinct(peak) and self._refit(peak, is_new=True) > THRESHOLD:
-                    self.peaks.append(peak)
-        for _ in range(2):
-            self._settle(self.peaks[::-1])
-        self.peaks = sorted(self.peaks, key=lambda peak: -peak.variance)[: MAX_MODES - 1]
-        for peak in self.peaks:
-            if peak.band and peak.fit.growth > 0 and growth_evidence(peak.band, peak.fit, 0.0, 0.0, 0.0) < THRESHOLD:
-                held = maximise(peak.band, OSCILLATION, peak.fit, NOT_GROWING, math.nan)
-                peak.fit = peak.fit._replace(growth=held.growth)
-        return self
+    def find(self) -> list[Peak]:
+        """Largest first."""
+        for peak in propose(self._spectrum, self._samples, *self._limits):
+            is_sharp = -peak.growth < RESONANT * peak.omega / 1.5
+            if is_sharp and self._is_distinct(peak) and self._refit(peak, is_new=True) > THRESHOLD:
+                self.peaks.append(peak)
+        self._settle()
+        broad = self._highest()  # subspace identification may split a broad peak into several that fail
+        if self._is_distinct(broad) and self._refit(broad) > THRESHOLD:
+            self.peaks.append(broad)
+        self._settle()
+        return sorted(self.peaks, key=lambda peak: -peak.variance)[: MAX_MODES - 1]
 
-    @property
-    def _needed(self) -> float:
-        """Chance has a try at a peak in every bin."""
-        return THRESHOLD + 2 * math.log(max(len(self._bins), 1))
+    def again(self, peaks: list[Peak], count: int) -> list[Peak | None]:
+        """The first `count` of another record's peaks as they are in this one, or None where they are absent."""
+        self.peaks = [replace(peak) for peak in peaks]
+        found: list[Peak | None] = [*self.peaks[:count]]
+        for place, peak in enumerate(self.peaks[:count]):
+            if self._refit(peak) < THRESHOLD:
+                found[place] = None
+                self.peaks.remove(peak)
+        return found
 
-    def _settle(self, peaks: list[Peak]) -> None:
-        """Fit each again with the others as they now are, and drop it if they leave it nothing."""
-        for peak in peaks:
+    def _settle(self) -> None:
+        for peak in self.peaks[::-1]:
             if self._refit(peak) < self._needed:
                 self.peaks.remove(peak)
 
-    def _reach(self, peak: Peak) -> float:
-        return max(min(WIDTHS * abs(peak.fit.growth), NEAR * peak.fit.omega), 2 * FEWEST_BINS * self._spacing)
+    def _highest(self) -> Peak:
+        """A broad one where the smoothed spectrum is highest."""
+        lowest, highest = (int(limit / self._spacing) for limit in self._limits)
+        parts = np.array_split(np.arange(len(self._spectrum))[lowest : highest + 1], 4 * FEWEST_BINS)
+        bins = max(parts, key=lambda bins: np.linalg.norm(self._spectrum[bins]))
+        omega = max(float(bins.sum()) / max(len(bins), 1), 1) * self._spacing
+        values = self._spectrum[bins]
+        return Peak(-omega * RESONANT / 4, omega, np.linalg.eigh(values.T @ values.conj())[1][:, -1])
 
     def _is_distinct(self, peak: Peak) -> bool:
-        """Peaks that overlap are one, unless their shapes are nearer to right angles than to the same."""
-        for other in self.peaks:
-            width = abs(peak.fit.growth) + abs(other.fit.growth) + self._spacing
-            is_alike = abs(np.vdot(peak.shape, other.shape)) ** 2 > 0.5
-            if other is not peak and is_alike and abs(peak.fit.omega - other.fit.omega) < APART * width:
-                return False
-        return True
+        """Peaks that overlap are one, unless their shapes differ."""
+        return not any(
+            abs(peak.omega - other.omega) < APART * (abs(peak.growth) + abs(other.growth) + self._spacing)
+            and other is not peak
+            and peak.is_alike(other)
+            for other in self.peaks
+        )
 
     def _refit(self, peak: Peak, is_new: bool = False) -> float:
-        """Renew its fit and shape. Returns the evidence that it is a peak."""
-        centre, reach = peak.fit.omega / self._spacing, self._reach(peak) / self._spacing
-        first = max(int(centre - reach), 1)
-        bins = np.arange(first, min(int(centre + reach) + 1, (self.samples - 1) // 2) + 1)
+        """Renew its numbers, and return the evidence that it is a peak.
+
+        Until its neighbours are known a new one keeps its rate and shape, or it would widen to cover them.
+        """
+        samples, spacing = self._samples, self._spacing
+        reach = max(min(WIDTHS * abs(peak.growth), 1.5 * NEAR * peak.omega), self._least_reach)
+        last = min(int((peak.omega + reach) / spacing) + 1, (samples - 1) // 2)
+        bins = np.arange(max(int((peak.omega - reach) / spacing), 1), last + 1)
         if 2 * len(bins) < MIN_SAMPLES:
             return 0.0
-        omega, values = bins * self._spacing, self._spectrum[bins]
-        others = [each for each in self.peaks if each is not peak]
-        shapes = np.array([each.shape for each in others]).reshape(len(others), values.shape[1])
-        powers = np.array([each.height * each.profile(omega, self.samples) for each in others])
-        powers = powers.reshape(len(others), len(bins)).T
-        near = np.argsort(-powers.max(axis=0, initial=0))[:4]
-        shapes, powers = shapes[near], powers[:, near]
-        # Each channel's noise, from the quietest bins, since the peak fills the rest.
-        noise = np.quantile(np.square(np.abs(values)), 0.1, axis=0) / 0.105 + self._least_noise
-
-        # Woodbury's identity gives the inverse of noise plus neighbours, applied to the shape, in each bin.
-        scaled, own = shapes / noise, peak.shape / noise
-        inner = scaled.conj() @ shapes.T + np.eye(len(near)) / (powers[:, :, None] + 1e-300)
-        filters = own - np.linalg.solve(inner, (scaled.conj() @ peak.shape)[None, :, None])[..., 0] @ scaled
-        gain = np.maximum((filters.conj() @ peak.shape).real, 1e-300)
-        motion = (filters.conj() * values).sum(axis=1) / gain
-        background = gain.max() / gain
-        rows = np.array([np.cos(omega), np.sin(omega), motion.real, motion.imag, background, background])
-        band = peak.band = Band(rows, self.samples, self._least_noise)
-        start = seed(peak.fit.growth, peak.fit.omega)
-        # Until its neighbours are known, a new mode keeps its rate and shape, or it would widen to cover them.
-        found = maximise(band, OSCILLATION, start, GIVEN_RATE, math.nan) if is_new else examine(band, start, False)
-        peak.fit = found
-        width = abs(found.growth)
-        if not max(omega[0] + width, self._limits[0]) < found.omega < min(omega[-1] - width, self._limits[1]):
+        values, cos, sin = self._spectrum[bins], np.cos(bins * spacing), np.sin(bins * spacing)
+        # Each channel's noise, from the quietest tenth of the bins, since the peak fills the rest.
+        powers = np.square(values.real) + np.square(values.imag)
+        noise = np.partition(powers, len(bins) // 10, axis=0)[len(bins) // 10] * 10 + self._least_noise
+        others = _Neighbours([each for each in self.peaks if each is not peak], peak, cos, samples, noise)
+        filters = (others.without(peak.shape) / noise).conj()
+        gain = np.maximum((filters @ peak.shape).real, 1e-300)
+        motion, background = (filters * values).sum(axis=1) / gain, gain.max() / gain
+        rows = np.array([cos, sin, motion.real, motion.imag, background, background])
+        mode, evidence, variance, peak.driven = fit_peak(
+            Band(rows, samples, self._least_noise), peak.growth, peak.omega, is_new
+        )
+        peak.growth, peak.omega, peak.tilt = mode.growth, mode.omega, mode.tilt
+        peak.growth_se, peak.omega_se = mode.growth_se, mode.omega_se
+        lowest = max(bins[0] * spacing + abs(mode.growth), self._limits[0])
+        if not lowest < mode.omega < min(last * spacing - abs(mode.growth), self._limits[1]):
             return 0.0
 
-        profile, floor = peak.profile(omega, self.samples), found.noise * background
-        peak.height = max(found.force, variance(band, found) * self.samples / 2 / profile.sum() * (not peak.driven))
-        power = peak.height * profile
-        peak.variance = 2 * float(power.sum()) / self.samples
-        # The shape is the regression of what the neighbours leave on the mode's own motion.
-        estimate = motion * power / (power + floor)
-        left = values - estimate[:, None] * peak.shape
-        left -= np.linalg.solve(inner, (left @ scaled.conj().T)[..., None])[..., 0] @ shapes
-        weights = estimate.conj() / floor
-        shape = peak.shape + weights @ left / ((weights @ estimate).real + 1e-300)
-        peak.shape = peak.shape if is_new else shape / np.linalg.norm(shape)
-        at = int(power.argmax())
-        stands_out = power[at] > 2 * floor[at] and self._is_distinct(peak)
-        return peak_evidence(band, found) if stands_out else 0.0
+        profile, floor = peak.profile(cos, samples), mode.noise * background
+        peak.height = mode.force if peak.driven else variance * samples / 2 / profile.sum()
+        power, top = peak.height * profile, profile.argmax()
+        peak.variance = min(2 * float(power.sum()) / samples, variance)
+        if not is_new:
+            estimate = motion * power / (power + floor)
+            weights = estimate.conj() / floor
+            # The shape moves by the regression of what no mode explains on this mode's motion.
+            left = others.without(values - estimate[:, None] * peak.shape)
+            shape = peak.shape + weights @ left / ((weights @ estimate).real + 1e-300)
+            peak.shape = shape / np.linalg.norm(shape)
+            force = np.fft.ifft(estimate * (1 - np.exp(complex(mode.growth, mode.omega)) / (cos + 1j * sin)))
+            sizes = np.square(np.abs(force[1:-1]))  # its ends hold the record's first state
+            peak.blows = sizes.sum() ** 2 / (np.square(sizes).sum() + 1e-300)
+        return evidence if power[top] > floor[top] and self._is_distinct(peak) else 0.0
 
-    def force_events(self, peak: Peak) -> tuple[float, float]:
-        """The number of equal blows that the mode's force amounts to, and what a steady force would show."""
-        assert peak.band
-        cos, sin, real, imaginary, background, _ = peak.band.rows
-        z, value = cos + 1j * sin, np.exp(complex(peak.fit.growth, peak.fit.omega))
-        power = peak.height * peak.profile(np.arctan2(sin, cos), self.samples)
-        share = power / (power + peak.fit.noise * background)
-        force = (real + 1j * imaginary) * (1 - value / z) * share
-        sizes = np.square(np.abs(np.fft.ifft(force)))[1:-1]  # the ends hold the record's first state
-        return float(sizes.sum() ** 2 / (np.square(sizes).sum() + 1e-300)), len(sizes) / 2
+
+class _Neighbours:
+    """The modes that matter in a band, as signals of known spectra in white `noise`."""
+
+    def __init__(self, peaks: list[Peak], own: Peak, cos: np.ndarray, samples: int, noise: np.ndarray) -> None:
+        def strength(peak: Peak) -> float:
+            """Over the noise, where the band is nearest to it."""
+            nearest = np.clip(np.array([math.cos(peak.omega)]), cos[-1], cos[0])
+            return peak.height * peak.profile(nearest, samples)[0] * float((abs(peak.shape) ** 2 / noise).sum())
+
+        strengths = {peak: strength(peak) for peak in peaks}
+        near = [peak for peak in sorted(peaks, key=lambda peak: -strengths[peak])[:3] if strengths[peak] > 1]
+        self._shapes = np.array([peak.shape for peak in near]).reshape(len(near), len(own.shape))
+        powers = np.reshape([peak.height * peak.profile(cos, samples) for peak in near], (len(near), len(cos))).T
+        self._scaled = (self._shapes / noise).conj()
+        inner = self._scaled @ self._shapes.T + np.eye(len(near)) / (powers[:, :, None] + 1e-300)
+        self._inverse = np.linalg.inv(inner)
+
+    def without(self, values: np.ndarray) -> np.ndarray:
+        """What is left in each bin once their expected part is taken out, by Woodbury's identity."""
+        along = np.broadcast_to(values @ self._scaled.T, self._inverse.shape[:2])
+        return values - np.einsum("bij,bj->bi", self._inverse, along) @ self._shapes

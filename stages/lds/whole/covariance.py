@@ -1,58 +1,57 @@
 """Proposes the modes of a record by covariance-driven stochastic subspace identification."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
+from mien.stages.lds.layout import MAX_MODES
+from mien.stages.lds.whole.peak import Peak
+
 LAGS = 32  # block rows of the Hankel matrix
-ORDER = 48  # states: room for every mode that can be listed, and for the noise
-REFERENCES = 6  # the leading directions of motion that stand in for many channels
-ZOOM = 4  # each pass sees this much less of the spectrum than the last, with lags as much longer
+ORDER = 3 * (MAX_MODES - 1)  # states: two for each mode that can be listed, and half as many again for noise
+REFERENCES = 6  # the leading directions of motion, which stand in for many channels
+ZOOM = 4  # each pass sees this much less of the spectrum than the last, and so has lags as much longer
 
 
-class Proposal(NamedTuple):
-    rate: complex  # per sample
-    shape: np.ndarray
-    power: float  # over the spectrum round it
+def propose(spectrum: np.ndarray, samples: int, lowest: float, highest: float) -> list[Peak]:
+    """From a record's transform (bins, channels), between two frequencies. The likeliest come first."""
+    spacing, found = 2 * np.pi / samples, list[tuple[float, Peak]]()
+    top = min(len(spectrum) - 1, int(1.25 * highest / spacing) + LAGS)
+    while top >= LAGS and top * spacing > lowest:
+        following = top // ZOOM if top >= 2 * ZOOM * LAGS else 0
+        least = max(0.8 * following * spacing, lowest)
+        found += (each for each in _one_pass(spectrum[: top + 1], spacing) if least < each[1].omega < highest)
+        top = following
+    return [peak for _, peak in sorted(found, key=lambda each: -each[0])]
 
 
-def propose(spectrum: np.ndarray, samples: int, bins: range) -> list[Proposal]:
-    """For a record's transform (bins, channels), between these bins. Most are spurious; the best come first."""
-    found, top = list[Proposal](), min(len(spectrum) - 1, ZOOM * bins.stop // 3)
-    while top >= LAGS and top > bins.start:
-        is_last = top // ZOOM < 2 * LAGS
-        least = max(0 if is_last else top // (ZOOM + 1), bins.start)
-        for each in _one_pass(spectrum[: top + 1], np.pi * top / samples * 2):
-            if least <= each.rate.imag * samples / (2 * np.pi) < bins.stop:
-                found.append(each)
-        top = 0 if is_last else top // ZOOM
-    return sorted(found, key=lambda each: -each.power)
-
-
-def _one_pass(spectrum: np.ndarray, highest: float) -> Iterator[Proposal]:
-    """`highest` is the last bin's frequency, in radians a sample."""
-    # With a level spectrum, a faint mode counts as much as a strong one, and drift for nothing.
+def _levelled(spectrum: np.ndarray) -> np.ndarray:
+    """With most of its trend taken out, so that a faint mode counts nearly as much as a strong one."""
     power = np.log(np.square(np.abs(spectrum)).sum(axis=1) + 1e-300)
-    edges = np.unique(np.linspace(1, len(power), LAGS // 2).astype(int))
+    edges = np.linspace(1, len(power), LAGS // 2).astype(int)
     levels = np.add.reduceat(power, edges[:-1]) / np.diff(edges)
-    level = np.exp(np.interp(np.arange(len(power)), (edges[1:] + edges[:-1]) / 2, levels) * 3 / 8)
-    levelled = spectrum / level[:, None]
+    trend = np.interp(np.arange(len(power)), (edges[1:] + edges[:-1]) / 2, levels - levels.mean())
+    levelled = spectrum * np.exp(-(0.75 * trend + levels.mean()) / 2)[:, None]
     levelled[0] = 0
-    scatter = (levelled.conj().T @ levelled).real
-    axes = np.linalg.eigh(scatter)[1][:, ::-1][:, :REFERENCES]
+    return levelled
+
+
+def _one_pass(spectrum: np.ndarray, spacing: float) -> Iterator[tuple[float, Peak]]:
+    """Each pole with its weight in the covariances, from the series that these bins alone make."""
+    levelled = _levelled(spectrum)
+    axes = np.linalg.eigh((levelled.conj().T @ levelled).real)[1][:, ::-1][:, :REFERENCES]
     waves, count = np.fft.irfft(levelled @ axes, axis=0), axes.shape[1]
     lags = min(max(LAGS, 2 * ORDER // count), len(waves) // 4)
     covariances = np.array([waves[lag:].T @ waves[:-lag] for lag in range(1, 2 * lags)])
     hankel = covariances[np.add.outer(np.arange(lags), np.arange(lags))].transpose(0, 2, 1, 3)
     hankel = hankel.reshape(lags * count, -1)
-    order = min(ORDER, lags * count // 2)
-    observability = np.linalg.eigh(hankel @ hankel.T)[1][:, -order:]
+    observability = np.linalg.eigh(hankel @ hankel.T)[1][:, -min(ORDER, lags * count // 2) :]
     values, vectors = np.linalg.eig(np.linalg.lstsq(observability[:-count], observability[count:])[0])
-    shapes = observability[:count] @ vectors
+    shapes = axes @ observability[:count] @ vectors
     inputs = np.linalg.lstsq(vectors, observability.T @ hankel[:, :count])[0]
-    powers = np.linalg.norm(shapes, axis=0) * np.linalg.norm(inputs, axis=1)
-    for value, shape, size in zip(values, (axes @ shapes).T, powers, strict=True):
-        if value.imag > 0:
-            rate = np.log(value) * highest / np.pi
-            yield Proposal(complex(-abs(rate.real), rate.imag), shape, size / len(waves) / np.sqrt(abs(np.log(abs(value))) + 1 / lags))
+    for value, shape, row in zip(values, shapes.T, inputs, strict=True):
+        if value.imag > 0 and (length := np.linalg.norm(shape)) > 0:
+            step = np.log(value)
+            weight = length * np.linalg.norm(row) / len(waves) / np.sqrt(abs(step.real) + 1 / lags)
+            rate = complex(step) * (len(spectrum) - 1) * spacing / np.pi
+            yield float(weight), Peak(-abs(rate.real), rate.imag, shape / length)

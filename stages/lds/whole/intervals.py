@@ -1,169 +1,136 @@
-"""A whole series as intervals [b, e], each with its own system, and their modes."""
+"""A whole series as intervals [b, e], each of them a free response or a system under random force."""
 
 import math
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mien.configs import DEFAULTS
 from mien.stages.errors import InputError
-from mien.stages.kernels.records import new_records
 from mien.stages.lds.checks import check_settings, real_array
-from mien.stages.lds.identify.subspace import MOST_LAGS
-from mien.stages.lds.layout import HUGE, MAX_CHANNELS, MAX_MODES, MIN_SAMPLES, TOLERANCE, Fit, Signal
-from mien.stages.lds.live.bank import Bank
-from mien.stages.lds.live.step import refit
-from mien.stages.lds.modal import amplitude
-from mien.stages.lds.window.change import AS_WELL
-from mien.stages.lds.window.history import TIMES, VALUES
+from mien.stages.lds.layout import HUGE, MAX_CHANNELS, MIN_SAMPLES
+from mien.stages.lds.whole.driven import Stretch
+from mien.stages.lds.identify.significance import MINOR
+from mien.stages.lds.whole import free
+from mien.stages.lds.whole.errors import interval_of
+from mien.stages.lds.whole.free import Response
+from mien.stages.lds.whole.series import Interval, IntervalMode, Samples
 
-# In samples, so that the series may have any rate: bounds on the default window, and the longest gap.
-SHORTEST_WINDOW, LONGEST_WINDOW, LONGEST_GAP = 120, 1000, 8
-SETTLING = 4  # rounds of moving a cut and fitting anew
-STEPS = 20  # of refinement, which is enough to converge
+BLOWS = 20  # a force that amounts to so many is a steady random one
 
-
-class IntervalMode(NamedTuple):
-    """A row of `mien modes`. `amplitude` is the peak distance from the centre, where the mode is largest."""
-
-    slot: int | None
-    signal: str | None
-    start_s: float
-    end_s: float
-    frequency_hz: float
-    frequency_se: float
-    decay_per_s: float
-    decay_se: float
-    damping_ratio: float
-    amplitude: float
-    unit: str | None
-
-
-class Interval(NamedTuple):
-    """Samples `b` to `e` of the series, both included, and the system that was fitted to them."""
-
-    b: int
-    e: int
-    start_s: float
-    end_s: float
-    channels: int
-    fit: Fit
-
-    def modes(self) -> list[IntervalMode]:
-        """The clear ones, largest first."""
-        found = []
-        for mode in self.fit.modes[: self.fit.count].view(np.recarray):
-            if mode.significance > 1:
-                rate = complex(mode.rate)
-                frequency = rate.imag / math.tau, float(mode.omega_se) / math.tau
-                decay = -rate.real, float(mode.growth_se), -rate.real / abs(rate)
-                size = amplitude(mode, self.channels, mode.origin)
-                found.append(
-                    IntervalMode(None, None, self.start_s, self.end_s, *frequency, *decay, size, None)
-                )
-        return sorted(found, key=lambda mode: -mode.amplitude)
-
-    def course(self, t: np.ndarray) -> np.ndarray:
-        """The system's free run at these times, as (samples, channels)."""
-        modes = self.fit.modes[: self.fit.count]
-        exponents = (t[:, None] - self.end_s - modes["origin"]) * modes["rate"]
-        waves = np.exp(np.minimum(exponents.real, math.log(HUGE)) + 1j * exponents.imag)
-        return self.fit.centre[: self.channels] + (waves @ modes["weights"][:, : self.channels]).real
+Band = tuple[float, float]
 
 
 def modes(
-    y: ArrayLike, t: ArrayLike | None = None, *, rate_hz: float = 30.0, noise_floor: float = 0.0
+    y: ArrayLike,
+    t: ArrayLike | None = None,
+    *,
+    rate_hz: float = 30.0,
+    noise_floor: float = 0.0,
+    band: Band | None = None,
 ) -> list[IntervalMode]:
     """The modes of each interval of `y` (samples, channels), largest first.
 
     `t` is in seconds; without it the samples come at `rate_hz`. One with NaN or infinity in it is skipped.
+    With `band`, only modes between those two frequencies are sought.
     """
-    found = intervals(y, t, rate_hz=rate_hz, noise_floor=noise_floor)
-    return sorted((mode for each in found for mode in each.modes()), key=lambda mode: -mode.amplitude)
+    found = intervals(y, t, rate_hz=rate_hz, noise_floor=noise_floor, band=band)
+    rows = (row for each in found for row in each.modes if row.amplitude > noise_floor / 2)
+    return sorted(rows, key=lambda row: -row.amplitude)
 
 
 def intervals(
-    y: ArrayLike, t: ArrayLike | None = None, *, rate_hz: float = 30.0, noise_floor: float = 0.0
+    y: ArrayLike,
+    t: ArrayLike | None = None,
+    *,
+    rate_hz: float = 30.0,
+    noise_floor: float = 0.0,
+    band: Band | None = None,
 ) -> list[Interval]:
-    """Cut where the live estimate would move b, join what is alike, and move each cut to its best place."""
+    """In order of time. A last one may span them all, with the modes that show only in the whole record.
+
+    Motion under `noise_floor` starts no interval, but a mode in it is listed if it stands clear of the noise.
+    """
     check_settings(zero_allowed=False, rate_hz=rate_hz)
     check_settings(zero_allowed=True, noise_floor=noise_floor)
+    band = (0.0, math.inf) if band is None else checked_band(band)
     values, times = _checked(y, t, rate_hz)
     places = np.flatnonzero((np.abs(values) < HUGE).all(axis=1))
     if len(places) < MIN_SAMPLES:
         raise InputError(f"y must hold {MIN_SAMPLES} whole samples or more, not {len(places)}")
-    series, found = _Series(values[places], times[places], noise_floor), list[Interval]()
-    for b, end in pairwise([0, *series.changes(), len(places)]):
-        if end - b >= MIN_SAMPLES:
-            new = series.fitted(b, end)
-            found[-1:] = series.settled(found[-1], new) if found else [new]
-    return [each._replace(b=int(places[each.b]), e=int(places[each.e])) for each in found]
+    samples = Samples(values[places], times[places], float(np.median(np.diff(times[places]))), noise_floor)
+    return [each._replace(b=int(places[each.b]), e=int(places[each.e])) for each in _split(samples, band)]
 
 
-class _Series:
-    def __init__(self, y: np.ndarray, t: np.ndarray, noise_floor: float) -> None:
-        self._y, self._t, self._noise_floor = y, t, noise_floor
-        self._period = float(np.median(np.diff(t)))
-        self._window = round(
-            np.clip(DEFAULTS["dynamics"]["window_s"] / self._period, SHORTEST_WINDOW, LONGEST_WINDOW)
-        )
+def _split(samples: Samples, band: Band) -> list[Interval]:
+    whole = Stretch(samples, 0, len(samples.t), band)
+    if _is_steadily_driven(whole, 2 * BLOWS):
+        return whole.intervals()
+    responses = [free.fitted(samples, 0, len(samples.t))]  # in a short record, a beat passes for a force
+    if not free.as_one(responses[0], 1):
+        if _is_steadily_driven(whole, BLOWS):
+            return whole.intervals()
+        cuts = free.changes(samples)
+        if not free.as_one(responses[0], len(cuts) + 1):
+            responses = free.pieces(samples, cuts) if cuts else responses
+            if _is_struck_too_often(whole, responses):
+                return whole.intervals()
+            responses = free.joined(responses)
+    return _with_driven_parts(responses, whole, band)
 
-    def changes(self) -> list[int]:
-        period = self._period
-        settings = DEFAULTS["dynamics"] | {
-            "window_s": self._window * period,
-            "max_gap_s": LONGEST_GAP * period,
-        }
-        own = {"channels": self._y.shape[1], "noise_floor": self._noise_floor, "horizon_s": 0.0}
-        bank = Bank([settings | own | {"highpass_hz": 0.0, "max_hz": 0.0}])
-        sample, changed, cuts = bank.inputs[0], bank.signals["changed"], [self._t[0]]
-        for place, time in enumerate(self._t.tolist()):
-            sample[:] = self._y[place]
-            bank.advance(place, time)
-            if changed[0] > cuts[-1]:
-                cuts.append(changed[0])
-            elif changed[0] < cuts[-1]:  # b has moved back, so those were no changes
-                cuts = [cut for cut in cuts if cut <= changed[0]]
-                changed[0] = cuts[-1]
-        return np.searchsorted(self._t, cuts[1:]).tolist()
 
-    def fitted(self, b: int, end: int) -> Interval:
-        """States span at most MOST_LAGS samples, so slow modes are first sought in means of several."""
-        signals, channels = new_records(Signal, 1), self._y.shape[1]
-        signal = signals[0]
-        signal.channels, signal.most_modes, signal.due = channels, MAX_MODES, True
-        signal.settings.window_s, signal.settings.noise_floor = math.inf, self._noise_floor
-        history = np.zeros((VALUES + channels, end - b))
-        history[TIMES], history[VALUES:] = self._t[b:end], self._y[b:end].T
-        for stride in sorted({max((end - b) // (3 * MOST_LAGS), 1), 1}, reverse=True):
-            signal.end = (end - b) // stride
-            means = history[:, : signal.end * stride].reshape(len(history), -1, stride).mean(axis=2)
-            refit(signals, np.ascontiguousarray(means[None]), STEPS)
-        return Interval(b, end - 1, float(self._t[b]), float(self._t[end - 1]), channels, signal.fit)
+def _is_steadily_driven(stretch: Stretch, blows: int) -> bool:
+    return bool(stretch.peaks) and stretch.peaks[0].driven and stretch.peaks[0].blows > blows
 
-    def settled(self, old: Interval, new: Interval) -> list[Interval]:
-        """Two neighbours as one, or else with the best cut between them."""
-        if new.b > old.e + 1 or new.start_s - old.end_s > LONGEST_GAP * old.fit.dt:
-            return [old, new]
-        both = self.fitted(old.b, new.e + 1)
-        allowed = AS_WELL * (old.fit.residual + new.fit.residual) + TOLERANCE * min(
-            old.fit.energy, new.fit.energy
-        )
-        if both.fit.residual <= allowed and len(both.modes()) >= both.fit.count - 1:
-            return [both]
-        for _ in range(SETTLING):
-            first = max(new.b - self._window // 2, old.b + MIN_SAMPLES)
-            near = slice(first, min(new.b + self._window // 2, new.e + 1 - MIN_SAMPLES))
-            misses = [((each.course(self._t[near]) - self._y[near]) ** 2).sum(axis=1) for each in (old, new)]
-            # From the present cut outwards, since a system that is run far back gives huge errors.
-            gains, at = misses[1] - misses[0], new.b - first
-            saved = [*-np.cumsum(gains[:at][::-1])[::-1], 0.0, *np.cumsum(gains[at:])]
-            if (cut := first + int(np.argmax(saved))) == new.b:
-                break
-            old, new = self.fitted(old.b, cut), self.fitted(cut, new.e + 1)
-        return [old, new]
+
+def _is_struck_too_often(whole: Stretch, responses: list[Response]) -> bool:
+    """Blows that come before the last has died away are a random force too, if they leave no clean responses."""
+    if not (whole.peaks and whole.peaks[0].driven and len(responses) > BLOWS // 4):
+        return False
+    unclean = sum(each.fit.energy for each in responses if each.misfit() > MINOR / 2)
+    return unclean > MINOR * sum(each.fit.energy for each in responses)
+
+
+def _with_driven_parts(responses: list[Response], whole: Stretch, band: Band) -> list[Interval]:
+    """A run of short responses may be one driven stretch, and a mode may show only in the whole record."""
+    found = list[Interval]()
+    for is_short, group in groupby(responses, lambda each: each.end - each.b < 2 * each.samples.window):
+        run = list(group)
+        if is_short and 1 < len(run) < len(responses):
+            part = Stretch(run[0].samples, run[0].b, run[-1].end, band)
+            if _is_steadily_driven(part, BLOWS):
+                found += part.intervals()
+                continue
+        found += map(interval_of, run)
+
+    rest, own_rows, barred = whole.interval(), [], set()
+    for row in rest.modes:
+        alike = [other for each in found for other in each.modes if _overlap(row, other)]
+        if sum(map(_energy, alike)) < _energy(row) / 4:
+            own_rows.append(row)
+            barred.update(alike)
+    found = [
+        each._replace(modes=[row for row in each.modes if band[0] <= row.frequency_hz <= band[1] and row not in barred])
+        for each in found
+    ]
+    return [*found, rest._replace(modes=own_rows)] if own_rows else found
+
+
+def _overlap(one: IntervalMode, other: IntervalMode) -> bool:
+    width = abs(one.decay_per_s) + abs(other.decay_per_s) + math.tau / (other.end_s - other.start_s)
+    return math.tau * abs(one.frequency_hz - other.frequency_hz) < 2 * width and other.frequency_hz > 0
+
+
+def _energy(row: IntervalMode) -> float:
+    span, rate = row.end_s - row.start_s, 2 * abs(row.decay_per_s)
+    return row.amplitude**2 * (span if row.driven or not rate else -math.expm1(-rate * span) / rate)
+
+
+def checked_band(band: ArrayLike) -> Band:
+    limits = real_array("band", band)
+    if limits.shape != (2,) or not 0 <= limits[0] < limits[1]:
+        raise InputError(f"band must be two frequencies in Hz, the lower first and not under 0, not {band!r}")
+    return float(limits[0]), float(limits[1])
 
 
 def _checked(y: ArrayLike, t: ArrayLike | None, rate_hz: float) -> tuple[np.ndarray, np.ndarray]:

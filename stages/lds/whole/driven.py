@@ -1,0 +1,98 @@
+"""A record under random force, as one interval until its system changes."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from mien.stages.lds.identify.significance import MINOR
+from mien.stages.lds.layout import THRESHOLD
+from mien.stages.lds.whole.ambient import Ambient
+from mien.stages.lds.whole.peak import Peak
+from mien.stages.lds.whole.series import Interval, IntervalMode, Samples
+from mien.stages.lds.window.grid import grid_step, resample
+
+CUTS = 16  # places tried for a change, and then as many between the best one's neighbours
+# A driven mode has changed if its rate moves by more than its errors, its own damping and this share of itself.
+CHANGED = 0.01
+
+
+class Stretch:
+    """Samples `b` to `end` on an even grid, and the peaks of their spectrum within `band`, largest first."""
+
+    def __init__(self, samples: Samples, b: int, end: int, band: tuple[float, float]) -> None:
+        self._samples, self._b, self._end, self._band = samples, b, end, band
+        self._t = t = samples.t[b:end]
+        self._dt, self.peaks = grid_step(t), list[Peak]()
+        if t[-1] - t[0] > 2 * len(t) * self._dt:  # it is mostly gaps
+            return
+        self._grid = resample(t, np.ascontiguousarray(samples.y[b:end].T), self._dt).T
+        peaks = Ambient(self._grid, *(math.tau * self._dt * hz for hz in band)).find()
+        # Straight lines across missing samples give each mode side bands, of this much power in all.
+        missing = max(1 - len(t) / len(self._grid), 0)
+        distortion = missing * sum(peak.variance * (1 - math.cos(peak.omega)) ** 2 for peak in peaks)
+        self.peaks = [peak for peak in peaks if peak.variance > distortion]
+
+    def interval(self) -> Interval:
+        rows = []
+        for peak in self.peaks:
+            rate, error = complex(peak.growth, peak.omega), complex(peak.growth_se, peak.omega_se)
+            size, folds = math.sqrt(2 * peak.variance), 2 * abs(peak.growth) * len(self._grid)
+            if not peak.driven and folds:
+                size *= math.sqrt(folds / -math.expm1(-folds))
+            rows.append(IntervalMode.of(self._t, rate / self._dt, error / self._dt, size * peak.shape, peak.driven))
+        rows.sort(key=lambda row: -row.amplitude)
+        return Interval(self._b, self._end - 1, float(self._t[0]), float(self._t[-1]), rows)
+
+    def intervals(self) -> list[Interval]:
+        """Cut where the system changes."""
+        if self._end - self._b < CUTS // 2 * self._samples.window:
+            return [self.interval()]
+        cut = _likeliest_change(self._grid @ np.linalg.svd(self._shapes(), full_matrices=False)[2][0])
+        if not self._changes_at(cut):
+            return [self.interval()]
+        place = self._b + int(np.searchsorted(self._t, self._t[0] + cut * self._dt))
+        parts = (Stretch(self._samples, b, end, self._band) for b, end in pairwise((self._b, place, self._end)))
+        return [each for part in parts for each in (part.intervals() if part.peaks else [part.interval()])]
+
+    def _shapes(self) -> np.ndarray:
+        shapes = np.array([math.sqrt(peak.variance) * peak.shape for peak in self.peaks])
+        return np.vstack([shapes.real, shapes.imag])
+
+    def _changes_at(self, cut: int) -> bool:
+        """Whether a main mode has another rate after it, or gives way to another of its shape."""
+        main = [peak for peak in self.peaks if peak.variance > MINOR * self.peaks[0].variance]
+        before, after = (Ambient(part).again(self.peaks, len(main)) for part in np.split(self._grid, [cut]))
+        ended, begun = [], []
+        for peak, old, new in zip(main, before, after, strict=True):
+            if old and new:
+                errors = math.sqrt(THRESHOLD)
+                width = min(abs(old.growth), abs(new.growth))
+                for move, error, least in (
+                    (new.omega - old.omega, math.hypot(old.omega_se, new.omega_se), CHANGED * peak.omega),
+                    (new.growth - old.growth, math.hypot(old.growth_se, new.growth_se), CHANGED * peak.omega / 2),
+                ):
+                    if abs(move) > max(errors * error, width, least):
+                        return True
+            elif old or new:
+                (ended if old else begun).append(peak)
+        return any(one.is_alike(other) for one in ended for other in begun)
+
+
+def _likeliest_change(x: np.ndarray) -> int:
+    """The cut at which two autoregressions explain the series best."""
+    lagged = sliding_window_view(x - x.mean(), CUTS + 1)
+    whole, first, last = lagged.T @ lagged, len(x) // CUTS, len(x) - len(x) // CUTS - CUTS
+
+    def deviance(table: np.ndarray, count: int) -> float:
+        return -count * math.log(np.linalg.pinv(table + 1e-12 * np.diag(whole.diagonal()))[-1, -1] * count + 1e-300)
+
+    for _ in range(2):
+        cuts, table, costs = np.linspace(first, last, CUTS).astype(int), np.zeros_like(whole), []
+        for start, cut in pairwise([0, *cuts]):
+            table += lagged[start:cut].T @ lagged[start:cut]
+            costs.append(deviance(table, cut) + deviance(whole - table, len(lagged) - cut))
+        best = int(np.argmin(costs))
+        first, last = cuts[max(best - 1, 0)], cuts[min(best + 1, CUTS - 1)]
+    return int(cuts[best]) + CUTS
