@@ -16,7 +16,7 @@ ROOMS = {  # each package's folders and files, which may use only those before t
     " patches network",
     "stages.aam": "pose landmarks appearance measures fitting files model detection tracking training",
     "stages.tgpr": "layout proposal gp refine model localisation learning motion thresholds search tracker",
-    "stages.lds": "checks layout modal window identify noise flags forecast system live whole",
+    "stages.lds": "checks layout modal window identify noise flags forecast system live whole warming",
 }
 FILES = {
     ".".join(("mien", *path.relative_to(ROOT).with_suffix("").parts)): path

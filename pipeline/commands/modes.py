@@ -1,6 +1,6 @@
 """`mien modes`."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,27 @@ from mien.pipeline.options import Options, declarations, paths_in
 from mien.stages.errors import InputError
 
 
+def _band(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    with suppress(ValueError):
+        low, high = map(float, text.split(","))
+        if 0 <= low < high:
+            return low, high
+    raise click.BadParameter(f"give two frequencies in Hz, the lower first, such as 2,40; not {text!r}")
+
+
 @click.command(short_help="List the modes of a video, a recording or a .jsonl file.")
 @click.argument("source")
 @options.of(Options, but="out")
 @click.option("--out", type=options.FILE, help="Write the table to a .csv file too.")
-def modes(source: str, out: Path | None, **keywords: Any) -> int:
+@click.option("--band", metavar="LOW,HIGH", callback=_band, help="List only the modes between these Hz.")
+@click.option(
+    "--shapes", type=options.FILE, help="Write the shapes of several boxes' joint modes to a .csv file."
+)
+def modes(
+    source: str, out: Path | None, band: tuple[float, float] | None, shapes: Path | None, **keywords: Any
+) -> int:
     """Split each signal of SOURCE into intervals, and list the modes of each with their standard errors.
 
     SOURCE is whatever `mien run` takes, or a .jsonl file of states. A recording is tracked again only if you
@@ -27,15 +43,17 @@ def modes(source: str, out: Path | None, **keywords: Any) -> int:
     \b
     Examples:
       mien modes pendulum.mp4 --box 495,222,60,56 --scale 0.8
+      mien modes frame.mp4 --box 56,24,48,32 --box 56,96,48,32 --band 1,8 --shapes shapes.csv
       mien modes trial.mcap --out modes.csv
     """
     from mien.pipeline.outputs.destination import check_suffix, check_targets, whole_file
     from mien.pipeline.outputs.report.series import Series
 
     settings, path = Options(**keywords), Path(source)
-    if out:
-        check_suffix(out, (".csv",))
-        check_targets([out, *paths_in(settings.events)], settings.force, [path])
+    if tables := [each for each in (out, shapes) if each]:
+        for each in tables:
+            check_suffix(each, (".csv",))
+        check_targets([*tables, *paths_in(settings.events)], settings.force, [path])
     source_of = click.get_current_context().get_parameter_source
     typed = {name for name in keywords if source_of(name) is click.core.ParameterSource.COMMANDLINE}
     given = [each.flag for name, each in declarations(Options) if name in typed and name != "force"]
@@ -61,11 +79,11 @@ def modes(source: str, out: Path | None, **keywords: Any) -> int:
             return INTERRUPTED
 
     from mien.pipeline.graph.compiling import warm_up
-    from mien.pipeline.outputs.report.modes import as_table, modes_by_signal, write_csv
+    from mien.pipeline.outputs.report.modes import all_modes, as_table, write_csv, write_shapes
     from mien.stages import lds
 
     warm_up([lds])
-    found = [mode for each in modes_by_signal(series) for mode in each]
+    found, joint = all_modes(series, band)
     click.echo(as_table(found))
     if not found:
         log.info("no modes were found: the motion is at rest, irregular, or too small for its noise")
@@ -73,4 +91,12 @@ def modes(source: str, out: Path | None, **keywords: Any) -> int:
         with whole_file(out, settings.force, series.is_whole) as file:
             write_csv(found, file)
         log.info("wrote %s", out)
+    if shapes:
+        if not joint:
+            raise InputError(
+                f"--shapes needs two boxes or more that are found in most frames; {shapes} is not written"
+            )
+        with whole_file(shapes, settings.force, series.is_whole) as file:
+            write_shapes(found, joint, file)
+        log.info("wrote %s", shapes)
     return 0

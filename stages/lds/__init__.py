@@ -2,8 +2,9 @@
 
 from mien.stages.estimate import Estimate, Mode
 from mien.stages.lds.live.matrices import WindowModel
-from mien.stages.lds.live.sliding import SlidingLDS, warm_up
+from mien.stages.lds.live.sliding import SlidingLDS
 from mien.stages.lds.system import System, fit
+from mien.stages.lds.warming import warm_up
 from mien.stages.lds.whole.intervals import modes
 from mien.stages.lds.whole.series import IntervalMode
 

@@ -1,5 +1,7 @@
 """Draws the report."""
 
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +13,25 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from mien.pipeline.messages.legend import FLAG_STYLES
+from mien.pipeline.messages.packet import CutShort
 from mien.pipeline.outputs.destination import check_suffix, check_targets, whole_file
+from mien.pipeline.outputs.report import modal
 from mien.pipeline.outputs.report.fonts import fonts_for
-from mien.pipeline.outputs.report.modes import describe, intervals_of
+from mien.pipeline.outputs.report.joint import JOINT, joint_of
+from mien.pipeline.outputs.report.modes import describe, intervals_of, modes_of
 from mien.pipeline.outputs.report.series import Series, SignalSeries, SlotSeries
 from mien.stages.behaviour.detectors import DETECTORS, detectors_by_kind
 from mien.stages.errors import InputError
 from mien.stages.estimate import FLAGS
+from mien.stages.image import Image
+from mien.stages.lds.whole.series import Interval
 
 FORMATS = (".png", ".pdf", ".svg")
 MAX_PANELS = 40
 DRAWN_FLAGS = {flag: style for flag, style in FLAG_STYLES.items() if style.height}
 LOST_COLOURS = {"target lost": "#b4b4b4", "face lost": "#e0e0e0"}
 CHANNEL_COLOURS = ("#0072b2", "#cc79a7", "#333333", "#56b4e9", "#8c6d31", "#6a51a3")
-MODE_STYLE: dict[str, Any] = {"color": "#c2410c", "linestyle": (0, (3, 2)), "linewidth": 0.9}
+MODE_STYLE: dict[str, Any] = {"color": modal.MODE_COLOUR, "linestyle": (0, (3, 2)), "linewidth": 0.9}
 UNDECLARED_COLOUR = "#333333"
 LABELLED_SHARE = 0.1  # of the plot's width, which a mode's label needs
 STYLE = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False}
@@ -34,12 +41,25 @@ def write_report(path: Path, out: Path, only_slot: int | None, force: bool) -> N
     check_suffix(out, FORMATS)
     check_targets([out], force, [path])
     with rc_context(STYLE):  # type: ignore[arg-type]
-        figure = draw(series := Series(path), path.name, only_slot)
+        figure = draw(series := Series(path), path.name, only_slot, lambda: _first_picture(path))
         with whole_file(out, force, series.is_whole) as file, fonts_for(figure):
             figure.savefig(file, format=out.suffix[1:].lower(), dpi=120)
 
 
-def draw(series: Series, title: str, only_slot: int | None) -> Figure:
+def _first_picture(path: Path) -> Image | None:
+    if path.suffix.lower() != ".mcap":
+        return None
+    from mien.pipeline.recording.reader import Recording
+
+    with suppress(CutShort), closing(Recording(path).packets()) as packets:
+        frame = next((packet.frame for packet in packets if packet.frame), None)
+        return frame.pixels if frame and frame.has_picture else None
+    return None
+
+
+def draw(
+    series: Series, title: str, only_slot: int | None, picture: Callable[[], Image | None] = lambda: None
+) -> Figure:
     slots = {key: slot for key, slot in series.slots.items() if only_slot in (None, key[1])}
     panels = [(key, name) for key, slot in slots.items() for name in slot.signals]
     if not panels:
@@ -50,12 +70,24 @@ def draw(series: Series, title: str, only_slot: int | None) -> Figure:
         )
     eventful = [key for key, slot in slots.items() if slot.events]
     heights = [3.0] * len(eventful) + [6, 1, 2.5] * len(panels)
-    figure = Figure(figsize=(12, 1 + 0.4 * len(eventful) + 0.2 * sum(heights)), layout="constrained")
-    figure.get_layout_engine().set(h_pad=0.02, hspace=0)  # type: ignore[union-attr, call-arg]
-    rows = figure.subplots(len(heights), sharex=True, height_ratios=heights)
 
     def where(camera: str, index: int) -> str:
         return f" ({camera}, slot {index})" if len(series.slots) > 1 else ""
+
+    fitted = {(key, name): intervals_of(slots[key].signals[name]) for key, name in panels}
+    joint = joint_of(series) if only_slot is None else None
+    shapes = modal.oscillations(modes_of(joint.signal, None, JOINT)) if joint else []
+    spectra = [(JOINT, joint.signal, shapes)] if joint and shapes else []
+    for (key, name), intervals in fitted.items():
+        modes = modal.oscillations([mode for each in intervals for mode in each.modes])
+        if modes and not (shapes and name == "target"):
+            spectra.append((name + where(*key), slots[key].signals[name], modes))
+    inches = [1 + 0.4 * len(eventful) + 0.2 * sum(heights), modal.SPECTRUM_INCHES * len(spectra)]
+    inches.append(modal.SHAPE_INCHES * modal.shape_rows(shapes))
+    figure = Figure(figsize=(12, sum(inches)), layout="constrained")
+    figure.get_layout_engine().set(h_pad=0.02, hspace=0)  # type: ignore[union-attr, call-arg]
+    above, below, bottom = figure.subfigures(3, height_ratios=[each + 1e-3 for each in inches])
+    rows = above.subplots(len(heights), sharex=True, height_ratios=heights)
 
     for key, axes in zip(eventful, rows, strict=False):
         axes.set_title("events" + where(*key), loc="left", fontweight="bold")
@@ -66,7 +98,7 @@ def draw(series: Series, title: str, only_slot: int | None) -> Figure:
         slot = slots[camera, index]
         curves.set_title(name + where(camera, index), loc="left", fontweight="bold")
         _draw_curves(curves, slot.signals[name])
-        _draw_modes(curves, slot.signals[name])
+        _draw_modes(curves, slot.signals[name], fitted[(camera, index), name])
         _draw_flags(flags, rates, slot.signals[name])
         _draw_losses(curves, slot)
         for t, _ in series.markers:
@@ -77,6 +109,12 @@ def draw(series: Series, title: str, only_slot: int | None) -> Figure:
         )
     rows[-1].set_xlabel("seconds")
     rows[-1].set_xmargin(0)
+    for axes, spectrum in zip(
+        below.subplots(len(spectra), squeeze=False).flat if spectra else (), spectra, strict=True
+    ):
+        modal.draw_spectrum(axes, *spectrum)
+    if joint and shapes:
+        modal.draw_shapes(bottom, joint, shapes, picture())
     colours = {str(flag): style.colour for flag, style in DRAWN_FLAGS.items()} | LOST_COLOURS
     patches = [Patch(color=colour, label=label) for label, colour in colours.items()]
     handles = [Line2D([], [], label="fitted modes", **MODE_STYLE), *patches]
@@ -126,14 +164,16 @@ def _draw_curves(axes: Axes, signal: SignalSeries) -> None:
     axes.tick_params(bottom=False)
 
 
-def _draw_modes(axes: Axes, signal: SignalSeries) -> None:
-    """The free run of each interval that has a clear mode, and the largest one's numbers if they fit."""
+def _draw_modes(axes: Axes, signal: SignalSeries, intervals: list[Interval]) -> None:
+    """Each free response that has a clear mode, and each interval's largest mode if its numbers fit."""
     t, limits = np.asarray(signal.t), axes.get_ylim()
     medians = [np.nanmedian(channel) for channel in signal.channels]
-    for interval in intervals_of(signal):
-        if modes := interval.modes():
+    for interval in intervals:
+        # The faint modes of the whole record would be written over those of its first interval.
+        if (modes := interval.modes) and (interval is intervals[0] or interval.b > intervals[0].b):
             times = t[interval.b : interval.e + 1]
-            axes.plot(times, interval.course(times) - medians, **MODE_STYLE)
+            if interval.course:
+                axes.plot(times, interval.course(times) - medians, **MODE_STYLE)
             axes.axvline(interval.start_s, color=MODE_STYLE["color"], linewidth=0.6)
             if np.ptp(times) > LABELLED_SHARE * np.ptp(t):
                 label = " " + describe(modes[0]).replace("damping ratio", "ζ")

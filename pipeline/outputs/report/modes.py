@@ -1,61 +1,94 @@
 """The modes of a run's signals, as rows, as a table and in a sentence."""
 
+import cmath
 import csv
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from mien.pipeline.outputs.report.joint import JOINT, Joint, joint_of
 from mien.pipeline.outputs.report.series import Series, SignalSeries
 from mien.stages.lds import IntervalMode
 from mien.stages.lds.layout import MIN_SAMPLES
-from mien.stages.lds.whole.intervals import Interval, intervals
+from mien.stages.lds.whole.intervals import Limits, intervals
+from mien.stages.lds.whole.series import Interval
+
+COLUMNS = [name for name in IntervalMode._fields if name != "shape"]
+SHAPE_COLUMNS = ("start_s", "frequency_hz", "slot", "channel", "amplitude", "phase_deg")
 
 
-def intervals_of(signal: SignalSeries) -> list[Interval]:
-    """Leaves out samples for which the frame rate was too low, since their modes would be false."""
-    if not signal.channels:
+def intervals_of(signal: SignalSeries, band: Limits | None = None) -> list[Interval]:
+    values = signal.values()
+    if np.isfinite(values).all(axis=1).sum() < MIN_SAMPLES or not signal.channels:
         return []
-    values = np.column_stack(signal.channels)
-    values[np.asarray(signal.is_false) > 0] = np.nan
-    if np.isfinite(values[:, 0]).sum() < MIN_SAMPLES:
-        return []
-    return intervals(values, signal.t, noise_floor=signal.noise_floor)
+    return intervals(values, signal.t, noise_floor=signal.noise_floor, band=band)
 
 
-def modes_by_signal(series: Series) -> Iterator[list[IntervalMode]]:
-    """Each in order of time, and within an interval largest first."""
+def modes_of(
+    signal: SignalSeries, slot: int | None, name: str, band: Limits | None = None
+) -> list[IntervalMode]:
+    """In order of time, and within an interval largest first."""
+    rows = (row for interval in intervals_of(signal, band) for row in interval.modes)
+    named = (row._replace(slot=slot, signal=name, unit=signal.unit) for row in rows)
+    return sorted(named, key=lambda row: row.start_s)
+
+
+def all_modes(series: Series, band: Limits | None) -> tuple[list[IntervalMode], Joint | None]:
+    """Of each slot's signals, and then of all boxes together."""
+    found = [row for slot, name, signal in _signals(series) for row in modes_of(signal, slot, name, band)]
+    joint = joint_of(series)
+    return found + (modes_of(joint.signal, None, JOINT, band) if joint else []), joint
+
+
+def _signals(series: Series) -> Iterator[tuple[int, str, SignalSeries]]:
     for (_, index), slot in series.slots.items():
-        for name, signal in slot.signals.items():
-            found = (mode for interval in intervals_of(signal) for mode in interval.modes())
-            yield [mode._replace(slot=index, signal=name, unit=signal.unit) for mode in found]
+        yield from ((index, name, signal) for name, signal in slot.signals.items())
 
 
 def describe(mode: IntervalMode) -> str:
     if not mode.frequency_hz:
         return f"decay {mode.decay_per_s:.3g}/s"
-    return f"{mode.frequency_hz:.4g} Hz, damping ratio {mode.damping_ratio:.2g}"
+    return f"{mode.frequency_hz:.4g} Hz, damping ratio {mode.damping_ratio:.2g}" + ", driven" * mode.driven
 
 
 def main_mode(series: Series) -> str | None:
-    """The largest oscillation of the first signal that has one, since signals differ in their units."""
-    for modes in modes_by_signal(series):
-        if swings := [mode for mode in modes if mode.frequency_hz]:
+    """The largest oscillation of the first signal that has one over its noise floor, since units differ."""
+    for slot, name, signal in _signals(series):
+        rows = modes_of(signal, slot, name)
+        if swings := [row for row in rows if row.frequency_hz and row.amplitude > signal.noise_floor / 2]:
             mode = max(swings, key=lambda mode: mode.amplitude)
-            where = f"{mode.signal} in slot {mode.slot}" if len(series.slots) > 1 else mode.signal
+            where = f"{name} in slot {slot}" if len(series.slots) > 1 else name
             size = f"{mode.amplitude:.3g} {mode.unit}".strip()
             when = f"from {mode.start_s:.1f} to {mode.end_s:.1f} s"
             return f"main mode of {where}: {describe(mode)}, {size}, {when}"
     return None
 
 
+def _cells(mode: IntervalMode) -> list[object]:
+    return ["" if mode.slot is None else mode.slot, *mode[1 : len(COLUMNS) - 1], int(mode.driven)]
+
+
 def as_table(modes: list[IntervalMode]) -> str:
-    styles = ("d", "", ".2f", ".2f", ".5g", ".2g", ".4g", ".2g", ".3g", ".4g", "")
-    rows = [list(IntervalMode._fields), *(list(map(format, mode, styles)) for mode in modes)]
+    styles = ("", "", ".2f", ".2f", ".5g", ".2g", ".4g", ".2g", ".3g", ".4g", "", "")
+    rows = [COLUMNS, *(list(map(format, _cells(mode), styles)) for mode in modes)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
 
 
 def write_csv(modes: list[IntervalMode], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([IntervalMode._fields, *modes])
+        csv.writer(file).writerows([COLUMNS, *map(_cells, modes)])
+
+
+def write_shapes(modes: list[IntervalMode], joint: Joint, path: Path) -> None:
+    """A row for each joint mode, box and channel. The largest of a mode has amplitude 1 and phase 0."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(SHAPE_COLUMNS)
+        for mode in (each for each in modes if each.slot is None):
+            for place, value in zip(joint.places, mode.shape, strict=True):
+                table.writerow(
+                    (mode.start_s, mode.frequency_hz, *place, abs(value), math.degrees(cmath.phase(value)))
+                )

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from math import nan
 from pathlib import Path
 
+import numpy as np
+
 from mien.configs import DEFAULTS
 from mien.configs.schema import Config
 from mien.configs.signals import SignalConfig, parse_channel
@@ -40,6 +42,12 @@ class SignalSeries:
         self.names, self.unit = config.channels, ", ".join(units)
         self.noise_floor = config.noise_floor_at(mm_per_pixel)
 
+    def values(self) -> np.ndarray:
+        """(samples, channels), with NaN where the frame rate was too low, since modes there would be false."""
+        values = np.array(self.channels).reshape(len(self.channels), len(self.t)).T
+        values[np.asarray(self.is_false) > 0] = nan
+        return values
+
     def add(self, t: float, estimate: Map) -> None:
         values = estimate["state"] or [nan] * len(self.channels)
         self.channels = self.channels or [array("d", [nan]) * len(self.t) for _ in values]
@@ -58,6 +66,8 @@ class SlotSeries:
     face_lost: bytearray = field(default_factory=bytearray)
     signals: defaultdict[str, SignalSeries] = field(default_factory=lambda: defaultdict(SignalSeries))
     events: list[Map] = field(default_factory=list)  # those that are intervals
+    first_box: tuple[float, float, float, float] | None = None
+    has_face: bool = False
 
 
 class Series:
@@ -117,6 +127,9 @@ class Series:
         if self._stand_in:
             self._stand_in.add(message)
         slot.target_lost.append(not message["target"]["found"])
+        if not slot.first_box and (target := message["target"])["found"]:
+            slot.first_box = target["x"], target["y"], target["w"], target["h"]
+        slot.has_face |= bool(message["face"])
         slot.face_lost.append(bool(message["face"]) and not message["face"]["found"])
         for name, estimate in message["dynamics"].items():
             signal = slot.signals[name]

@@ -8,13 +8,10 @@ from numpy.typing import ArrayLike
 from mien.configs import DEFAULTS
 from mien.stages.errors import InputError
 from mien.stages.estimate import Estimate, Mode
-from mien.stages.kernels.records import new_record
 from mien.stages.lds.checks import check_settings, real_array
-from mien.stages.lds.identify.oscillation import oscillation
-from mien.stages.lds.layout import MAX_CHANNELS, MIN_SAMPLES, Component
+from mien.stages.lds.layout import MAX_CHANNELS, MIN_SAMPLES
 from mien.stages.lds.live.bank import Bank
 from mien.stages.lds.live.matrices import WindowModel
-from mien.stages.lds.modal import amplitude
 from mien.stages.lds.window.history import HIGHEST_CUTOFF
 
 MAX_SAMPLES = 1_000_000
@@ -99,13 +96,3 @@ class SlidingLDS:
     def model(self) -> WindowModel | None:
         """F, g and the state of the last estimate, or None while it is undetermined."""
         return self._bank.model(0)
-
-
-def warm_up() -> None:
-    """Compile every kernel, or load it from the cache."""
-    lds = SlidingLDS(1, window_s=1, rate_hz=MIN_SAMPLES)
-    while lds.model is None:
-        lds.update(0.0)
-    t = np.linspace(0, 1, MIN_SAMPLES)
-    oscillation(np.sin(math.tau * t), t, 1.0)
-    amplitude(new_record(Component), 1, 0.0)

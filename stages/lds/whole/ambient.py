@@ -127,16 +127,22 @@ class Ambient:
 class _Neighbours:
     """The modes that matter in a band, as signals of known spectra in white `noise`."""
 
-    def __init__(self, peaks: list[Peak], own: Peak, cos: np.ndarray, samples: int, noise: np.ndarray) -> None:
+    def __init__(
+        self, peaks: list[Peak], own: Peak, cos: np.ndarray, samples: int, noise: np.ndarray
+    ) -> None:
         def strength(peak: Peak) -> float:
             """Over the noise, where the band is nearest to it."""
             nearest = np.clip(np.array([math.cos(peak.omega)]), cos[-1], cos[0])
-            return peak.height * peak.profile(nearest, samples)[0] * float((abs(peak.shape) ** 2 / noise).sum())
+            return (
+                peak.height * peak.profile(nearest, samples)[0] * float((abs(peak.shape) ** 2 / noise).sum())
+            )
 
         strengths = {peak: strength(peak) for peak in peaks}
         near = [peak for peak in sorted(peaks, key=lambda peak: -strengths[peak])[:3] if strengths[peak] > 1]
         self._shapes = np.array([peak.shape for peak in near]).reshape(len(near), len(own.shape))
-        powers = np.reshape([peak.height * peak.profile(cos, samples) for peak in near], (len(near), len(cos))).T
+        powers = np.reshape(
+            [peak.height * peak.profile(cos, samples) for peak in near], (len(near), len(cos))
+        ).T
         self._scaled = (self._shapes / noise).conj()
         inner = self._scaled @ self._shapes.T + np.eye(len(near)) / (powers[:, :, None] + 1e-300)
         self._inverse = np.linalg.inv(inner)

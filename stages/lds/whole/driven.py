@@ -41,7 +41,9 @@ class Stretch:
             size, folds = math.sqrt(2 * peak.variance), 2 * abs(peak.growth) * len(self._grid)
             if not peak.driven and folds:
                 size *= math.sqrt(folds / -math.expm1(-folds))
-            rows.append(IntervalMode.of(self._t, rate / self._dt, error / self._dt, size * peak.shape, peak.driven))
+            rows.append(
+                IntervalMode.of(self._t, rate / self._dt, error / self._dt, size * peak.shape, peak.driven)
+            )
         rows.sort(key=lambda row: -row.amplitude)
         return Interval(self._b, self._end - 1, float(self._t[0]), float(self._t[-1]), rows)
 
@@ -53,7 +55,9 @@ class Stretch:
         if not self._changes_at(cut):
             return [self.interval()]
         place = self._b + int(np.searchsorted(self._t, self._t[0] + cut * self._dt))
-        parts = (Stretch(self._samples, b, end, self._band) for b, end in pairwise((self._b, place, self._end)))
+        parts = (
+            Stretch(self._samples, b, end, self._band) for b, end in pairwise((self._b, place, self._end))
+        )
         return [each for part in parts for each in (part.intervals() if part.peaks else [part.interval()])]
 
     def _shapes(self) -> np.ndarray:
@@ -71,7 +75,11 @@ class Stretch:
                 width = min(abs(old.growth), abs(new.growth))
                 for move, error, least in (
                     (new.omega - old.omega, math.hypot(old.omega_se, new.omega_se), CHANGED * peak.omega),
-                    (new.growth - old.growth, math.hypot(old.growth_se, new.growth_se), CHANGED * peak.omega / 2),
+                    (
+                        new.growth - old.growth,
+                        math.hypot(old.growth_se, new.growth_se),
+                        CHANGED * peak.omega / 2,
+                    ),
                 ):
                     if abs(move) > max(errors * error, width, least):
                         return True
@@ -86,7 +94,9 @@ def _likeliest_change(x: np.ndarray) -> int:
     whole, first, last = lagged.T @ lagged, len(x) // CUTS, len(x) - len(x) // CUTS - CUTS
 
     def deviance(table: np.ndarray, count: int) -> float:
-        return -count * math.log(np.linalg.pinv(table + 1e-12 * np.diag(whole.diagonal()))[-1, -1] * count + 1e-300)
+        return -count * math.log(
+            np.linalg.pinv(table + 1e-12 * np.diag(whole.diagonal()))[-1, -1] * count + 1e-300
+        )
 
     for _ in range(2):
         cuts, table, costs = np.linspace(first, last, CUTS).astype(int), np.zeros_like(whole), []

@@ -32,7 +32,9 @@ def interval_of(response: Response) -> Interval:
     return Interval(b, end - 1, float(t[0]), float(t[-1]), rows, response.course)
 
 
-def _under_force(mode: np.record, weights: np.ndarray, left: np.ndarray, dt: float) -> tuple[complex, complex, bool]:
+def _under_force(
+    mode: np.record, weights: np.ndarray, left: np.ndarray, dt: float
+) -> tuple[complex, complex, bool]:
     """Its rate, its errors and whether it is driven, when what the fit has `left` may be a force's doing."""
     rate, error = complex(mode["rate"]), complex(mode["growth_se"], mode["omega_se"])
     if not rate.imag:
@@ -41,7 +43,9 @@ def _under_force(mode: np.record, weights: np.ndarray, left: np.ndarray, dt: flo
     axis /= np.linalg.norm(axis)
     times = dt * np.arange(1 - left.shape[1], 1) - mode["origin"]
     motion = axis @ left + (axis @ weights * np.exp(rate * times)).real
-    found, _, _, driven = fit_peak(band_about(motion, rate.imag * dt, 0.0, math.inf), rate.real * dt, rate.imag * dt, False)
+    found, _, _, driven = fit_peak(
+        band_about(motion, rate.imag * dt, 0.0, math.inf), rate.real * dt, rate.imag * dt, False
+    )
     if found.force_evidence > THRESHOLD / 2 or found.growth > 0:
         error = complex(max(error.real, found.growth_se / dt), max(error.imag, found.omega_se / dt))
     return complex(found.growth, found.omega) / dt if driven else rate, error, driven
@@ -56,4 +60,6 @@ def _covering(rate: complex, error: complex, half: np.record) -> complex:
     if abs(apart.imag) > MINOR * rate.imag:  # another mode
         return error
     parts = (error.real, apart.real, half["growth_se"]), (error.imag, apart.imag, half["omega_se"])
-    return complex(*(max(own, abs(gap) / 1.9) if gap**2 > THRESHOLD / 2 * se**2 else own for own, gap, se in parts))
+    return complex(
+        *(max(own, abs(gap) / 1.9) if gap**2 > THRESHOLD / 2 * se**2 else own for own, gap, se in parts)
+    )

@@ -46,10 +46,14 @@ class Response(NamedTuple):
 
     def misfit(self) -> float:
         """The share of the motion that is neither a clear mode, nor drift, nor white noise."""
-        white = 2 * np.median(np.square(np.abs(np.fft.rfft(self.residual(), axis=0))), axis=0).sum() / math.log(4)
+        white = (
+            2 * np.median(np.square(np.abs(np.fft.rfft(self.residual(), axis=0))), axis=0).sum() / math.log(4)
+        )
         modes = self.fit.modes[: self.fit.count]
         is_irregular = (modes["significance"] <= 1) & (modes["rate"].imag * self.fit.span > math.tau)
-        return float(self.fit.residual - AS_WELL * white + modes["energy"][is_irregular].sum()) / (self.fit.energy + 1e-300)
+        return float(self.fit.residual - AS_WELL * white + modes["energy"][is_irregular].sum()) / (
+            self.fit.energy + 1e-300
+        )
 
 
 def fitted(samples: Samples, b: int, end: int, start: Fit | None = None) -> Response:
@@ -95,7 +99,9 @@ def changes(samples: Samples) -> list[int]:
 
 
 def pieces(samples: Samples, cuts: list[int]) -> list[Response]:
-    return [fitted(samples, b, end) for b, end in pairwise([0, *cuts, len(samples.t)]) if end - b >= MIN_SAMPLES]
+    return [
+        fitted(samples, b, end) for b, end in pairwise([0, *cuts, len(samples.t)]) if end - b >= MIN_SAMPLES
+    ]
 
 
 def as_one(whole: Response, count: int) -> bool:
@@ -118,7 +124,9 @@ def _settled(old: Response, new: Response) -> list[Response]:
     if new.b > old.end or t[new.b] - t[old.end - 1] > LONGEST_GAP * samples.period:
         return [old, new]
     both = fitted(samples, old.b, new.end)
-    allowed = AS_WELL * (old.fit.residual + new.fit.residual) + TOLERANCE * min(old.fit.energy, new.fit.energy)
+    allowed = AS_WELL * (old.fit.residual + new.fit.residual) + TOLERANCE * min(
+        old.fit.energy, new.fit.energy
+    )
     if both.fit.residual <= allowed and len(both.clear) >= both.fit.count - 1:
         return [both]
     for _ in range(4):

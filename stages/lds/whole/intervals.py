@@ -8,17 +8,17 @@ from numpy.typing import ArrayLike
 
 from mien.stages.errors import InputError
 from mien.stages.lds.checks import check_settings, real_array
-from mien.stages.lds.layout import HUGE, MAX_CHANNELS, MIN_SAMPLES
-from mien.stages.lds.whole.driven import Stretch
 from mien.stages.lds.identify.significance import MINOR
+from mien.stages.lds.layout import HUGE, MAX_CHANNELS, MIN_SAMPLES
 from mien.stages.lds.whole import free
+from mien.stages.lds.whole.driven import Stretch
 from mien.stages.lds.whole.errors import interval_of
 from mien.stages.lds.whole.free import Response
 from mien.stages.lds.whole.series import Interval, IntervalMode, Samples
 
 BLOWS = 20  # a force that amounts to so many is a steady random one
 
-Band = tuple[float, float]
+Limits = tuple[float, float]  # of a band, in Hz
 
 
 def modes(
@@ -27,7 +27,7 @@ def modes(
     *,
     rate_hz: float = 30.0,
     noise_floor: float = 0.0,
-    band: Band | None = None,
+    band: Limits | None = None,
 ) -> list[IntervalMode]:
     """The modes of each interval of `y` (samples, channels), largest first.
 
@@ -45,7 +45,7 @@ def intervals(
     *,
     rate_hz: float = 30.0,
     noise_floor: float = 0.0,
-    band: Band | None = None,
+    band: Limits | None = None,
 ) -> list[Interval]:
     """In order of time. A last one may span them all, with the modes that show only in the whole record.
 
@@ -62,7 +62,7 @@ def intervals(
     return [each._replace(b=int(places[each.b]), e=int(places[each.e])) for each in _split(samples, band)]
 
 
-def _split(samples: Samples, band: Band) -> list[Interval]:
+def _split(samples: Samples, band: Limits) -> list[Interval]:
     whole = Stretch(samples, 0, len(samples.t), band)
     if _is_steadily_driven(whole, 2 * BLOWS):
         return whole.intervals()
@@ -91,7 +91,7 @@ def _is_struck_too_often(whole: Stretch, responses: list[Response]) -> bool:
     return unclean > MINOR * sum(each.fit.energy for each in responses)
 
 
-def _with_driven_parts(responses: list[Response], whole: Stretch, band: Band) -> list[Interval]:
+def _with_driven_parts(responses: list[Response], whole: Stretch, band: Limits) -> list[Interval]:
     """A run of short responses may be one driven stretch, and a mode may show only in the whole record."""
     found = list[Interval]()
     for is_short, group in groupby(responses, lambda each: each.end - each.b < 2 * each.samples.window):
@@ -110,7 +110,9 @@ def _with_driven_parts(responses: list[Response], whole: Stretch, band: Band) ->
             own_rows.append(row)
             barred.update(alike)
     found = [
-        each._replace(modes=[row for row in each.modes if band[0] <= row.frequency_hz <= band[1] and row not in barred])
+        each._replace(
+            modes=[row for row in each.modes if band[0] <= row.frequency_hz <= band[1] and row not in barred]
+        )
         for each in found
     ]
     return [*found, rest._replace(modes=own_rows)] if own_rows else found
@@ -126,7 +128,7 @@ def _energy(row: IntervalMode) -> float:
     return row.amplitude**2 * (span if row.driven or not rate else -math.expm1(-rate * span) / rate)
 
 
-def checked_band(band: ArrayLike) -> Band:
+def checked_band(band: ArrayLike) -> Limits:
     limits = real_array("band", band)
     if limits.shape != (2,) or not 0 <= limits[0] < limits[1]:
         raise InputError(f"band must be two frequencies in Hz, the lower first and not under 0, not {band!r}")

@@ -13,7 +13,9 @@ from mien.stages.lds.noise.resonance import GIVEN_RATE, Resonance, examine, maxi
 
 
 @kernel
-def fit_peak(band: Band, growth: float, omega: float, keeps_rate: bool) -> tuple[Resonance, float, float, bool]:
+def fit_peak(
+    band: Band, growth: float, omega: float, keeps_rate: bool
+) -> tuple[Resonance, float, float, bool]:
     """The mode, the evidence that it is a peak, its variance, and whether it is driven.
 
     Growth that fails the test of the flag is none in a driven mode, and is within the error of a free one.
@@ -25,7 +27,11 @@ def fit_peak(band: Band, growth: float, omega: float, keeps_rate: bool) -> tuple
         mode = examine(band, start, np.bool_(False))
     evidence, driven = peak_evidence(band, mode), is_driven(band, mode)
     growth, omega, force, tilt, noise, deviance, growth_se, omega_se, force_evidence = mode
-    if growth > 0 and not keeps_rate and growth_evidence(band, mode, 0.0, 0.0, 0.0) < THRESHOLD / (2 - driven):
+    if (
+        growth > 0
+        and not keeps_rate
+        and growth_evidence(band, mode, 0.0, 0.0, 0.0) < THRESHOLD / (2 - driven)
+    ):
         growth, growth_se = 0.0 if driven else growth, max(growth_se, growth / 2)
     mode = Resonance(growth, omega, force, tilt, noise, deviance, growth_se, omega_se, force_evidence)
     return mode, evidence, variance(band, mode), driven

@@ -45,7 +45,9 @@ class IntervalMode(NamedTuple):
     shape: tuple[complex, ...]
 
     @classmethod
-    def of(cls, t: np.ndarray, rate: complex, error: complex, weights: np.ndarray, driven: bool) -> "IntervalMode":
+    def of(
+        cls, t: np.ndarray, rate: complex, error: complex, weights: np.ndarray, driven: bool
+    ) -> "IntervalMode":
         """The mode moves the channels by the real part of `weights` x exp(`rate` t), during the times `t`."""
         size = math.sqrt((np.vdot(weights, weights).real + abs(weights @ weights)) / 2)
         largest = np.abs(weights).argmax()
@@ -64,4 +66,6 @@ class Interval(NamedTuple):
     start_s: float
     end_s: float
     modes: list[IntervalMode]
-    course: Callable[[np.ndarray], np.ndarray] | None = None  # of a free response: its channels at given times
+    course: Callable[[np.ndarray], np.ndarray] | None = (
+        None  # of a free response: its channels at given times
+    )

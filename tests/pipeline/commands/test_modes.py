@@ -13,6 +13,7 @@ from mien.pipeline.outputs.report.series import Series
 
 COLUMNS = (
     "slot signal start_s end_s frequency_hz frequency_se decay_per_s decay_se damping_ratio amplitude unit"
+    " driven"
 )
 MARK = (30, 30, 48, 48)
 
