@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy.signal import lfilter
 
 WIDTH, HEIGHT = 160, 320
 STOREY_BOXES = [(56, y, 48, 32) for y in (240, 168, 96, 24)]  # from the lowest storey up
@@ -34,3 +35,22 @@ def four_storeys(displacements, fps=30, noise=2.0, seed=0):
         grey = np.clip(np.rint(picture + rng.normal(0, noise, picture.shape)), 0, 255).astype(np.uint8)
         pairs.append((number / fps, cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)))
     return pairs, list(STOREY_BOXES)
+
+
+def storey_shapes():
+    """Of the first three modes of a shear frame, a row each."""
+    return np.array([np.sin((k + 0.5) * np.pi * np.arange(1, 5) / 4) for k in range(3)])
+
+
+def resonance(rng, hz, damping_ratio, count, rate=30):
+    """The displacement of a mass on a spring under white random force, with an RMS of 1."""
+    omega = 2 * np.pi * hz / rate
+    pole = np.exp(omega * complex(-damping_ratio, np.sqrt(1 - damping_ratio**2)))
+    settling = int(5 / (damping_ratio * omega))
+    path = lfilter([1], np.poly([pole, pole.conjugate()]).real, rng.normal(size=count + settling))[settling:]
+    return path / path.std()
+
+
+def mac(found, true):
+    """The modal assurance criterion: 1 for shapes that are the same."""
+    return abs(np.vdot(found, true)) ** 2 / (np.vdot(found, found) * np.vdot(true, true)).real

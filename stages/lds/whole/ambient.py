@@ -70,13 +70,14 @@ class Ambient:
         return Peak(-omega * RESONANT / 4, omega, np.linalg.eigh(values.T @ values.conj())[1][:, -1])
 
     def _is_distinct(self, peak: Peak) -> bool:
-        """Peaks that overlap are one, unless their shapes differ."""
-        return not any(
-            abs(peak.omega - other.omega) < APART * (abs(peak.growth) + abs(other.growth) + self._spacing)
-            and other is not peak
-            and peak.is_alike(other)
-            for other in self.peaks
-        )
+        """Peaks that overlap are one, unless their shapes differ. A low hump under a peak is its skirt."""
+        for other in self.peaks:
+            widths = abs(peak.growth), abs(other.growth) + self._spacing
+            is_skirt = 0 < peak.variance < other.variance and widths[0] > 4 * widths[1]
+            overlaps = other is not peak and abs(peak.omega - other.omega) < APART * sum(widths)
+            if overlaps and (is_skirt or peak.is_alike(other)):
+                return False
+        return True
 
     def _refit(self, peak: Peak, is_new: bool = False) -> float:
         """Renew its numbers, and return the evidence that it is a peak.
@@ -98,7 +99,7 @@ class Ambient:
         gain = np.maximum((filters @ peak.shape).real, 1e-300)
         motion, background = (filters * values).sum(axis=1) / gain, gain.max() / gain
         rows = np.array([cos, sin, motion.real, motion.imag, background, background])
-        mode, evidence, variance, peak.driven = fit_peak(
+        mode, evidence, peak.driven = fit_peak(
             Band(rows, samples, self._least_noise), peak.growth, peak.omega, is_new
         )
         peak.growth, peak.omega, peak.tilt = mode.growth, mode.omega, mode.tilt
@@ -108,9 +109,14 @@ class Ambient:
             return 0.0
 
         profile, floor = peak.profile(cos, samples), mode.noise * background
-        peak.height = mode.force if peak.driven else variance * samples / 2 / profile.sum()
-        power, top = peak.height * profile, profile.argmax()
-        peak.variance = min(2 * float(power.sum()) / samples, variance)
+        top, levels = profile.argmax(), np.square(np.abs(motion))
+        core = profile > profile[top] / WIDTHS
+        seen = max(float((levels - floor)[core].sum()), 0) / profile[core].sum()
+        peak.height = mode.force if peak.driven else seen
+        power = peak.height * profile
+        peak.variance = 2 * seen * float(profile.sum()) / samples
+        if is_new or abs(mode.growth) < spacing:
+            evidence = max(evidence, _prominence(levels / background, int(top)))
         if not is_new:
             estimate = motion * power / (power + floor)
             weights = estimate.conj() / floor
@@ -118,10 +124,23 @@ class Ambient:
             left = others.without(values - estimate[:, None] * peak.shape)
             shape = peak.shape + weights @ left / ((weights @ estimate).real + 1e-300)
             peak.shape = shape / np.linalg.norm(shape)
-            force = np.fft.ifft(estimate * (1 - np.exp(complex(mode.growth, mode.omega)) / (cos + 1j * sin)))
-            sizes = np.square(np.abs(force[1:-1]))  # its ends hold the record's first state
-            peak.blows = sizes.sum() ** 2 / (np.square(sizes).sum() + 1e-300)
+            force = estimate * (1 - np.exp(complex(mode.growth, mode.omega)) / (cos + 1j * sin))
+            peak.blows, peak.presence = _bursts(force), 2 * _bursts(estimate) / len(bins)
         return evidence if power[top] > floor[top] and self._is_distinct(peak) else 0.0
+
+
+def _bursts(band: np.ndarray) -> float:
+    """The number of equal bursts that its series amounts to. Steady noise has one for every two bins."""
+    sizes = np.square(np.abs(np.fft.ifft(band)[1:-1]))  # the ends hold the record's first state
+    return float(sizes.sum() ** 2 / (np.square(sizes).sum() + 1e-300))
+
+
+def _prominence(levels: np.ndarray, top: int) -> float:
+    """Of a sharp peak over the higher of its sides' medians, which other sharp peaks do not raise."""
+    sides = levels[max(top - FEWEST_BINS, 0) : top], levels[top + 1 : top + 1 + FEWEST_BINS]
+    if 2 * min(map(len, sides)) < FEWEST_BINS:
+        return 0.0
+    return float(math.log(2) * levels[top] / (max(np.median(side) for side in sides) + 1e-300))
 
 
 class _Neighbours:

@@ -43,7 +43,7 @@ def _under_force(
     axis /= np.linalg.norm(axis)
     times = dt * np.arange(1 - left.shape[1], 1) - mode["origin"]
     motion = axis @ left + (axis @ weights * np.exp(rate * times)).real
-    found, _, _, driven = fit_peak(
+    found, _, driven = fit_peak(
         band_about(motion, rate.imag * dt, 0.0, math.inf), rate.real * dt, rate.imag * dt, False
     )
     if found.force_evidence > THRESHOLD / 2 or found.growth > 0:

@@ -8,6 +8,7 @@ import numpy as np
 
 from mien.configs import DEFAULTS
 from mien.stages.kernels.records import new_records
+from mien.stages.lds.identify.significance import SURE_CYCLES
 from mien.stages.lds.identify.subspace import MOST_LAGS
 from mien.stages.lds.layout import HUGE, LIVE_MODES, MAX_MODES, MIN_SAMPLES, TOLERANCE, Fit, Signal
 from mien.stages.lds.live.bank import Bank
@@ -31,8 +32,8 @@ class Response(NamedTuple):
     def clear(self) -> np.recarray:
         """At half the frame rate the samples fall on one phase of a swing, and say nothing of its size."""
         modes = self.fit.modes[: self.fit.count]
-        beats = (math.pi / self.fit.dt - modes["rate"].imag) * modes["life"] / math.pi
-        return modes[(modes["significance"] > 1) & (beats > 1)].view(np.recarray)
+        beats = (math.pi / self.fit.dt - modes["rate"].imag) * modes["life"] / math.tau
+        return modes[(modes["significance"] > 1) & (beats > SURE_CYCLES)].view(np.recarray)
 
     def course(self, t: np.ndarray) -> np.ndarray:
         """At these times, as (samples, channels)."""

@@ -16,6 +16,7 @@ from mien.stages.lds.whole.errors import interval_of
 from mien.stages.lds.whole.free import Response
 from mien.stages.lds.whole.series import Interval, IntervalMode, Samples
 
+RESOLVED = 1 / 25  # of the noise floor: a tracker's own rounding makes modes under this
 BLOWS = 20  # a force that amounts to so many is a steady random one
 
 Limits = tuple[float, float]  # of a band, in Hz
@@ -59,7 +60,22 @@ def intervals(
     if len(places) < MIN_SAMPLES:
         raise InputError(f"y must hold {MIN_SAMPLES} whole samples or more, not {len(places)}")
     samples = Samples(values[places], times[places], float(np.median(np.diff(times[places]))), noise_floor)
-    return [each._replace(b=int(places[each.b]), e=int(places[each.e])) for each in _split(samples, band)]
+    found = []
+    for each in _split(samples, band):
+        rows = [
+            row for row in each.modes if band[0] <= row.frequency_hz <= band[1] and _is_motion(row, samples)
+        ]
+        found.append(each._replace(b=int(places[each.b]), e=int(places[each.e]), modes=rows))
+    return found
+
+
+def _is_motion(row: IntervalMode, samples: Samples) -> bool:
+    """A codec's pattern of frames makes a still picture tremble with a period of two to four of them."""
+    error = 3 * row.frequency_se + 1 / (math.tau * (row.end_s - row.start_s))
+    offsets = [abs(row.frequency_hz - 1 / (frames * samples.period)) for frames in (2, 3, 4)]
+    if offsets[0] < error + abs(row.decay_per_s) / 2:
+        return False
+    return row.amplitude > samples.noise_floor * (1 if min(offsets) < error else RESOLVED)
 
 
 def _split(samples: Samples, band: Limits) -> list[Interval]:
@@ -80,7 +96,8 @@ def _split(samples: Samples, band: Limits) -> list[Interval]:
 
 
 def _is_steadily_driven(stretch: Stretch, blows: int) -> bool:
-    return bool(stretch.peaks) and stretch.peaks[0].driven and stretch.peaks[0].blows > blows
+    """A mode that mostly rests between its blows rings freely, however many they are."""
+    return any(main.driven and main.blows > blows and main.presence > 1 / 3 for main in stretch.peaks[:1])
 
 
 def _is_struck_too_often(whole: Stretch, responses: list[Response]) -> bool:
@@ -109,12 +126,7 @@ def _with_driven_parts(responses: list[Response], whole: Stretch, band: Limits) 
         if sum(map(_energy, alike)) < _energy(row) / 4:
             own_rows.append(row)
             barred.update(alike)
-    found = [
-        each._replace(
-            modes=[row for row in each.modes if band[0] <= row.frequency_hz <= band[1] and row not in barred]
-        )
-        for each in found
-    ]
+    found = [each._replace(modes=[row for row in each.modes if row not in barred]) for each in found]
     return [*found, rest._replace(modes=own_rows)] if own_rows else found
 
 

@@ -7,16 +7,14 @@ import numpy as np
 
 from mien.stages.kernels.jit import kernel
 from mien.stages.lds.layout import THRESHOLD
-from mien.stages.lds.noise.evidence import growth_evidence, is_driven, peak_evidence, variance
+from mien.stages.lds.noise.evidence import growth_evidence, is_driven, peak_evidence
 from mien.stages.lds.noise.likelihood import OSCILLATION, Band
 from mien.stages.lds.noise.resonance import GIVEN_RATE, Resonance, examine, maximise, seed
 
 
 @kernel
-def fit_peak(
-    band: Band, growth: float, omega: float, keeps_rate: bool
-) -> tuple[Resonance, float, float, bool]:
-    """The mode, the evidence that it is a peak, its variance, and whether it is driven.
+def fit_peak(band: Band, growth: float, omega: float, keeps_rate: bool) -> tuple[Resonance, float, bool]:
+    """The mode, the evidence that it is a peak, and whether it is driven.
 
     Growth that fails the test of the flag is none in a driven mode, and is within the error of a free one.
     """
@@ -34,7 +32,7 @@ def fit_peak(
     ):
         growth, growth_se = 0.0 if driven else growth, max(growth_se, growth / 2)
     mode = Resonance(growth, omega, force, tilt, noise, deviance, growth_se, omega_se, force_evidence)
-    return mode, evidence, variance(band, mode), driven
+    return mode, evidence, driven
 
 
 @dataclass(eq=False)
@@ -49,6 +47,7 @@ class Peak:
     variance: float = 0.0
     driven: bool = False
     blows: float = 0.0  # the number of equal ones that its force amounts to
+    presence: float = 0.0  # about the share of the time for which it moves
 
     def profile(self, cos: np.ndarray, samples: int) -> np.ndarray:
         """The form of its spectrum, at frequencies given by their cosines."""
