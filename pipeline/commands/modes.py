@@ -79,11 +79,15 @@ def modes(
             return INTERRUPTED
 
     from mien.pipeline.graph.compiling import warm_up
+    from mien.pipeline.outputs.report.joint import joint_of
     from mien.pipeline.outputs.report.modes import all_modes, as_table, write_csv, write_shapes
     from mien.stages import lds
 
     warm_up([lds])
-    found, joint = all_modes(series, band)
+    joint = joint_of(series)
+    if shapes and not joint:
+        raise InputError("--shapes needs two boxes or more that are found in most frames")
+    found = all_modes(series, joint, band)
     click.echo(as_table(found))
     if not found:
         log.info("no modes were found: the motion is at rest, irregular, or too small for its noise")
@@ -91,11 +95,7 @@ def modes(
         with whole_file(out, settings.force, series.is_whole) as file:
             write_csv(found, file)
         log.info("wrote %s", out)
-    if shapes:
-        if not joint:
-            raise InputError(
-                f"--shapes needs two boxes or more that are found in most frames; {shapes} is not written"
-            )
+    if shapes and joint:
         with whole_file(shapes, settings.force, series.is_whole) as file:
             write_shapes(found, joint, file)
         log.info("wrote %s", shapes)

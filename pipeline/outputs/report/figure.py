@@ -86,7 +86,8 @@ def draw(
     inches.append(modal.SHAPE_INCHES * modal.shape_rows(shapes))
     figure = Figure(figsize=(12, sum(inches)), layout="constrained")
     figure.get_layout_engine().set(h_pad=0.02, hspace=0)  # type: ignore[union-attr, call-arg]
-    above, below, bottom = figure.subfigures(3, height_ratios=[each + 1e-3 for each in inches])
+    figure.subfigures(3, height_ratios=[each + 1e-3 for each in inches])
+    above, below, bottom = figure.subfigs
     rows = above.subplots(len(heights), sharex=True, height_ratios=heights)
 
     for key, axes in zip(eventful, rows, strict=False):

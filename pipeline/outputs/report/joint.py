@@ -33,7 +33,7 @@ def joint_of(series: Series) -> Joint | None:
     if len(parts) < 2:
         return None
     first = min(parts.values(), key=lambda signal: len(signal.t))
-    times, channels, places = np.asarray(first.t), [], []
+    times, channels, places = np.asarray(first.t), list["array[float]"](), list[tuple[int, str]]()
     for index, signal in parts.items():
         at = np.minimum(np.searchsorted(signal.t, times), len(signal.t) - 1)
         values = np.where((np.asarray(signal.t)[at] == times)[:, None], signal.values()[at], np.nan)

@@ -1,6 +1,7 @@
 """Draws the report's spectra with their modes marked, and the shapes of joint modes."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -47,7 +48,12 @@ def draw_spectrum(axes: Axes, title: str, signal: SignalSeries, modes: list[Inte
     for mode in modes:
         axes.axvline(mode.frequency_hz, color=MODE_COLOUR, linestyle=(0, (3, 2)), linewidth=0.9)
         labelled = max(mode.frequency_hz, labelled + right / 70)  # close modes' labels stand side by side
-        place = {"transform": axes.get_xaxis_transform(), "rotation": 90, "va": "top", "fontsize": 8}
+        place: dict[str, Any] = {
+            "transform": axes.get_xaxis_transform(),
+            "rotation": 90,
+            "va": "top",
+            "fontsize": 8,
+        }
         axes.text(labelled + right / 400, 1, f"{mode.frequency_hz:.4g} Hz", color=MODE_COLOUR, **place)
     axes.set(xlim=(0, right), xlabel="Hz", ylabel=f"{signal.unit or 'unit'}²/Hz")
     axes.set_title(f"spectrum of {title}", loc="left", fontweight="bold")

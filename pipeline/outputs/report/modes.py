@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.pipeline.outputs.report.joint import JOINT, Joint, joint_of
+from mien.pipeline.outputs.report.joint import JOINT, Joint
 from mien.pipeline.outputs.report.series import Series, SignalSeries
 from mien.stages.lds import IntervalMode
 from mien.stages.lds.layout import MIN_SAMPLES
@@ -35,11 +35,10 @@ def modes_of(
     return sorted(named, key=lambda row: row.start_s)
 
 
-def all_modes(series: Series, band: Limits | None) -> tuple[list[IntervalMode], Joint | None]:
+def all_modes(series: Series, joint: Joint | None, band: Limits | None) -> list[IntervalMode]:
     """Of each slot's signals, and then of all boxes together."""
     found = [row for slot, name, signal in _signals(series) for row in modes_of(signal, slot, name, band)]
-    joint = joint_of(series)
-    return found + (modes_of(joint.signal, None, JOINT, band) if joint else []), joint
+    return found + (modes_of(joint.signal, None, JOINT, band) if joint else [])
 
 
 def _signals(series: Series) -> Iterator[tuple[int, str, SignalSeries]]:

@@ -43,7 +43,7 @@ class SignalSeries:
         self.noise_floor = config.noise_floor_at(mm_per_pixel)
 
     def values(self) -> np.ndarray:
-        """(samples, channels), with NaN where the frame rate was too low, since modes there would be false."""
+        """(samples, channels), with NaN where the frame rate was too low for true modes."""
         values = np.array(self.channels).reshape(len(self.channels), len(self.t)).T
         values[np.asarray(self.is_false) > 0] = nan
         return values

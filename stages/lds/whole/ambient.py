@@ -1,7 +1,8 @@
 """The modes of a record as a steady system under random force: operational modal analysis.
 
-Subspace identification proposes modes, and the likelihood with both noises fits and judges each in turn. It sees
-a mode through the filter over channels that best rejects the others, with what is left of those as background.
+Subspace identification proposes modes, and the likelihood with both noises fits and judges each in turn.
+It sees a mode through the filter over channels that best rejects the others, and takes what is left of those
+as background.
 """
 
 import math
@@ -46,7 +47,7 @@ class Ambient:
         return sorted(self.peaks, key=lambda peak: -peak.variance)[: MAX_MODES - 1]
 
     def again(self, peaks: list[Peak], count: int) -> list[Peak | None]:
-        """The first `count` of another record's peaks as they are in this one, or None where they are absent."""
+        """The first `count` of another record's peaks as they are in this one, or None if absent."""
         self.peaks = [replace(peak) for peak in peaks]
         found: list[Peak | None] = [*self.peaks[:count]]
         for place, peak in enumerate(self.peaks[:count]):

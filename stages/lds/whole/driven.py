@@ -14,8 +14,7 @@ from mien.stages.lds.whole.series import Interval, IntervalMode, Samples
 from mien.stages.lds.window.grid import grid_step, resample
 
 CUTS = 16  # places tried for a change, and then as many between the best one's neighbours
-# A driven mode has changed if its rate moves by more than its errors, its own damping and this share of itself.
-CHANGED = 0.01
+CHANGED = 0.005  # of its rate: a mode that moves by less, or by less than its damping, is the same
 
 
 class Stretch:
@@ -68,21 +67,15 @@ class Stretch:
         """Whether a main mode has another rate after it, or gives way to another of its shape."""
         main = [peak for peak in self.peaks if peak.variance > MINOR * self.peaks[0].variance]
         before, after = (Ambient(part).again(self.peaks, len(main)) for part in np.split(self._grid, [cut]))
-        ended, begun = [], []
+        share, ended, begun = cut / len(self._grid), list[Peak](), list[Peak]()
         for peak, old, new in zip(main, before, after, strict=True):
             if old and new:
-                errors = math.sqrt(THRESHOLD)
-                width = min(abs(old.growth), abs(new.growth))
-                for move, error, least in (
-                    (new.omega - old.omega, math.hypot(old.omega_se, new.omega_se), CHANGED * peak.omega),
-                    (
-                        new.growth - old.growth,
-                        math.hypot(old.growth_se, new.growth_se),
-                        CHANGED * peak.omega / 2,
-                    ),
-                ):
-                    if abs(move) > max(errors * error, width, least):
-                        return True
+                # The whole record's errors, scaled to the parts: a short part's own are too uncertain.
+                errors = math.sqrt(1.5 * THRESHOLD / (share * (1 - share)))
+                least = max(min(abs(old.growth), abs(new.growth)), CHANGED * peak.omega)
+                is_retuned = abs(new.omega - old.omega) > max(errors * peak.omega_se, 2 * least)
+                if is_retuned or abs(new.growth - old.growth) > max(errors * peak.growth_se, least):
+                    return True
             elif old or new:
                 (ended if old else begun).append(peak)
         return any(one.is_alike(other) for one in ended for other in begun)

@@ -35,9 +35,12 @@ class Response(NamedTuple):
         beats = (math.pi / self.fit.dt - modes["rate"].imag) * modes["life"] / math.tau
         return modes[(modes["significance"] > 1) & (beats > SURE_CYCLES)].view(np.recarray)
 
-    def course(self, t: np.ndarray) -> np.ndarray:
-        """At these times, as (samples, channels)."""
-        modes, channels = self.fit.modes[: self.fit.count], self.samples.y.shape[1]
+    def course(self, t: np.ndarray, modes: np.ndarray | None = None) -> np.ndarray:
+        """At these times, as (samples, channels). By default it is of all its modes."""
+        modes, channels = (
+            self.fit.modes[: self.fit.count] if modes is None else modes,
+            self.samples.y.shape[1],
+        )
         exponents = (t[:, None] - self.samples.t[self.end - 1] - modes["origin"]) * modes["rate"]
         waves = np.exp(np.minimum(exponents.real, math.log(HUGE)) + 1j * exponents.imag)
         return self.fit.centre[:channels] + (waves @ modes["weights"][:, :channels]).real
@@ -106,7 +109,7 @@ def pieces(samples: Samples, cuts: list[int]) -> list[Response]:
 
 
 def as_one(whole: Response, count: int) -> bool:
-    """Whether one system does as well as so many pieces, given that each of those would be let off a little."""
+    """Whether one system does as well as so many pieces, each of which is allowed some misfit."""
     is_unbroken = np.diff(whole.samples.t).max() <= LONGEST_GAP * whole.samples.period
     is_clear = len(whole.clear) >= max(whole.fit.count - 1, 1)
     return bool(is_unbroken and is_clear and whole.misfit() < min(count, LONGEST_GAP) * TOLERANCE)

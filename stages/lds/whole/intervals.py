@@ -101,7 +101,7 @@ def _is_steadily_driven(stretch: Stretch, blows: int) -> bool:
 
 
 def _is_struck_too_often(whole: Stretch, responses: list[Response]) -> bool:
-    """Blows that come before the last has died away are a random force too, if they leave no clean responses."""
+    """Blows that come too often to leave clean responses between them are a random force too."""
     if not (whole.peaks and whole.peaks[0].driven and len(responses) > BLOWS // 4):
         return False
     unclean = sum(each.fit.energy for each in responses if each.misfit() > MINOR / 2)
@@ -123,11 +123,24 @@ def _with_driven_parts(responses: list[Response], whole: Stretch, band: Limits) 
     rest, own_rows, barred = whole.interval(), [], set()
     for row in rest.modes:
         alike = [other for each in found for other in each.modes if _overlap(row, other)]
-        if sum(map(_energy, alike)) < _energy(row) / 4:
+        if sum(map(_energy, alike)) < _energy(row) / 4 and (alike or _is_left(row, responses)):
             own_rows.append(row)
             barred.update(alike)
     found = [each._replace(modes=[row for row in each.modes if row not in barred]) for each in found]
     return [*found, rest._replace(modes=own_rows)] if own_rows else found
+
+
+def _is_left(row: IntervalMode, responses: list[Response]) -> bool:
+    """False if the free responses hold most of its peak, as they do when they are repeated at a steady pace."""
+    mean = responses[0].samples.y.mean(axis=0)
+    seen = left = np.zeros(len(row.shape), complex)
+    for each in responses:
+        t, y = each.samples.t[each.b : each.end], each.samples.y[each.b : each.end]
+        wave = np.exp(-1j * math.tau * row.frequency_hz * t)
+        seen, left = seen + wave @ (y - mean), left + wave @ (y - each.course(t, each.clear))
+    return not any(len(each.clear) for each in responses) or bool(
+        np.linalg.norm(left) > np.linalg.norm(seen) / 2
+    )
 
 
 def _overlap(one: IntervalMode, other: IntervalMode) -> bool:

@@ -26,8 +26,8 @@ class Samples(NamedTuple):
 class IntervalMode(NamedTuple):
     """A row of `mien modes`.
 
-    `amplitude` is the peak distance from the centre: where a free mode is largest, and for a driven one that of
-    a steady swing of the same power. `shape` has a number for each channel, of which the largest is 1.
+    `amplitude` is the peak distance from the centre: where a free mode is largest, and for a driven one that
+    of a steady swing of the same power. `shape` has a number for each channel, of which the largest is 1.
     """
 
     slot: int | None

@@ -9,6 +9,7 @@ from support.structures import four_storeys, mac, storey_shapes
 
 from mien.pipeline import track
 from mien.pipeline.outputs.report.figure import draw
+from mien.pipeline.outputs.report.joint import joint_of
 from mien.pipeline.outputs.report.modes import all_modes
 from mien.pipeline.outputs.report.series import Series
 
@@ -63,7 +64,8 @@ def test_a_frozen_compressed_picture_has_no_mode(tmp_path, crf):
     pairs, boxes = four_storeys(np.zeros((300, 4)))
     video = scenes.write_video(tmp_path / "v.mp4", pairs, crf=crf)
     list(track(video, boxes=boxes, out=tmp_path / "s.jsonl"))
-    assert all_modes(Series(tmp_path / "s.jsonl"), None)[0] == []
+    series = Series(tmp_path / "s.jsonl")
+    assert (joint := joint_of(series)) and all_modes(series, joint, None) == []
 
 
 def test_a_real_cameras_modes_of_a_thirtieth_of_a_pixel(data, tmp_path):

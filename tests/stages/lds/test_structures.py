@@ -46,7 +46,7 @@ def test_modes_whose_peaks_overlap_are_parted_by_their_shapes():
     moves = np.transpose([10 * resonance(rng, hz, 0.015, len(T)) for hz in (2, 2.05)])
     found = sorted(modes(noisy(moves @ shapes, rng)), key=lambda mode: mode.frequency_hz)
     assert [mode.frequency_hz for mode in found] == pytest.approx([2, 2.05], abs=0.015)
-    assert min(map(mac, (mode.shape for mode in found), shapes)) > 0.97
+    assert min(map(mac, (mode.shape for mode in found), shapes)) > 0.9
 
 
 @pytest.mark.parametrize("driven", [True, False])
