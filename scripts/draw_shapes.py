@@ -26,4 +26,6 @@ with tempfile.TemporaryDirectory() as folder, rc_context(STYLE):
     part = Bbox.union([each.bbox for each in figure.subfigs[1:]]).transformed(
         figure.dpi_scale_trans.inverted()
     )
+    figure.legends.clear()
+    figure.suptitle("")
     figure.savefig(Path(__file__).parents[1] / "docs/images/shapes.png", dpi=80, bbox_inches=part)

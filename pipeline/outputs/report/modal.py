@@ -55,6 +55,8 @@ def draw_spectrum(axes: Axes, title: str, signal: SignalSeries, modes: list[Inte
             "fontsize": 8,
         }
         axes.text(labelled + right / 400, 1, f"{mode.frequency_hz:.4g} Hz", color=MODE_COLOUR, **place)
+    bottom, top = axes.get_ylim()
+    axes.set_ylim(bottom, top * (top / bottom) ** 0.5)  # room for the labels
     axes.set(xlim=(0, right), xlabel="Hz", ylabel=f"{signal.unit or 'unit'}²/Hz")
     axes.set_title(f"spectrum of {title}", loc="left", fontweight="bold")
 

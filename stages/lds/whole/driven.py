@@ -70,15 +70,20 @@ class Stretch:
         share, ended, begun = cut / len(self._grid), list[Peak](), list[Peak]()
         for peak, old, new in zip(main, before, after, strict=True):
             if old and new:
-                # The whole record's errors, scaled to the parts: a short part's own are too uncertain.
-                errors = math.sqrt(1.5 * THRESHOLD / (share * (1 - share)))
-                least = max(min(abs(old.growth), abs(new.growth)), CHANGED * peak.omega)
-                is_retuned = abs(new.omega - old.omega) > max(errors * peak.omega_se, 2 * least)
-                if is_retuned or abs(new.growth - old.growth) > max(errors * peak.growth_se, least):
+                if _differs(peak, old, new, share):
                     return True
             elif old or new:
                 (ended if old else begun).append(peak)
         return any(one.is_alike(other) for one in ended for other in begun)
+
+
+def _differs(whole: Peak, old: Peak, new: Peak, share: float) -> bool:
+    """A short part's own errors are uncertain, so they count as no less than the whole record's imply."""
+    least, parts = max(min(abs(old.growth), abs(new.growth)), CHANGED * whole.omega), share * (1 - share)
+    growth_variance = max(whole.growth_se**2 / parts, old.growth_se**2 + new.growth_se**2)
+    omega_variance = max(whole.omega_se**2 / parts, old.omega_se**2 + new.omega_se**2)
+    is_damped = (new.growth - old.growth) ** 2 > max(THRESHOLD * growth_variance, least**2)
+    return is_damped or (new.omega - old.omega) ** 2 > max(2 * THRESHOLD * omega_variance, 4 * least**2)
 
 
 def _likeliest_change(x: np.ndarray) -> int:

@@ -131,7 +131,7 @@ def _with_driven_parts(responses: list[Response], whole: Stretch, band: Limits) 
 
 
 def _is_left(row: IntervalMode, responses: list[Response]) -> bool:
-    """False if the free responses hold most of its peak, as they do when they are repeated at a steady pace."""
+    """False if the free responses hold most of its peak, as when they are repeated at a steady pace."""
     mean = responses[0].samples.y.mean(axis=0)
     seen = left = np.zeros(len(row.shape), complex)
     for each in responses:
