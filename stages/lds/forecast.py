@@ -17,9 +17,9 @@ from mien.stages.lds.window.history import TIMES, VALUES
 SYSTEM, SHORT, LONG = range(GUESSES)
 MOVE_ENDS = (1, 2, 3, 6, 10, 15)  # in thirds of the horizon ago, or in frames if they are longer
 SHORT_MOVES = 2  # that the short regression uses
-RIDGE = 1e-4  # of each move's own scatter, which keeps a smooth path's regression from amplifying noise
-# Shares of the window that the regressions and the guesses' errors are remembered for.
-SUMS_MEMORY, LOSS_MEMORY = 0.75, 0.2
+LOSS_MEMORY = (
+    0.2  # of the window: how long the guesses' errors are remembered. The regressions get all of it.
+)
 SHARPNESS = 12.0  # a guess weighs as this power of its error's inverse
 # A regression guesses a whole number of frames ahead, and is scaled to the horizon. It is charged this share
 # of the error of holding the last value, times the share by which it is scaled.
@@ -69,7 +69,7 @@ def forecast(signal: Signal, history: np.ndarray, prediction: np.ndarray) -> Non
             typical += errors[k] * (k != SYSTEM)
         for k in range(GUESSES + 1):
             losses[k] = keep * losses[k] + min(errors[k] / typical, 1.0)
-        keep = 1 / (1 + period / (SUMS_MEMORY * window_s))
+        keep = 1 / (1 + period / window_s)
         for i in range(MOVES + 1):
             for j in range(MOVES + 1):
                 total = 0.0
@@ -83,7 +83,7 @@ def forecast(signal: Signal, history: np.ndarray, prediction: np.ndarray) -> Non
     for i in range(MOVES):
         for j in range(MOVES + 1):
             table[i, j] = sums[i, j]
-        table[i, i] += RIDGE * sums[i, i] + 1e-9
+        table[i, i] += 1e-9
     for k in range(MOVES):
         for i in range(k + 1, len(table)):
             factor = table[i, k] / table[k, k]

@@ -11,8 +11,6 @@ from numpy.typing import ArrayLike
 from mien.stages.errors import InputError
 from mien.stages.lds.checks import real_array
 
-RANK_CUTOFF = 1e-10
-
 
 @dataclass(frozen=True, eq=False)
 class System:
@@ -62,7 +60,9 @@ def fit(x: ArrayLike) -> System:
     u, s, vt = np.linalg.svd(anchored[:-1] - mean0, full_matrices=False)
     # A large offset leaves rounding in the samples themselves, which is no direction of motion.
     moving = states[:, anchored.any(axis=0)]
-    rounding = np.finfo(float).eps * np.abs(moving).max(initial=0) * np.sqrt(moving.size)
-    kept = s > max(RANK_CUTOFF * s[0], rounding)
+    largest = np.abs(moving).max(initial=0) * np.sqrt(moving.size)
+    kept = s > np.finfo(float).eps * max(
+        max(states.shape) * s[0], largest
+    )  # the first is NumPy's rule for rank
     transition = (anchored[1:] - mean1).T @ (u[:, kept] / s[kept]) @ vt[kept]
     return System(transition, mean1 + states[0] - transition @ (mean0 + states[0]))

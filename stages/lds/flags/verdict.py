@@ -19,7 +19,8 @@ HOLD = 0.05
 def _grows(signal: Signal, mode: Component) -> bool:
     """The test for `unstable`. A new interval can prove little, so any growth in it keeps the flag."""
     is_new = signal.verdict.flag == UNSTABLE and signal.system.span < signal.settings.window_s / 2
-    is_unrefuted = mode.significance > 1 and mode.rate.real > 0 and mode.growth_evidence >= 0
+    swells = mode.rate.real * signal.settings.window_s > math.log(1 + signal.settings.steady_change)
+    is_unrefuted = swells and mode.significance > 1 and mode.growth_evidence >= 0
     return mode.growth_evidence > needed_growth(signal) or (is_new and is_unrefuted)
 
 

@@ -14,7 +14,6 @@ from mien.stages.lds.window.grid import grid_step, resample
 from mien.stages.lds.window.history import TIMES, VALUES
 
 REST = 2.0  # with no clear mode, motion of up to this many variances of its white noise is rest
-STIRRING = 1.25  # of the noise floor: rest ends there, so that a signal which hovers does not flicker
 FAINTEST = 0.5  # of the noise floor: the least RMS of a mode
 
 
@@ -39,7 +38,7 @@ def identify(signal: Signal, history: np.ndarray, first: int, fit: Fit, steps: i
             row[i] -= total / samples
             energy += row[i] * row[i]
         means[c] = newest + total / samples
-    dt, floor = grid_step(t), signal.settings.noise_floor * (STIRRING if fit.resting else 1.0)
+    dt, floor = grid_step(t), signal.settings.noise_floor
 
     rival.count = 0
     if energy > samples * floor * floor:
@@ -53,9 +52,8 @@ def identify(signal: Signal, history: np.ndarray, first: int, fit: Fit, steps: i
         if not afresh and strongest(fit) == fit.count:
             continue
         refine(t, y, each, steps, FAINTEST * floor)
-        cost = (
-            channels * samples * math.log(each.residual + samples * each.noise) + price(channels) * each.count
-        )
+        cost = channels * samples * math.log(each.residual + samples * each.noise)
+        cost += price(channels, float(samples)) * each.count
         if afresh and not cost >= least:
             fit.count, fit.residual, fit.noise = rival.count, rival.residual, rival.noise
             for c in range(channels):

@@ -15,13 +15,13 @@ from mien.stages.lds.modal import powers, square
 DECISIVE = 5.0  # the significance that a mode needs to decide a flag
 MINOR = 0.1  # of the largest mode, or of the motion: a smaller rise, or mode, decides nothing
 BLOCKS = 8  # parts of a mode's life, whose scatter gives the noise at its frequency
-OVER_NOISE = 40.0  # variances of that noise that an oscillation must explain; a random walk's peaks seldom do
+OVER_NOISE = 40.0  # variances of that noise that a mode must explain; a random walk's peaks seldom do
 # An oscillation needs one cycle. The further it falls short of SURE_CYCLES, the more it must exceed the noise
 # and the other modes whose cycles in the interval are within SURE_CYCLES of its own.
 SURE_CYCLES = 2.5
 # A plain exponential has no cycles to show, and any bend looks like one. So it needs FOLDS e-foldings,
-# FAR_OVER_NOISE times the noise, and OVER_NOISE times the modes near it.
-FOLDS, FAR_OVER_NOISE = 1.2, 300.0
+# and the modes near it count as noise.
+FOLDS = 1.2
 
 
 @kernel
@@ -114,6 +114,6 @@ def rate_significance(fit: Fit, channels: int) -> None:
             needed = OVER_NOISE * noise * (1 + doubt) + near * doubt
             mode.significance = mode.own_energy / needed if cycles > 1 else 0.0
         elif growth * fit.span > FOLDS:
-            mode.significance = mode.own_energy / (OVER_NOISE * near + FAR_OVER_NOISE * noise)
+            mode.significance = mode.own_energy / (OVER_NOISE * (near + noise))
         else:
             mode.significance = 0.0

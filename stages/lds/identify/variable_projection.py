@@ -10,11 +10,9 @@ import numpy as np
 
 from mien.stages.kernels.jit import kernel
 from mien.stages.lds.identify.regression import padded_rows, products, sweep
-from mien.stages.lds.layout import EXACT, MAX_MODES, Fit
+from mien.stages.lds.layout import EXACT, MAX_MODES, THRESHOLD, TOLERANCE, Fit
 from mien.stages.lds.modal import powers
 
-# To beat a chance peak, a mode must explain PRICE variances of the noise, and PRICE_A_CHANNEL more a channel.
-PRICE, PRICE_A_CHANNEL = 24.0, 4.0
 # Oscillations fewer line widths apart than this are one whose size or frequency wanders.
 # The interval's own length adds RESOLUTION radians over it to their widths.
 APART, RESOLUTION = 1.4, 1.7
@@ -22,12 +20,15 @@ APART, RESOLUTION = 1.4, 1.7
 # Over FASTEST a sample, it is a spike.
 SLOWEST, FASTEST = 1e-3, 0.6
 LIFE = 4.0  # e-foldings after which a mode is too small to matter
-CONVERGED = 0.4  # variances of the noise that a step must promise, divided by the steps allowed
 
 
 @kernel
-def price(channels: int | np.int64) -> float:
-    return PRICE + PRICE_A_CHANNEL * float(channels)
+def price(channels: int | np.int64, samples: float) -> float:
+    """The variances of the noise that a mode must explain.
+
+    A chance peak may lie at any of the Fourier frequencies, and each real weight costs Akaike's 2.
+    """
+    return THRESHOLD + 2 * math.log(samples / 2) + 2 * (2 * float(channels))
 
 
 @kernel
@@ -37,7 +38,7 @@ def refine(t: np.ndarray, y: np.ndarray, fit: Fit, steps: int, floor: float) -> 
     rates, moves = np.zeros(MAX_MODES, np.complex128), np.zeros(MAX_MODES, np.complex128)
     for m in range(fit.count):
         rates[m] = fit.modes[m].rate
-    fit.residual, enough = math.inf, CONVERGED / steps
+    fit.residual = math.inf
     while True:
         count = fit.count
         for m in range(count):
@@ -58,7 +59,7 @@ def refine(t: np.ndarray, y: np.ndarray, fit: Fit, steps: int, floor: float) -> 
                 fit.count, fit.residual = count - 1, math.inf
                 rates[spare] = rates[count - 1]
                 continue
-            if gain < enough * fit.noise:
+            if gain < TOLERANCE * fit.noise:
                 return
             share = 1.0
         if steps == 0:
@@ -161,10 +162,10 @@ def _read_modes(t: np.ndarray, table: np.ndarray, rates: np.ndarray, fit: Fit, m
 @kernel
 def _spare_mode(fit: Fit, channels: int, floor: float) -> int:
     """The weakest mode that does not earn its place, or `fit.count` if all do."""
-    spare, weakest = fit.count, math.inf
+    spare, weakest, least = fit.count, math.inf, price(channels, fit.span / fit.dt) * fit.noise
     for m in range(fit.count):
         mode = fit.modes[m]
-        useless = mode.own_energy < max(price(channels) * fit.noise, floor * floor * mode.life / fit.dt)
+        useless = mode.own_energy < max(least, floor * floor * mode.life / fit.dt)
         for k in range(fit.count):
             other = fit.modes[k].rate
             width = abs(mode.rate.real) + abs(other.real) + RESOLUTION / fit.span

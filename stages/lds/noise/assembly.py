@@ -69,7 +69,10 @@ def assemble(signal: Signal, history: np.ndarray) -> None:
             mode = _placed(signal, max(leader, 0))
             _track(mode, known.rate, variance(cluster.joint_band, cluster.joint) * fit.samples)
             mode.growth_se, mode.driven = known.growth_se, known.driven
-            mode.growth_evidence, signal.since_frame = known.growth_evidence * is_clear, known.frame
+            mode.growth_evidence = known.growth_evidence * is_clear
+            signal.since_frame = (
+                known.frame if signal.since_frame < 0 else min(signal.since_frame, known.frame)
+            )
             unplaced &= ~(members | cluster.members)
         elif is_clear or grows:
             mode, found = _placed(signal, leader), cluster.mode

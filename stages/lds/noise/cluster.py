@@ -68,7 +68,7 @@ def cluster_of(
     if others > 0:
         band, own = _band(signal, history, 1 << leader, direction, rate.imag), fit.modes[leader].rate
         alone = examine(band, seed(own.real * fit.dt, own.imag * fit.dt), False)
-        deviance = alone.deviance + others * price(np.int64(1))
+        deviance = alone.deviance + others * price(np.int64(1), float(fit.samples))
         if deviance < joint.deviance:
             return Cluster(1 << leader, joint_band, joint, band, alone, deviance)
     return Cluster(members, joint_band, joint, joint_band, joint, joint.deviance)

@@ -12,6 +12,7 @@ from mien.stages.kernels.jit import kernel
 from mien.stages.lds.layout import MIN_SAMPLES, THRESHOLD, Remembered, Signal
 from mien.stages.lds.modal import long_axis
 from mien.stages.lds.noise.band import band_about
+from mien.stages.lds.noise.cluster import leader_of, modes_near
 from mien.stages.lds.noise.evidence import growth_evidence, is_driven, peak_evidence
 from mien.stages.lds.noise.resonance import examine, seed
 from mien.stages.lds.window.grid import grid_step, resample
@@ -36,11 +37,15 @@ def survey(signal: Signal, history: np.ndarray) -> None:
         if place == len(memory.modes):
             break
         mode, span_s = memory.modes[place], math.inf
+        direction = mode.direction[: signal.channels]
         if m < known:
             span_s = max(ENOUGH / max(-mode.rate.real, 1e-300), window_s)
+            leader = leader_of(fit, modes_near(fit, mode.rate.imag, direction))
+            if leader >= 0 and fit.modes[leader].significance > 1:  # a swing's plane may turn
+                long_axis(fit.modes[leader], direction)
         else:
             mode.rate = fit.modes[m - known].rate
-            long_axis(fit.modes[m - known], mode.direction[: signal.channels])
+            long_axis(fit.modes[m - known], direction)
         lowest, highest, is_new = 0.0, math.inf, mode.rate.imag > 0
         for k in range(memory.count):  # each has the frequencies up to halfway to its neighbours
             other = memory.modes[k].rate

@@ -14,7 +14,7 @@ from mien.stages.lds.window.history import TIMES, VALUES
 # GROSS, reduced by ALLOWANCE and added up. A sum over 2 x GROSS is a change: that takes three samples, so
 # one spike is not enough.
 ALLOWANCE, GROSS = 4.0, 22.0
-LEARNING, MEMORY = 4, 24  # the usual error is a mean of at least and at most this many samples
+MEMORY = 24  # the usual error is a mean of at most this many samples
 
 # Slow changes: an interval that fills half of the window and holds COMPARED_CYCLES is compared with its
 # last third.
@@ -43,10 +43,8 @@ def add_to_cusum(signal: Signal, miss: float) -> bool:
     usual = max(past.usual_miss, signal.channels * fit.noise) + TOLERANCE * fit.energy / fit.samples
     usual += floor * floor
     past.seen += 1
-    gross = past.seen > LEARNING and miss > GROSS * usual
-    if past.seen > LEARNING:
-        miss = min(miss, GROSS * usual)
-        past.doubt = max(past.doubt + miss / usual - ALLOWANCE, 0.0)
+    gross, miss = miss > GROSS * usual, min(miss, GROSS * usual)
+    past.doubt = max(past.doubt + miss / usual - ALLOWANCE, 0.0)
     past.doubted = past.doubted + 1 if past.doubt > 0 else 0
     # Large errors are usual for irregular motion. For a trusted fit they may be a change, so are not learnt.
     if not (past.doubted and is_trusted(fit)):
@@ -129,7 +127,10 @@ def was_no_change(signal: Signal) -> bool:
     clear = True
     for m in range(whole.count):
         clear &= whole.modes[m].significance > 1
-    return clear and whole.count > fit.count and whole.noise < AS_WELL * fit.noise
+    if not (clear and whole.count > fit.count and whole.noise < AS_WELL * fit.noise):
+        return False
+    # Growth that has levelled off is also fitted well, by a growing mode between two sidebands.
+    return whole.modes[strongest(whole)].rate.real < steady_rate(signal)
 
 
 @kernel

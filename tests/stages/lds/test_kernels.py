@@ -114,7 +114,7 @@ def test_refinement_finds_the_least_squares_modes_and_their_errors(channels, see
     found.modes["rate"][:3] = [*(rates + 0.1 + 0.2j), 70j]
     refine(t, y, found, 1000, 0.0)
     modes = found.modes[: found.count].view(np.recarray)
-    np.testing.assert_allclose(modes.rate, best.x.view(complex), atol=5e-4)
+    assert (abs(modes.rate - best.x.view(complex)) < 0.1 * modes.growth_se).all()
     assert found.residual == pytest.approx(2 * best.cost, rel=1e-4)
     errors = np.sqrt(np.diag(np.linalg.inv(best.jac.T @ best.jac)))
     np.testing.assert_allclose(np.column_stack([modes.growth_se, modes.omega_se]).ravel(), errors, rtol=0.02)
