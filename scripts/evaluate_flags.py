@@ -2,9 +2,10 @@
 
     python scripts/evaluate_flags.py --exam SIGNALS.py --data DATA --mediapipe PYTHON
 
-SIGNALS.py defines NOT_GROWING, GROWING, MODAL, not_growing(kind, rng), growing(kind, rate, rng, onset=),
-modal(modes, rng, frames=) and step_response(damping_ratio, rng, onset=).
-DATA holds faces/imm, faces/clips, rigs and tracking. Parts whose argument is not given are left out.
+SIGNALS.py defines NOT_GROWING, GROWING, MODAL, LONG, not_growing(kind, rng),
+growing(kind, rate, rng, onset=), modal(modes, rng, frames=), step_response(damping_ratio, rng, onset=) and
+driven(rng, damping_ratio, hz, size, frames=, later=, onset=).
+DATA holds faces/imm, faces/clips, rigs, series and tracking. Parts whose argument is not given are left out.
 """
 
 import argparse
@@ -12,11 +13,11 @@ import runpy
 from collections.abc import Callable
 from pathlib import Path
 
-from flags import records, series, speed, video
+from flags import driven, records, series, speed, video
 from tables import Table, show
 from threadpoolctl import threadpool_limits
 
-PARTS = ("modal", "records", "exam", "clocks", "speed", "pixels", "real")
+PARTS = ("modal", "records", "exam", "driven", "clocks", "speed", "pixels", "real")
 
 
 def main() -> None:
@@ -36,10 +37,18 @@ def main() -> None:
         ("records", given.data, lambda: records.rigs(given.data)),
         ("exam", exam, lambda: series.false_alarms(exam or {}, given.runs, given.seed)),
         ("exam", exam, lambda: series.delays(exam or {}, given.runs, given.seed)),
+        ("driven", exam, lambda: driven.healthy(exam or {}, given.runs, given.seed)),
+        ("driven", exam, lambda: driven.long_window(exam or {}, given.runs, given.seed)),
+        ("driven", exam, lambda: driven.ringing(exam or {}, given.runs, given.seed)),
+        ("driven", exam, lambda: driven.long_records(exam or {}, given.runs, given.seed)),
+        ("driven", True, lambda: driven.swells(given.runs, given.seed)),
+        ("driven", given.data, lambda: driven.measured(given.data)),
         ("clocks", True, lambda: series.clocks(given.seed)),
         ("speed", True, speed.one_update),
+        ("speed", True, speed.driven_update),
         ("speed", given.data, lambda: speed.all_signals(given.data, given.mediapipe)),
         ("pixels", given.data, lambda: video.pixels(given.data, given.seed)),
+        ("pixels", exam and given.data, lambda: video.loops(exam or {}, given.data, given.seed)),
         ("real", given.data, lambda: video.real(given.data)),
     ]
     with threadpool_limits(1):

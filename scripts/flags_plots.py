@@ -59,6 +59,31 @@ def kinds() -> Figure:
     return figure
 
 
+def driven() -> Figure:
+    """A 2 Hz loop under a random force. Its damping falls, and at last turns negative."""
+    rng, t = np.random.default_rng(0), np.arange(3210) / 30
+    ratios = np.interp(t, [30, 70, 100, 100.1], [0.08, 0.015, 0.015, -0.04])
+    kicks, path = 2 * rng.normal(size=(len(t), 2)) @ [1, 1j], [0j]
+    for ratio, kick in zip(ratios, kicks, strict=True):
+        path.append(path[-1] * np.exp(4 * np.pi / 30 * (1j - ratio)) + kick)
+    series = np.real(path[1:]) + rng.normal(size=len(t))
+    estimates = list(map(SlidingLDS(1).update, series))
+    figure = _figure(4.2)
+    top, bottom = figure.subplots(2, sharex=True)
+    _draw(top, t, series.clip(-150, 150), estimates)
+    top.set_ylabel("position, clipped")
+    fields = [(each.damping_ratio, each.decay_se, each.frequency_hz) for each in estimates]
+    seen, decay_se, hz = np.array(fields, float).T
+    reach = 2 * decay_se / (2 * np.pi * hz)
+    bottom.fill_between(t, seen - reach, seen + reach, color="0.85", label="two errors")
+    bottom.plot(t, seen, color=INK, linewidth=0.9, label="estimated")
+    bottom.plot(t, ratios, "--", color="tab:red", label="true")
+    bottom.set(xlabel="seconds", ylabel="damping_ratio", ylim=(-0.07, 0.17))
+    bottom.spines[["top", "right"]].set_visible(False)
+    bottom.legend(loc="upper right", ncols=3, frameon=False)
+    return figure
+
+
 def demo() -> Figure:
     states = list(track(demo_frames(Model.load())))
     t = np.array([state["t"] for state in states])
@@ -85,7 +110,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    for draw in (kinds, demo):
+    for draw in (kinds, driven, demo):
         draw().savefig(folder / f"flags-{draw.__name__}.png", dpi=100)
 
 

@@ -1,20 +1,25 @@
 """The dynamics stage alone, on series of known kind."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-from tables import Table
+from tables import Table, number
 
 from mien.stages.lds import Estimate, SlidingLDS, fit
 
 WINDOW = 120
 
 
-def follow(series: np.ndarray) -> list[Estimate]:
-    lds = SlidingLDS(series.shape[1])
+def follow(series: np.ndarray, **settings: Any) -> list[Estimate]:
+    lds = SlidingLDS(series.shape[1], **settings)
     return [lds.update(y) for y in series]
+
+
+def column(estimates: Sequence[Estimate], field: str) -> np.ndarray:
+    """With NaN for nil."""
+    return np.array([getattr(estimate, field) for estimate in estimates], float)
 
 
 def false_alarms(exam: dict[str, Any], runs: int, seed: int) -> Table:
@@ -22,17 +27,16 @@ def false_alarms(exam: dict[str, Any], runs: int, seed: int) -> Table:
     rng = np.random.default_rng(seed)
     for kind in exam["NOT_GROWING"]:
         series = (exam["not_growing"](kind, rng) for _ in range(runs))
-        scored = [(e.flag, e.gershgorin, e.radius) for each in series for e in follow(each)[WINDOW // 2 :]]
-        flags, bounds, radii = (np.reshape(column, (runs, -1)) for column in zip(*scored, strict=True))
-        assert (bounds >= radii).all()
+        scored = [(e.flag, e.gershgorin) for each in series for e in follow(each)[WINDOW // 2 :]]
+        flags, bounds = (np.reshape(each, (runs, -1)) for each in zip(*scored, strict=True))
         shares = [np.mean(flags == flag) for flag in ("unstable", "stable", "marginal")]
         flips = 100 * np.mean(flags[:, 1:] != flags[:, :-1])
         yield (
             kind,
-            f"{shares[0]:.3%}",
-            *(f"{x:.1%}" for x in shares[1:]),
-            f"{flips:.2f}",
-            f"{np.mean(bounds < 1):.1%}",
+            number(shares[0], ".3%"),
+            *(number(x, ".1%") for x in shares[1:]),
+            number(flips, ".2f"),
+            number(np.mean(bounds < 1), ".1%"),
         )
 
 
@@ -47,12 +51,19 @@ def delays(exam: dict[str, Any], runs: int, seed: int, onset: int = 124) -> Tabl
     for rate in (1.05, 1.02, 1.01):
         found = np.array([[delay(kind, rate) for _ in range(runs // 2)] for kind in exam["GROWING"]])
         medians = [*np.median(found, axis=1), np.median(found)]
-        yield f"{rate - 1:.0%} a frame", *(f"{each:g}" if each < np.inf else "missed" for each in medians)
+        yield f"{rate - 1:.0%} a frame", *(number(each, "g") for each in medians)
 
 
 def modal(exam: dict[str, Any], runs: int, seed: int) -> Table:
-    """The last column fits F to lagged samples in place of internal states, as a control."""
-    yield "Modes", "Right flag", "Every mode within 1% and 0.15/s", "The same from lagged samples"
+    """One column fits F to lagged samples in place of internal states, as a control."""
+    yield (
+        "Modes",
+        "Right flag",
+        "Every mode within 1% and 0.15/s",
+        "The same from lagged samples",
+        "`gershgorin` over the true radius",
+        "Under 1",
+    )
     rng = np.random.default_rng(seed)
 
     def holds(eigenvalues: np.ndarray, modes: list[tuple[float, float, float]]) -> bool:
@@ -71,8 +82,9 @@ def modal(exam: dict[str, Any], runs: int, seed: int) -> Table:
             assert lds.model
             lagged = np.hstack([series[-110 - lag : len(series) - lag] for lag in (0, 1, 3, 10)])
             found = (holds(each.eigenvalues, modes) for each in (lds.model.system, fit(lagged)))
-            rows.append([last.flag == flag, *found])
-        yield name, *(f"{share:.1%}" for share in np.mean(rows, axis=0))
+            bound, radius = last.gershgorin or 0, np.exp(-min(decay for _, _, decay in modes) / 30)
+            rows.append([last.flag == flag, *found, bound > radius, bound < 1])
+        yield name, *(number(share, ".1%") for share in np.mean(rows, axis=0))
 
 
 def _seconds_until(right: list[bool], onset: int) -> float:
@@ -112,7 +124,11 @@ def changes(exam: dict[str, Any], runs: int, seed: int) -> Table:
     trials = {f"A step, damping ratio {ratio}": partial(step, ratio) for ratio in (0.05, 0.1, 0.2, 0.3)}
     for name, trial in (trials | {name: partial(stop, path) for name, path in stops.items()}).items():
         seconds, alarms = np.transpose([trial() for _ in range(runs // 5)])
-        yield name, *(f"{each:.2f}" for each in np.percentile(seconds, [50, 95])), f"{alarms.mean():.0%}"
+        yield (
+            name,
+            *(number(each, ".2f") for each in np.percentile(seconds, [50, 95])),
+            number(alarms.mean(), ".0%"),
+        )
 
 
 def clocks(seed: int) -> Table:
@@ -154,4 +170,7 @@ def clocks(seed: int) -> Table:
                     decay_off.append(
                         np.median([abs((each.decay_per_s or 0) / decay - 1) for each in estimates])
                     )
-        yield name, *(f"{x:.1%}" for x in (min(steady), min(changing), max(frequency_off), max(decay_off)))
+        yield (
+            name,
+            *(number(x, ".1%") for x in (min(steady), min(changing), max(frequency_off), max(decay_off))),
+        )

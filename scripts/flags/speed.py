@@ -10,7 +10,8 @@ import numpy as np
 from faces.data import frames
 from peers.mediapipe_client import face_mesh
 from pydmd import HankelDMD  # type: ignore[import-untyped]
-from tables import Table
+from scipy.signal import lfilter
+from tables import Table, number
 
 from flags.series import WINDOW
 from mien.configs.loading import load_config
@@ -62,7 +63,20 @@ def one_update() -> Table:
         "PyDMD: Hankel DMD's eigenvalues",
     )
     for name, each in zip(names, times, strict=True):
-        yield name, f"{each:.1f}", f"{each / times[0]:.1f}"
+        yield name, number(each, ".1f"), number(each / times[0], ".1f")
+
+
+def driven_update() -> Table:
+    """A driven mode costs most, and the update that surveys the memory is the slowest."""
+    yield "A driven mode, in 2 channels", "Mean microseconds", "Slowest update"
+    rng = np.random.default_rng(0)
+    for rate_hz in (30, 500):
+        pole = np.exp(4 * np.pi * (1j - 0.02) / rate_hz)
+        path = lfilter([1], [1, -pole], rng.normal(size=60 * rate_hz)).real
+        series = np.outer(15 * path / path.std(), [0.8, 0.6]) + rng.normal(size=(len(path), 2))
+        trackers = [SlidingLDS(2, rate_hz=rate_hz) for _ in range(3)]
+        times = np.min([[_microseconds(lds.update, [y], 0) for y in series] for lds in trackers], axis=0)
+        yield f"{rate_hz} frames a second", number(times.mean(), ".0f"), number(times.max(), ".0f")
 
 
 def _mediapipe_microseconds(python: Path, video: Path) -> float:
@@ -83,7 +97,7 @@ def all_signals(data: Path, mediapipe: Path | None) -> Table:
         ours.append(_microseconds(dynamics.update, states, WINDOW))
         if mediapipe:
             theirs.append(_mediapipe_microseconds(mediapipe, data / "faces/clips/sorry.mp4"))
-    yield "All default signals, from state map to `dynamics` map", f"{np.median(ours):.0f}"
+    yield "All default signals, from state map to `dynamics` map", number(np.median(ours), ".0f")
     if theirs:
-        yield "MediaPipe Face Mesh", f"{np.median(theirs):.0f}"
-        yield "Ratio", f"{np.median(ours) / np.median(theirs):.3f}"
+        yield "MediaPipe Face Mesh", number(np.median(theirs), ".0f")
+        yield "Ratio", number(np.median(ours) / np.median(theirs), ".3f")

@@ -11,10 +11,12 @@ import av
 import cv2
 import numpy as np
 from faces.data import NOISE_SIGMA, Still, staged, stills
-from tables import Table
+from tables import Result, Table, number
 
-from flags.series import WINDOW
+from flags.driven import alarms, unstable
+from flags.series import WINDOW, column
 from mien.pipeline import track
+from mien.stages.lds import Estimate
 
 RATE_HZ, SECONDS = 30, 7
 SIDE, FACE_WIDTH = 480, 130
@@ -52,7 +54,7 @@ def motions() -> Iterator[Motion]:
             yield Motion("Growing", "unstable", frequency, small, large)
 
 
-def film(still: Still, motion: Motion, path: Path, rng: np.random.Generator) -> list[float]:
+def film(still: Still, distances: np.ndarray, path: Path, rng: np.random.Generator) -> list[float]:
     """Write the photograph moving in a random direction as H.264, and return the face's first box."""
     angle = rng.uniform(0, 2 * np.pi)
     image, points = staged(still, FACE_WIDTH, side=SIDE)
@@ -61,7 +63,7 @@ def film(still: Still, motion: Motion, path: Path, rng: np.random.Generator) -> 
     with av.open(path, "w") as container:
         options = {"crf": "23", "preset": "veryfast", "g": "60", "threads": "1"}
         stream = container.add_stream("libx264", RATE_HZ, options, width=width, height=height)
-        for distance in motion.at(np.arange(SECONDS * RATE_HZ) / RATE_HZ):
+        for distance in distances:
             shift = np.array([[1, 0, distance * np.cos(angle)], [0, 1, distance * np.sin(angle)]])
             frame = cv2.warpAffine(image, shift, (width, height), borderMode=cv2.BORDER_REPLICATE)
             top, left = rng.integers((height, width))
@@ -92,9 +94,9 @@ def pixels(data: Path, seed: int) -> Table:
     rng, photographs = np.random.default_rng(seed), stills(data / "faces/imm")[::6]
     scores = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
-        for number, motion in enumerate(motions()):
-            video = Path(folder, f"{number}.mp4")
-            box = film(photographs[rng.integers(len(photographs))], motion, video, rng)
+        for motion in motions():
+            video, distances = Path(folder, "film.mp4"), motion.at(np.arange(SECONDS * RATE_HZ) / RATE_HZ)
+            box = film(photographs[rng.integers(len(photographs))], distances, video, rng)
             for way, boxes in (("face", None), ("box", [box])):
                 scores[motion.kind, way].append((motion, _score(list(track(video, boxes=boxes)), motion)))
     for (kind, way), trials in scores.items():
@@ -102,7 +104,43 @@ def pixels(data: Path, seed: int) -> Table:
         poor = [
             f"{m.frequency_hz:g} Hz at {max(m.first, m.last):g} px" for m, s in trials if np.nanmin(s) < 0.9
         ]
-        yield kind, way, *("" if np.isnan(mean) else f"{mean:.1%}" for mean in means), ", ".join(poor)
+        yield kind, way, *("" if np.isnan(mean) else number(mean, ".1%") for mean in means), ", ".join(poor)
+
+
+def loops(exam: dict[str, Any], data: Path, seed: int, films: int = 5, onset: int = 300) -> Table:
+    """A 2 Hz loop under a random force, at 5 px RMS. One that rings is filmed until its swing is 100 px."""
+    yield "Filmed loop", "Followed as", "Alarms while healthy", "Seconds", "Damping ratio", "Frames to flag"
+    rng, photographs = np.random.default_rng(seed), stills(data / "faces/imm")[::6]
+    for name, ratio, later in (("Damping ratio 0.05", 0.05, None), ("From 0.03 to -0.06", 0.03, -0.06)):
+        runs, healthy = defaultdict(list), onset if later else 4 * onset
+        for _ in range(films):
+            # The series comes in unit noise, which is scaled away here, since the film adds its own.
+            path = exam["driven"](rng, ratio, size=5e3, frames=4 * onset, later=later, onset=onset) @ [
+                8e-4,
+                6e-4,
+            ]
+            with tempfile.TemporaryDirectory() as folder:
+                video, seen = Path(folder, "film.mp4"), np.maximum.accumulate(abs(path)) < 100
+                box = film(photographs[rng.integers(len(photographs))], path[seen], video, rng)
+                for way, boxes in (("face", None), ("box", [box])):
+                    runs[way].append([Estimate(**s["dynamics"]["target"]) for s in track(video, boxes=boxes)])
+        for way, each in runs.items():
+            late = [np.flatnonzero(unstable(run[healthy:])) for run in each]
+            delays = [frames[0] for frames in late if len(frames)]
+            caught = Result(
+                "{median:g}, in {count} of {films}",
+                median=np.median(delays or np.nan),
+                count=len(delays),
+                films=films,
+            )
+            yield (
+                name,
+                way,
+                number(sum(alarms(unstable(run[:healthy])) for run in each)),
+                number(films * healthy / RATE_HZ, "g"),
+                number(np.nanmedian([column(run[:healthy], "damping_ratio") for run in each]), ".3f"),
+                caught if later else "",
+            )
 
 
 def real_runs(data: Path) -> Iterator[tuple[str, str, States]]:
@@ -146,6 +184,7 @@ def real(data: Path) -> Table:
         "Constant velocity",
         "Beats holding",
         "Flagged when found",
+        "`stable` by the test for rest",
     )
     runs = defaultdict(list)
     for group, name, states in real_runs(data):
@@ -153,17 +192,27 @@ def real(data: Path) -> Table:
             flags = np.array([state["dynamics"][signal]["flag"] for state in states])
             seen = (state["dynamics"][signal] for state in states if state["t"] >= 2)
             flagged = [each["flag"] != "undetermined" for each in seen if each["state"]]
+            rests = [
+                s["dynamics"][signal]["amplitude"] == 0 for s in states if s["dynamics"][signal]["stable"]
+            ]
             apart = name == "David" or (signal == "head" and name in ("face of David", "face of Jumping"))
             for label in [group, name] if apart else [group]:
-                runs[label, signal].append((flags, _prediction_errors(states, signal), flagged))
+                runs[label, signal].append((flags, _prediction_errors(states, signal), flagged, rests))
     for (label, signal), results in runs.items():
-        flags = np.concatenate([each for each, _, _ in results])
-        known = [each[each != "undetermined"] for each, _, _ in results]
+        flags = np.concatenate([each for each, *_ in results])
+        known = [each[each != "undetermined"] for each, *_ in results]
         flips = 100 * np.concatenate([each[1:] != each[:-1] for each in known]).mean()
-        errors = [each for _, each, _ in results if len(each)]
+        errors = [each for _, each, *_ in results if len(each)]
         predicted, held, onward = np.concatenate(errors).mean(axis=0)
         wins = sum(each[:, 0].mean() < each[:, 1].mean() for each in errors)
-        covered = np.concatenate([each for _, _, each in results]).mean()
-        shares = [f"{np.mean(flags == flag):.1%}" for flag in FLAGS]
-        ratios = f"{predicted / held:.2f}", f"{onward / held:.2f}"
-        yield label, signal, *shares, f"{flips:.2f}", *ratios, f"{wins} of {len(errors)}", f"{covered:.1%}"
+        covered = np.concatenate([each for *_, each, _ in results]).mean()
+        rests = [rest for *_, each in results for rest in each]
+        yield (
+            label,
+            signal,
+            *(number(np.mean(flags == flag), ".1%") for flag in FLAGS),
+            *(number(each, ".2f") for each in (flips, predicted / held, onward / held)),
+            Result("{wins} of {videos}", wins=wins, videos=len(errors)),
+            number(covered, ".1%"),
+            Result("{rest} of {stable}", rest=sum(rests), stable=len(rests)),
+        )
