@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from mien.stages.kernels.jit import kernel
+from mien.stages.lds.identify.significance import SURE_CYCLES
 from mien.stages.lds.layout import THRESHOLD, TOLERANCE
 from mien.stages.lds.noise.likelihood import BACKGROUND, EXPONENTIAL, IMAGINARY, OSCILLATION, REAL, Band
 from mien.stages.lds.noise.resonance import (
@@ -71,4 +72,5 @@ def is_driven(band: Band, mode: Resonance) -> bool:
     """Whether there is a force, and it makes good at least half of the power that the damping takes."""
     supplied = mode.force / (2 * math.sin(mode.omega) ** 2 + 2 * mode.growth**2 + 1e-300)
     taken = max(abs(mode.growth), TOLERANCE / band.samples) * variance(band, mode)
-    return mode.force_evidence > THRESHOLD and mode.omega > 0 and supplied > taken
+    is_seen = mode.omega * band.samples > math.tau * 2 * SURE_CYCLES  # over fewer, any drift passes for one
+    return mode.force_evidence > THRESHOLD and is_seen and supplied > taken
