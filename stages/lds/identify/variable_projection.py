@@ -11,7 +11,7 @@ import numpy as np
 from mien.stages.kernels.jit import kernel
 from mien.stages.lds.identify.regression import padded_rows, products, sweep
 from mien.stages.lds.layout import EXACT, MAX_MODES, THRESHOLD, TOLERANCE, Fit
-from mien.stages.lds.modal import powers
+from mien.stages.lds.modal import amplitude, powers
 
 # Oscillations fewer line widths apart than this are one whose size or frequency wanders.
 # The interval's own length adds RESOLUTION radians over it to their widths.
@@ -19,6 +19,7 @@ APART, RESOLUTION = 1.4, 1.7
 # Bounds on growth or decay, in e-foldings. Under SLOWEST an interval, a mode cannot be told from the mean.
 # Over FASTEST a sample, it is a spike.
 SLOWEST, FASTEST = 1e-3, 0.6
+CONVERGING = 20  # steps that are enough from a start that is near
 LIFE = 4.0  # e-foldings after which a mode is too small to matter
 
 
@@ -166,6 +167,8 @@ def _spare_mode(fit: Fit, channels: int, floor: float) -> int:
     for m in range(fit.count):
         mode = fit.modes[m]
         useless = mode.own_energy < max(least, floor * floor * mode.life / fit.dt)
+        if mode.rate.imag * mode.life > math.tau:  # if samples are missing in a pattern, aliases cancel out
+            useless |= mode.own_energy < (TOLERANCE * amplitude(mode, channels, mode.origin)) ** 2
         for k in range(fit.count):
             other = fit.modes[k].rate
             width = abs(mode.rate.real) + abs(other.real) + RESOLUTION / fit.span

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mien.stages.lds.identify.significance import MINOR
-from mien.stages.lds.layout import THRESHOLD
+from mien.stages.lds.layout import THRESHOLD, TOLERANCE
 from mien.stages.lds.whole.ambient import Ambient
 from mien.stages.lds.whole.peak import Peak
 from mien.stages.lds.whole.series import Interval, IntervalMode, Samples
 from mien.stages.lds.window.grid import grid_step, resample
 
 CUTS = 16  # places tried for a change, and then as many between the best one's neighbours
-CHANGED = 0.005  # of its rate: a mode that moves by less, or by less than its damping, is the same
 
 
 class Stretch:
@@ -78,8 +77,14 @@ class Stretch:
 
 
 def _differs(whole: Peak, old: Peak, new: Peak, share: float) -> bool:
-    """A short part's own errors are uncertain, so they count as no less than the whole record's imply."""
-    least, parts = max(min(abs(old.growth), abs(new.growth)), CHANGED * whole.omega), share * (1 - share)
+    """By more than its errors, its own damping, and what any real system varies by.
+
+    A short part's own errors are uncertain, so they count as no less than the whole record's imply.
+    """
+    least, parts = (
+        max(min(abs(old.growth), abs(new.growth)), 2 * TOLERANCE * whole.omega),
+        share * (1 - share),
+    )
     growth_variance = max(whole.growth_se**2 / parts, old.growth_se**2 + new.growth_se**2)
     omega_variance = max(whole.omega_se**2 / parts, old.omega_se**2 + new.omega_se**2)
     is_damped = (new.growth - old.growth) ** 2 > max(THRESHOLD * growth_variance, least**2)

@@ -10,14 +10,13 @@ from mien.configs import DEFAULTS
 from mien.stages.kernels.records import new_records
 from mien.stages.lds.identify.significance import SURE_CYCLES
 from mien.stages.lds.identify.subspace import MOST_LAGS
+from mien.stages.lds.identify.variable_projection import CONVERGING
 from mien.stages.lds.layout import HUGE, LIVE_MODES, MAX_MODES, MIN_SAMPLES, TOLERANCE, Fit, Signal
 from mien.stages.lds.live.bank import Bank
 from mien.stages.lds.live.step import refit
 from mien.stages.lds.whole.series import LONGEST_GAP, Samples
 from mien.stages.lds.window.change import AS_WELL
 from mien.stages.lds.window.history import TIMES, VALUES
-
-STEPS = 20  # of refinement, which is enough to converge
 
 
 class Response(NamedTuple):
@@ -74,12 +73,12 @@ def fitted(samples: Samples, b: int, end: int, start: Fit | None = None) -> Resp
     for stride in strides:
         signal.end = (end - b) // stride
         means = history[:, : signal.end * stride].reshape(len(history), -1, stride).mean(axis=2)
-        refit(signals, np.ascontiguousarray(means[None]), STEPS)
+        refit(signals, np.ascontiguousarray(means[None]), CONVERGING)
     response = Response(samples, b, end, signal.fit)
     # More room would let irregular motion pass for modes, so it is given only while clear ones fill it.
     while start is None and signal.most_modes < MAX_MODES and len(response.clear) >= 0.7 * signal.most_modes:
         signal.most_modes = min(2 * signal.most_modes, MAX_MODES)
-        refit(signals, history.reshape(1, *history.shape), STEPS)
+        refit(signals, history.reshape(1, *history.shape), CONVERGING)
     return response
 
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import butter, sosfilt
+from support.structures import resonance
 
 from mien.stages.errors import InputError
 from mien.stages.lds import Estimate, SlidingLDS, fit
@@ -183,3 +184,20 @@ def test_a_bad_sample_is_refused_and_changes_nothing(y, t, cause):
     with pytest.raises(InputError, match=cause):
         lds.update(y, t)
     assert lds.update([3, 4], 1.1) == Estimate(b=0, e=1, state=[3.0, 4.0], reason="filling")
+
+
+@pytest.mark.parametrize("every", [4, 5])
+def test_samples_that_are_missing_in_a_pattern_give_no_alias(every):
+    wave = np.sin(math.tau * 1.3 * np.arange(900) / 30)[:, None]
+    wave[::every] = np.nan
+    frequencies = [each.frequency_hz for each in run(wave, window_s=12)[1][200:]]
+    assert frequencies == pytest.approx([1.3] * 700, rel=1e-3)
+
+
+def test_a_driven_mode_beside_a_large_free_one_keeps_its_own_size():
+    rng, t = np.random.default_rng(0), np.arange(1200) / 30
+    path = 200 * np.sin(4 * t) + 3 * resonance(rng, 9, 0.01, len(t)) + 0.1 * rng.normal(size=len(t))
+    estimates = run(path[:, None])[1][600:]
+    sizes = [mode.amplitude for each in estimates for mode in each.modes if mode.driven]
+    assert len(sizes) > 300 and 2 < np.median(sizes) < 6 and max(sizes) < 15
+    assert [each.frequency_hz for each in estimates] == pytest.approx([4 / math.tau] * 600, rel=0.01)
