@@ -7,10 +7,9 @@ import numpy as np
 from mien.stages.estimate import LISTED_MODES
 from mien.stages.kernels.jit import kernel
 from mien.stages.lds.identify.significance import MINOR
-from mien.stages.lds.layout import Fit, Result
+from mien.stages.lds.layout import THRESHOLD, Fit, Result
 from mien.stages.lds.modal import amplitude, square
 
-DISC_ERRORS = 3.0  # standard errors by which each disc is widened
 FREQUENCY, DECAY, DAMPING, AMPLITUDE, DECAY_SE, DRIVEN = range(6)  # the fields of a Mode
 
 
@@ -27,7 +26,9 @@ def bound_radius(fit: Fit, result: Result) -> None:
         top = mode if mode.rate.real > top.rate.real else top
         # The error of a mode that is not clear means little, so such a mode proves nothing stable.
         least = -math.inf if mode.significance > 1 or mode.energy < MINOR * fit.energy else 0.0
-        farthest = max(farthest, mode.rate.real + min(DISC_ERRORS * mode.growth_se, 1 / fit.dt), least)
+        farthest = max(
+            farthest, mode.rate.real + min(math.sqrt(THRESHOLD / 2) * mode.growth_se, 1 / fit.dt), least
+        )
     result.radius, result.gershgorin = math.exp(top.rate.real * fit.dt), math.exp(farthest * fit.dt)
     result.radius_se = result.radius * top.growth_se * fit.dt if top.growth_se < math.inf else math.nan
 

@@ -168,7 +168,8 @@ def _spare_mode(fit: Fit, channels: int, floor: float) -> int:
         mode = fit.modes[m]
         useless = mode.own_energy < max(least, floor * floor * mode.life / fit.dt)
         if mode.rate.imag * mode.life > math.tau:  # if samples are missing in a pattern, aliases cancel out
-            useless |= mode.own_energy < (TOLERANCE * amplitude(mode, channels, mode.origin)) ** 2
+            least_size = TOLERANCE * amplitude(mode, channels, mode.origin)
+            useless |= mode.own_energy < least_size * least_size * mode.life / fit.dt
         for k in range(fit.count):
             other = fit.modes[k].rate
             width = abs(mode.rate.real) + abs(other.real) + RESOLUTION / fit.span

@@ -81,10 +81,8 @@ def _differs(whole: Peak, old: Peak, new: Peak, share: float) -> bool:
 
     A short part's own errors are uncertain, so they count as no less than the whole record's imply.
     """
-    least, parts = (
-        max(min(abs(old.growth), abs(new.growth)), 2 * TOLERANCE * whole.omega),
-        share * (1 - share),
-    )
+    least = max(min(abs(old.growth), abs(new.growth)), 2 * TOLERANCE * whole.omega)
+    parts = share * (1 - share)
     growth_variance = max(whole.growth_se**2 / parts, old.growth_se**2 + new.growth_se**2)
     omega_variance = max(whole.omega_se**2 / parts, old.omega_se**2 + new.omega_se**2)
     is_damped = (new.growth - old.growth) ** 2 > max(THRESHOLD * growth_variance, least**2)
