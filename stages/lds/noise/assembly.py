@@ -65,11 +65,12 @@ def assemble(signal: Signal, history: np.ndarray) -> None:
             continue
         evidence = _growth(signal, history, cluster, leader, direction) if leader >= 0 else 0.0
         grows = evidence > needed_growth(signal)
-        if is_known and not grows and _holds(signal, known, cluster, is_clear):
+        is_plain = leader >= 0 and fit.modes[leader].significance > DECISIVE
+        if is_known and not grows and _holds(signal, known, cluster, is_plain):
             mode = _placed(signal, max(leader, 0))
             _track(mode, known.rate, variance(cluster.joint_band, cluster.joint) * fit.samples)
             mode.growth_se, mode.driven = known.growth_se, known.driven
-            mode.growth_evidence = known.growth_evidence * is_clear
+            mode.growth_evidence = known.growth_evidence * is_plain
             signal.since_frame = (
                 known.frame if signal.since_frame < 0 else min(signal.since_frame, known.frame)
             )
@@ -126,9 +127,9 @@ def _growth(
 
 
 @kernel
-def _holds(signal: Signal, known: Remembered, cluster: Cluster, is_clear: bool) -> bool:
+def _holds(signal: Signal, known: Remembered, cluster: Cluster, is_plain: bool) -> bool:
     """Whether a remembered mode says more than the interval can, and fits it about as well as its own."""
-    if not (known.driven or (is_clear and known.growth_evidence > THRESHOLD)):
+    if not (known.driven or (is_plain and known.growth_evidence > THRESHOLD)):
         return False
     rate, noise = known.rate * signal.fit.dt, cluster.mode.noise
     start = Resonance(rate.real, rate.imag, known.force, known.tilt, noise, 0.0, 0.0, 0.0, 0.0)

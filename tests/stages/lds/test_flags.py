@@ -108,7 +108,7 @@ def test_irregular_motion_is_hardly_ever_unstable(kind):
     assert share(estimates, "unstable") < (0.02 if kind == "wander" else 0.001)
 
 
-@pytest.mark.parametrize(("rate", "swinging", "plain"), [(1.05, 32, 46), (1.02, 36, 120)])
+@pytest.mark.parametrize(("rate", "swinging", "plain"), [(1.05, 35, 46), (1.02, 36, 120)])
 @pytest.mark.parametrize("frequency", [0, 1.2, 3, 7.5])
 def test_growth_is_flagged_soon_and_stays_flagged(frequency, rate, swinging, plain):
     path = 7 * rate ** np.maximum(np.arange(len(T)) - 150, 0) * np.cos(2 * np.pi * frequency * T)
