@@ -11,7 +11,7 @@ from mien.stages.lds.layout import HUGE, Component, Fit
 @kernel
 def powers(t: np.ndarray, origin: float, rate: complex, real: np.ndarray, imaginary: np.ndarray) -> None:
     """exp(rate x (t - origin)) by a short series and repeated squaring, since libm's exp has no vectors."""
-    halvings, reach = 0, (abs(rate.real) + abs(rate.imag)) * (t[-1] - t[0])
+    halvings, reach = 0, (abs(rate.real) + abs(rate.imag)) * max(t[-1] - origin, origin - t[0])
     while reach > 0.125:
         halvings, reach, rate = halvings + 1, 0.5 * reach, 0.5 * rate
     for i in range(len(t)):

@@ -114,9 +114,9 @@ def test_a_tracked_state_is_the_least_squares_fit_to_the_last_cycle(channels, ke
     signal.system.samples, signal.system.count, signal.system.dt = len(t), 2, 1 / 30
     tracked, free = signal.system.modes.view(np.recarray)[:2]
     tracked.rate, tracked.is_tracked, free.rate = -0.5 + 9j, True, -0.2 + 30j
-    free.weights[:channels] = rng.normal(size=channels)
+    free.weights[:channels], free.origin = rng.normal(size=channels), -30.0
     last = slice(-int(2 * np.pi / 9 * 30), None)
-    left = history[VALUES:] - np.outer(free.weights[:channels], np.exp(free.rate * t)).real
+    left = history[VALUES:] - np.outer(free.weights[:channels], np.exp(free.rate * (t + 30))).real
     basis = np.column_stack([t**0, np.cos(9 * t), -np.sin(9 * t)])
     centre, real, imaginary = np.linalg.lstsq(basis[last], left.T[last])[0]
     track_states(signal, history)
