@@ -37,7 +37,8 @@ def joint_of(series: Series) -> Joint | None:
     for index, signal in parts.items():
         at = np.minimum(np.searchsorted(signal.t, times), len(signal.t) - 1)
         values = np.where((np.asarray(signal.t)[at] == times)[:, None], signal.values()[at], np.nan)
-        channels += (array("d", column.tobytes()) for column in values.T)
-        names = signal.names or (CENTRE if len(signal.channels) == 2 else range(len(signal.channels)))
-        places += ((index, str(name)) for name in names)
-    return Joint(replace(first, channels=channels, names=None), places, boxes)
+        for name, column in zip(signal.names or CENTRE, values.T, strict=False):
+            if name in CENTRE:
+                channels.append(array("d", column.tobytes()))
+                places.append((index, name))
+    return Joint(replace(first, channels=channels, names=None), places, boxes) if places else None

@@ -132,15 +132,15 @@ def _with_driven_parts(responses: list[Response], whole: Stretch, band: Limits) 
 
 def _is_left(row: IntervalMode, responses: list[Response]) -> bool:
     """False if the free responses hold most of its peak, as when they are repeated at a steady pace."""
+    if not any(len(each.clear) for each in responses):
+        return True
     mean = responses[0].samples.y.mean(axis=0)
     seen = left = np.zeros(len(row.shape), complex)
     for each in responses:
         t, y = each.samples.t[each.b : each.end], each.samples.y[each.b : each.end]
         wave = np.exp(-1j * math.tau * row.frequency_hz * t)
         seen, left = seen + wave @ (y - mean), left + wave @ (y - each.course(t, each.clear))
-    return not any(len(each.clear) for each in responses) or bool(
-        np.linalg.norm(left) > np.linalg.norm(seen) / 2
-    )
+    return bool(np.linalg.norm(left) > np.linalg.norm(seen) / 2)
 
 
 def _overlap(one: IntervalMode, other: IntervalMode) -> bool:
