@@ -17,9 +17,7 @@ from mien.stages.lds.window.history import TIMES, VALUES
 SYSTEM, SHORT, LONG = range(GUESSES)
 MOVE_ENDS = (1, 2, 3, 6, 10, 15)  # in thirds of the horizon ago, or in frames if they are longer
 SHORT_MOVES = 2  # that the short regression uses
-LOSS_MEMORY = (
-    0.2  # of the window: how long the guesses' errors are remembered. The regressions get all of it.
-)
+LOSS_MEMORY = 0.2  # of the window, for the guesses' errors. The regressions remember all of it.
 SHARPNESS = 12.0  # a guess weighs as this power of its error's inverse
 # A regression guesses a whole number of frames ahead, and is scaled to the horizon. It is charged this share
 # of the error of holding the last value, times the share by which it is scaled.

@@ -20,7 +20,7 @@ OVER_NOISE = 40.0  # variances of that noise that a mode must explain; a random 
 # and the other modes whose cycles in the interval are within SURE_CYCLES of its own.
 SURE_CYCLES = 2.5
 # A plain exponential has no cycles to show, and any bend looks like one. So it needs FOLDS e-foldings,
-# and the modes near it count as noise.
+# a decisive lead over the noise, and the modes near it count as noise too.
 FOLDS = 1.2
 
 
@@ -114,6 +114,6 @@ def rate_significance(fit: Fit, channels: int) -> None:
             needed = OVER_NOISE * noise * (1 + doubt) + near * doubt
             mode.significance = mode.own_energy / needed if cycles > 1 else 0.0
         elif growth * fit.span > FOLDS:
-            mode.significance = mode.own_energy / (OVER_NOISE * (near + noise))
+            mode.significance = mode.own_energy / (OVER_NOISE * (near + 1.5 * DECISIVE * noise))
         else:
             mode.significance = 0.0

@@ -113,7 +113,7 @@ def _growth(
         past.direction[c] = direction[c]
     # The last half window is left out, so that a swell cannot pass for its own force.
     if (
-        mode.rate.imag
+        mode.rate.imag * settings.window_s > math.tau
         and recall(signal, history, past, math.inf, settings.window_s / 2, 0.0, math.inf) > THRESHOLD
     ):
         is_steady = abs(past.rate.real) * past.span < math.log(1 + settings.steady_change)

@@ -7,7 +7,7 @@ import numpy as np
 from mien.stages.kernels.jit import kernel
 from mien.stages.lds.identify.regression import padded_rows, products, sweep
 from mien.stages.lds.layout import MIN_SAMPLES, Signal
-from mien.stages.lds.modal import powers, value_at
+from mien.stages.lds.modal import powers
 from mien.stages.lds.window.history import TIMES, VALUES
 
 
@@ -38,11 +38,10 @@ def track_states(signal: Signal, history: np.ndarray) -> None:
             powers(t, t[-1], complex(max(mode.rate.real, 0.0), mode.rate.imag), rows[row], rows[row + 1])
             row += 2
             continue
-        powers(t, t[-1], mode.rate, cos, sin)  # whose origin must lie among the times
+        powers(t, mode.origin, mode.rate, cos, sin)
         for c in range(channels):
-            weight = mode.weights[c] * value_at(mode, t[-1])
             for i in range(samples):
-                rows[1 + 2 * tracked + c, i] -= weight.real * cos[i] - weight.imag * sin[i]
+                rows[1 + 2 * tracked + c, i] -= mode.weights[c].real * cos[i] - mode.weights[c].imag * sin[i]
     table, row = products(rows, rows, True), 1
     sweep(table, 1 + 2 * tracked)
     for m in range(system.count):

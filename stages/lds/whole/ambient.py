@@ -16,7 +16,7 @@ from mien.stages.lds.noise.band import FEWEST_BINS, NEAR
 from mien.stages.lds.noise.likelihood import Band
 from mien.stages.lds.noise.resonance import RESONANT
 from mien.stages.lds.whole.covariance import propose
-from mien.stages.lds.whole.peak import Peak, fit_peak
+from mien.stages.lds.whole.peak import SpectralPeak, fit_peak
 
 WIDTHS = 12  # a band reaches this many half widths to each side of its peak
 
@@ -25,7 +25,7 @@ class Ambient:
     """Of evenly spaced samples (samples, channels), between two frequencies in radians a sample."""
 
     def __init__(self, y: np.ndarray, lowest: float = 0.0, highest: float = math.pi) -> None:
-        self._samples, self._spacing, self.peaks = len(y), math.tau / len(y), list[Peak]()
+        self._samples, self._spacing, self.peaks = len(y), math.tau / len(y), list[SpectralPeak]()
         self._spectrum = np.fft.rfft(y - y.mean(axis=0), axis=0) / math.sqrt(len(y))
         self._least_noise = EXACT * float(y.var(axis=0).sum()) + 1e-200
         self._least_reach = min(max(len(y) / 64, 2 * FEWEST_BINS), 4 * FEWEST_BINS) * self._spacing
@@ -33,7 +33,7 @@ class Ambient:
         # Chance has a try at a peak in every bin.
         self._needed = THRESHOLD + 2 * math.log(len(self._spectrum))
 
-    def find(self) -> list[Peak]:
+    def find(self) -> list[SpectralPeak]:
         """Largest first."""
         for peak in propose(self._spectrum, self._samples, *self._limits):
             is_sharp = -peak.growth < RESONANT * peak.omega / 1.5
@@ -46,10 +46,10 @@ class Ambient:
         self._settle()
         return sorted(self.peaks, key=lambda peak: -peak.variance)[: MAX_MODES - 1]
 
-    def again(self, peaks: list[Peak], count: int) -> list[Peak | None]:
+    def again(self, peaks: list[SpectralPeak], count: int) -> list[SpectralPeak | None]:
         """The first `count` of another record's peaks as they are in this one, or None if absent."""
         self.peaks = [replace(peak) for peak in peaks]
-        found: list[Peak | None] = [*self.peaks[:count]]
+        found: list[SpectralPeak | None] = [*self.peaks[:count]]
         for place, peak in enumerate(self.peaks[:count]):
             if self._refit(peak) < THRESHOLD:
                 found[place] = None
@@ -61,16 +61,16 @@ class Ambient:
             if self._refit(peak) < self._needed:
                 self.peaks.remove(peak)
 
-    def _highest(self) -> Peak:
+    def _highest(self) -> SpectralPeak:
         """A broad one where the smoothed spectrum is highest."""
         lowest, highest = (int(limit / self._spacing) for limit in self._limits)
         parts = np.array_split(np.arange(len(self._spectrum))[lowest : highest + 1], 4 * FEWEST_BINS)
         bins = max(parts, key=lambda bins: np.linalg.norm(self._spectrum[bins]))
         omega = max(float(bins.sum()) / max(len(bins), 1), 1) * self._spacing
         values = self._spectrum[bins]
-        return Peak(-omega * RESONANT / 4, omega, np.linalg.eigh(values.T @ values.conj())[1][:, -1])
+        return SpectralPeak(-omega * RESONANT / 4, omega, np.linalg.eigh(values.T @ values.conj())[1][:, -1])
 
-    def _is_distinct(self, peak: Peak) -> bool:
+    def _is_distinct(self, peak: SpectralPeak) -> bool:
         """Peaks that overlap are one, unless their shapes differ. A low hump under a peak is its skirt."""
         for other in self.peaks:
             widths = abs(peak.growth), abs(other.growth) + self._spacing
@@ -80,7 +80,7 @@ class Ambient:
                 return False
         return True
 
-    def _refit(self, peak: Peak, is_new: bool = False) -> float:
+    def _refit(self, peak: SpectralPeak, is_new: bool = False) -> float:
         """Renew its numbers, and return the evidence that it is a peak.
 
         Until its neighbours are known a new one keeps its rate and shape, or it would widen to cover them.
@@ -148,9 +148,9 @@ class _Neighbours:
     """The modes that matter in a band, as signals of known spectra in white `noise`."""
 
     def __init__(
-        self, peaks: list[Peak], own: Peak, cos: np.ndarray, samples: int, noise: np.ndarray
+        self, peaks: list[SpectralPeak], own: SpectralPeak, cos: np.ndarray, samples: int, noise: np.ndarray
     ) -> None:
-        def strength(peak: Peak) -> float:
+        def strength(peak: SpectralPeak) -> float:
             """Over the noise, where the band is nearest to it."""
             nearest = np.clip(np.array([math.cos(peak.omega)]), cos[-1], cos[0])
             return (

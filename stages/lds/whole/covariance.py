@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mien.stages.lds.layout import MAX_MODES
-from mien.stages.lds.whole.peak import Peak
+from mien.stages.lds.whole.peak import SpectralPeak
 
 LAGS = 32  # block rows of the Hankel matrix
 ORDER = 3 * (MAX_MODES - 1)  # states: two for each mode that can be listed, and half as many again for noise
@@ -13,9 +13,9 @@ REFERENCES = 6  # the leading directions of motion, which stand in for many chan
 ZOOM = 4  # each pass sees this much less of the spectrum than the last, and so has lags as much longer
 
 
-def propose(spectrum: np.ndarray, samples: int, lowest: float, highest: float) -> list[Peak]:
+def propose(spectrum: np.ndarray, samples: int, lowest: float, highest: float) -> list[SpectralPeak]:
     """From a record's transform (bins, channels), between two frequencies. The likeliest come first."""
-    spacing, found = 2 * np.pi / samples, list[tuple[float, Peak]]()
+    spacing, found = 2 * np.pi / samples, list[tuple[float, SpectralPeak]]()
     top = min(len(spectrum) - 1, int(1.25 * highest / spacing) + LAGS)
     while top >= LAGS and top * spacing > lowest:
         following = top // ZOOM if top >= 2 * ZOOM * LAGS else 0
@@ -36,7 +36,7 @@ def _levelled(spectrum: np.ndarray) -> np.ndarray:
     return levelled
 
 
-def _one_pass(spectrum: np.ndarray, spacing: float) -> Iterator[tuple[float, Peak]]:
+def _one_pass(spectrum: np.ndarray, spacing: float) -> Iterator[tuple[float, SpectralPeak]]:
     """Each pole with its weight in the covariances, from the series that these bins alone make."""
     levelled = _levelled(spectrum)
     axes = np.linalg.eigh((levelled.conj().T @ levelled).real)[1][:, ::-1][:, :REFERENCES]
@@ -54,4 +54,4 @@ def _one_pass(spectrum: np.ndarray, spacing: float) -> Iterator[tuple[float, Pea
             step = np.log(value)
             weight = length * np.linalg.norm(row) / len(waves) / np.sqrt(abs(step.real) + 1 / lags)
             rate = complex(step) * (len(spectrum) - 1) * spacing / np.pi
-            yield float(weight), Peak(-abs(rate.real), rate.imag, shape / length)
+            yield float(weight), SpectralPeak(-abs(rate.real), rate.imag, shape / length)

@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from mien.stages.lds.identify.significance import MINOR
 from mien.stages.lds.layout import THRESHOLD, TOLERANCE
 from mien.stages.lds.whole.ambient import Ambient
-from mien.stages.lds.whole.peak import Peak
-from mien.stages.lds.whole.series import Interval, IntervalMode, Samples
+from mien.stages.lds.whole.peak import SpectralPeak
+from mien.stages.lds.whole.series import Interval, IntervalMode, TimeSeries
 from mien.stages.lds.window.grid import grid_step, resample
 
 CUTS = 16  # places tried for a change, and then as many between the best one's neighbours
@@ -19,10 +19,10 @@ CUTS = 16  # places tried for a change, and then as many between the best one's 
 class Stretch:
     """Samples `b` to `end` on an even grid, and the peaks of their spectrum within `band`, largest first."""
 
-    def __init__(self, samples: Samples, b: int, end: int, band: tuple[float, float]) -> None:
+    def __init__(self, samples: TimeSeries, b: int, end: int, band: tuple[float, float]) -> None:
         self._samples, self._b, self._end, self._band = samples, b, end, band
         self._t = t = samples.t[b:end]
-        self._dt, self.peaks = grid_step(t), list[Peak]()
+        self._dt, self.peaks = grid_step(t), list[SpectralPeak]()
         if t[-1] - t[0] > 2 * len(t) * self._dt:  # it is mostly gaps
             return
         self._grid = resample(t, np.ascontiguousarray(samples.y[b:end].T), self._dt).T
@@ -66,7 +66,7 @@ class Stretch:
         """Whether a main mode has another rate after it, or gives way to another of its shape."""
         main = [peak for peak in self.peaks if peak.variance > MINOR * self.peaks[0].variance]
         before, after = (Ambient(part).again(self.peaks, len(main)) for part in np.split(self._grid, [cut]))
-        share, ended, begun = cut / len(self._grid), list[Peak](), list[Peak]()
+        share, ended, begun = cut / len(self._grid), list[SpectralPeak](), list[SpectralPeak]()
         for peak, old, new in zip(main, before, after, strict=True):
             if old and new:
                 if _differs(peak, old, new, share):
@@ -76,7 +76,7 @@ class Stretch:
         return any(one.is_alike(other) for one in ended for other in begun)
 
 
-def _differs(whole: Peak, old: Peak, new: Peak, share: float) -> bool:
+def _differs(whole: SpectralPeak, old: SpectralPeak, new: SpectralPeak, share: float) -> bool:
     """By more than its errors, its own damping, and what any real system varies by.
 
     A short part's own errors are uncertain, so they count as no less than the whole record's imply.

@@ -14,7 +14,7 @@ from mien.stages.lds.identify.variable_projection import CONVERGING
 from mien.stages.lds.layout import HUGE, LIVE_MODES, MAX_MODES, MIN_SAMPLES, TOLERANCE, Fit, Signal
 from mien.stages.lds.live.bank import Bank
 from mien.stages.lds.live.step import refit
-from mien.stages.lds.whole.series import LONGEST_GAP, Samples
+from mien.stages.lds.whole.series import LONGEST_GAP, TimeSeries
 from mien.stages.lds.window.change import AS_WELL
 from mien.stages.lds.window.history import TIMES, VALUES
 
@@ -22,7 +22,7 @@ from mien.stages.lds.window.history import TIMES, VALUES
 class Response(NamedTuple):
     """The free response that was fitted to the samples from `b` up to `end`."""
 
-    samples: Samples
+    samples: TimeSeries
     b: int
     end: int
     fit: Fit
@@ -59,7 +59,7 @@ class Response(NamedTuple):
         )
 
 
-def fitted(samples: Samples, b: int, end: int, start: Fit | None = None) -> Response:
+def fitted(samples: TimeSeries, b: int, end: int, start: Fit | None = None) -> Response:
     """States span at most MOST_LAGS samples, so slow modes are first sought in means of several."""
     signals, channels = new_records(Signal, 1), samples.y.shape[1]
     signal = signals[0]
@@ -82,7 +82,7 @@ def fitted(samples: Samples, b: int, end: int, start: Fit | None = None) -> Resp
     return response
 
 
-def changes(samples: Samples) -> list[int]:
+def changes(samples: TimeSeries) -> list[int]:
     """The places at which the live estimate would move b."""
     period = samples.period
     settings = DEFAULTS["dynamics"] | {"window_s": samples.window * period, "max_gap_s": LONGEST_GAP * period}
@@ -101,7 +101,7 @@ def changes(samples: Samples) -> list[int]:
     return np.searchsorted(samples.t, cuts[1:]).tolist()
 
 
-def pieces(samples: Samples, cuts: list[int]) -> list[Response]:
+def pieces(samples: TimeSeries, cuts: list[int]) -> list[Response]:
     return [
         fitted(samples, b, end) for b, end in pairwise([0, *cuts, len(samples.t)]) if end - b >= MIN_SAMPLES
     ]

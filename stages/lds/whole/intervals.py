@@ -14,7 +14,7 @@ from mien.stages.lds.whole import free
 from mien.stages.lds.whole.driven import Stretch
 from mien.stages.lds.whole.errors import interval_of
 from mien.stages.lds.whole.free import Response
-from mien.stages.lds.whole.series import Interval, IntervalMode, Samples
+from mien.stages.lds.whole.series import Interval, IntervalMode, TimeSeries
 
 RESOLVED = 1 / 25  # of the noise floor: a tracker's own rounding makes modes under this
 BLOWS = 20  # a force that amounts to so many is a steady random one
@@ -59,7 +59,7 @@ def intervals(
     places = np.flatnonzero((np.abs(values) < HUGE).all(axis=1))
     if len(places) < MIN_SAMPLES:
         raise InputError(f"y must hold {MIN_SAMPLES} whole samples or more, not {len(places)}")
-    samples = Samples(values[places], times[places], float(np.median(np.diff(times[places]))), noise_floor)
+    samples = TimeSeries(values[places], times[places], float(np.median(np.diff(times[places]))), noise_floor)
     found = []
     for each in _split(samples, band):
         rows = [
@@ -69,7 +69,7 @@ def intervals(
     return found
 
 
-def _is_motion(row: IntervalMode, samples: Samples) -> bool:
+def _is_motion(row: IntervalMode, samples: TimeSeries) -> bool:
     """A codec's pattern of frames makes a still picture tremble with a period of two to four of them."""
     error = 3 * row.frequency_se + 1 / (math.tau * (row.end_s - row.start_s))
     offsets = [abs(row.frequency_hz - 1 / (frames * samples.period)) for frames in (2, 3, 4)]
@@ -78,7 +78,7 @@ def _is_motion(row: IntervalMode, samples: Samples) -> bool:
     return row.amplitude > samples.noise_floor * (1 if min(offsets) < error else RESOLVED)
 
 
-def _split(samples: Samples, band: Limits) -> list[Interval]:
+def _split(samples: TimeSeries, band: Limits) -> list[Interval]:
     whole = Stretch(samples, 0, len(samples.t), band)
     if _is_steadily_driven(whole, 2 * BLOWS):
         return whole.intervals()

@@ -36,7 +36,7 @@ def fit_peak(band: Band, growth: float, omega: float, keeps_rate: bool) -> tuple
 
 
 @dataclass(eq=False)
-class Peak:
+class SpectralPeak:
     growth: float
     omega: float
     shape: np.ndarray  # complex, of length 1
@@ -55,6 +55,6 @@ class Peak:
         gain = np.square((1 + radius**2) * cos - 2 * radius * own) + (1 - radius**2) ** 2 * (1 - cos * cos)
         return (1 - self.tilt + self.tilt * (1 - cos) / (1 - own + samples**-2)) / gain
 
-    def is_alike(self, other: "Peak") -> bool:
+    def is_alike(self, other: "SpectralPeak") -> bool:
         """Whether the shapes are nearer to the same than to right angles."""
         return abs(np.vdot(self.shape, other.shape)) ** 2 > 0.5

@@ -12,7 +12,7 @@ from mien.configs import DEFAULTS
 SHORTEST_WINDOW, LONGEST_WINDOW, LONGEST_GAP = 120, 1000, 8
 
 
-class Samples(NamedTuple):
+class TimeSeries(NamedTuple):
     y: np.ndarray  # (samples, channels), all finite
     t: np.ndarray
     period: float

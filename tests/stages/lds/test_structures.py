@@ -11,7 +11,7 @@ from mien.stages.errors import InputError
 from mien.stages.lds import modes
 from mien.stages.lds.whole.ambient import _Neighbours
 from mien.stages.lds.whole.intervals import intervals
-from mien.stages.lds.whole.peak import Peak
+from mien.stages.lds.whole.peak import SpectralPeak
 
 T = np.arange(9000) / 30
 
@@ -141,7 +141,8 @@ def test_any_record_gives_finite_rows(count, channels, size, seed):
 def test_neighbours_are_taken_out_as_the_inverse_of_their_spectral_matrix_would(seed):
     rng, cos = np.random.default_rng(seed), np.cos(np.linspace(0.4, 0.6, 9))
     own, *peaks = (
-        Peak(-0.01, omega, rng.normal(size=(4, 2)) @ [1, 1j], height=1.0) for omega in (0.5, 0.45, 0.52)
+        SpectralPeak(-0.01, omega, rng.normal(size=(4, 2)) @ [1, 1j], height=1.0)
+        for omega in (0.5, 0.45, 0.52)
     )
     noise, values = rng.uniform(0.5, 2, 4), rng.normal(size=(9, 4))
     matrices = np.diag(noise) + sum(
