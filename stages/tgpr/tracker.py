@@ -95,7 +95,8 @@ class Tracker:
         if image.shape[:2] != self._frame_shape:
             self._rescale(*image.shape[:2])
         may_hold = self._examined >= WARY and self._held < LONGEST_HOLD
-        if 0 < dt_s < HIGH_SPEED_S and not vouched:
+        self._keyframes.is_high_speed = bool(0 < dt_s < HIGH_SPEED_S)
+        if self._keyframes.is_high_speed and not vouched:
             may_hold = self._examined > 0 and self._held * dt_s < LONGEST_HOLD_S
         if may_hold and (pose := self._keyframes.hold(image, self._motion.expected, vouched)):
             self._motion.found(pose)

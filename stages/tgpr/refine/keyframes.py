@@ -23,14 +23,21 @@ from mien.stages.tgpr.refine.lucas_kanade import (
 
 SAME = 0.006  # share of a keyframe's variance left unexplained, under which it alone sets the pose
 CHANGED = 0.025  # and over which it is ignored
+# In high-speed video both lie this much higher: its short exposures are noisy, and the filter's pose is
+# rougher than the motions in it.
+GRAIN = 0.02
 AGREED = 1.5  # keyframe pixels by which its pose may differ from the filter's before that takes over
 SHAPE_DOUBT = 3.0  # size and angle blend into the filter's this much sooner than position does
 CREEPING = 0.04  # change since the latest keyframe, under which the appearance counts as changing slowly
 NUDGE = 0.15  # for a vouched target, cap on the doubt from a change of appearance, or its box would jump
 
 
+def _change(alignment: Alignment) -> float:
+    return alignment.change - GRAIN * alignment.is_high_speed
+
+
 def _is_exact(alignment: Alignment) -> bool:
-    return alignment.unmistakable and alignment.change < SAME
+    return alignment.unmistakable and _change(alignment) < SAME
 
 
 def _doubt(alignment: Alignment, rough: Rect, most: float = 1.0) -> float:
@@ -39,7 +46,7 @@ def _doubt(alignment: Alignment, rough: Rect, most: float = 1.0) -> float:
         return 0.0
     shift = complex(alignment.pose.x - rough.x, alignment.pose.y - rough.y) * cmath.rect(1, -rough.angle)
     apart = KEY_SIDE * math.hypot(shift.real / rough.w, shift.imag / rough.h)
-    return min(max(min((alignment.change - SAME) / (CHANGED - SAME), most), apart / AGREED - 1, 0.0), 1.0)
+    return min(max(min((_change(alignment) - SAME) / (CHANGED - SAME), most), apart / AGREED - 1, 0.0), 1.0)
 
 
 def _blend(alignment: Alignment, rough: Rect, doubt: float) -> Rect:
@@ -66,13 +73,21 @@ class Keyframes:
     """Each keyframe, and `patch`, is an array of one record, which a kernel takes faster than a record."""
 
     def __init__(self, patch: np.ndarray, image: Image, pose: Rect) -> None:
-        self._patch, self._first, self._latest = patch, new_records(Keyframe, 1), new_records(Keyframe, 1)
-        for key in self._first, self._latest:
+        self._patch, self._latest = patch, new_records(Keyframe, 1)
+        # The frame rate is not known yet, so the first view is kept for either kind of video.
+        self._firsts = new_records(Keyframe, 1), new_records(Keyframe, 1)
+        self._firsts[True]["is_high_speed"] = True
+        for key in *self._firsts, self._latest:
             take_keyframe(key, patch, image, pose)
-        self.shows_turns = shows_turns(self._first[0])
+        self.is_high_speed = False
+        self.shows_turns = shows_turns(self._firsts[False][0])
         self._first_fits = True
         self.is_as_first = True  # whether the first keyframe matched beyond doubt when last examined
         self.creeps = True  # whether the appearance had changed only slowly then
+
+    @property
+    def _first(self) -> np.ndarray:
+        return self._firsts[self.is_high_speed]
 
     def refine(self, image: Image, rough: Rect, vouched: bool) -> tuple[Rect, Rect]:
         """The refined pose, and the pose to learn from.
@@ -94,6 +109,7 @@ class Keyframes:
             pose = _blend(first, pose, _doubt(first, pose))
         pose = _bounded(pose, image)
         if doubt == 1 or (doubt and vouched):
+            self._latest["is_high_speed"] = self.is_high_speed
             take_keyframe(self._latest, self._patch, image, pose)
         return pose, taught
 

@@ -16,7 +16,9 @@ from mien.stages.kernels.simd import multiply
 
 KEY_SIDE = 32  # pixels along a keyframe's side
 FINE = 2 * KEY_SIDE  # and along the tile that is blurred down to it
-SMALL = 28  # a target of at most so many pixels is resolved by a tile of KEY_SIDE, at a quarter of the cost
+# In high-speed video, a target of at most so many pixels gets a tile of KEY_SIDE, at a quarter of the cost.
+# That aliases a little, which matters where a target moves far from frame to frame.
+SMALL = 28
 UNKNOWNS = 7
 ACROSS, DOWN, WIDER, TALLER, TURN, GAIN, OFFSET = range(UNKNOWNS)
 
@@ -24,6 +26,7 @@ BLUR = 0.5  # sigma in keyframe pixels, against aliasing
 LEAST_BLUR = 0.55  # in the frame's pixels: less understates a small shift, and more adds jitter
 STEPS = 5  # Gauss-Newton steps at most; two suffice from within a keyframe pixel
 SETTLED = 0.02  # a step this short, in keyframe pixels, is the last
+FINER = 0.25  # of that tolerance in high-speed video, where whole motions are of that size
 ROUGH = 1.5  # that tolerance grows by this times `change`, since a poor fit cannot be exact
 LONGEST = 0.3  # cap on one step's stretch or turn, past which the linearisation fails
 HOPELESS = 2.0  # share of the keyframe's variance left unexplained, over which alignment gives up
@@ -33,6 +36,7 @@ ROUND = 0.02  # with a smaller share of its gradient energy tangential, a target
 
 
 class Keyframe(Record):
+    is_high_speed: bool
     side: int  # of its tile
     blurs: np.ndarray = floats(2, KEY_SIDE * FINE)  # blur a tile down to KEY_SIDE, along x and along y
     fine: np.ndarray = floats(FINE * FINE)
@@ -50,6 +54,7 @@ class Alignment(NamedTuple):
     change: float  # the share of the keyframe's variance left unexplained
     unmistakable: bool
     plainness: float  # towards 1 for a keyframe of low contrast, whose size is unreliable
+    is_high_speed: bool  # as its keyframe
 
 
 _OFFSETS = np.arange(KEY_SIDE) - (KEY_SIDE - 1) / 2
@@ -75,7 +80,7 @@ def _cut(key: Keyframe, patch: Patch, image: Image, pose: Rect) -> None:
 
 @kernel
 def _plan_blurs(key: Keyframe, pose: Rect) -> None:
-    side = key.side = KEY_SIDE if max(pose.w, pose.h) <= SMALL else FINE
+    side = key.side = KEY_SIDE if key.is_high_speed and max(pose.w, pose.h) <= SMALL else FINE
     bell, ratio = key.narrowed, side // KEY_SIDE
     for axis in range(2):
         sigma = ratio * max(BLUR, LEAST_BLUR * KEY_SIDE / (pose.h if axis else pose.w))
@@ -123,6 +128,7 @@ def align(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Rect) -> Al
     """Fit the keyframe to the frame by Gauss-Newton steps from `pose`. Both arrays hold one record."""
     key, patch = keys[0], patches[0]
     error, system, step = key.grey, key.system, key.system.vector
+    strictness = FINER if key.is_high_speed else 1.0
     for _ in range(STEPS):
         _cut(key, patch, image, pose)
         squares = float32(0)
@@ -150,10 +156,10 @@ def align(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Rect) -> Al
             length += abs(step[a]) * (1 if a < WIDER else KEY_SIDE / 4)
         pose = moved(pose, step[ACROSS] / KEY_SIDE, step[DOWN] / KEY_SIDE)
         pose = reshaped(pose, 1 + step[WIDER], 1 + step[TALLER], step[TURN])
-        if change > HOPELESS or length < SETTLED + ROUGH * change:
+        if change > HOPELESS or length < strictness * (SETTLED + ROUGH * change):
             break
     plainness = NOISE_VARIANCE / (key.normal[GAIN, GAIN] + NOISE_VARIANCE)
-    return Alignment(pose, change, unexplained + 1 < UNMISTAKABLE * explained, plainness)
+    return Alignment(pose, change, unexplained + 1 < UNMISTAKABLE * explained, plainness, key.is_high_speed)
 
 
 def shows_turns(key: Keyframe) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.records import Record, doubles
 from mien.stages.kernels.rect import Rect, moved, reshaped
-from mien.stages.tgpr.layout import GRID
+from mien.stages.kernels.sampling import bilinear
 
 SIDES = 4
 RIGHT, LEFT, BOTTOM, TOP = range(SIDES)
@@ -32,12 +32,7 @@ def _trace(profile: np.ndarray, likelihood: np.ndarray, spot: Rect, side: int) -
         for point in range(BANDS):
             along = BAND * (point - BANDS // 2)
             across, down = (out, along) if side < BOTTOM else (along, out)
-            x = min(max(spot.x - 0.5 + across * spot.w, 0.0), GRID - 1.001)
-            y = min(max(spot.y - 0.5 + down * spot.h, 0.0), GRID - 1.001)
-            row, column, right = int(y), int(x), x - int(x)
-            upper = likelihood[row, column] * (1 - right) + likelihood[row, column + 1] * right
-            lower = likelihood[row + 1, column] * (1 - right) + likelihood[row + 1, column + 1] * right
-            total += upper + (y - row) * (lower - upper)
+            total += bilinear(likelihood, spot.y - 0.5 + down * spot.h, spot.x - 0.5 + across * spot.w)
         profile[band] = total / BANDS
 
 

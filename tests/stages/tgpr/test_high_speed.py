@@ -6,6 +6,7 @@ from scene import many_boxes
 
 from mien.pipeline import track
 from mien.stages.tgpr import Tracker
+from mien.stages.tgpr.refine import keyframes
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +29,18 @@ def test_a_run_of_32_boxes_examines_by_the_clock_at_high_speed(clip, monkeypatch
     states = list(track(((k / rate, each) for k, each in enumerate(clip.frames)), boxes=clip.boxes))
     assert len(states) == 32 * 300 and all(each["target"]["found"] for each in states)
     assert least <= len(examined) // 32 <= most
+
+
+def test_grain_leaves_the_box_to_the_keyframe(clip, monkeypatch):
+    grain = np.random.default_rng(0).normal(0, 7, clip.frames[:100].shape)
+    frames = (clip.frames[:100] + grain).clip(0, 255).astype(np.uint8)
+    grainy = clip._replace(frames=frames, boxes=clip.boxes[:8], truth=clip.truth[:100])
+    examined, examine = [], Tracker._examine
+    monkeypatch.setattr(Tracker, "_examine", lambda *given: examined.append(examine(*given)))
+    assert many_boxes.noise(grainy, many_boxes.ours(grainy)[1]) < 0.035 and len(examined) < 40
+    monkeypatch.setattr(keyframes, "GRAIN", 0)
+    many_boxes.ours(grainy)
+    assert len(examined) > 200
 
 
 def test_a_loss_between_two_examinations_is_seen_at_once(clip):
