@@ -34,11 +34,14 @@ def joint_of(series: Series) -> Joint | None:
         return None
     first = min(parts.values(), key=lambda signal: len(signal.t))
     times, channels, places = np.asarray(first.t), list["array[float]"](), list[tuple[int, str]]()
+    residues = []
     for index, signal in parts.items():
         at = np.minimum(np.searchsorted(signal.t, times), len(signal.t) - 1)
         values = np.where((np.asarray(signal.t)[at] == times)[:, None], signal.values()[at], np.nan)
-        for name, column in zip(signal.names or CENTRE, values.T, strict=False):
+        for number, (name, column) in enumerate(zip(signal.names or CENTRE, values.T, strict=False)):
             if name in CENTRE:
                 channels.append(array("d", column.tobytes()))
                 places.append((index, name))
-    return Joint(replace(first, channels=channels, names=None), places, boxes) if places else None
+                residues.append(signal.residues[number] if signal.residues else [])
+    joined = replace(first, channels=channels, names=None, residues=residues)
+    return Joint(joined, places, boxes) if places else None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mien.pipeline.outputs.report.camera_residue import beyond_residues
 from mien.pipeline.outputs.report.joint import JOINT, Joint
 from mien.pipeline.outputs.report.series import Series, SignalSeries
 from mien.stages.lds import IntervalMode
@@ -23,7 +24,8 @@ def intervals_of(signal: SignalSeries, band: Limits | None = None) -> list[Inter
     values = signal.values()
     if np.isfinite(values).all(axis=1).sum() < MIN_SAMPLES or not signal.channels:
         return []
-    return intervals(values, signal.t, noise_floor=signal.noise_floor, band=band)
+    found = intervals(values, signal.t, noise_floor=signal.noise_floor, band=band)
+    return [each._replace(modes=beyond_residues(each.modes, signal.residues, signal.pixel)) for each in found]
 
 
 def modes_of(

@@ -4,18 +4,19 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from math import nan
+from math import isclose, nan
 from pathlib import Path
 
 import numpy as np
 
 from mien.configs import DEFAULTS
 from mien.configs.schema import Config
-from mien.configs.signals import SignalConfig, parse_channel
+from mien.configs.signals import CENTRE, SignalConfig, parse_channel
 from mien.pipeline.messages.channels import parts_of, read_channels
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import CutShort, Packet
 from mien.pipeline.messages.wire import Map
+from mien.pipeline.outputs.report.camera_residue import CameraResidue
 from mien.pipeline.outputs.report.lines import EventsOfStates, fault_in, messages_in
 from mien.stages.behaviour.detectors import is_interval
 from mien.stages.errors import InputError
@@ -36,11 +37,14 @@ class SignalSeries:
     names: list[str] | None = None  # of the channels, where they are known
     unit: str = ""
     noise_floor: float = 0.0
+    pixel: float = 1.0  # in its unit
+    residues: list[list[CameraResidue]] = field(default_factory=list)  # of each channel, if all are positions
 
     def describe(self, config: SignalConfig, mm_per_pixel: float) -> None:
         units = dict.fromkeys(parse_channel(name).unit_at(mm_per_pixel) for name in config.channels)
         self.names, self.unit = config.channels, ", ".join(units)
         self.noise_floor = config.noise_floor_at(mm_per_pixel)
+        self.pixel = mm_per_pixel or 1.0
 
     def values(self) -> np.ndarray:
         """(samples, channels), with NaN where the frame rate was too low for true modes."""
@@ -78,6 +82,7 @@ class Series:
         self.markers: list[tuple[float, str]] = []
         self.has_rate = self.is_whole = True
         self._reasons: set[str | None] = set()
+        self._residues: defaultdict[tuple[str, int], CameraResidue] = defaultdict(CameraResidue)
         self._config: Config | None = None
         self._stand_in: EventsOfStates | None = None  # recomputes events, unless the file holds its own
         if path:
@@ -124,6 +129,7 @@ class Series:
         if slot.t and t <= slot.t[-1]:
             raise InputError("time goes backwards; a file must hold one run, in order")
         slot.t.append(t)
+        self._residues[message["camera"], int(message["slot"])].add(message)
         if self._stand_in:
             self._stand_in.add(message)
         slot.target_lost.append(not message["target"]["found"])
@@ -140,14 +146,21 @@ class Series:
             self.has_rate &= estimate.get("reason") != "no_rate"
 
     def _describe(self, signal: SignalSeries, name: str, state: Map) -> None:
-        """A `.jsonl` file has no config, but its values show which of its signals are the default ones."""
+        """A `.jsonl` file has no config, but its values show which signals are defaults, and their scale."""
         if self._config:
             signal.describe(self._config.signals[name], self._config.dynamics.mm_per_pixel)
         elif name in DEFAULTS["signals"]:
             default = SignalConfig(**DEFAULTS["signals"][name])
             values = read_channels(parts_of(state), list(map(parse_channel, default.channels)))
-            if values == state["dynamics"][name]["state"]:
-                signal.describe(default, 0.0)
+            given = state["dynamics"][name]["state"]
+            if values and len(values) == len(given):
+                scale = given[0] / values[0] if default.channels == list(CENTRE) and values[0] else 1.0
+                if scale > 0 and np.allclose(given, scale * np.array(values), rtol=1e-9, atol=0):
+                    signal.describe(default, 0.0 if isclose(scale, 1) else scale)
+        channels = list(map(parse_channel, signal.names or ()))
+        if all(each.unit == "px" and (each.axis is not None or each.part == "pair") for each in channels):
+            slots = [each.slots or (int(state["slot"]),) for each in channels]
+            signal.residues = [[self._residues[state["camera"], slot] for slot in each] for each in slots]
 
     def _recorded(self, path: Path) -> Iterator[tuple[str, Map]]:
         from mien.pipeline.recording.reader import Recording
