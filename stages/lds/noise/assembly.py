@@ -123,7 +123,10 @@ def _growth(
     # Irregular motion can look like a growing mode for a while, but seldom so plainly.
     if mode.significance < 2 * DECISIVE * needed_growth(signal) / THRESHOLD:
         return 0.0
-    return cluster_growth(cluster, settings.steady_change, force, GUST)
+    alike = 0.0  # a blow near the end is fitted by many modes that grow alike, none of them the most of it
+    for m in range(signal.fit.count):
+        alike += signal.fit.modes[m].energy * (2 * signal.fit.modes[m].rate.real > mode.rate.real)
+    return cluster_growth(cluster, settings.steady_change, force, GUST) if 2 * mode.energy > alike else 0.0
 
 
 @kernel
