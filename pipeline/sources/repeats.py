@@ -17,7 +17,8 @@ FEWEST_AHEAD = 8  # frames, however large: a cycle of 25 in 30, and the moves ar
 SPANS = (MOST_FRAMES, 64, 32)  # frames ahead that a cadence is tried on, since it may slip within them
 LOST_PICTURE = 1.25  # a move over a lost picture is at least so many times the usual one
 # With no cadence: the abrupt stalls among the recent frames that show repeats, and that make them common.
-FEWEST_ABRUPT, COMMON_ABRUPT = 3, 12
+# Jerky motion pauses for a frame by chance, a few times in as many.
+FEWEST_ABRUPT, COMMON_ABRUPT = 8, 12
 # A cadence slips where the rates are in no simple ratio, as 25 and 29.97. Time makes that up over so many
 # frames, since a jump would look like a push.
 SLIP_FRAMES = 300
@@ -129,7 +130,7 @@ class _Repeats:
 
     def _is_stray_repeat(self, number: int) -> bool:
         """Where repeats are common, a frame that changes as little as they do amid motion is one too."""
-        noise = [each.change for each in self._stalls if each.is_abrupt]
+        noise = [each.change for each in self._stalls if each.is_abrupt and each.change < LEAST_MOVE]
         if number in self._is_repeat or len(noise) < COMMON_ABRUPT or number - 1 not in self._changes:
             return self._is_repeat.get(number, False) and len(noise) >= FEWEST_ABRUPT
         change, reach = self._changes[number], range(1, 2 * LONGEST_STALL)

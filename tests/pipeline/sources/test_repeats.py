@@ -16,7 +16,7 @@ from support.scenes import BOX
 from mien.pipeline import track
 from mien.pipeline.commands.verify import Verification
 from mien.pipeline.messages.packet import CutShort, Frame
-from mien.pipeline.outputs.report.modes import modes_by_signal
+from mien.pipeline.outputs.report.modes import all_modes
 from mien.pipeline.outputs.report.series import Series
 from mien.pipeline.sources.base import FiniteSource
 from mien.pipeline.sources.cadence import Cadence
@@ -55,7 +55,7 @@ def assert_rings_down(path, tmp_path, caplog):
     states = list(track(path, boxes=[BOX], out=tmp_path / "a.jsonl"))
     assert [each["frame"] for each in states] == list(range(len(states)))
     assert "unstable" not in {each["dynamics"]["target"]["flag"] for each in states}
-    ((main, *others),) = modes_by_signal(Series(tmp_path / "a.jsonl"))
+    main, *others = all_modes(Series(tmp_path / "a.jsonl"), None, None)
     assert main.frequency_hz == pytest.approx(HZ, rel=0.002)
     assert main.decay_per_s == pytest.approx(DECAY, abs=0.01)
     assert all(each.amplitude < 0.05 * main.amplitude for each in others)
