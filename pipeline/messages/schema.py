@@ -38,6 +38,7 @@ class Target(_Map):
 
 class _Fit(_Map):
     found: bool
+    person: int | None = None
     confidence: Confidence | None
     points: list[list[float]] | None
     appearance: list[float] | None

@@ -9,6 +9,7 @@ from mien.pipeline.messages.targets import box_of, target_map
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.ports import Port
 from mien.stages.aam import Face, FaceSlots
+from mien.stages.aam.detection.search import overlap
 from mien.stages.aam.tracking.tracker import require_faces
 from mien.stages.face_measures import MEASURES
 from mien.stages.image import Box
@@ -16,11 +17,12 @@ from mien.stages.image import Box
 FIELDS = ("confidence", "points", "appearance", *MEASURES, "visible", "iris", "expression", "position_mm")
 
 
-def face_map(face: Face | None) -> Map:
+def face_map(face: Face | None, person: int | None = None) -> Map:
     if face is None:
-        return {"found": False, **dict.fromkeys(FIELDS)}
+        return {"found": False, "person": None, **dict.fromkeys(FIELDS)}
     return {
         "found": True,
+        "person": person,
         "confidence": face.confidence,
         "points": face.points.tolist(),
         "appearance": face.appearance.tolist(),
@@ -32,6 +34,30 @@ def face_map(face: Face | None) -> Map:
     }
 
 
+class PersonNumbers:
+    """Numbers people for the whole run, though the face stage starts afresh at each `follow`."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[int, int] = {}  # by the face stage's own
+        self._last = 0
+
+    def of(self, face: Face) -> int:
+        if face.person not in self._numbers:
+            self._numbers[face.person] = self._last = self._last + 1
+        return self._numbers[face.person]
+
+    def restart(self, follow: Map, before: list[Face | None], faces: list[Face | None]) -> Map:
+        """Those who stay in view keep their numbers. Returns what a recording needs to do the same."""
+
+        def earlier_number(face: Face) -> int | None:
+            return next((self.of(old) for old in before if old and overlap(old.pose, face.pose)), None)
+
+        kept = follow.get("persons") or [face and earlier_number(face) for face in faces]
+        self._numbers = {face.person: each for face, each in zip(faces, kept, strict=True) if face and each}
+        self._last = follow.get("last_person", self._last)
+        return {"persons": kept, "last_person": self._last}
+
+
 class FaceStep:
     def __init__(self, new_slots: Callable[[Map], FaceSlots], verdicts: Port) -> None:
         self._new_slots, self._verdicts = new_slots, verdicts
@@ -41,11 +67,13 @@ class FaceStep:
         self._people: dict[int, int] = {}  # whom each slot last held
         self._first_scales: dict[int, complex] = {}  # each person's first pose, whose phase is the roll
         self._last_faces: list[Face | None] = []
+        self._numbers = PersonNumbers()
 
     def __call__(self, packet: Packet) -> None:
         if packet.follow is not None:
             self._slots = self._new_slots(packet.follow) if packet.follow["faces"] else None
             self._unheard, self._people = {}, {}
+            self._last_faces = self._last_faces if self._slots else []
         if packet.frame is None or self._slots is None:
             return
         if packet.frame.is_damaged and packet.follow is None:
@@ -62,7 +90,10 @@ class FaceStep:
         self._verdicts.put([changes, list(faces)])
         if packet.follow and not packet.follow.get("resumed"):
             require_faces(packet.follow.get("places", ()), results)
-        packet.faces = [face_map(each.face) for each in results]
+        found = [each.face for each in results]
+        if packet.follow:
+            packet.follow = packet.follow | self._numbers.restart(packet.follow, self._last_faces, found)
+        packet.faces = [face_map(face, self._numbers.of(face) if face else None) for face in found]
         packet.reboxed = [slot for slot, each in enumerate(results) if each.start]
         packet.stand_ins = [None] * len(results)
         for slot in verdicts | self._unheard:
@@ -74,7 +105,7 @@ class FaceStep:
                 if face and box
                 else target_map(box, None)
             )
-        self._unheard, self._last_faces = verdicts, [each.face for each in results]
+        self._unheard, self._last_faces = verdicts, found
 
     def _turned(self, slot: int, face: Face | None) -> float:
         """Degrees since the person took the slot. A restarted box tracker would count from 0."""

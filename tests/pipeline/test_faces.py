@@ -82,6 +82,17 @@ def test_starting_a_recording_leaves_people_in_their_slots(camera, key, watched)
         control.send("stop_recording")
     after = [each for each in watcher.of("state/cam0/00") if each["frame"] >= started["frame"]]
     assert after and all(abs(each["face"]["points"][30][0] - LEFT[0]) < 15 for each in after)
+    assert {each["face"]["person"] for each in after} == {1}
+    assert "exactly" in mien("replay", started["file"], "--verify").stderr
+
+
+def test_a_person_has_one_number_in_states_and_tables(tmp_path):
+    pairs = two_faces(6) + two_faces(9, [])[6:] + two_faces(15)[9:]
+    states = list(track(pairs, face=[LEFT, RIGHT], out=tmp_path / "s.csv"))
+    persons = [state["face"]["person"] for state in states]
+    assert persons[:18] == [1, 2] * 6 + [None] * 6 and persons[-2:] == [1, 2]
+    rows = csv.DictReader((tmp_path / "s.csv").read_text().splitlines())
+    assert [row["face_person"] for row in rows] == [str(each or "") for each in persons]
 
 
 def test_a_covered_mouth_is_blank_in_the_table_and_ringed_in_the_picture(tmp_path):
