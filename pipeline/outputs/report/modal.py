@@ -12,6 +12,7 @@ from mien.configs.signals import CENTRE
 from mien.pipeline.outputs.report.joint import Joint
 from mien.pipeline.outputs.report.modes import describe
 from mien.pipeline.outputs.report.series import SignalSeries
+from mien.pipeline.outputs.report.spectrum import power_density
 from mien.stages.image import Image
 from mien.stages.lds import IntervalMode
 from mien.stages.lds.layout import MAX_MODES
@@ -29,19 +30,8 @@ def oscillations(modes: list[IntervalMode]) -> list[IntervalMode]:
 
 
 def draw_spectrum(axes: Axes, title: str, signal: SignalSeries, modes: list[IntervalMode]) -> None:
-    """Welch's estimate of the power density, summed over the channels."""
-    from scipy.signal import welch
-
-    values = signal.values()
-    whole = np.isfinite(values).all(axis=1)
-    t = np.asarray(signal.t)[whole]
-    dt = max(float(np.median(np.diff(t))), np.ptp(t) / (4 * len(t)))
-    even = np.array([np.interp(np.arange(t[0], t[-1], dt), t, channel) for channel in values[whole].T])
-    # Averaging steadies a driven mode's peak, but would cut a free response's start off.
-    is_driven = any(mode.driven for mode in modes)
-    length, window = (even.shape[1] // 6, "hann") if is_driven else (even.shape[1], "boxcar")
-    hz, density = welch(even, 1 / dt, window, nperseg=max(length, min(even.shape[1], 256)), detrend="linear")
-    axes.semilogy(hz[1:], density.sum(axis=0)[1:], color=REST_COLOUR, linewidth=0.8)
+    hz, density = power_density(signal, modes)
+    axes.semilogy(hz, density, color=REST_COLOUR, linewidth=0.8)
     axes.yaxis.set_major_formatter("{x:g}")  # the default needs mathematical text, which is off
     axes.yaxis.set_minor_formatter("")
     right, labelled = min(2 * modes[-1].frequency_hz, hz[-1]), -math.inf

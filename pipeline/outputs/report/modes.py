@@ -39,11 +39,11 @@ def modes_of(
 
 def all_modes(series: Series, joint: Joint | None, band: Limits | None) -> list[IntervalMode]:
     """Of each slot's signals, and then of all boxes together."""
-    found = [row for slot, name, signal in _signals(series) for row in modes_of(signal, slot, name, band)]
+    found = [row for slot, name, signal in signals_of(series) for row in modes_of(signal, slot, name, band)]
     return found + (modes_of(joint.signal, None, JOINT, band) if joint else [])
 
 
-def _signals(series: Series) -> Iterator[tuple[int, str, SignalSeries]]:
+def signals_of(series: Series) -> Iterator[tuple[int, str, SignalSeries]]:
     for (_, index), slot in series.slots.items():
         yield from ((index, name, signal) for name, signal in slot.signals.items())
 
@@ -54,12 +54,16 @@ def describe(mode: IntervalMode) -> str:
     return f"{mode.frequency_hz:.4g} Hz, damping ratio {mode.damping_ratio:.2g}" + ", driven" * mode.driven
 
 
+def largest_swing(modes: list[IntervalMode], signal: SignalSeries) -> IntervalMode | None:
+    """Of the signal's oscillations that are over its noise floor."""
+    swings = (mode for mode in modes if mode.frequency_hz and mode.amplitude > signal.noise_floor / 2)
+    return max(swings, key=lambda mode: mode.amplitude, default=None)
+
+
 def main_mode(series: Series) -> str | None:
     """The largest oscillation of the first signal that has one over its noise floor, since units differ."""
-    for slot, name, signal in _signals(series):
-        rows = modes_of(signal, slot, name)
-        if swings := [row for row in rows if row.frequency_hz and row.amplitude > signal.noise_floor / 2]:
-            mode = max(swings, key=lambda mode: mode.amplitude)
+    for slot, name, signal in signals_of(series):
+        if mode := largest_swing(modes_of(signal, slot, name), signal):
             where = f"{name} in slot {slot}" if len(series.slots) > 1 else name
             size = f"{mode.amplitude:.3g} {mode.unit}".strip()
             when = f"from {mode.start_s:.1f} to {mode.end_s:.1f} s"
