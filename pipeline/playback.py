@@ -2,6 +2,7 @@
 
 import math
 import secrets
+import sys
 import threading
 import time
 from collections.abc import Generator, Iterator
@@ -82,6 +83,7 @@ class Playback:
                             self.outputs.await_subscribers(
                                 [each.topic for each in packet.messages if each.kind == "state"]
                             )
+                            self.outputs.await_page(until_opened=sys.stderr.isatty())
                             self._status_at = time.monotonic()
                         for _ in pacer.until(packet.frame.t):
                             if self.stop.is_set():

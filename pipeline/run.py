@@ -1,5 +1,6 @@
 """One run, from its options to its last status."""
 
+import sys
 import threading
 from collections.abc import Generator
 from contextlib import ExitStack, closing, suppress
@@ -38,6 +39,7 @@ class Run:
             self.config, is_live = source.complete(self.config), source.is_live
             outputs.bind(self.config.publish, is_live, unattended and (is_live or options.realtime))
             self._caller_paces = is_live and not unattended
+            self._is_at_terminal = unattended and sys.stderr.isatty()
             self._build(stack, own_steps)
             self._stack = stack.pop_all()
 
@@ -56,6 +58,8 @@ class Run:
 
     def __iter__(self) -> Generator[Packet, None, None]:
         self.outputs.await_subscribers(self._state_topics)
+        if not (self.source.is_live or self.source.mode == "demo"):  # which have a page unasked
+            self.outputs.await_page(until_opened=self._is_at_terminal)
         self._capture.wants_systems = self.outputs.wants("lds/")
         try:
             with closing(self._graph):

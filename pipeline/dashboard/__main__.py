@@ -26,7 +26,12 @@ def _main(endpoint: str, keyed_host: str) -> None:
         monitor.finish(last)
         stop.set()
 
-    threading.Thread(target=wait_for_parent, daemon=True).start()
+    def say_when_opened() -> None:
+        monitor.is_opened.wait()
+        print("opened", flush=True)
+
+    for work in (wait_for_parent, say_when_opened):
+        threading.Thread(target=work, daemon=True).start()
     serve(monitor, port=0, stop=stop, announce=partial(print, flush=True))
     os._exit(0)
 

@@ -21,8 +21,10 @@ from mien.pipeline.messages.wire import Map
 from mien.pipeline.net.client import Requester, subscribe
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.sockets import POLL_S, join_endpoint
+from mien.pipeline.outputs.page import PAGE_PREFIX
 
 NICENESS = 10
+BACKLOG = 30_000  # messages, so that a file that is tracked faster than this process reads loses no event
 SILENCE_S = 3.0  # a status comes every second
 PICTURE_TIMEOUT_S = 1.0
 KEY_TIMEOUT_S = 2.0  # CURVE refuses a wrong key by silence
@@ -40,6 +42,7 @@ class RunMonitor:
             os.nice(NICENESS)  # on a busy host the pipeline and its subscribers go first
         self.on_update: Callable[[], None] = lambda: None
         self.is_final = False
+        self.is_opened = threading.Event()
         self.pages: set[_MonitorPage] = set()
         self._endpoint, self._keyed_host, self._key, self._is_own = endpoint, keyed_host, key, is_own
         self._changed = threading.Condition()
@@ -64,6 +67,7 @@ class RunMonitor:
 
     def open_page(self) -> "_MonitorPage":
         self.pages.add(page := _MonitorPage(self))
+        self.is_opened.set()
         return page
 
     def finish(self, last: Sequence[tuple[str, Map]]) -> None:
@@ -147,7 +151,7 @@ class RunMonitor:
     def _listen(self) -> None:
         while True:
             with suppress(ConnectionError):
-                for topic, message in subscribe(self._endpoint):
+                for topic, message in subscribe(self._endpoint, ("", PAGE_PREFIX), backlog=BACKLOG):
                     # Anyone may publish at the endpoint, so a message may lack any field.
                     with self._changed, suppress(KeyError, TypeError, AttributeError):
                         if not (self._is_own and self._status.get("ended")):

@@ -23,9 +23,10 @@ MAX_PICTURE_BYTES = 32 << 20
 
 
 class _Subscription:
-    def __init__(self, context: zmq.Context, endpoint: str, prefixes: tuple[str, ...]) -> None:
+    def __init__(self, context: zmq.Context, endpoint: str, prefixes: tuple[str, ...], backlog: int) -> None:
         self.endpoint = endpoint
         self.socket = context.socket(zmq.SUB)
+        self.socket.rcvhwm = backlog
         for prefix in (*prefixes, "status/"):
             self.socket.subscribe(prefix)
         # So that it connects anew to a host that has restarted without closing.
@@ -75,18 +76,20 @@ def subscribe(
     topics: str | Sequence[str] = "",
     *,
     timeout_s: float | None = None,
+    backlog: int = 1000,
 ) -> Generator[tuple[str, Map], None, None]:
     """Yield (topic, message) from one or several runs until each has ended.
 
     `topics` are prefixes, such as "state" or "event/cam0"; the default takes all. Waits for a run that has
     not started, for at most `timeout_s` of silence if that is given (TimeoutError). Raises ConnectionError
-    when a run dies, or its host vanishes, without ending its stream.
+    when a run dies, or its host vanishes, without ending its stream. `backlog` is how many messages wait here
+    for a slow caller.
     """
     prefixes = (topics,) if isinstance(topics, str) else tuple(topics)
     context = new_context()
     try:
         endpoints = [endpoint] if isinstance(endpoint, str) else endpoint
-        running = [_Subscription(context, each, prefixes) for each in endpoints]
+        running = [_Subscription(context, each, prefixes, backlog) for each in endpoints]
         while running:
             ready = dict(zmq.zmq_poll([(each.socket, zmq.POLLIN) for each in running], POLL_MS))
             for each in [each for each in running if each.socket not in ready]:

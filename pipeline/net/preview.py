@@ -1,5 +1,6 @@
 """The preview socket: the newest frame, its states, and the faces that the model synthesises for them."""
 
+import time
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from mien.pipeline.messages.wire import Map
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.newest import NewestService
 from mien.pipeline.net.service import Answer
+from mien.pipeline.net.shown import ShownPicture, ShownPictures
 
 if TYPE_CHECKING:
     from mien.stages.aam import Model
@@ -22,24 +24,41 @@ FACE_SIDE = 160
 FACE_WIDTH = 0.56 * FACE_SIDE
 FACE_CENTRE = 0.5 * FACE_SIDE, 0.62 * FACE_SIDE  # of the points, which leaves room for the forehead
 BACKDROP = 24
+LINGER_S = 0.4  # after the last status, for clients to fetch the last picture and warnings
 
 
 class PreviewService(NewestService):
     port_setting = "publish.preview_port"
 
-    def __init__(self, endpoint: str, key: Key, model: "Model | None") -> None:
-        self._model, self._has_pictures = model, True
+    def __init__(
+        self, endpoint: str, key: Key, model: "Model | None", shown: ShownPictures, warnings: list[str]
+    ) -> None:
+        self._model, self._shown, self._warnings = model, shown, warnings
+        self._has_pictures, self._has_clients = True, False
+        self._written_at = 0.0
         super().__init__(endpoint, key)
 
     def write(self, packet: Packet) -> None:
+        self._written_at = time.monotonic()
         if frame := packet.frame:
             self._has_pictures = frame.has_picture
             if frame.has_picture:
-                self.offer(partial(picture_of, frame, packet.states, self._model))
+                self.offer(partial(self._picture, frame, packet.states))
+
+    def close(self) -> None:
+        if self._has_clients:
+            time.sleep(max(self._written_at + LINGER_S - time.monotonic(), 0))
+        super().close()
+
+    def _picture(self, frame: Frame, states: list[Map]) -> Map:
+        picture = picture_of(frame, states, self._model)
+        self._shown.add(ShownPicture(frame.number, frame.t, picture["width"], picture["jpeg"]))
+        return picture
 
     def _answer(self, request: Map) -> Answer:
+        self._has_clients = True
         if request.get("ping"):
-            return lambda: wire.pack({"ok": True, "pictures": self._has_pictures})
+            return lambda: wire.pack({"ok": True, "pictures": self._has_pictures, "warnings": self._warnings})
         return super()._answer(request)
 
 

@@ -2,12 +2,13 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import zmq
 
 from mien.pipeline.messages.notices import log
+from mien.pipeline.net.kept_warnings import PASSING
 from mien.pipeline.net.sockets import POLL_MS, POLL_S, bind, join_endpoint, new_context, split_endpoint
 from mien.stages.errors import InputError
 
@@ -48,11 +49,11 @@ class Publisher:
     def wait_for(self, count: int, topics: Sequence[str]) -> None:
         """Return once `count` subscriptions cover each of the topics."""
         log.info("waiting for %d subscriber%s on %s", count, "s" * (count > 1), self.endpoint)
-        while not self._stop.is_set() and min(map(self._covering, topics)) < count:
-            self._socket.poll(POLL_MS)
-            self._read_subscriptions()
-        time.sleep(SETTLE_S)
-        self._read_subscriptions()
+        self._wait_until(lambda: self._stop.is_set() or min(map(self._covering, topics)) >= count)
+
+    def wait_for_prefix(self, prefix: str, is_off: Callable[[], bool]) -> None:
+        """Return once there is a subscription to this very prefix."""
+        self._wait_until(lambda: is_off() or prefix.encode() in self._prefixes)
 
     def is_wanted(self, start: str) -> bool:
         """Whether any subscription takes a topic that starts so."""
@@ -81,6 +82,13 @@ class Publisher:
         while ending.is_alive() and self._keep_waiting(began):
             ending.join(POLL_S)
 
+    def _wait_until(self, is_done: Callable[[], bool]) -> None:
+        while not is_done():
+            self._socket.poll(POLL_MS)
+            self._read_subscriptions()
+        time.sleep(SETTLE_S)
+        self._read_subscriptions()
+
     def _send(self, topic: bytes, payload: bytes) -> bool:
         try:
             self._socket.send(topic, zmq.SNDMORE)
@@ -92,7 +100,9 @@ class Publisher:
     def _keep_waiting(self, began: float) -> bool:
         if not self._said_waiting and time.monotonic() - began > PATIENCE_S:
             self._said_waiting = True
-            log.warning("waiting for a slow subscriber, so that it misses nothing; Ctrl-C stops")
+            log.warning(
+                "waiting for a slow subscriber, so that it misses nothing; Ctrl-C stops", extra=PASSING
+            )
         return not self._stop.is_set()
 
     def _covering(self, topic: str) -> int:

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 from mien.configs.schema import PublishConfig
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.wire import Map
+from mien.pipeline.net.kept_warnings import kept_warnings
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.publisher import Publisher
+from mien.pipeline.net.shown import ShownPictures
 from mien.pipeline.net.sockets import LOOPBACK, join_endpoint, split_endpoint
 from mien.pipeline.options import Sharing, declarations, paths_in
 from mien.pipeline.outputs.base import OptionalSink, Sink, Stream
@@ -20,6 +22,7 @@ from mien.pipeline.outputs.recordings import Recordings
 
 if TYPE_CHECKING:
     from mien.pipeline.net.control import ControlService
+    from mien.pipeline.outputs.page import PageProcess
 
 
 class Outputs:
@@ -35,9 +38,11 @@ class Outputs:
         self.ports: Map = {"preview_port": None, "control_port": None}
         self.signals: Map = {}  # for `status`, as `ports` is
         self.control: ControlService | None = None
+        self.shown = ShownPictures()
         self.files: list[Destination] = []
         self.is_whole = True  # if false at the close, `force` replaces no file
         self._publisher: Publisher | None = None
+        self._page: PageProcess | None = None
         self._has_dashboard = self._has_failed = False
         self._sinks: list[Sink] = []
         self._stack = ExitStack()
@@ -53,6 +58,7 @@ class Outputs:
                 self._asked_for[kind] = {file.path: file for file in files}
                 self.files += files
         check_targets([file.path for file in self.files], options.force, inputs)
+        self._warnings = self._stack.enter_context(kept_warnings())
 
     def bind(self, settings: PublishConfig, is_live: bool, publishes: bool) -> None:
         options, self._settings = self._options, settings
@@ -75,7 +81,8 @@ class Outputs:
             # Without --key only our own dashboard can connect, so bind to loopback.
             host = split_endpoint(self._publisher.endpoint)[0] if self.key else LOOPBACK
             key = self._page_key = self.key or Key.generate()
-            preview = PreviewService(join_endpoint(host, self._settings.preview_port), key, stream.model)
+            endpoint = join_endpoint(host, self._settings.preview_port)
+            preview = PreviewService(endpoint, key, stream.model, self.shown, self._warnings)
             self._add(preview)
             self.ports["preview_port"] = preview.port
             if takes_commands:
@@ -96,7 +103,13 @@ class Outputs:
             host, port = split_endpoint(self._publisher.endpoint)
             reachable = {"*": LOOPBACK, "0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
             keyed_host = reachable if self.key else LOOPBACK
-            self._add(PageProcess(join_endpoint(reachable, port), keyed_host, self._page_key))
+            self._page = PageProcess(join_endpoint(reachable, port), keyed_host, self._page_key)
+            self._add(self._page)
+
+    def await_page(self, until_opened: bool) -> None:
+        """Wait until the dashboard, if there is one, would miss nothing."""
+        if self._publisher and self._page:
+            self._page.wait(self._publisher, until_opened, self._stop)
 
     def wants(self, topic: str) -> bool:
         return self._publisher is not None and self._publisher.is_wanted(topic)

@@ -11,8 +11,11 @@ from mien.pipeline.messages.notices import NOTICE, log
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.wire import Message
 from mien.pipeline.net.keys import Key
+from mien.pipeline.net.publisher import Publisher
+from mien.pipeline.net.sockets import POLL_S
 
 GOODBYE_S = 8.0  # the most that the child may take to tell its pages how the run ended
+PAGE_PREFIX = "dashboard"  # no topic has it; the child subscribes to it last, to say that it listens
 
 
 class PageProcess:
@@ -29,11 +32,24 @@ class PageProcess:
         self._pipe = child.stdin
         self._of_last_frame: list[Message] = []
         self._newest: list[Message] = []
+        self._is_announced, self._is_opened = threading.Event(), threading.Event()
         # This process prints the address, so that it does not break the progress bar.
-        self._relay = threading.Thread(target=_relay_address, args=[child.stdout], daemon=True)
+        self._relay = threading.Thread(target=self._hear, args=[child.stdout], daemon=True)
         self._relay.start()
         self._pipe.write(key.secret + b"\n")
         self._pipe.flush()
+
+    def wait(self, publisher: Publisher, until_opened: bool, stop: threading.Event) -> None:
+        def is_off() -> bool:
+            return stop.is_set() or self._child.poll() is not None
+
+        publisher.wait_for_prefix(PAGE_PREFIX, is_off)
+        while not (self._is_announced.wait(POLL_S) or is_off()):
+            pass
+        if until_opened and not is_off():
+            log.log(NOTICE, "waiting until that page is opened; Ctrl-C stops")
+            while not (self._is_opened.wait(POLL_S) or is_off()):
+                pass
 
     def write(self, packet: Packet) -> None:
         self._newest = packet.messages
@@ -51,12 +67,15 @@ class PageProcess:
         deadline.cancel()
         self._relay.join()
 
+    def _hear(self, pipe: IO[bytes]) -> None:
+        """The child writes its address, and another line when its page is first opened."""
+        with pipe:
+            if address := pipe.readline().strip():
+                announce(address.decode())
+                self._is_announced.set()
+            if pipe.readline():
+                self._is_opened.set()
+
 
 def announce(address: str) -> None:
     log.log(NOTICE, "dashboard at %s", address)
-
-
-def _relay_address(pipe: IO[bytes]) -> None:
-    with pipe:
-        if address := pipe.readline().strip():
-            announce(address.decode())

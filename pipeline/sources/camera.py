@@ -8,6 +8,7 @@ import numpy as np
 
 from mien.configs.schema import USUAL_FPS, CaptureConfig
 from mien.pipeline.messages.notices import log
+from mien.pipeline.net.kept_warnings import PASSING
 from mien.pipeline.sources.live import Connection, Shot
 from mien.stages.errors import InputError
 from mien.stages.image import ImageReader
@@ -45,7 +46,9 @@ def await_permission() -> None:
     status = device.authorizationStatusForMediaType_(video)
     is_granted = status == AVFoundation.AVAuthorizationStatusAuthorized
     if status == AVFoundation.AVAuthorizationStatusNotDetermined:
-        log.warning("macOS is asking whether this program may use the camera; waiting for your answer")
+        log.warning(
+            "macOS is asking whether this program may use the camera; waiting for your answer", extra=PASSING
+        )
         answers: SimpleQueue[bool] = SimpleQueue()
         # The handler runs on a queue of the system's, so this thread needs no run loop.
         device.requestAccessForMediaType_completionHandler_(video, lambda granted: answers.put(granted))

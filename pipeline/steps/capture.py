@@ -8,6 +8,7 @@ from mien.configs.schema import Config
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import CutShort, Frame, Packet
 from mien.pipeline.messages.wire import Map, Message, new_message
+from mien.pipeline.net.kept_warnings import PASSING
 from mien.pipeline.sources.base import Source
 from mien.pipeline.steps.commands import Commands
 from mien.pipeline.steps.markers import sent_before
@@ -67,7 +68,7 @@ class Capture:
                 if last and not lost and self._source.state == "lost":
                     lost = True
                     self._announce("source_lost", last, packet)
-                    log.warning("%s is lost; trying again", self._source.name)
+                    log.warning("%s is lost; trying again", self._source.name, extra=PASSING)
                 yield packet
                 continue
             if last and (events := sent_before(frame, last.number)):
@@ -91,7 +92,7 @@ class Capture:
             if lost:
                 lost = False
                 self._announce("source_back", frame, packet)
-                log.warning("%s is back", self._source.name)
+                log.warning("%s is back", self._source.name, extra=PASSING)
             packet.stage_ms["capture"] = (time.perf_counter() - frame.arrived) * 1000
             yield packet
             count, last = count + 1, frame

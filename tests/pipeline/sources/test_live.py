@@ -26,6 +26,7 @@ from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.net.client import Requester
 from mien.pipeline.net.keys import Key
 from mien.pipeline.net.preview import PreviewService
+from mien.pipeline.net.shown import ShownPictures
 from mien.pipeline.sources.address import safe_name
 from mien.stages.errors import InputError
 
@@ -250,7 +251,7 @@ def test_capture_goes_on_past_frames_that_do_not_decode_and_is_quiet_about_padde
 
 def test_the_preview_goes_on_past_a_frame_that_does_not_decode():
     endpoint, key = free_endpoint(), Key.generate()
-    with closing(PreviewService(endpoint, key, None)) as service:
+    with closing(PreviewService(endpoint, key, None, ShownPictures(), [])) as service:
         service.write(Packet(Frame(0, 0, encoded=b"no picture")))
         with closing(Requester(endpoint, key)) as client, pytest.raises(TimeoutError):
             client.ask({"after": None}, 0.5)
