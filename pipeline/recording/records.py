@@ -98,17 +98,20 @@ def _read_record(file: BinaryIO) -> tuple[int, bytes]:
 
 
 def _parse(opcode: int, body: bytes, is_chunked: bool) -> list[Record]:
-    """Raises for any record that is out of place, since an opcode has no checksum."""
+    """Raises for any record that is out of place or too long, since opcodes and lengths have no checksum."""
     stream = ReadDataStream(BytesIO(body))
     if opcode == Opcode.CHUNK:
-        inside = breakup_chunk(Chunk.read(stream), validate_crc=True)
+        chunk = Chunk.read(stream)
+        if stream.count != len(body):  # zeros make a valid head: of an empty chunk, with no CRC
+            raise ValueError
+        inside = breakup_chunk(chunk, validate_crc=True)
         return [each for each in inside if isinstance(each, Channel | Message)]
-    if body.startswith(COMPRESSION, BEFORE_COMPRESSION - BEFORE_BODY):  # a chunk, under another opcode
+    if opcode == Opcode.ATTACHMENT and not body.startswith(COMPRESSION, BEFORE_COMPRESSION - BEFORE_BODY):
+        return [Attachment.read(stream)]
+    if COMPRESSION in body:  # a chunk under another opcode, or one that a damaged length has taken in
         raise ValueError
     if opcode == Opcode.CHANNEL:
         return [Channel.read(stream)]
-    if opcode == Opcode.ATTACHMENT:
-        return [Attachment.read(stream)]
     if opcode == Opcode.METADATA:
         return [Metadata.read(stream)]
     if opcode == Opcode.MESSAGE and not is_chunked:  # another tool may have rewritten the file without chunks

@@ -15,6 +15,7 @@ from support.processes import mien, read_jsonl
 
 from mien.pipeline import track
 from mien.pipeline.messages.packet import CutShort
+from mien.pipeline.recording.chunks import BEFORE_BODY, HEAD
 from mien.pipeline.recording.reader import Recording
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -77,6 +78,23 @@ def test_whatever_is_overwritten_every_whole_chunk_is_read_and_any_loss_is_named
     frames, said = read(ours.overwritten(place, bytes([byte]) * min(length, len(ours.data) - place)))
     assert set(frames) >= set(ours.frames_outside(place, place + length)) and frames == sorted(set(frames))
     assert said or frames == list(range(75))
+
+
+@pytest.mark.parametrize("chunk", [0, 2, -1])
+def test_zeros_from_any_byte_of_a_chunks_head_are_named(ours, chunk):
+    start = ours.chunks[chunk].chunk_start_offset
+    for place in range(start, start + HEAD.size):
+        frames, said = read(ours.overwritten(place, bytes(100)))
+        assert frames == ours.frames_outside(place, place + 100) and "damaged" in said, place - start
+
+
+@pytest.mark.parametrize("of_index", [False, True])
+def test_a_length_that_takes_in_the_next_chunk_does_not_hide_it(ours, of_index):
+    own, after = ours.chunks[1], ours.chunks[3]
+    place = own.chunk_start_offset + own.chunk_length * of_index
+    length = after.chunk_start_offset - place - BEFORE_BODY
+    frames, said = read(ours.overwritten(place + 1, length.to_bytes(8, "little")))
+    assert frames == ours.frames_outside(place, place + BEFORE_BODY) and "damaged" in said
 
 
 @pytest.mark.parametrize("chunk", [0, 2, -1])
