@@ -4,7 +4,7 @@ import cmath
 import math
 from collections.abc import Sequence
 
-from mien.pipeline.messages.targets import centre_of, references_in
+from mien.pipeline.messages.targets import centre_of
 from mien.pipeline.messages.wire import Map
 
 MEMORY = 150  # frames over which variances are averaged
@@ -12,26 +12,11 @@ MARGIN = 5.0  # on the noise's variance, which grain and compression make uncert
 FEW = 10  # frames, from which that variance is uncertain by as much again
 SUDDEN = 3.0  # standard deviations, past which one frame is evidence by itself
 GYRATION = 1 / 16  # mean squared radius of the pixels that the tracker weighs, over w^2 + h^2
-ROLL_ERROR = 0.1  # share by which interpolation and compression may bias a box's small turn
 
 
 def unwrapped(angle: float, last: float) -> float:
     """The angle, in radians, with the whole turns that bring it nearest to the last."""
     return last + math.remainder(angle - last, math.tau)
-
-
-def roll_doubt(state: Map) -> float:
-    """Pixels of the camera's roll that one reference may have left in the place of a state's target.
-
-    It is a bias and follows the roll, sign and all. So a mode is in doubt unless it is larger than this
-    series is at its frequency. 0 where there is no such doubt.
-    """
-    references, target = references_in(state), state["target"]
-    if len(references) != 1 or not (references[0].get("angle") and target["found"]):
-        return 0.0
-    return (
-        ROLL_ERROR * math.radians(references[0]["angle"]) * abs(centre_of(target) - centre_of(references[0]))
-    )
 
 
 class _Scatter:

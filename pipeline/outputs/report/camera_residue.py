@@ -9,10 +9,24 @@ import numpy as np
 
 from mien.pipeline.messages.targets import centre_of, references_in
 from mien.pipeline.messages.wire import Map
-from mien.pipeline.steps.camera_motion import roll_doubt
 from mien.stages.lds import IntervalMode
 
 PIXEL_BIAS = 0.05  # pixels by which interpolation may draw a box towards or away from whole pixels
+ROLL_ERROR = 0.1  # share by which interpolation and compression may bias a box's small turn
+
+
+def roll_doubt(state: Map) -> float:
+    """Pixels of the camera's roll that one reference may have left in the place of a state's target.
+
+    It is a bias and follows the roll, sign and all. So a mode is in doubt unless it is larger than this
+    series is at its frequency. 0 where there is no such doubt.
+    """
+    references, target = references_in(state), state["target"]
+    if len(references) != 1 or not (references[0].get("angle") and target["found"]):
+        return 0.0
+    return (
+        ROLL_ERROR * math.radians(references[0]["angle"]) * abs(centre_of(target) - centre_of(references[0]))
+    )
 
 
 class CameraResidue:
@@ -20,7 +34,7 @@ class CameraResidue:
         self._t = array("d")
         self._rows = array(
             "d"
-        )  # the roll in doubt, then x and y of the target and of two corners of references
+        )  # the roll in doubt, then x and y of the target and of two reference corners
         self._lever = 1.0  # by which the references' errors grow on the way to the target
 
     def add(self, state: Map) -> None:

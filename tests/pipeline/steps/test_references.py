@@ -8,7 +8,7 @@ from scene.rendering import filmed, seen, similarity, sinusoid, values, wall
 from support.processes import mien, read_jsonl, untimed
 
 from mien.pipeline import track
-from mien.pipeline.steps.camera_motion import roll_doubt
+from mien.pipeline.outputs.report.camera_residue import roll_doubt
 from mien.stages.errors import InputError
 
 NEAR = (170, 120, 56, 56)
