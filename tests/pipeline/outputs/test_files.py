@@ -82,13 +82,18 @@ def test_the_report_shows_signals_flags_frequency_and_losses(interrupted, name, 
     mien("report", folder / name, "--out", tmp_path / "report.png")
     assert (tmp_path / "report.png").read_bytes().startswith(b"\x89PNG")
     assert "--force" in refusal("report", folder / name, "--out", tmp_path / "report.png")
-    score, *axes = draw(Series(folder / name), name, None).axes
+    signals, spectra, _ = draw(Series(folder / name), name, None).subfigs
+    score, *axes = signals.axes
     assert score.get_title("left") == "events"
     assert [each.get_title("left") for each in axes[::3]] == list(states[-1]["dynamics"])
     curves, flags, rates = axes[3:6]
     assert len(curves.get_legend().texts) == 3 and len(curves.collections[0].get_paths()) == 2
     assert len(flags.collections[1].get_paths()) >= 1
     assert rates.lines[0].get_ydata()[-1] == pytest.approx(1.5, rel=0.03)
+    (head,) = (each for each in spectra.axes if each.get_title("left") == "spectrum of head")
+    hz, density = head.lines[0].get_data()
+    assert hz[density.argmax()] == pytest.approx(1.5, abs=0.2)
+    assert any(mark.get_xdata()[0] == pytest.approx(1.5, rel=0.03) for mark in head.lines[1:])
 
 
 def test_the_report_reads_json_lines_as_editors_save_them(interrupted, tmp_path, caplog):
