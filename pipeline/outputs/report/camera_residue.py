@@ -32,9 +32,7 @@ def roll_doubt(state: Map) -> float:
 class CameraResidue:
     def __init__(self) -> None:
         self._t = array("d")
-        self._rows = array(
-            "d"
-        )  # the roll in doubt, then x and y of the target and of two reference corners
+        self._rows = array("d")  # the roll in doubt, then x and y of the target and of two reference corners
         self._lever = 1.0  # by which the references' errors grow on the way to the target
 
     def add(self, state: Map) -> None:
