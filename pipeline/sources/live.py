@@ -33,6 +33,7 @@ class Shot:
     skipped: int = 0  # frames that were dropped before they reached us
     coded: Coded | None = None
     is_damaged: bool = False
+    is_repeat: bool = False  # bit for bit, so the connection works but the camera has stalled
 
 
 # Yields shots, or None for one that is malformed. Ends, or raises OSError or InputError, when it breaks.
@@ -116,9 +117,10 @@ class LiveSource(Source):
                         return
                     if shot is None:
                         self.rejected += 1
-                    else:
+                        continue
+                    retry_s = FIRST_RETRY_S
+                    if not shot.is_repeat:
                         self._keep(shot)
-                        retry_s = FIRST_RETRY_S
             except Exception as error:
                 self._failure = error
             self._closed.wait(retry_s)

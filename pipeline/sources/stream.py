@@ -58,7 +58,7 @@ def open_stream(address: str, settings: CaptureConfig, reading: Reading) -> Sour
 class _Stream:
     def __init__(self, url: VideoUrl, timeout_s: float) -> None:
         self._url, self._timeout_s = url, timeout_s
-        self._is_live = False
+        self._is_live, self._last_jpeg = False, b""
         self._shown: deque[tuple[int | None, int]] = deque(maxlen=REMEMBERED_PACKETS)
 
     def shots(self) -> Connection:
@@ -84,7 +84,8 @@ class _Stream:
             if decoder.context.name == "mjpeg":  # its own bytes can be recorded and sent on as they are
                 stamp = _seconds(packet.pts, stream)
                 playout.wait_for(stamp)
-                yield Shot(mode, encoded=bytes(packet), stamp=stamp)
+                last, self._last_jpeg = self._last_jpeg, bytes(packet)
+                yield Shot(mode, encoded=self._last_jpeg, stamp=stamp, is_repeat=self._last_jpeg == last)
                 continue
             errors, pictures = decoder.errors, decoder.decode(packet)
             is_smeared = (is_smeared and not packet.is_keyframe) or packet.is_corrupt

@@ -71,10 +71,10 @@ def test_a_recording_is_not_entered_where_a_named_face_is_lost(tmp_path):
 
 
 def test_starting_a_recording_leaves_people_in_their_slots(camera, key, watched):
-    camera.pictures = [scenes.jpeg(two_faces(1, [LEFT])[0][1])]
+    camera.pictures = scenes.still_scene(two_faces(1, [LEFT])[0][1])
     run, watcher = watched("run", camera.url, "--faces", 3, "--key", key)
     watcher.wait_for("event", kind="face_found", slot=0)
-    camera.pictures = [scenes.jpeg(two_faces(1, [LEFT, (260, 120)])[0][1])]  # the newcomer is more central
+    camera.pictures = scenes.still_scene(two_faces(1, [LEFT, (260, 120)])[0][1])  # a more central newcomer
     watcher.wait_for("event", kind="face_found", slot=1)
     with Control(run.endpoint, key=key) as control:
         started = control.send("start_recording")

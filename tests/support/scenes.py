@@ -79,3 +79,8 @@ def write_video(path, pairs, codec="libx264", rotation=0, crf=14, **container_op
 
 def jpeg(image, quality=95):
     return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
+
+
+def still_scene(image):
+    """Pictures for a camera. They differ, since one that repeats a picture counts as stalled."""
+    return [jpeg(image, quality) for quality in (95, 96)]

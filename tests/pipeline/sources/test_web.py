@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -49,7 +48,11 @@ def test_a_snapshot_is_a_camera_and_many_pictures_are_a_file(tmp_path):
     (tmp_path / "now.jpg").write_bytes(scenes.jpeg(films.picture(0)))
     films.write(tmp_path / "clip.mjpeg", 30, "mjpeg")
     with serving(tmp_path) as address, films.opened(f"{address}/now.jpg") as source:
-        assert source.is_live and len(list(islice(filter(None, source), 3))) == 3
+        frames = filter(None, source)
+        for number in range(3):
+            assert source.is_live and films.number_on(next(frames).pixels) == number
+            (tmp_path / "next.jpg").write_bytes(scenes.jpeg(films.picture(number + 1)))
+            (tmp_path / "next.jpg").replace(tmp_path / "now.jpg")
         assert_true_to(read(f"{address}/clip.mjpeg", fps=60)[0], range(30))
 
 
