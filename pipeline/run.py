@@ -96,7 +96,7 @@ class Run:
         from mien.pipeline.steps.target import TargetStep
 
         options, config, source, outputs = self._options, self.config, self.source, self.outputs
-        self._commands = commands = Commands(options, source, config)
+        self._commands = commands = Commands(options, source, config, outputs.shown)
         self.algorithms = algorithms = Algorithms(config, commands.needs_faces, commands.has_extras)
         algorithms.compile()
         if not any(step.function for step in own_steps):  # a user's step may want the libraries' threads

@@ -24,6 +24,7 @@ class Follow(_ControlCommand):
     boxes: list[Annotated[list[float], Field(min_length=4, max_length=4)]] = Field(
         min_length=1, max_length=MAX_SLOTS
     )
+    frame: int | None = None  # of the preview picture that they were drawn on
 
 
 class Marker(_ControlCommand):

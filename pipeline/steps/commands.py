@@ -11,9 +11,11 @@ from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.packet import Frame, Packet
 from mien.pipeline.messages.targets import box_of, follow_command, references_in
 from mien.pipeline.messages.wire import Map, new_message
+from mien.pipeline.net.shown import ShownPictures
 from mien.pipeline.options import Options
 from mien.pipeline.outputs.destination import check_targets
 from mien.pipeline.sources.base import Source
+from mien.pipeline.steps.chase import Chase
 from mien.pipeline.steps.markers import Markers
 from mien.pipeline.steps.references import References
 from mien.stages.errors import InputError
@@ -35,7 +37,7 @@ class Commands:
     A recording begins on such a frame, and so holds all that its results depend on.
     """
 
-    def __init__(self, options: Options, source: Source, config: Config) -> None:
+    def __init__(self, options: Options, source: Source, config: Config, shown: ShownPictures) -> None:
         has_targets = options.boxes or options.faces or options.face
         recorded = None if has_targets else source.opening
         if source.needs_targets and not (has_targets or recorded):
@@ -70,6 +72,9 @@ class Commands:
         self._markers = Markers()
         self._requests: deque[Request] = deque()  # all but markers
         self._stops: deque[tuple[Future[Map], Map]] = deque()  # replies that wait for a file to be closed
+        self._shown = shown
+        self._chase: Chase | None = None  # for the first of the requests
+        self._waited_from = 0.0  # when a chase last kept requests waiting
         self._next_frame = 0
         self._following: Map | None = None
         self._followed_from = 0
@@ -89,7 +94,7 @@ class Commands:
             self._take_requests()
             self._markers.put_on(frame, time.time() - (time.perf_counter() - frame.arrived))
             # One request a frame, so that a stop and a start of recording never fall on the same one.
-            if self._requests:
+            if self._requests and self._is_due(frame):
                 self._settle(self._requests.popleft(), packet, frame.number)
         self._next_frame = frame.number + 1
         packet.recording = self.recording
@@ -105,8 +110,9 @@ class Commands:
         for request in requests:
             if request.command["command"] == "stop_recording":
                 self._settle(request, packet, self._next_frame)
-            elif time.time() > request.received + PATIENCE_S:
+            elif time.time() > max(request.received, self._waited_from) + PATIENCE_S:
                 request.outcome.set_exception(TimeoutError("the source is giving no frames"))
+                self._chase = None
             else:
                 self._requests.append(request)
         packet.recording = self.recording
@@ -125,6 +131,24 @@ class Commands:
                 self._markers.add(*request)
             else:
                 self._requests.append(request)
+
+    def _is_due(self, frame: Frame) -> bool:
+        """Whether the first request can take effect on this frame. Its boxes may have to catch up first."""
+        request = self._requests[0]
+        if (number := request.command.get("frame")) is None:
+            return True
+        try:
+            self._chase = self._chase or Chase(request.command["boxes"], number, self._shown)
+            boxes = self._chase.boxes_on(frame)
+        except InputError as error:
+            self._requests.popleft().outcome.set_exception(error)
+            self._chase = None
+            return False
+        if boxes:
+            request.command["boxes"], self._chase = boxes, None
+        else:
+            self._waited_from = time.time()
+        return bool(boxes)
 
     def _settle(self, request: "Request", packet: Packet, number: int) -> None:
         try:
