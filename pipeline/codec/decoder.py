@@ -41,7 +41,7 @@ class Decoder:
         # glibc gives freed pictures back to the system, and faulting their pages in again takes longer than
         # converting them. It keeps twice the largest block yet freed (see mallopt), so free one.
         np.empty(LARGE_BLOCK_BYTES, np.uint8)
-        self._matrix = [1, 0, 0, 1]  # a stream may state it only once
+        self.matrix = [1, 0, 0, 1]  # a stream may state it only once
         self._reformatter, self._reader = VideoReformatter(), ImageReader()
         self._packet_log = PacketLog(context, begins_at_once=not prompt)
         self._times: dict[int | None, int | None] = {}  # the `pts` of the last packets, by serial
@@ -62,8 +62,6 @@ class Decoder:
         for name in (*SETUP, *SETUP_OF_COLOUR):
             if name in setup:
                 setattr(context, name, setup[name])
-        # A frame that a seek skips still takes its turn at a thread, so there are two for each core.
-        context.thread_count = min(2 * (os.cpu_count() or 1), MAX_THREADS)
         return cls(context, None, prompt=False)
 
     def decode(self, packet: av.Packet) -> list[av.VideoFrame]:
@@ -93,15 +91,19 @@ class Decoder:
                 pictures += self._decoded(padding)
         return pictures + self._decoded(None)
 
-    def play(self, packets: Iterable[tuple[int, bytes]], wanted: int = 0) -> Iterator[av.VideoFrame]:
+    def play(
+        self, packets: Iterable[tuple[int, bytes | av.Packet]], wanted: int = 0
+    ) -> Iterator[av.VideoFrame]:
         """The pictures of a segment's packets, each with its packet's serial in the segment as its `pts`.
 
         Those of packets before `wanted` may be left out.
         """
+        if not self.context.is_open:  # a skipped frame still takes its turn at a thread, so two for each core
+            self.context.thread_count = min(2 * (os.cpu_count() or 1), MAX_THREADS)
         may_skip = self.context.name == "h264"  # in HEVC, a higher layer may still refer to such a picture
         for serial, data in packets:
             self.context.skip_frame = "NONREF" if may_skip and serial < wanted else "DEFAULT"
-            packet = _packet_of(data)
+            packet = _packet_of(data) if isinstance(data, bytes) else data
             packet.pts = serial
             yield from self.decode(packet)
         yield from self.drain()
@@ -123,7 +125,7 @@ class Decoder:
             width = picture.width if aspect == 1 else round(picture.width * aspect)
             levels = self._reader.levels
             darkest, brightest = min(levels.darkest, DEEPEST), max(levels.brightest, 0)
-            look = Look(width=width, matrix=self._matrix, brightest=brightest, darkest=darkest)
+            look = Look(width=width, matrix=self.matrix, brightest=brightest, darkest=darkest)
         check_size(look["width"], picture.height)
         return self._converted(picture, look), self._packet_log.cut(picture.dts or 0, look, is_last)
 
@@ -150,7 +152,7 @@ class Decoder:
             if self._good_key is None and not picture.is_corrupt:
                 self._good_key = self._keys.get(serial)
             if stated := picture.side_data.get("DISPLAYMATRIX"):
-                self._matrix = np.frombuffer(stated, np.int32)[[0, 1, 3, 4]].tolist()
+                self.matrix = np.frombuffer(stated, np.int32)[[0, 1, 3, 4]].tolist()
         return pictures
 
 

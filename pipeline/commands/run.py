@@ -70,14 +70,14 @@ def _run(source: "SourceSpec", settings: Options) -> int:
     with stopping_on_signals(run.stop), closing(run), closing(iter(run)) as packets:
         is_file = not (run.source.is_live or run.source.is_endless)
         summary = show_progress(series.taking(packets, run.config) if is_file else packets, run.total)
+        if series.is_too_short and not run.stop.is_set():  # while its page can still hear
+            log.warning(
+                "too short for any flag, which needs half of window_s; `mien modes` fits a whole record"
+            )
     log.info("%s", summary)
     if not run.stop.is_set():
         from mien.pipeline.outputs.report.modes import main_mode
 
-        if series.is_too_short:
-            log.warning(
-                "too short for any flag, which needs half of window_s; `mien modes` fits a whole record"
-            )
         if sentence := main_mode(series):
             log.info("%s", sentence)
     list_written(run.outputs, run.is_unfinished)

@@ -3,23 +3,28 @@
 import math
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from mien.pipeline.dashboard.pick import Pick, command_line
 from mien.pipeline.dashboard.seeker import Moment, Seeker
 from mien.pipeline.dashboard.subjects import Subject, Video
 from mien.pipeline.dashboard.timeline import RecordingTimeline
-from mien.pipeline.dashboard.trial import arguments_for, command_line
-from mien.pipeline.dashboard.updates import MAX_EVENTS, Update, sample_of, span_of, systems_of
+from mien.pipeline.dashboard.trial import Trial
+from mien.pipeline.dashboard.updates import Update, readings_of, sample_of, span_of, systems_of
 from mien.pipeline.messages.packet import Frame
-from mien.pipeline.messages.wire import MAX_SLOTS, Map
+from mien.pipeline.messages.wire import Map
+from mien.pipeline.net.kept_warnings import printable
 from mien.pipeline.net.preview import picture_of
+from mien.stages.errors import InputError
 
 MOST_RETIMED = 2  # frames by which a run may move a time of a video that repeats pictures
 MAX_STEPS_WAITING = 8  # so that the picture stops soon after a held key is let go
+MOVED = "It has been moved or deleted."
 
 
 class _PageCommand(BaseModel):
@@ -38,9 +43,7 @@ class _Step(_PageCommand):
 
 class _Track(_PageCommand):
     command: Literal["plan", "track"]  # the first only asks for the command line
-    t: float = Field(ge=0, le=1e12)
-    boxes: list[tuple[int, int, int, int]] = Field(max_length=MAX_SLOTS)
-    faces: list[tuple[int, int]] = Field(max_length=MAX_SLOTS)
+    pick: Pick
 
 
 COMMANDS: TypeAdapter[_Seek | _Step | _Track] = TypeAdapter(
@@ -51,19 +54,23 @@ COMMANDS: TypeAdapter[_Seek | _Step | _Track] = TypeAdapter(
 class Review:
     is_final = False
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, warnings: Sequence[str] = ()) -> None:
         self.on_update: Callable[[], None] = lambda: None
-        self._subject = subject
+        self._subject, self._warnings = subject, warnings
         subject.on_update = lambda: self.on_update()
         threading.Thread(target=subject.explore, daemon=True).start()
 
     def open_page(self) -> "_ReviewPage":
-        return _ReviewPage(self._subject)
+        return _ReviewPage(self._subject, self._warnings)
+
+    def file(self, name: str) -> Path | None:
+        results = self._subject.results
+        return results.file(name) if results and name in results.names else None
 
 
 class _ReviewPage:
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
+    def __init__(self, subject: Subject, warnings: Sequence[str]) -> None:
+        self._subject, self._warnings = subject, warnings
         self._lock = threading.Lock()
         self._moves: deque[_Seek | _Step] = deque([_Seek(command="seek", t=subject.begin)])
         self._pictures = subject.pictures and Seeker(subject.pictures, subject.lead_s)
@@ -74,6 +81,8 @@ class _ReviewPage:
         self._stretch = 0  # counts jumps, after each of which the plots start again
         self._sent: tuple[object, ...] = ()
         self._sent_summary: Map | None = None
+        self._sent_entries = 0
+        self._sent_fit: Map | None = None
 
     def command(self, request: Map) -> Map | None:
         try:
@@ -86,10 +95,12 @@ class _ReviewPage:
             if len(self._moves) < MAX_STEPS_WAITING:
                 self._moves.append(command)
         elif isinstance(video := self._subject, Video):
-            arguments = video.arguments + arguments_for(command.t, command.boxes, command.faces)
-            if command.command == "track":
-                video.track(arguments)
-            return {"ok": True, "line": command_line(arguments)}
+            try:
+                if command.command == "track":
+                    video.track(command.pick)
+                return {"ok": True, "line": printable(command_line(video.arguments_for(command.pick)))}
+            except InputError as error:
+                return {"ok": False, "error": str(error)}
         else:
             return {"ok": False, "error": "a recording has its results already"}
         return None
@@ -125,6 +136,7 @@ class _ReviewPage:
         if self._results:
             self._results.close()
         self._timeline, self._results, self._signals = timeline, None, {}
+        self._sent_summary, self._sent_entries = None, 0
         self._start_stretch()
         if timeline:
             header = timeline.recording.header
@@ -193,59 +205,83 @@ class _ReviewPage:
 
     def _update(self) -> Update | None:
         subject, timeline, result = self._subject, self._timeline, self._result()
-        review, summary = self._status(), timeline.summary if timeline else {}
         # Load the model only after the first picture is sent, which importing Numba would delay.
         model = subject.model() if self._sent else None
+        review, warnings, news = self._status(), self._current_warnings(), self._news()
         showing = review["frame"], self._stretch, model is None
-        is_new_summary = summary != self._sent_summary
-        if (review, showing) == self._sent and not is_new_summary:
+        if ((review, warnings), showing) == self._sent and not news:
             return None
         passed, self._passed = self._passed, []
         states, messages = (result.states, result.messages) if result else ([], [])
-        events = [each.body for moment in passed for each in moment.messages if each.kind == "event"]
         body = {
             "connection": "review",
             "review": review,
-            "timeline": summary if is_new_summary else None,
+            "warnings": warnings,
             "run": self._stretch,
             "status": {"signals": self._signals, "source": timeline.source if timeline else {}},
-            "span_s": span_of(self._signals),
             "samples": [sample_of(state) for moment in passed for state in moment.states],
-            "events": [each for each in events if each["kind"] != "marker"][-MAX_EVENTS:],
-            "markers": [],
-            "states": states,
+            "events": [],
             "systems": [systems_of(each.body) for each in messages if each.kind == "lds"],
+            **readings_of(states, self._signals),
+            **news,
         }
         moment = self._picture() if self._sent[1:] != (showing,) else None
-        self._sent, self._sent_summary = (review, showing), summary
+        self._sent = (review, warnings), showing
         return Update.of(body, picture_of(moment.frame, states, model) if moment else None)
 
+    def _news(self) -> Map:
+        """What is large, and so is sent only when it changes."""
+        news: Map = {}
+        timeline, results = self._timeline, self._subject.results
+        if (summary := timeline.summary if timeline else {}) != self._sent_summary:
+            first, self._sent_summary = self._sent_entries, summary
+            news["events"] = timeline.entries[first:] if timeline else []
+            news["timeline"] = summary | {"is_new": not first}
+            self._sent_entries += len(news["events"])
+        if (fit := results.fit if results else None) is not self._sent_fit:
+            news["fit"] = self._sent_fit = fit
+        return news
+
     def _status(self) -> Map:
-        subject, timeline, here, trial = (
-            self._subject,
-            self._timeline,
-            self._leader.current,
-            self._subject.trial,
-        )
+        subject, timeline, here = self._subject, self._timeline, self._leader.current
         t = here.frame.t if here else subject.begin
-        problems = [subject.problem, timeline.problem if timeline else None]
+        problems = [
+            None if subject.path.exists() else MOVED,
+            subject.damage,
+            timeline.problem if timeline else None,
+        ]
         if not isinstance(subject, Video):  # a running trial's temporary file always looks cut short
             problems += [seeker.problem for seeker in (self._results, self._pictures) if seeker]
         return {
-            "name": _printable(subject.path.name),
+            "name": printable(subject.path.absolute().name),
             "is_video": isinstance(subject, Video),
             "has_pictures": self._pictures is not None,
             "has_picture": self._picture() is not None,
+            "lacks_model": subject.lacks_model,
             "begin": subject.begin,
             "end": max(subject.end, t, timeline.summary.get("reached", t) if timeline else t),
             "t": t,
             "frame": here and here.frame.number,
             "is_last": self._leader.next is None,
-            "problem": _printable(next(filter(None, problems), "")),
-            "trial": trial and {"is_running": trial.is_running, "error": trial.error},
+            "problem": printable(next(filter(None, problems), "")),
+            "files": results.names if (results := subject.results) else None,
+            # The last that was asked for, and the one whose results are shown.
+            "latest": _described(subject.latest),
+            "trial": _described(subject.trial),
         }
 
+    def _current_warnings(self) -> list[str]:
+        warnings = [*self._warnings, *(trial.warnings if (trial := self._subject.trial) else ())]
+        return [each for each in dict.fromkeys(warnings) if each != self._subject.damage]
 
-def _printable(text: str) -> str:
-    """A file's name need not be UTF-8, as JSON must."""
-    return text.encode(errors="replace").decode()
+
+def _described(trial: Trial | None) -> Map | None:
+    if not trial:
+        return None
+    line = printable(command_line(trial.arguments))
+    return {
+        "pick": trial.pick.model_dump(),
+        "line": line,
+        "is_running": trial.is_running,
+        "error": trial.error,
+    }

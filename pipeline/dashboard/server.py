@@ -53,6 +53,7 @@ async def _legend(_: web.Request) -> web.StreamResponse:
 @dataclass(eq=False)
 class _Tab:
     page: Page
+    socket: web.WebSocketResponse
     asked: asyncio.Event = field(default_factory=asyncio.Event)
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -77,6 +78,7 @@ class _Server:
         app.router.add_get("/", self._file(STATIC / "index.html", "text/html"))
         app.router.add_get("/static/legend.js", _legend)
         app.router.add_get("/feed", self._socket)
+        app.router.add_get("/results/{name}", self._results)
         # Types are given, since Windows guesses them from its registry, often wrongly for scripts.
         for path in STATIC.glob("*.js"):
             app.router.add_get(f"/static/{path.name}", self._file(path, "text/javascript"))
@@ -95,7 +97,14 @@ class _Server:
         if self._feed.is_final:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._send_last_updates(), FAREWELL_S)
+        with suppress(TimeoutError):  # aiohttp prints a traceback for a handler that ends just as it gives up
+            await asyncio.wait_for(self._hang_up(), FAREWELL_S)
         await runner.cleanup()
+
+    async def _hang_up(self) -> None:
+        await asyncio.gather(*(tab.socket.close() for tab in self._tabs))
+        while self._tabs:
+            await asyncio.sleep(GATHER_S)
 
     async def _send_last_updates(self) -> None:
         """Even a hidden page, which asks for nothing, gets the last update. It then hangs up."""
@@ -127,12 +136,23 @@ class _Server:
 
         return handler
 
+    async def _results(self, request: web.Request) -> web.StreamResponse:
+        try:
+            path = await asyncio.to_thread(self._feed.file, request.match_info["name"])
+        except InputError as error:
+            raise web.HTTPInternalServerError(text=str(error)) from None
+        if not path:
+            raise web.HTTPNotFound(text="There are no such results.")
+        return web.FileResponse(
+            path, headers={**HEADERS, "Content-Type": "text/csv", "Cache-Control": "no-store"}
+        )
+
     async def _socket(self, upgrade: web.Request) -> web.StreamResponse:
         """The page says "next" when it has drawn the last update, so a slow or hidden one builds no queue."""
         socket = web.WebSocketResponse(max_msg_size=MAX_REQUEST_BYTES, compress=False, timeout=POLL_S)
         await socket.prepare(upgrade)
-        self._tabs.add(tab := _Tab(self._feed.open_page()))
-        sender = asyncio.create_task(self._send_update(socket, tab))
+        self._tabs.add(tab := _Tab(self._feed.open_page(), socket))
+        sender = asyncio.create_task(self._send_update(tab))
         try:
             async for message in socket:
                 if message.data == "next":
@@ -144,13 +164,13 @@ class _Server:
                             await socket.send_json({"request": request, "reply": reply})
                         tab.changed.set()
         finally:
-            self._tabs.discard(tab)
             sender.cancel()
             await asyncio.to_thread(tab.page.close)
+            self._tabs.discard(tab)
         return socket
 
     @staticmethod
-    async def _send_update(socket: web.WebSocketResponse, tab: _Tab) -> None:
+    async def _send_update(tab: _Tab) -> None:
         with suppress(ConnectionError):
             while await tab.asked.wait():
                 tab.changed.clear()
@@ -162,5 +182,5 @@ class _Server:
                     continue
                 tab.asked.clear()
                 for jpeg in update.jpegs:
-                    await socket.send_bytes(jpeg)
-                await socket.send_frame(orjson.dumps(update.body, default=repr), WSMsgType.TEXT)
+                    await tab.socket.send_bytes(jpeg)
+                await tab.socket.send_frame(orjson.dumps(update.body, default=repr), WSMsgType.TEXT)

@@ -1,78 +1,108 @@
-"""A recording's timeline, read on a thread of its own, in memory that does not grow with its length."""
+"""A recording's events and flags as one list of changes, which is read on a thread of its own."""
 
 import math
 import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from itertools import islice
 
-from mien.pipeline.dashboard.updates import MAX_MARKERS
-from mien.pipeline.messages.legend import FLAG_STYLES
+from mien.pipeline.dashboard.updates import People
 from mien.pipeline.messages.packet import CutShort, Packet
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.recording.reader import Recording
 from mien.stages.errors import InputError
 
-BINS = 2048  # when they are full, each two become one
-FIRST_BIN_S = 1 / 1024
+MAX_ENTRIES = 200_000  # a day of one face
 PERIOD_S = 0.5  # between updates of `summary`
-# A bin shows the gravest flag in it, so that a brief one is not lost in an hour. 0 is a bin with no frame.
-GRAVITY = sorted(FLAG_STYLES, key=lambda flag: FLAG_STYLES[flag].height)
-RANKS = {flag: rank for rank, flag in enumerate(GRAVITY, 1)}
+HOLE, LEAST_HOLE_S = 8, 0.25  # a step so many times the one before, and so long, has no flag
+UNSHOWN_FIELDS = ("v", "camera", "track", "unix_time")
 
 
 class RecordingTimeline:
-    """`read` waits whenever `is_idle` is clear, so that it does not slow a seek."""
+    """`read` waits whenever `is_idle` is clear, so that it does not slow a seek.
+
+    Each `flag_changed` is made from the states, so that one stands at every start and end of a flag: its
+    `previous` or its `flag` is then nil.
+    """
 
     def __init__(self, recording: Recording, is_idle: threading.Event, on_update: Callable[[], None]) -> None:
         self.recording, self._is_idle, self._on_update = recording, is_idle, on_update
-        self.summary: Map = {}  # replaced whole, so any thread may read it
+        self.entries: list[Map] = []  # only added to, so any thread may read it
+        self.summary: Map = {}  # replaced whole, likewise
         self.source: Map = {}
         self.problem: str | None = None
         self.begin: float | None = None
         self.reached = -1.0
-        self._bin_s = FIRST_BIN_S
-        self._lanes: dict[tuple[int, str], bytearray] = {}
-        self._events = bytearray(BINS)
-        self._markers: list[Map] = []
-        self._unlisted = 0
+        self._from_last_frame = 0  # packets that have been taken
+        self._step_s = math.inf
+        self._flags: dict[tuple[int, str], str] = {}
+        self._people = People()
+        self._is_after_damage = False
+        self._full_at: float | None = None
         self._due = 0.0
 
     def read(self, is_whole: bool = True, is_stopped: Callable[[], bool] = lambda: False) -> None:
         """All that has not been read yet. Unless it `is_whole`, the file is still being written."""
-        start = max(math.nextafter(self.reached, math.inf), 0)
+        start = max(self.reached, 0)
+        on_damage = self._note_damage if is_whole else None
         try:
-            with closing(self.recording.packets(start, pictures=False)) as packets:
-                for packet in packets:
+            with closing(self.recording.packets(start, pictures=False, on_damage=on_damage)) as packets:
+                for packet in islice(packets, self._from_last_frame, None):
                     if self._is_idle.wait() and is_stopped():
                         return
                     self._take(packet)
                     if time.monotonic() > self._due:
                         self._publish(is_done=False)
         except (CutShort, InputError) as error:
-            self.problem = str(error) if is_whole else None
+            self.problem = (self.problem or str(error)) if is_whole else None
         self._publish(is_done=is_whole)
 
+    def _note_damage(self, reason: str) -> None:
+        self.problem, self._is_after_damage = self.problem or reason, True
+
     def _take(self, packet: Packet) -> None:
+        self._from_last_frame = 1 if packet.frame else self._from_last_frame + 1
         if frame := packet.frame:
-            self.begin = frame.t if self.begin is None else self.begin
-            self.reached = frame.t
-        if self.begin is None:
-            return
-        while (place := int((self.reached - self.begin) / self._bin_s)) >= BINS:
-            self._bin_s *= 2
-            for lane in (*self._lanes.values(), self._events):
-                lane[:] = bytes(map(max, lane[::2], lane[1::2])).ljust(BINS, b"\0")
-        for state in packet.states:
-            for signal, estimate in state["dynamics"].items():
-                key = state["slot"], signal
-                lane = self._lanes.get(key) or self._lanes.setdefault(key, bytearray(BINS))
-                lane[place] = max(lane[place], RANKS[estimate["flag"]])
+            self._step_to(frame.t)
+            states = packet.states
+            self._change_flags(
+                {(s["slot"], name): each["flag"] for s in states for name, each in s["dynamics"].items()}
+            )
+            for state in states:
+                self._add(*self._people.changes(state))
         for message in packet.messages:
             if message.kind == "status":
                 self._take_status(message.body)
-            elif message.kind == "event":
-                self._take_event(message.body, place)
+            elif message.kind == "event" and (event := message.body)["kind"] != "flag_changed":
+                entry = {key: value for key, value in event.items() if key not in UNSHOWN_FIELDS}
+                # A marker's own `t` may lie between frames.
+                self._add(entry | {"frame_t": self.reached} if event["kind"] == "marker" else entry)
+
+    def _step_to(self, t: float) -> None:
+        if self.begin is None:
+            self.begin = t
+        else:
+            step_s = t - self.reached
+            if step_s > HOLE * self._step_s and (self._is_after_damage or step_s > LEAST_HOLE_S):
+                self._change_flags({})
+            if self._is_after_damage:
+                self._add({"kind": "damage", "t": t, "begin_t": self.reached, "end_t": t})
+            self._step_s = step_s
+        self.reached, self._is_after_damage = t, False
+
+    def _change_flags(self, flags: dict[tuple[int, str], str]) -> None:
+        before, self._flags = self._flags, flags
+        for slot, signal in before | flags if flags != before else ():
+            if (flag := flags.get((slot, signal))) != (previous := before.get((slot, signal))):
+                change = {"slot": slot, "signal": signal, "flag": flag, "previous": previous}
+                self._add({"kind": "flag_changed", "t": self.reached, **change})
+
+    def _add(self, *entries: Map) -> None:
+        if len(self.entries) < MAX_ENTRIES:
+            self.entries += entries
+        elif self._full_at is None:
+            self._full_at = self.reached
 
     def _take_status(self, status: Map) -> None:
         self.source = status["source"]
@@ -81,30 +111,9 @@ class RecordingTimeline:
         elif self.source["state"] == "cut_short":
             self.problem = "The file that the run read was cut short or damaged."
 
-    def _take_event(self, event: Map, place: int) -> None:
-        if event["kind"] != "marker":
-            self._events[place] |= event["kind"] != "flag_changed"
-        elif len(self._markers) < MAX_MARKERS:
-            self._markers.append(event | {"frame_t": self.reached})  # its own `t` may lie between frames
-        else:
-            self._unlisted += 1
-
     def _publish(self, is_done: bool) -> None:
         self._due = time.monotonic() + PERIOD_S
-        self.summary = {
-            "begin": self.begin,
-            "reached": self.reached,
-            "is_done": is_done,
-            "bin_s": self._bin_s,
-            "flags": GRAVITY,
-            "lanes": [
-                {"slot": slot, "signal": signal, "ranks": list(lane)}
-                for (slot, signal), lane in self._lanes.items()
-            ],
-            "events": list(self._events),
-            "markers": list(self._markers),
-            "unlisted": self._unlisted,
-        }
+        self.summary = {"reached": self.reached, "full_at": self._full_at, "is_done": is_done}
         self._on_update()
 
 

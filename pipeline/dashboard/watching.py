@@ -7,12 +7,15 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from itertools import takewhile
+from pathlib import Path
 
+from mien.pipeline.dashboard.previews import Previews
 from mien.pipeline.dashboard.updates import (
-    MAX_EVENTS,
-    MAX_MARKERS,
     MAX_SAMPLES,
+    NICENESS,
+    People,
     Update,
+    readings_of,
     sample_of,
     span_of,
     systems_of,
@@ -20,15 +23,13 @@ from mien.pipeline.dashboard.updates import (
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.net.client import Requester, subscribe
 from mien.pipeline.net.keys import Key
-from mien.pipeline.net.sockets import POLL_S, join_endpoint
+from mien.pipeline.net.sockets import join_endpoint
 from mien.pipeline.outputs.page import PAGE_PREFIX
 
-NICENESS = 10
 BACKLOG = 30_000  # messages, so that a file that is tracked faster than this process reads loses no event
 SILENCE_S = 3.0  # a status comes every second
-PICTURE_TIMEOUT_S = 1.0
-KEY_TIMEOUT_S = 2.0  # CURVE refuses a wrong key by silence
-COMMAND_TIMEOUT_S = 3.0
+COMMAND_TIMEOUT_S = 15.0  # boxes from a long drag take a while to catch up
+MAX_EVENTS = {"marker": 5000, "flag_changed": 1000, "other": 2000}  # so that no kind crowds another out
 CATCH_UP_S = 1.5  # at a run's end, for its last messages, and again for its last picture
 
 Numbered = deque[tuple[int, Map]]
@@ -39,7 +40,7 @@ class RunMonitor:
 
     def __init__(self, endpoint: str, keyed_host: str, key: Key | None, is_own: bool = False) -> None:
         if hasattr(os, "nice"):
-            os.nice(NICENESS)  # on a busy host the pipeline and its subscribers go first
+            os.nice(NICENESS)
         self.on_update: Callable[[], None] = lambda: None
         self.is_final = False
         self.is_opened = threading.Event()
@@ -48,27 +49,28 @@ class RunMonitor:
         self._changed = threading.Condition()
         self._serial = 0
         self._samples: Numbered = deque(maxlen=MAX_SAMPLES)
-        self._events: Numbered = deque(maxlen=MAX_EVENTS)
-        self._markers: Numbered = deque(maxlen=MAX_MARKERS)
+        self._events: dict[str, Numbered] = {kind: deque(maxlen=most) for kind, most in MAX_EVENTS.items()}
         self._states: dict[int, Map] = {}
         self._systems: dict[int, Map] = {}
+        self._people = People()
         self._status: Map = {}
         self._span_s = span_of({})
         self._run_id: str | None = None
         self._run = 0  # counts runs, since all replays of one recording share an id
         self._heard: float | None = None
-        self._picture: Map | None = None
-        self._key_fits: bool | None = None
-        self._has_pictures = True
-        self._wants_picture = threading.Event()
+        self._file: str | None = None  # the recording that is being made, or the last
+        self._previews: Previews | None = None
         threading.Thread(target=self._listen, daemon=True).start()
-        if key:
-            threading.Thread(target=self._fetch_pictures, daemon=True).start()
 
     def open_page(self) -> "_MonitorPage":
         self.pages.add(page := _MonitorPage(self))
         self.is_opened.set()
+        if previews := self._previews:
+            previews.want_warnings()
         return page
+
+    def file(self, name: str) -> Path | None:
+        return None
 
     def finish(self, last: Sequence[tuple[str, Map]]) -> None:
         """`last` are the run's last states and status, which the socket may drop. A killed run gives none."""
@@ -79,17 +81,23 @@ class RunMonitor:
                     for kind, message in last:
                         if kind != "state" or message["frame"] != newest:
                             self._take(kind, message)
+                if self._previews:
+                    self._previews.want_warnings()
                 self._changed.wait_for(self._has_last_picture, CATCH_UP_S)
             self.is_final = True
 
     def update(self, page: "_MonitorPage") -> Update | None:
-        self._wants_picture.set()
         with self._changed:
-            picture = self._picture if self._picture and self._picture["id"] != page.picture else None
+            picture = previews.picture if (previews := self._previews) else None
+            picture = picture if picture and picture["id"] != page.picture else None
+            if previews:
+                previews.want_picture()
             status: Map = {
                 "connection": self._connection(),
                 "access": self._access(),
                 "final": self.is_final,
+                "file": self._file,
+                "warnings": previews.warnings if previews else [],
             }
             if not picture and (page.serial, page.status) == (self._serial, status):
                 return None
@@ -97,12 +105,10 @@ class RunMonitor:
                 "endpoint": self._endpoint,
                 "run": self._run,
                 "status": self._status,
-                "span_s": self._span_s,
-                "samples": _after(self._samples, page.serial),
-                "events": _after(self._events, page.serial),
-                "markers": _after(self._markers, page.serial),
-                "states": list(self._states.values()),
+                "samples": _after(page.serial, self._samples),
+                "events": _after(page.serial, *self._events.values()),
                 "systems": list(self._systems.values()),
+                **readings_of(list(self._states.values()), self._status.get("signals", {})),
             }
             page.serial, page.status = self._serial, status
             page.picture = picture["id"] if picture else page.picture
@@ -114,9 +120,11 @@ class RunMonitor:
             return {"ok": False, "error": "this stream takes no commands from here"}
         with closing(Requester(join_endpoint(self._keyed_host, port), self._key)) as requester:
             try:
-                return requester.ask(request, COMMAND_TIMEOUT_S)
+                reply = requester.ask(request, COMMAND_TIMEOUT_S)
             except (TimeoutError, ValueError) as error:
                 return {"ok": False, "error": str(error)}
+        self._file = reply.get("file", self._file)
+        return reply
 
     def _connection(self) -> str:
         if self._status.get("ended"):
@@ -129,7 +137,8 @@ class RunMonitor:
 
     def _access(self) -> str:
         """To the picture and the controls."""
-        if self._key_fits and not self._has_pictures:
+        key_fits = self._previews and self._previews.key_fits
+        if self._previews and not self._previews.has_pictures:
             return "no pictures"
         if self._is_own:
             return "open"
@@ -139,14 +148,20 @@ class RunMonitor:
             return "unshared"
         if not self._key:
             return "no key"
-        return {None: "checking", True: "open", False: "wrong key"}[self._key_fits]
+        if key_fits is False and self._connection() == "running":
+            return "wrong key"
+        return "open" if key_fits else "checking"
 
     def _newest_frame(self) -> int | None:
         return self._states.get(0, {}).get("frame")
 
     def _has_last_picture(self) -> bool:
-        self._wants_picture.set()
-        return not self._picture or self._picture["frame"] == self._newest_frame()
+        return not self._previews or self._previews.has_reached(self._newest_frame())
+
+    def _note_change(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
+        self.on_update()
 
     def _listen(self) -> None:
         while True:
@@ -169,52 +184,41 @@ class RunMonitor:
                 last = self._newest_frame()
                 self._states = {each: old for each, old in self._states.items() if old["frame"] == last}
             self._states[sample["slot"]] = message
+            self._events["other"] += ((self._serial, each) for each in self._people.changes(message))
             self._samples.append((self._serial, sample))
             while self._samples[0][1]["t"] < sample["t"] - self._span_s:
                 self._samples.popleft()
         elif kind == "lds":
             self._systems[message["slot"]] = systems_of(message)
         elif kind == "event":
-            (self._markers if message["kind"] == "marker" else self._events).append((self._serial, message))
+            self._events.get(message["kind"], self._events["other"]).append((self._serial, message))
         elif kind == "status":
             has_moved = bool(self._status) and message.get("preview_port") != self._status.get("preview_port")
             self._note_run(message["run"], has_moved)
             self._status, self._span_s = message, span_of(message.get("signals", {}))
+            self._take_status(message)
+
+    def _take_status(self, status: Map) -> None:
+        # A replay's status tells of the run that it was made from. Only a command's reply has the whole path.
+        name = None if status.get("replay") else status.get("recording")
+        if name and not (self._file or "").endswith(name):
+            self._file = name
+        if not self._previews and self._key and isinstance(port := status.get("preview_port"), int):
+            self._previews = Previews(join_endpoint(self._keyed_host, port), self._key, self._note_change)
+        if self._previews and self.pages:
+            self._previews.want_warnings()
+            if status.get("ended"):  # a hidden page asks for none, and the socket will soon close
+                self._previews.want_picture()
 
     def _note_run(self, run_id: str, has_restarted: bool) -> None:
         if run_id != self._run_id or has_restarted:
             self._run_id, self._run = run_id, self._run + 1
-            self._picture, self._status, self._key_fits = None, {}, None
-            for kept in (self._samples, self._events, self._markers, self._states, self._systems):
+            if self._previews:
+                self._previews.close()
+            self._previews, self._status, self._file, self._people = None, {}, None, People()
+            self._states, self._systems = {}, {}
+            for kept in (self._samples, *self._events.values()):
                 kept.clear()
-
-    def _fetch_pictures(self) -> None:
-        while True:
-            run, port = self._run, self._status.get("preview_port")
-            if not isinstance(port, int):
-                time.sleep(POLL_S)
-                continue
-            with closing(Requester(join_endpoint(self._keyed_host, port), self._key)) as requester:
-                while self._wants_picture.wait() and self._run == run:
-                    self._fetch(requester, run)
-                    self.on_update()
-
-    def _fetch(self, requester: Requester, run: int) -> None:
-        """One picture for each time that a page asks, so the run encodes none that nobody sees."""
-        try:
-            if not self._picture:
-                self._has_pictures = requester.ask({"ping": True}, KEY_TIMEOUT_S).get("pictures", True)
-                self._key_fits = True
-                self.on_update()
-            picture = requester.ask({"after": self._picture and self._picture["id"]}, PICTURE_TIMEOUT_S)
-        except (TimeoutError, ValueError):
-            if self._run == run and self._connection() == "running":
-                self._key_fits = bool(self._key_fits)
-            return
-        with self._changed:
-            self._wants_picture.clear()
-            self._picture = picture if self._run == run else None
-            self._changed.notify_all()
 
 
 class _MonitorPage:
@@ -236,5 +240,6 @@ class _MonitorPage:
         self._monitor.pages.discard(self)
 
 
-def _after(entries: Numbered, serial: int) -> list[Map]:
-    return [entry for _, entry in takewhile(lambda each: each[0] > serial, reversed(entries))][::-1]
+def _after(serial: int, *logs: Numbered) -> list[Map]:
+    newer = (each for log in logs for each in takewhile(lambda each: each[0] > serial, reversed(log)))
+    return [entry for _, entry in sorted(newer, key=lambda each: each[0])]

@@ -20,7 +20,7 @@ READ_AHEAD = 16  # packets at a time, while this code is in the processor's cach
 class Timeline:
     """Every packet that it gives has a `pts`, which its picture inherits."""
 
-    def __init__(self, file: Demuxer) -> None:
+    def __init__(self, file: Demuxer, packets: Iterator[av.Packet]) -> None:
         self._file, self._context = file, file.video.codec_context
         self._packets: deque[tuple[int, av.Packet]] = deque()  # read, with their serials, and not yet given
         self._slots: deque[Slot] = deque()  # known, and not yet filled
@@ -30,7 +30,7 @@ class Timeline:
         tick = file.video.time_base
         period = float(1 / tick) / file.rate if file.has_clock and file.rate and tick else 1
         self._coming: Iterator[Slot] = slots(
-            self._stamps(), period, self._context.has_b_frames, self._near_loss
+            self._stamps(packets), period, self._context.has_b_frames, self._near_loss
         )
 
     @property
@@ -89,6 +89,12 @@ class Timeline:
         self._slots.extendleft(reversed(passed))
         return landing
 
+    def rest(self) -> Iterator[Slot]:
+        """Every slot that is not yet filled. Their packets are passed over."""
+        while self.peek():
+            self._packets.clear()
+            yield self._slots.popleft()
+
     def _was_given(self, slot: Slot) -> bool:
         return not self._packets or slot.stamp.serial < self._packets[0][0]
 
@@ -97,9 +103,9 @@ class Timeline:
         self._slots.extend(islice(self._coming, READ_AHEAD))
         return len(self._slots) > known
 
-    def _stamps(self) -> Iterator[Stamp]:
+    def _stamps(self, packets: Iterator[av.Packet]) -> Iterator[Stamp]:
         last = 0
-        for serial, packet in enumerate(self._file.packets()):
+        for serial, packet in enumerate(packets):
             if not self._file.has_clock:
                 packet.pts = serial
             elif packet.pts is None or self._file.format in DECODING_TIMES_ONLY:

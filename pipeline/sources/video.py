@@ -26,11 +26,11 @@ SLOWED = "%s says that it was shot at %.4g frames a second, so `t` follows that;
 
 
 def open_video(path: Path, reading: Reading = WHOLE) -> FiniteSource:
-    return VideoSource(str(path), partial(_open_file, path), reading)
+    return VideoSource(str(path), partial(open_file, path), reading)
 
 
 @contextmanager
-def _open_file(path: Path) -> Iterator[Demuxer]:
+def open_file(path: Path) -> Iterator[Demuxer]:
     try:
         # An absolute path, since FFmpeg takes a relative name with a colon for a protocol.
         with av.open(str(path.absolute()), options=FILE_OPTIONS, metadata_errors="ignore") as container:
@@ -50,19 +50,19 @@ class VideoSource(FiniteSource):
         super().__init__(name, self._read(opener, reading), reading=reading)
 
     def _read(self, opener: Callable[[], AbstractContextManager[Demuxer]], reading: Reading) -> Frames:
-        with opener() as file, closing(Timeline(file)) as timeline:
+        with opener() as file, closing(Timeline(file, file.packets())) as timeline:
             self.total = reading.count(file.total, reading.fps or (file.rate and file.rate * file.slowed))
-            yield from _Playing(file, timeline, reading, self.note_damage).frames()
+            yield from Playing(file, timeline, reading, self.note_damage).frames()
 
 
-class _Playing:
+class Playing:
     """One pass through a file, which matches each decoded picture to its slot in the timeline."""
 
     def __init__(
         self, file: Demuxer, timeline: Timeline, reading: Reading, note_damage: Callable[[str], None]
     ) -> None:
         self._file, self._reading, self._note_damage = file, reading, note_damage
-        self._timeline, self._decoder = timeline, Decoder.of(file.video, prompt=False)
+        self._timeline, self.decoder = timeline, Decoder.of(file.video, prompt=False)
         self._rate = reading.fps or (None if file.has_clock else file.rate)
         if not (file.has_clock or self._rate) and self._timeline.peek(1):
             raise InputError(
@@ -97,6 +97,26 @@ class _Playing:
         yield from waiting
         self._check_end()
 
+    def places(self) -> Iterator[tuple[int, int, float]]:
+        """In place of `frames`: each one's packet, number and time, with no more decoding than these need."""
+        for serial, slot in self._slots_in_order():
+            self._last = self._number_of(slot)
+            yield serial, self._last, self._time_of(slot)
+        self._check_end()
+
+    def _slots_in_order(self) -> Iterator[tuple[int, Slot]]:
+        for picture in self._pictures():
+            if slot := self._place(picture)[0]:
+                yield picture.dts or 0, slot
+            if self._may_skip:
+                yield from ((each.stamp.serial, each) for each in self._timeline.rest())
+                return
+
+    @property
+    def _may_skip(self) -> bool:
+        """Only the first picture says where time begins, and whether packets count frames."""
+        return self._is_one_each and self._timeline.knows_order
+
     def _decoded(self) -> Iterator[tuple[Frame, bool]]:
         """Each frame of the part, and whether it is a B-frame."""
         reading = self._reading
@@ -117,7 +137,7 @@ class _Playing:
             self._last = number
             if not reading.is_early(t):
                 is_last = not self._timeline.peek(picture.interlaced_frame)
-                image, coded = self._decoder.show(picture, is_last=is_last)
+                image, coded = self.decoder.show(picture, is_last=is_last)
                 frame = Frame(number, t, image, coded=coded, is_damaged=self._is_smeared)
                 yield frame, picture.pict_type == PictureType.B
 
@@ -129,18 +149,17 @@ class _Playing:
                 f"{self._file.name} was cut short: it ends after {self._last + 1} frames, {self._file.cut}"
             )
         if self._origin and (
-            self._decoder.errors > self._errors or (self._is_one_each and self._timeline.peek())
+            self.decoder.errors > self._errors or (self._is_one_each and self._timeline.peek())
         ):
             self._damaged()
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
-        timeline, decoder = self._timeline, self._decoder
-        may_skip = bool(self._reading.start)
+        timeline, decoder = self._timeline, self.decoder
+        is_early = bool(self._reading.start)
         while (packet := timeline.next_packet()) is not None:
             yield from decoder.decode(packet)
-            # Only the first picture says where time begins, and whether packets count frames.
-            if may_skip and self._is_one_each and timeline.knows_order:
-                may_skip = False
+            if is_early and self._may_skip:
+                is_early = False
                 self._landing = timeline.skip(lambda slot: self._reading.is_early(self._time_of(slot)))
                 if self._landing:
                     decoder.restart()
@@ -152,9 +171,9 @@ class _Playing:
             return None, False  # it refers to frames that were skipped
         self._landing = None
         empty, slot = self._timeline.fill(picture)
-        has_erred, self._errors = self._decoder.errors > self._errors, self._decoder.errors
+        has_erred, self._errors = self.decoder.errors > self._errors, self.decoder.errors
         if self._origin is None:
-            context = self._decoder.context
+            context = self.decoder.context
             is_plain = context.name in ONE_PICTURE_EACH and not picture.interlaced_frame
             self._is_one_each = is_plain or context.codec.intra_only
             # A capture may begin between key frames. Packets before the first one are no lost frames.

@@ -6,7 +6,7 @@ import numpy as np
 import psutil
 from playwright.sync_api import sync_playwright
 from support.browsers import CHROMIUM, address_of
-from support.processes import BROWSER_FLAGS, MIEN, Process
+from support.processes import BROWSER_FLAGS, MIEN, Process, until
 from tables import Table
 
 from mien.pipeline import track
@@ -51,13 +51,14 @@ def measure(path: Path) -> tuple[str, ...]:
             page.goto(address_of(view))
             is_ready = "() => video.dataset.frame && !notice.textContent.includes('Reading')"
             page.wait_for_function(is_ready, timeout=0, polling=500)
-            page.evaluate(TIME_A_SEEK, 0.5)
             server = psutil.Process(view.pid)
+            until(lambda: server.cpu_percent(1) < 5, 600)  # a video has been indexed
+            page.evaluate(TIME_A_SEEK, 0.5)
             began_s, before = sum(server.cpu_times()[:2]), server.memory_info().rss
             shares = np.random.default_rng(0).permutation(np.linspace(0.1, 0.99, SEEKS))
             ms = [page.evaluate(TIME_A_SEEK, share) for share in shares]
             spent_ms = 1000 * (sum(server.cpu_times()[:2]) - began_s) / SEEKS
             memory = f"{before / 1e6:.0f}, {server.memory_info().rss / 1e6:.0f}"
         finally:
-            view.kill()
+            view.terminate()
     return f"{np.median(ms):.0f}", f"{max(ms):.0f}", f"{spent_ms:.0f}", memory

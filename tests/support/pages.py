@@ -1,5 +1,12 @@
 """Reading and handling the dashboard through Playwright."""
 
+from playwright.sync_api import expect
+
+
+def expect_frame(page, number):
+    expect(page.locator("#numbers dd").last).to_have_text(str(number))
+    expect(page.locator("#video")).to_have_attribute("data-frame", str(number))
+
 
 def drawn(page, selector, what):
     """The arguments of each such call since the canvas was last cleared, and the fill's colour."""
@@ -26,10 +33,10 @@ def on_screen(page, x, y, size=(320, 240)):
     )
 
 
-def drag(page, x, y, w, h, button="left", before_release=lambda: None):
-    page.mouse.move(*on_screen(page, x, y))
+def drag(page, x, y, w, h, button="left", before_release=lambda: None, size=(320, 240)):
+    page.mouse.move(*on_screen(page, x, y, size))
     page.mouse.down(button=button)
-    page.mouse.move(*on_screen(page, x + w, y + h))
+    page.mouse.move(*on_screen(page, x + w, y + h, size))
     before_release()
     page.mouse.up(button=button)
 

@@ -18,13 +18,15 @@ export function colour(name) {
 
 export const channelColour = (index) => colour(`channel${index % CHANNELS}`);
 
+export const remInPixels = () => parseFloat(style.fontSize);
+
 // The context draws in CSS pixels.
 export function begin(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
   if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
   const context = canvas.getContext("2d");
-  const rem = parseFloat(style.fontSize);
+  const rem = remInPixels();
   context.reset();
   context.scale(devicePixelRatio, devicePixelRatio);
   context.font = `${0.75 * rem}px system-ui, sans-serif`;
@@ -55,3 +57,6 @@ export function roundStep(size) {
   const decade = 10 ** Math.floor(Math.log10(size));
   return [1, 2, 5, 10].find((step) => step * decade >= size * (1 - 1e-9)) * decade;
 }
+
+// The decimals that multiples of a round step need.
+export const digitsOf = (step) => Math.min(Math.max(Math.ceil(-Math.log10(step) - 1e-9), 0), 20);

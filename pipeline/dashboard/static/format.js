@@ -5,6 +5,8 @@ import { EVENT_DETAILS } from "./legend.js";
 // Each unit's decimals and suffix.
 const UNITS = { px: [1, " px"], mm: [null, " mm"], deg: [1, "°"], d: [2, " sd"], ratio: [2, ""] };
 
+const WORD_BREAK = /(?<=\w[_./\\])(?=[a-z])|(?<=[a-z])(?=[A-Z])/;
+
 export const byId = (id) => document.getElementById(id);
 
 export function number(value, digits, unit = "") {
@@ -22,14 +24,36 @@ export function quantity(value, unit) {
   return String(Number(value.toPrecision(4))).replace("-", "−") + suffix(unit);
 }
 
+// The decimals that show so many significant figures.
+const decimals = (value, count) => (value ? Math.min(Math.max(count - 1 - Math.floor(Math.log10(Math.abs(value))), 0), 20) : 0);
+
+export const figures = (value, count, unit = "") => number(value, decimals(value, count), unit);
+
+// Down to its standard error's first figure, or to its second where the value is as small.
+export function measured(value, error, unit = "") {
+  if (value == null || !(error > 0)) return figures(value, 3, unit);
+  const digits = Math.max(decimals(error, 1), Math.min(decimals(value, 2), decimals(error, 2)));
+  return `${number(value, digits)} ± ${number(error, digits)}${unit}`;
+}
+
+export function dampingOf({ damping_ratio, decay_per_s, decay_se, frequency_hz }) {
+  if (!frequency_hz) return figures(damping_ratio, 3);
+  return measured(damping_ratio, decay_se / Math.hypot(decay_per_s, 2 * Math.PI * frequency_hz));
+}
+
 export function clock(t, digits = 2) {
   const whole = Number(t.toFixed(digits));
   if (whole < 60) return number(whole, digits, " s");
   return `${Math.floor(whole / 60)}:${(whole % 60).toFixed(digits).padStart(digits ? digits + 3 : 2, "0")}`;
 }
 
+export const period = (begin, end, digits = 2) => `${clock(begin, digits).replace(" s", "")}–${clock(end, digits)}`;
+
+// A long name or path may wrap between its words.
 export function setText(node, text) {
-  if (node.textContent !== text) node.textContent = text;
+  if (node.textContent === text) return;
+  const [first, ...rest] = String(text).split(WORD_BREAK);
+  node.replaceChildren(first, ...rest.flatMap((word) => [element("wbr"), word]));
 }
 
 export function element(tag, ...children) {
@@ -48,15 +72,21 @@ export function fill(parent, rows, [tag, ...cellTags]) {
   });
 }
 
+// Users name kinds of their own, so a kind is any text.
+export const kindName = (kind) => String(kind).replaceAll("_", " ");
+
 export function describeEvent(event, severalSlots) {
   const lasted = event.end_t == null ? "" : `, ${number(event.end_t - event.begin_t, 2, " s")}`;
   const field = /\{(\w+):\.(\d)f\}/g;
-  const details = (EVENT_DETAILS[event.kind] ?? "").replace(field, (_, name, digits) => number(event[name], digits));
-  const words = {
-    flag_changed: `${event.signal}: ${event.flag}`,
-    marker: event.name,
-    source_resized: `size is now ${event.width} × ${event.height}`,
-  };
+  const template = Object.hasOwn(EVENT_DETAILS, event.kind) ? EVENT_DETAILS[event.kind] : "";
+  const details = template.replace(field, (_, name, digits) => number(event[name], digits));
+  const words = new Map([
+    ["flag_changed", `${event.signal}: ${event.flag}`],
+    ["marker", event.name],
+    ["person_changed", `now person ${event.person}, was ${event.previous}`],
+    ["source_resized", `size is now ${event.width} × ${event.height}`],
+  ]);
   const slot = severalSlots && event.slot != null ? `slot ${event.slot}, ` : "";
-  return slot + (words[event.kind] ?? `${String(event.kind).replaceAll("_", " ")} ${details}`.trim() + lasted);
+  if (event.isOpen) return `${slot}${kindName(event.kind)}, no end yet`;
+  return slot + (words.get(event.kind) ?? `${kindName(event.kind)} ${details}`.trim() + lasted);
 }

@@ -3,12 +3,14 @@
 import { theme } from "./canvas.js";
 import { Controls } from "./controls.js";
 import { byId } from "./format.js";
+import { Lists } from "./lists.js";
 import { Model } from "./model.js";
 import * as panels from "./panels.js";
 import { Picking } from "./picking.js";
 import { Picture } from "./picture.js";
 import { Player } from "./player.js";
 import { Pointer } from "./pointer.js";
+import { Results } from "./results.js";
 import { Signals } from "./signals.js";
 import { statusOf } from "./status.js";
 
@@ -25,12 +27,15 @@ const send = (command) => socket.readyState === WebSocket.OPEN && socket.send(JS
 const model = new Model();
 const controls = new Controls(send, render);
 const player = new Player(model, send, render);
-const picking = new Picking(send, render);
+const handlers = { onSeek: (t) => player.seek(t, true), onChange: render };
+const picking = new Picking(model, send, handlers);
+const lists = new Lists(model, handlers);
+const results = new Results(handlers);
 const picture = new Picture();
 const signals = new Signals();
 const pointer = new Pointer(picture, {
   onChange: render,
-  onBox: (box) => (model.update.review ? picking.addBox(box) : send({ command: "follow", boxes: [box] })),
+  onBox: (box, frame) => (model.update.review ? picking.addBox(box) : controls.follow(box, frame)),
   onPoint: (point) => model.update.review && picking.addPoint(point),
 });
 
@@ -42,7 +47,7 @@ function choose(slot) {
 // With `mayWait`, the numbers and plots of a moving source are redrawn only when their period has passed.
 function render({ mayWait = false } = {}) {
   player.show();
-  const told = statusOf(model, player.isPlaying);
+  const told = statusOf(model, { isPlaying: player.isPlaying, isPickEdited: picking.isEdited });
   const isDue = (part, period) => {
     const due = !(mayWait && told.moving) || performance.now() - drawnAt[part] >= period;
     if (due) drawnAt[part] = performance.now();
@@ -51,22 +56,26 @@ function render({ mayWait = false } = {}) {
   clearTimeout(catchUp);
   panels.showStatus(told);
   controls.show(model, told);
-  picking.show(model, told);
+  picking.show(told);
   pointer.enabled = told.steer || told.pick;
   if (!model.update) return;
+  panels.showActive(model, told);
+  results.show(model);
   if (isDue("numbers", NUMBERS_PERIOD_MS)) {
     panels.showNumbers(model, told);
     panels.showSlots(model, choose);
-    panels.showFace(model.state);
-    panels.showLogs(model, (t) => player.seek(t, true));
-    signals.describe(model);
+    panels.showFace(model);
+    lists.show();
+    signals.describe(model, told);
   } else catchUp = setTimeout(render, NUMBERS_PERIOD_MS);
   if (isDue("plots", PLOTS_PERIOD_MS)) signals.plot(model);
-  picture.draw(model, { ...picking.choice, boxes: [...picking.choice.boxes, pointer.box].filter(Boolean) });
+  // A shape would hide what plays, and what the user is picking.
+  const shape = player.isPlaying || picking.isEdited || pointer.isBusy ? null : results.shape;
+  picture.draw(model, { pick: picking.drawn, pointer, shape });
 }
 
 async function take(update, blobs, from) {
-  if (update.reply) return model.update.review ? picking.takeReply(update.reply) : controls.takeReply(update.request, update.reply);
+  if (update.reply) return (model.update.review ? picking : controls).takeReply(update.request, update.reply);
   try {
     await model.take(update, blobs);
     render({ mayWait: true });
@@ -85,6 +94,7 @@ function connect() {
   socket.binaryType = "arraybuffer";
   socket.onopen = () => {
     model.expectAll();
+    player.resume();
     socket.send("next");
   };
   socket.onmessage = ({ data, target }) => {
@@ -103,5 +113,5 @@ function connect() {
 
 theme.addEventListener("change", () => render());
 const resizing = new ResizeObserver(() => requestAnimationFrame(() => render()));
-for (const id of ["video", "signals"]) resizing.observe(byId(id));
+for (const id of ["video", "signals", "spectrum"]) resizing.observe(byId(id));
 connect();

@@ -1,17 +1,17 @@
 // All that the page knows.
 
+import { Log } from "./log.js";
+
 const MAX_SAMPLES = 20000;
-const MAX_EVENTS = 200;
-const MAX_MARKERS = 5000;
 
 export class Model {
   update = null; // the newest
   isConnected = false;
   slot = 0;
   samples = [];
-  events = [];
-  markers = [];
-  timeline = {}; // of a file
+  log = new Log();
+  timeline = {}; // how far a file has been read
+  fit = null; // its modes
   picture = null; // with the states of its own frame, its `bitmap`, and a bitmap or null for each of `faces`
   #run;
 
@@ -33,21 +33,20 @@ export class Model {
   async take(update, blobs) {
     const picture = update.picture && (await decoded(update.picture, blobs));
     const isNewRun = update.run !== this.#run;
-    if (isNewRun) Object.assign(this, { samples: [], events: [], markers: [] });
+    if (isNewRun) this.samples = [];
+    if (update.review ? update.timeline?.is_new : isNewRun) this.log.clear();
     if (isNewRun || picture || update.review?.has_picture === false) {
       for (const bitmap of [this.picture?.bitmap, ...(this.picture?.faces ?? [])]) bitmap?.close();
       this.picture = picture;
     }
-    if (update.timeline) this.markers = [];
     this.#run = update.run;
     this.update = update;
     this.isConnected = true;
     const samples = this.samples.concat(update.samples).slice(-MAX_SAMPLES);
     this.samples = samples.filter((sample) => sample.t >= samples.at(-1).t - update.span_s);
-    if (update.events.length) this.events = this.events.concat(update.events).slice(-MAX_EVENTS);
-    if (update.markers.length) this.markers = this.markers.concat(update.markers).slice(-MAX_MARKERS);
+    this.log.add(update.events, { isEndless: !update.review });
     this.timeline = update.timeline ?? this.timeline;
-    this.markers = this.timeline.markers ?? this.markers;
+    if ("fit" in update) this.fit = update.fit;
     if (update.states.length && this.slot >= update.states.length) this.slot = 0;
   }
 }

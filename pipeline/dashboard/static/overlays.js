@@ -3,9 +3,10 @@
 import { circle, label, line } from "./canvas.js";
 import { isFound } from "./status.js";
 
-const INK = { box: "#fff", chosen: "#ffd83d", picked: "#ff7ad9", edge: "#000b", seen: "#7fe0ff", hidden: "#ff8c50" };
+const INK = { box: "#fff", chosen: "#ffd83d", picked: "#ff7ad9", edge: "#000b", seen: "#7fe0ff", hidden: "#ff8c50", plane: "#9dff8a" };
 const GAZE_INK = "#fff06e";
 const AXIS_INKS = ["#ff7849", "#3ecf8e", "#6cb8ff"];
+const SHAPE_SWING = 0.1; // of the picture's shorter side: how far the box that moves most is displaced
 const NOSE_TIP = 30; // of 68 points
 
 export const isHidden = (visible) => visible < 0.5;
@@ -33,12 +34,62 @@ export function drawStates(view, states, chosen) {
   }
 }
 
-export function drawChoice(view, { boxes, points }) {
+// What the user has picked. It is dashed if it belongs to another frame.
+export function drawPick(view, { boxes = [], faces = [], references = [], corners = [], isElsewhere }) {
+  const { context, zoom, rem } = view;
+  context.setLineDash(isElsewhere ? [5, 5] : []);
   for (const [x, y, w, h] of boxes) drawBox(view, { x, y, w, h }, INK.picked, 2);
-  for (const [x, y] of points) {
-    circle(view.context, x * view.zoom, y * view.zoom, 0.6 * view.rem);
-    strokeEdged(view.context, INK.picked, 2);
+  for (const [x, y, w, h] of references) {
+    drawBox(view, { x, y, w, h }, INK.seen, 2);
+    drawName(view, "Reference", { x, y }, INK.seen);
   }
+  for (const [x, y] of faces) {
+    circle(context, x * zoom, y * zoom, 0.6 * rem);
+    strokeEdged(context, INK.picked, 2);
+  }
+  context.beginPath();
+  for (const [x, y] of corners) context.lineTo(x * zoom, y * zoom);
+  if (corners.length === 4) context.closePath();
+  strokeEdged(context, INK.plane, 1.5);
+  corners.forEach(([x, y], index) => drawName(view, String(index + 1), { x, y }, INK.plane));
+  context.setLineDash([]);
+}
+
+// The box that is being dragged, and the keyboard's crosshair.
+export function drawPointer(view, { box, aim }) {
+  if (box) drawPick(view, { boxes: [box] });
+  if (!aim) return;
+  const { context, zoom, width, height } = view;
+  context.beginPath();
+  context.rect(aim[0] * zoom, 0, 0, height);
+  context.rect(0, aim[1] * zoom, width, 0);
+  strokeEdged(context, INK.picked, 1);
+}
+
+// Each box's piece of the picture swings as the mode moves it. `moves` has each slot's complex x and y.
+export function drawShape(view, { states, bitmap, width }, { moves, phase, name }) {
+  const { context, zoom } = view;
+  const boxes = states.filter(({ slot, target }) => moves.has(slot) && target.found);
+  const swing = SHAPE_SWING * Math.min(view.width, view.height);
+  const shift = (slot, angle) => moves.get(slot).map(([re, im]) => swing * (re * Math.cos(angle) - im * Math.sin(angle)));
+  context.fillStyle = "#0008";
+  context.fillRect(0, 0, view.width, view.height);
+  for (const { slot, target: { x, y, w, h } } of boxes) {
+    const [dx, dy] = shift(slot, phase);
+    const place = [x * zoom + dx, y * zoom + dy, w * zoom, h * zoom];
+    Object.assign(context, { strokeStyle: "#fff8", lineWidth: 1 }).strokeRect(x * zoom, y * zoom, w * zoom, h * zoom);
+    if (bitmap) context.drawImage(bitmap, ...[x, y, w, h].map((each) => (each * bitmap.width) / width), ...place);
+    context.beginPath();
+    context.rect(...place);
+    strokeEdged(context, INK.hidden, 2);
+  }
+  context.beginPath();
+  for (const { slot, target: { x, y, w, h } } of boxes) {
+    const [dx, dy] = shift(slot, phase);
+    context.lineTo((x + w / 2) * zoom + dx, (y + h / 2) * zoom + dy);
+  }
+  strokeEdged(context, INK.hidden, 1.5);
+  drawName(view, name, { x: 0, y: Infinity }, INK.hidden);
 }
 
 function strokeEdged(context, ink, width) {

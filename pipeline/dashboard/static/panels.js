@@ -1,16 +1,23 @@
 // The page's text, apart from the signals' cards.
 
-import { byId, clock, describeEvent, fill, number, quantity, setText } from "./format.js";
+import { byId, fill, kindName, number, quantity, setText } from "./format.js";
 import { MEASURE_UNITS } from "./legend.js";
 import { isFound } from "./status.js";
 import { isHidden } from "./overlays.js";
 
 const TERMS = ["div", "dt", "dd"];
 
-export function showStatus({ label, tone, notices }) {
+export function showStatus({ label, tone, notices, warnings }) {
   setText(byId("connection"), label);
   if (byId("connection").dataset.tone !== tone) byId("connection").dataset.tone = tone;
   fill(byId("notice"), notices, ["p", "strong", "span"]);
+  fill(byId("warnings"), warnings.map((text) => ["Warning", text]), ["p", "strong", "span"]);
+}
+
+// The interval events that are under way, in every slot.
+export function showActive({ update: { states } }, { stale }) {
+  const names = ({ slot, active }) => (active ?? []).map((kind) => [(states.length > 1 ? `slot ${slot}: ` : "") + kindName(kind)]);
+  fill(byId("active"), stale ? [] : states.flatMap(names), ["li", "span"]);
 }
 
 // Rates are of the present, so they go when it stops; and a replay's would be those of the recorded run.
@@ -30,7 +37,8 @@ export function showNumbers({ update: { status, review }, state }, { moving }) {
 export function showSlots({ update: { states }, slot: chosen }, onChoose) {
   const tabs = byId("slots");
   tabs.hidden = states.length < 2;
-  fill(tabs, states.map((state) => [`Slot ${state.slot}`, isFound(state) ? "" : " · lost"]), ["button", "span", "span"]);
+  const who = (state) => (!isFound(state) ? " · lost" : state.face?.person ? ` · person ${state.face.person}` : "");
+  fill(tabs, states.map((state) => [`Slot ${state.slot}`, who(state)]), ["button", "span", "span"]);
   [...tabs.children].forEach((tab, slot) => {
     tab.ariaPressed = String(slot === chosen);
     tab.onclick = () => onChoose(slot);
@@ -38,13 +46,16 @@ export function showSlots({ update: { states }, slot: chosen }, onChoose) {
 }
 
 // A field that the state lacks, as in an old recording, has no row. One that is nil has a dash.
-export function showFace(state) {
+export function showFace(model) {
+  const { state } = model;
   const face = state?.face ?? {};
   byId("face").hidden = !state?.face;
   const measures = Object.entries({ ...MEASURE_UNITS, confidence: "ratio" })
     .filter(([name]) => name in face)
     .map(([name, unit]) => [name.replace("_", " "), quantity(face[name], unit)]);
   if ("visible" in face) measures.push(["hidden points", number(face.visible?.filter(isHidden).length, 0)]);
+  if ("person" in face) measures.push(["person", number(face.person, 0)]);
+  setText(byId("unsynthesised"), whyUnsynthesised(model));
   fill(byId("measures"), measures, TERMS);
   const others = [
     ...Object.entries(face.expression ?? {}).map(([name, value]) => [name, quantity(value, "ratio")]),
@@ -56,18 +67,9 @@ export function showFace(state) {
   fill(byId("others"), others, TERMS);
 }
 
-const logged = {};
-
-// A run's newest entry comes first. A file's markers keep their order, and each leads to its frame.
-export function showLogs(model, onSeek) {
-  const { review, states } = model.update;
-  for (const id of ["markers", "events"]) {
-    if (logged[id] === model[id]) continue;
-    logged[id] = model[id];
-    const leads = review && id === "markers";
-    const entries = leads ? model[id] : model[id].toReversed();
-    const rows = entries.map((each) => [clock(each.t), describeEvent(each, states.length > 1)]);
-    fill(byId(id), rows, ["li", "time", leads ? "button" : "span"]);
-    if (leads) entries.forEach(({ frame_t }, index) => (byId(id).children[index].onclick = () => onSeek(frame_t)));
-  }
+function whyUnsynthesised({ picture, slot, update: { review } }) {
+  if (picture?.faces[slot]) return "";
+  if (!picture) return "None without a picture";
+  if (!picture.states[slot]?.face?.found) return "No face";
+  return review && !review.lacks_model ? "Loading the model" : "None: recorded with an older model";
 }

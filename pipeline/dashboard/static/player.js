@@ -1,10 +1,18 @@
 // Playing, stepping and seeking in a file. The page keeps the clock, and asks for the frame of each moment.
 
 import { byId, clock, setText } from "./format.js";
+import { isListed } from "./log.js";
+import { recall, remember } from "./memory.js";
 import { Timeline } from "./timeline.js";
 
 const JUMP_S = 5;
 const LONGEST_TICK_S = 0.5; // a hidden tab gets no ticks, and goes on from where it was
+// The keys that go back and on, and what they stop at.
+const STOPS = {
+  "[]": ({ log }) => log.markers,
+  ",.": ({ log }) => log.shown,
+  "<>": ({ log, slot }) => log.flags.filter((each) => each.slot === slot && isListed(each)),
+};
 
 export class Player {
   isPlaying = false;
@@ -13,7 +21,7 @@ export class Player {
   #model;
   #t = null; // where it has been told to go, while it plays or until it gets there
   #tick;
-  #timeline = new Timeline((t, stops) => this.seek(t, stops));
+  #timeline = new Timeline({ onSeek: (t, stops) => this.seek(t, stops), onChange: () => this.#onChange() });
 
   constructor(model, send, onChange) {
     [this.#model, this.#send, this.#onChange] = [model, send, onChange];
@@ -25,16 +33,21 @@ export class Player {
       ArrowRight: ({ shiftKey }) => (shiftKey ? this.seek(this.#now + JUMP_S) : this.#step(1)),
       Home: () => this.seek(this.#review.begin, true),
       End: () => this.seek(this.#review.end + 1, true),
-      "[": () => this.#toMarker(model.markers.findLast(({ frame_t }) => frame_t < this.#now)),
-      "]": () => this.#toMarker(model.markers.find(({ frame_t }) => frame_t > this.#now)),
+      i: () => this.#timeline.zoom(2, this.#now),
+      o: () => this.#timeline.zoom(1 / 2, this.#now),
+      0: () => this.#timeline.zoom(0, this.#now),
       "-": () => faster(-1),
       "+": () => faster(1),
       "=": () => faster(1),
     };
+    for (const [[back, on], stops] of Object.entries(STOPS)) {
+      actions[back] = () => this.#goTo(stops(model).findLast(({ at }) => at < this.#now));
+      actions[on] = () => this.#goTo(stops(model).find(({ at }) => at > this.#now));
+    }
     for (const button of byId("player").querySelectorAll("[data-key]")) button.onclick = () => actions[button.dataset.key]({});
     addEventListener("keydown", (event) => {
       const { key, target, metaKey, ctrlKey, altKey } = event;
-      const isTaken = target.matches("input, select") || (key === " " && target.matches(":is(button, summary):focus-visible"));
+      const isTaken = event.defaultPrevented || target.matches("input, select") || (key === " " && target.matches(":is(button, summary):focus-visible"));
       if (!this.#review || !model.isConnected || !actions[key] || isTaken || metaKey || ctrlKey !== altKey) return;
       event.preventDefault();
       actions[key](event);
@@ -52,6 +65,11 @@ export class Player {
     return this.#t ?? this.#review.t;
   }
 
+  // After a reload. It is asked before the first update, so that no other frame shows.
+  resume() {
+    if (recall("t") !== null) this.#send({ command: "seek", t: recall("t") });
+  }
+
   show() {
     const review = this.#review;
     byId("player").hidden = !review;
@@ -59,9 +77,11 @@ export class Player {
     byId("player").firstElementChild.disabled = !this.#model.isConnected;
     if (!this.#model.isConnected || (review.is_last && this.#t >= review.t)) this.#pause();
     if (!this.isPlaying && review.t === this.#t) this.#t = null;
+    remember("t", review.t);
     setText(byId("play"), this.isPlaying ? "Pause" : "Play");
     setText(byId("time"), `${clock(review.t)} of ${clock(review.end)}`);
-    for (const key of "[]") byId("player").querySelector(`[data-key="${key}"]`).hidden = !this.#model.markers.length;
+    const { markers, shown, flags } = this.#model.log;
+    for (const [id, stops] of Object.entries({ markers, events: shown, flags })) byId(`to-${id}`).hidden = !stops.length;
     this.#timeline.draw(this.#model);
   }
 
@@ -72,8 +92,8 @@ export class Player {
     this.#onChange();
   }
 
-  #toMarker(marker) {
-    if (marker) this.seek(marker.frame_t, true);
+  #goTo(event) {
+    if (event) this.seek(event.at, true);
   }
 
   #step(by) {

@@ -1,6 +1,6 @@
 // A signal's two plots. Each channel has a lane with an axis of its own, in its true values.
 
-import { begin, channelColour, circle, colour, label, line, roundStep } from "./canvas.js";
+import { begin, channelColour, circle, colour, digitsOf, label, line, roundStep } from "./canvas.js";
 import { number, suffix } from "./format.js";
 import { FLAGS } from "./legend.js";
 
@@ -34,10 +34,10 @@ export function drawHistory(canvas, { now, span, samples, markers, estimate, sig
     drawLane(plot, lane, samples, values, joins, ahead);
   });
   drawStrip(plot, samples, joins);
-  drawMarkers(plot, markers.filter(({ t }) => t >= now - span && t <= now));
+  drawMarkers(plot, markers);
   const step = roundStep((span * 4 * rem) / Math.max(right, rem));
   for (let ago = 0; x(now - ago) > rem; ago += step) {
-    label(context, ago ? `−${Number(ago.toFixed(1))} s` : "0", x(now - ago), height - 0.4 * rem, "center");
+    label(context, ago ? `−${ago.toFixed(digitsOf(step))} s` : "0", x(now - ago), height - 0.4 * rem, "center");
   }
 }
 
@@ -48,7 +48,7 @@ export function limits(values, unit) {
   const step = roundStep(range / 5);
   const middle = (least + most) / 2;
   const [low, high] = [Math.floor((middle - range / 2) / step) * step, Math.ceil((middle + range / 2) / step) * step];
-  return { low, high, digits: Math.min(Math.max(Math.ceil(-Math.log10(step) - 1e-9), 0), 20) };
+  return { low, high, digits: digitsOf(step) };
 }
 
 function drawLane({ context, rem, x, right }, { top, height, unit, ink }, samples, values, joins, ahead) {

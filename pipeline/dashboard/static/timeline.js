@@ -1,98 +1,103 @@
-// The whole file: its markers, its events, and the flags of each signal of the chosen slot.
+// The part of the file that is in view: zooming it, and pointing at it.
 
-import { begin, colour, label, line, roundStep } from "./canvas.js";
-import { byId, clock } from "./format.js";
-import { FLAGS } from "./legend.js";
+import { begin, colour, line } from "./canvas.js";
+import { byId, clock, describeEvent } from "./format.js";
+import { drawLanes, lanesOf, NAMES_WIDTH, ROW_HEIGHT } from "./lanes.js";
 
-const NAMES_WIDTH = 6.5; // in rem, as the next is
-const ROW_HEIGHT = 0.9;
 const SNAP_PX = 6;
+const SHORTEST_S = 0.01;
+const WHEEL_PX = 200; // that double the zoom
 
 export class Timeline {
   #canvas = byId("timeline");
   #backdrop = document.createElement("canvas"); // all but the cursor, which alone changes from frame to frame
   #drawnFrom = [];
+  #review;
+  #part = null; // {from, length}, unless the whole file is in view
   #scale;
-  #markers = [];
+  #lanes = [];
+  #onChange;
 
-  constructor(onSeek) {
+  constructor({ onSeek, onChange }) {
     const canvas = this.#canvas;
-    const timeAt = ({ clientX }) => this.#scale.t(clientX - canvas.getBoundingClientRect().left);
+    let hasDragged = false;
+    this.#onChange = onChange;
     canvas.onpointerdown = (event) => {
+      hasDragged = false;
       if (event.button === 0 && event.pointerType === "mouse") canvas.setPointerCapture(event.pointerId);
     };
     canvas.onpointermove = (event) => {
-      if (canvas.hasPointerCapture(event.pointerId) && event.buttons === 1 && event.movementX) onSeek(timeAt(event));
-      canvas.title = this.#markerAt(timeAt(event))?.name ?? clock(Math.max(timeAt(event), 0));
+      const { t, entry } = this.#under(event);
+      if (canvas.hasPointerCapture(event.pointerId) && event.buttons === 1 && event.movementX) {
+        hasDragged = true;
+        onSeek(t);
+      }
+      canvas.title = entry ? `${clock(entry.at)}: ${describeEvent(entry)}` : clock(Math.max(t, 0));
     };
     canvas.onclick = (event) => {
-      const marker = this.#markerAt(timeAt(event));
-      onSeek(marker?.frame_t ?? timeAt(event), Boolean(marker));
+      const { t, entry } = this.#under(event);
+      if (entry && !hasDragged) onSeek(entry.at, true);
+      else onSeek(t);
+    };
+    canvas.onwheel = (event) => {
+      event.preventDefault();
+      const sideways = event.shiftKey ? event.deltaX + event.deltaY : event.deltaX;
+      if (Math.abs(sideways) < Math.abs(event.deltaY)) return this.zoom(2 ** (-event.deltaY / WHEEL_PX), this.#under(event).t);
+      this.#showPart(this.#scale.from + sideways / this.#scale.pxPerS, this.#scale.length);
+      onChange();
     };
   }
 
-  #markerAt(t) {
-    const away = ({ frame_t }) => Math.abs(this.#scale.x(frame_t) - this.#scale.x(t));
-    return this.#markers.filter((marker) => away(marker) <= SNAP_PX).sort((a, b) => away(a) - away(b))[0];
+  // The time `t` keeps its place. A `factor` of 0 shows the whole file.
+  zoom(factor, t) {
+    const { from, length } = this.#scale;
+    const share = Math.min(Math.max((t - from) / length, 0), 1);
+    const next = Math.max(length / factor, SHORTEST_S);
+    this.#showPart(t - share * next, next);
+    this.#onChange();
   }
 
-  draw({ update: { review }, timeline, markers, slot }) {
+  #showPart(from, length) {
+    const { begin, end } = this.#review;
+    this.#part = length < end - begin ? { from: Math.min(Math.max(from, begin), end - length), length } : null;
+  }
+
+  // The time, and the nearest entry of the lane, if one is close.
+  #under({ clientX, clientY }) {
+    const { left, top } = this.#canvas.getBoundingClientRect();
+    const { from, length, pxPerS, x, rem } = this.#scale;
+    const t = from + Math.min(Math.max((clientX - left - x(from)) / pxPerS, 0), length);
+    const away = (each) => pxPerS * Math.max(each.at - t, t - (each.end_t ?? each.at), 0);
+    const entries = this.#lanes[Math.floor((clientY - top) / (ROW_HEIGHT * rem))]?.entries ?? [];
+    return { t, entry: entries.filter((each) => away(each) <= SNAP_PX).sort((a, b) => away(a) - away(b))[0] };
+  }
+
+  draw({ update: { review }, timeline, log, slot }) {
     const canvas = this.#canvas;
-    const lanes = (timeline.lanes ?? []).filter((lane) => lane.slot === slot);
-    canvas.style.height = `${(lanes.length + 3.3) * ROW_HEIGHT}rem`;
+    const hasMoved = review.t !== this.#review?.t;
+    this.#review = review;
+    const share = this.#part && (review.t - this.#part.from) / this.#part.length;
+    if (hasMoved && (share < 0 || share > 1)) this.#showPart(review.t - this.#part.length / 4, this.#part.length);
+    const { from, length } = this.#part ?? { from: review.begin, length: review.end - review.begin || 1 };
+    byId("unzoom").disabled = byId("whole").disabled = !this.#part;
+
+    const sources = [log.shown, slot, timeline];
+    if (sources.some((each, index) => each !== this.#drawnFrom[index])) this.#lanes = lanesOf(log, slot, timeline);
+    canvas.style.height = `${(this.#lanes.length + 1.5) * ROW_HEIGHT}rem`;
     Object.assign(canvas, { ariaValueMin: review.begin, ariaValueMax: review.end, ariaValueNow: review.t, ariaValueText: clock(review.t) });
     const view = begin(canvas);
     const { context, width, height, rem } = view;
     const left = NAMES_WIDTH * rem;
-    const pxPerS = (width - left - 2) / (review.end - review.begin || 1);
-    const x = (t) => left + (t - review.begin) * pxPerS;
-    this.#scale = { x, t: (at) => review.begin + (at - left) / pxPerS };
-    this.#markers = markers;
-    const from = [timeline, slot, review.end, canvas.width, canvas.height, colour("text")];
-    if (from.some((each, index) => each !== this.#drawnFrom[index])) {
-      drawBackdrop({ ...view, left, x, pxPerS }, review, timeline, lanes);
+    const pxPerS = (width - left - 2) / length;
+    const x = (t) => left + (t - from) * pxPerS;
+    this.#scale = { from, length, pxPerS, x, rem };
+    const drawnFrom = [...sources, from, length, review.end, canvas.width, canvas.height, colour("text")];
+    if (drawnFrom.some((each, index) => each !== this.#drawnFrom[index])) {
+      drawLanes({ ...view, ...this.#scale, left }, this.#lanes, review);
       Object.assign(this.#backdrop, { width: canvas.width, height: canvas.height }).getContext("2d").drawImage(canvas, 0, 0);
-      this.#drawnFrom = from;
+      this.#drawnFrom = drawnFrom;
     } else context.drawImage(this.#backdrop, 0, 0, canvas.width / devicePixelRatio, canvas.height / devicePixelRatio);
     Object.assign(context, { strokeStyle: colour("channel0"), lineWidth: 2 });
-    line(context, x(review.t), 0, x(review.t), height);
-  }
-}
-
-function drawBackdrop({ context, width, height, rem, left, x, pxPerS }, review, timeline, lanes) {
-  const row = ROW_HEIGHT * rem;
-  const names = ["markers", "events", ...lanes.map((lane) => lane.signal)];
-  Object.assign(context, { fillStyle: colour("quiet"), textAlign: "right" });
-  names.forEach((name, index) => context.fillText(name, left - 0.5 * rem, (index + 0.5) * row, left - 0.5 * rem));
-  context.fillStyle = colour("page");
-  context.fillRect(left, 0, width - left, names.length * row);
-  const binX = (bin) => x(timeline.begin + bin * timeline.bin_s);
-  context.fillStyle = colour("quiet");
-  timeline.events?.forEach((has, bin) => has && context.fillRect(binX(bin), 1.15 * row, 1.5, 0.7 * row));
-  lanes.forEach(({ ranks }, index) => {
-    const filled = [...ranks.keys()].filter((bin) => ranks[bin]);
-    const steps = filled.slice(1).map((bin, i) => bin - filled[i]).sort((a, b) => a - b);
-    const longest = 2 * (steps[steps.length >> 1] ?? 1); // a longer stretch with no frame stays empty
-    // The gravest go on top, where several bins share a pixel.
-    for (const i of [...filled.keys()].sort((a, b) => ranks[filled[a]] - ranks[filled[b]])) {
-      const [bin, flag] = [filled[i], timeline.flags[ranks[filled[i]] - 1]];
-      const bins = Math.min(steps.length ? (filled[i + 1] ?? bin + 1) - bin : 1, longest);
-      const tall = Math.max(Math.round(FLAGS[flag].height * 0.85 * row), 1);
-      context.fillStyle = colour(flag);
-      context.fillRect(Math.floor(binX(bin)), Math.round((index + 3) * row) - tall, Math.ceil(bins * timeline.bin_s * pxPerS) + 1, tall);
-    }
-  });
-  const markers = timeline.markers ?? [];
-  markers.forEach(({ frame_t, name }, index) => {
-    context.fillStyle = colour("text");
-    context.fillRect(x(frame_t) - 1, 0, 2, row);
-    const room = (markers[index + 1] ? x(markers[index + 1].frame_t) : width) - x(frame_t) - 8;
-    if (context.measureText(name).width < room) label(context, name, x(frame_t) + 4, row / 2, "left", colour("text"));
-  });
-  const least = (6 * rem) / pxPerS;
-  const step = least > 20 ? 60 * (least > 30 ? roundStep(Math.max(least / 60, 1)) : 0.5) : roundStep(least);
-  for (let tick = Math.ceil(review.begin / step); x(tick * step) < width - 1.5 * rem; tick++) {
-    const digits = Math.max(Math.ceil(-Math.log10(step) - 1e-9), 0);
-    label(context, clock(tick * step, digits), x(tick * step), height - 0.5 * row, "center");
+    if (x(review.t) >= left) line(context, x(review.t), 0, x(review.t), height);
   }
 }

@@ -10,15 +10,17 @@ from mien.pipeline.messages.wire import new_message
 from mien.pipeline.recording.reader import Recording
 from mien.pipeline.recording.writer import Recorder
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 # Notes on each canvas what was last drawn on it, so that a test can read a plot.
 NOTE_DRAWING = """
-for (const name of ["reset", "fillText", "fillRect", "arc"]) {
+for (const name of ["reset", "fillText", "fillRect", "strokeRect", "rect", "arc", "drawImage"]) {
   const draw = CanvasRenderingContext2D.prototype[name];
   CanvasRenderingContext2D.prototype[name] = function (...given) {
-    if (name === "reset") this.canvas.drawn = {fillText: [], fillRect: [], arc: []};
-    else this.canvas.drawn[name].push([...given, this.fillStyle]);
+    const { canvas } = this;
+    if (name === "reset") [canvas.before, canvas.drawn] = [canvas.drawn, {}];
+    else if (name !== "drawImage") (canvas.drawn[name] ??= []).push([...given, this.fillStyle]);
+    else if (canvas.id === "timeline") canvas.drawn = canvas.before;  // from its copy of the last drawing
     return draw.apply(this, given);
   };
 }"""

@@ -10,7 +10,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 from support import scenes
 from support.browsers import address_of
-from support.pages import drag, has_pixels, on_screen, words_on
+from support.pages import drag, expect_frame, has_pixels, on_screen, words_on
 from support.processes import mien, read_jsonl, refusal, until
 
 from mien.pipeline import replay
@@ -19,11 +19,6 @@ from mien.pipeline.dashboard.subjects import Video
 from mien.pipeline.options import Tracking
 
 FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format1" / "recording.mcap"
-
-
-def expect_frame(page, number):
-    expect(page.locator("#numbers dd").last).to_have_text(str(number))
-    expect(page.locator("#video")).to_have_attribute("data-frame", str(number))
 
 
 def test_a_recording_is_stepped_played_and_searched(marked_recording, start, page):
@@ -112,6 +107,7 @@ def test_old_cut_and_pictureless_recordings_open(object_video, start, page, tmp_
     page.keyboard.press("End")
     expect_frame(page, last["frame"])
     assert has_pixels(page, "#video")
+    expect(page.locator("#unsynthesised")).to_contain_text("older model")
 
     mien(
         "run",
@@ -126,6 +122,7 @@ def test_old_cut_and_pictureless_recordings_open(object_video, start, page, tmp_
     page.goto(address_of(start("view", path)))
     expect(page.locator("#notice strong")).to_have_text(["The file is not whole", "No picture"])
     expect(page.locator("#notice")).to_contain_text("cut short")
+    assert "No picture" in words_on(page, "#video")
     page.keyboard.press("ArrowRight")
     expect_frame(page, 1)
 
@@ -144,14 +141,16 @@ def test_a_video_that_is_moved_meanwhile_is_said_to_be(start, page, tmp_path):
     video.rename(tmp_path / "elsewhere.mp4")
     page.keyboard.press("End")
     expect(page.locator("#notice")).to_contain_text("moved or deleted")
+    (tmp_path / "elsewhere.mp4").rename(video)
+    expect(page.locator("#notice")).not_to_contain_text("moved or deleted")
 
 
 def test_results_stay_on_their_frames_where_a_run_corrects_the_times(tmp_path):
     pairs = [(n / 30, scenes.object_frame((n * 5 + 3) // 6 / 25)) for n in range(60)]
     video = Video(scenes.write_video(tmp_path / "25_in_30.mp4", pairs), Tracking(), [])
     with closing(video), closing(Review(video).open_page()) as page:
-        page.command({"command": "track", "t": 0, "boxes": [list(scenes.BOX)], "faces": []})
-        until(lambda: not video.trial.is_running)
+        page.command({"command": "track", "pick": {"t": 0, "boxes": [list(scenes.BOX)]}})
+        until(lambda: not video.latest.is_running)
         for number in [*range(60), 41, 40, 8, 33, 59]:
             page.command({"command": "seek", "t": number / 30 + 1e-6})
             page.update()

@@ -48,6 +48,13 @@ CUT_OFF = """() => [...document.querySelectorAll(".signal :is(h2, p, dt, dd), he
   return Math.max(...over) > 1;
 }).map((node) => node.textContent)"""
 
+BROKEN_WORDS = """() => [...document.querySelectorAll("dt, h2")]
+.flatMap((node) => [...node.childNodes]).filter((part) => {
+  const range = new Range();
+  range.selectNode(part);
+  return /^\\w+$/.test(part.data) && range.getClientRects().length > 1;
+}).map((part) => part.data)"""
+
 
 def shown(value, digits):
     return f"{value:.{digits}f}".replace("-", "\N{MINUS SIGN}") if round(value, digits) else f"{0:.{digits}f}"
@@ -71,14 +78,17 @@ def test_the_page_shows_a_live_face_and_steers_the_run(face_camera, watched, pag
     page.click("#record")
     expect(page.locator("#record")).to_have_text("■ Stop")
     page.fill("#marker", "<b>go</b>")
-    page.press("#marker", "Enter")
+    page.dblclick("#add", delay=100)
     expect(page.locator("#markers")).to_contain_text("<b>go</b>")
     expect(page.locator("#marker")).to_have_value("")
     assert page.locator("#markers b, header img").count() == 0
-    page.locator("#marker").evaluate("input => input.value = 'x'.repeat(201)")
+    page.locator("#marker").evaluate("input => { input.value = 'x'.repeat(201); input.oninput(); }")
     page.locator("#controls").evaluate("form => form.dispatchEvent(new Event('submit', {cancelable: true}))")
-    expect(page.locator("#hint")).to_contain_text("The marker was refused")
+    expect(page.locator("#hint.refusal")).to_contain_text("The marker was refused")
     expect(page.locator("#marker")).to_have_value("x" * 201)
+    page.fill("#marker", "")
+    expect(page.locator(".refusal")).to_have_count(0, timeout=10_000)
+    assert [each["name"] for each in watcher.of("event", kind="marker")] == ["<b>go</b>"]
 
     drag(page, 110, 70, 100, 110, button="right")
     drag(page, 110, 70, 100, 110, before_release=lambda: page.keyboard.press("Escape"))
@@ -92,7 +102,7 @@ def test_the_page_shows_a_live_face_and_steers_the_run(face_camera, watched, pag
     page.click("#draw")
     swipe(page, 110, 70, 100, 110)
     target = watcher.wait_for("state", face=None)["target"]
-    assert [target[each] for each in "xywh"] == pytest.approx([110, 70, 100, 110], abs=1.5)
+    assert [target[each] for each in "xywh"] == pytest.approx([110, 70, 100, 110], abs=16)  # it sways
     expect(page.locator(".signal")).to_have_count(1)
     page.click("#reset")
     expect(page.locator(".signal h2")).to_contain_text(["head"])
@@ -100,11 +110,16 @@ def test_the_page_shows_a_live_face_and_steers_the_run(face_camera, watched, pag
     page.dblclick("#record", delay=100)
     (recording,) = tmp_path.glob("mien-*.mcap")
     expect(page.locator("#saved")).to_have_text(f"Saved {recording.resolve()}")
+    page.reload()
+    expect(page.locator("#saved")).to_have_text(f"Saved {recording.resolve()}")
     assert commands.count("start_recording") == commands.count("stop_recording") == 1
-    face_camera.pictures = [scenes.jpeg(scenes.face_frame(0, centres=[]))]
+    face_camera.pictures = scenes.still_scene(scenes.face_frame(0, centres=[]))
     expect(page.locator("#notice")).to_have_text("No face")
-    face_camera.stalled = True
+    face_camera.pictures = face_camera.pictures[:1]
     expect(page.locator("#notice")).to_contain_text("Source lost")
+    assert [page.is_enabled(each) for each in ("#reset", "#record", "#add")] == [False, False, True]
+    expect(page.locator(".stale .as-of").first).to_contain_text("Not live")
+    expect(page.locator("#warnings")).to_be_empty()
     run.kill()
     expect(page.locator("#connection")).to_have_text("Pipeline gone")
     expect(page.locator("#saved")).to_contain_text(recording.name)
@@ -128,6 +143,8 @@ def test_a_hidden_page_keeps_the_last_frame_of_a_run_that_is_interrupted(face_ca
     expect(page.locator("#measures div").first).to_have_text(yaw)
     expect(page.locator("[data-signal=head] .legend div").first).to_have_text(yaw)
     assert {"Slot 0", "Slot 1 · lost"} == set(words_on(page, "#video"))
+    page.evaluate("document.body.style.minHeight = '3000px', scrollTo(0, 1000)")
+    expect(page.locator("#connection")).to_be_in_viewport()
     for scheme, background in (("light", "rgb(242, 244, 247)"), ("dark", "rgb(14, 17, 22)")):
         page.emulate_media(color_scheme=scheme)
         expect(page.locator("body")).to_have_css("background-color", background)
@@ -206,8 +223,13 @@ def scripted():
         "control_port": 1,
     }
     status["signals"] = {SIGNAL: described | {"highpass_hz": 2}, "slow": described}
+    status["signals"] |= {
+        name: {"channels": channels, "units": ["deg"] * 2, "window_s": 0.4, "horizon_s": 0}
+        for name, channels in (("fast", ["gaze_yaw", "gaze_pitch"]), ("partial", ["gaze_yaw", "roll"]))
+    }
     values = [-20.0, 216.9, 1216.9, 0.25, 1234.5678]
     mode = {"frequency_hz": 1.5, "decay_per_s": 0.3, "damping_ratio": 0.032, "amplitude": 4.0}
+    slight = {"frequency_hz": 0.6247, "decay_per_s": 0.00293, "damping_ratio": 0.000746, "decay_se": 0.00041}
     eye = {"iris": [[150, 100], None], "gaze_yaw": 10, "gaze_pitch": 0, "expression": {"browInnerUp": 0.75}}
     face = {"found": True, "points": [[100, 100], [200, 100], [150, 150]], "visible": [1, 0.1, 1], **eye}
     messages = [("status/c", status), ("event/c", {"kind": "marker", "name": "go", "t": 15})]
@@ -215,10 +237,17 @@ def scripted():
         fitted = Estimate(
             frame - 200, frame, values, values, "stable", modes=[mode], damping_ratio=0.032, driven=True
         )
-        dynamics = {SIGNAL: fitted._asdict(), "slow": Estimate(reason="aliasing")._asdict()}
+        dynamics = {SIGNAL: fitted._asdict(), "slow": Estimate(state=values, reason="aliasing")._asdict()}
+        dynamics["fast"] = Estimate(state=[10, 0], flag="marginal", **slight)._asdict()
+        dynamics["partial"] = Estimate(reason="lost")._asdict()
+        face = face | {"person": 1 + (frame >= 200)}
         state = {"slot": 0, "track": 1, "frame": frame, "t": frame / 10, "timing": {"run": "r"}}
         messages.append(
-            ("state/c/00", state | {"target": {"found": False}, "face": face, "dynamics": dynamics})
+            (
+                "state/c/00",
+                state
+                | {"target": {"found": False}, "face": face, "dynamics": dynamics, "active": ["my_alarm"]},
+            )
         )
         messages.append(
             ("event/c", {"kind": "flag_changed", "signal": "slow", "flag": "stable", "t": frame / 10})
@@ -226,6 +255,7 @@ def scripted():
     messages.append(
         ("event/c", {"kind": "nod", "t": 25, "begin_t": 24, "end_t": 25, "count": 2, "frequency_hz": 2})
     )
+    messages.append(("event/c", {"kind": "began", "name": "my_alarm", "t": 25, "begin_t": 23}))
     stop = threading.Event()
 
     def publish():
@@ -249,7 +279,15 @@ def test_cards_and_plots_are_whole_and_true(scripted, start, page):
     page.set_viewport_size({"width": 960, "height": 700})
     page.goto(address_of(start("dashboard", scripted)))
     card, plot = page.locator(f"[data-signal={SIGNAL}]"), f"[data-signal={SIGNAL}] .plot canvas"
-    expect(page.locator("#events li").first).to_contain_text(re.compile(r"nod . 2 at 2.0 Hz, 1.00 s"))
+    events = [r"24.00.25.00 snod . 2 at 2.0 Hz, 1.00 s", "23.00 smy alarm, no end yet", "now person 2, was 1"]
+    expect(page.locator("#events li")).to_have_text(list(map(re.compile, events)))
+    page.click("#kinds >> text=flag changed")
+    expect(page.locator("#events li")).to_have_count(254)
+    expect(page.locator("#active")).to_have_text("my alarm")
+    expect(page.locator("#notice")).to_contain_text("Person 2 since 20.00 s")
+    expect(page.locator("[data-signal=partial] .meaning")).to_have_text("no value for roll")
+    expect(page.locator("[data-signal=fast] .mode")).to_have_text("0.625 Hz decay 0.0029 ± 0.0004 /s")
+    assert f"{shown(-0.2, 1)} s" in words_on(page, "[data-signal=fast] .plot canvas")
     expect(page.locator("#markers")).to_have_text("15.00 sgo")
     expect(page.locator("#notice")).to_contain_text("without the key")
     expect(page.locator("#reset")).to_be_disabled()
@@ -259,14 +297,14 @@ def test_cards_and_plots_are_whole_and_true(scripted, start, page):
     expect(card.locator(".filter")).to_contain_text("above 2 Hz")
     expect(page.locator("[data-signal=slow] .meaning")).to_contain_text("too few frames a second")
     expect(page.locator("#flags span")).to_have_count(4)
-    expect(card.locator(".decay")).to_have_text("driven, damping 0.032")
+    expect(card.locator(".decay")).to_have_text("driven, damping 0.0320")
     card.get_by_text("1 mode").click()
-    expect(card.locator("td")).to_have_text(["1.50 Hz", "0.30/s", "0.032", "4"])
+    expect(card.locator("td")).to_have_text(["1.50 Hz", "0.300 /s", "0.0320", "4.00"])
     expect(page.locator("#measures")).to_contain_text("hidden points1")
     expect(page.locator("#others")).to_contain_text("browInnerUp0.75")
 
     words = {text: x for text, x, *_ in drawn(page, plot, "fillText")}
-    assert {f"{shown(-22, 0)}°", f"{shown(-18, 0)}°", "go", "b"} <= words.keys()
+    assert {f"{shown(-22, 0)}°", f"{shown(-18, 0)}°", "go", "b", "person 2"} <= words.keys()
     px_per_s = (words["0"] - words[f"{shown(-10, 0)} s"]) / 10
     left, _, width, *_ = drawn(page, plot, "fillRect")[0]
     ring = drawn(page, plot, "arc")[0][0]
@@ -274,6 +312,7 @@ def test_cards_and_plots_are_whole_and_true(scripted, start, page):
     assert times == pytest.approx([-20, 0, 2, -10], abs=0.05)
     for width in (960, 375, 2560):
         page.set_viewport_size({"width": width, "height": 700})
+        assert page.evaluate(BROKEN_WORDS) == []
         assert page.evaluate(CUT_OFF) == [] and page.evaluate("document.documentElement.scrollWidth") <= width
     assert card.bounding_box()["width"] > 1400
 
