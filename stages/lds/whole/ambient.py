@@ -19,6 +19,7 @@ from mien.stages.lds.whole.covariance import propose
 from mien.stages.lds.whole.peak import SpectralPeak, fit_peak
 
 WIDTHS = 12  # a band reaches this many half widths to each side of its peak
+END_SHARE = 1 / 16  # of the record at each end, from which its level there is judged
 
 
 class Ambient:
@@ -26,6 +27,7 @@ class Ambient:
 
     def __init__(self, y: np.ndarray, lowest: float = 0.0, highest: float = math.pi) -> None:
         self._samples, self._spacing, self.peaks = len(y), math.tau / len(y), list[SpectralPeak]()
+        y = _without_drift(y)
         self._spectrum = np.fft.rfft(y - y.mean(axis=0), axis=0) / math.sqrt(len(y))
         self._least_noise = EXACT * float(y.var(axis=0).sum()) + 1e-200
         self._least_reach = min(max(len(y) / 64, 2 * FEWEST_BINS), 4 * FEWEST_BINS) * self._spacing
@@ -128,6 +130,17 @@ class Ambient:
             force = estimate * (1 - np.exp(complex(mode.growth, mode.omega)) / (cos + 1j * sin))
             peak.blows, peak.presence = _bursts(force), 2 * _bursts(estimate) / len(bins)
         return evidence if power[top] > floor[top] and self._is_distinct(peak) else 0.0
+
+
+def _without_drift(y: np.ndarray) -> np.ndarray:
+    """The transform joins the ends, so a drift would be one great blow there, which hides a steady force.
+
+    The step between them is taken out if the motion about it could not have made it.
+    """
+    count = max(int(END_SHARE * len(y)), 2)
+    first, last = (np.polyfit(np.arange(count), end[:count], 1)[1] for end in (y, y[::-1]))
+    level = y - np.outer(np.arange(len(y)) / len(y), step := last - first)
+    return level if step @ step > THRESHOLD * level.var(axis=0).sum() else y
 
 
 def _bursts(band: np.ndarray) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mien.stages.lds.layout import MAX_MODES
+from mien.stages.lds.layout import EXACT, MAX_MODES
 from mien.stages.lds.whole.peak import SpectralPeak
 
 LAGS = 32  # block rows of the Hankel matrix
@@ -27,7 +27,8 @@ def propose(spectrum: np.ndarray, samples: int, lowest: float, highest: float) -
 
 def _levelled(spectrum: np.ndarray) -> np.ndarray:
     """With most of its trend taken out, so that a faint mode counts nearly as much as a strong one."""
-    power = np.log(np.square(np.abs(spectrum)).sum(axis=1) + 1e-300)
+    power = np.square(np.abs(spectrum)).sum(axis=1)
+    power = np.log(power + EXACT**3 * power.max() + 1e-300)  # an exactly periodic record has empty bins
     edges = np.linspace(1, len(power), LAGS // 2).astype(int)
     levels = np.add.reduceat(power, edges[:-1]) / np.diff(edges)
     trend = np.interp(np.arange(len(power)), (edges[1:] + edges[:-1]) / 2, levels - levels.mean())

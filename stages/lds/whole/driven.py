@@ -8,12 +8,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from mien.stages.lds.identify.significance import MINOR
 from mien.stages.lds.layout import THRESHOLD, TOLERANCE
-from mien.stages.lds.whole.ambient import Ambient
+from mien.stages.lds.whole.ambient import WIDTHS, Ambient
 from mien.stages.lds.whole.peak import SpectralPeak
 from mien.stages.lds.whole.series import Interval, IntervalMode, TimeSeries
 from mien.stages.lds.window.grid import grid_step, resample
 
 CUTS = 16  # places tried for a change, and then as many between the best one's neighbours
+ANY_HZ = (0.0, math.inf)
+
+
+def is_mostly_gaps(t: np.ndarray) -> bool:
+    return bool(t[-1] - t[0] > 2 * len(t) * grid_step(t))
 
 
 class Stretch:
@@ -22,21 +27,45 @@ class Stretch:
     def __init__(self, samples: TimeSeries, b: int, end: int, band: tuple[float, float]) -> None:
         self._samples, self._b, self._end, self._band = samples, b, end, band
         self._t = t = samples.t[b:end]
-        self._dt, self.peaks = grid_step(t), list[SpectralPeak]()
-        if t[-1] - t[0] > 2 * len(t) * self._dt:  # it is mostly gaps
+        self._dt, self.peaks, self.leaders = grid_step(t), list[SpectralPeak](), list[SpectralPeak]()
+        if is_mostly_gaps(t):
             return
         self._grid = resample(t, np.ascontiguousarray(samples.y[b:end].T), self._dt).T
+        self.peaks = self._peaks_in(band)
+        #: The largest in the band, and of all: a force outside the band spoils free responses in it too.
+        self.leaders = self.peaks[:1] + (self._peaks_in(ANY_HZ)[:1] if band != ANY_HZ else [])
+
+    def _peaks_in(self, band: tuple[float, float]) -> list[SpectralPeak]:
         peaks = Ambient(self._grid, *(math.tau * self._dt * hz for hz in band)).find()
         # Straight lines across missing samples give each mode side bands, of this much power in all.
-        missing = max(1 - len(t) / len(self._grid), 0)
+        missing = max(1 - len(self._t) / len(self._grid), 0)
         distortion = missing * sum(peak.variance * (1 - math.cos(peak.omega)) ** 2 for peak in peaks)
-        self.peaks = [peak for peak in peaks if peak.variance > distortion]
+        return [peak for peak in peaks if peak.variance > distortion]
+
+    def _share_seen(self, peak: SpectralPeak) -> float:
+        """Of the power in its peak, what straight lines across missing samples leave there."""
+        count = len(self._grid)
+        if count <= len(self._t):
+            return 1.0
+        growth = 0.0 if peak.driven else peak.growth
+        origin, rate = (count - 1) * (growth > 0), complex(growth, peak.omega)
+        taken = np.exp(rate * ((self._t - self._t[-1]) / self._dt + count - 1 - origin))
+        filled = [1, 1j] @ resample(self._t, np.array([taken.real, taken.imag]), self._dt)
+        omegas = math.tau * np.arange(count) / count
+        profile = peak.profile(np.cos(omegas), count) * (omegas <= math.pi)
+        core = profile > profile.max() / WIDTHS
+        seen, whole = (
+            np.linalg.norm(np.fft.fft(wave)[core])
+            for wave in (filled, np.exp(rate * (np.arange(count) - origin)))
+        )
+        return float(seen / whole) ** 2
 
     def interval(self) -> Interval:
         rows = []
         for peak in self.peaks:
             rate, error = complex(peak.growth, peak.omega), complex(peak.growth_se, peak.omega_se)
-            size, folds = math.sqrt(2 * peak.variance), 2 * abs(peak.growth) * len(self._grid)
+            size = math.sqrt(2 * peak.variance / self._share_seen(peak))
+            folds = 2 * abs(peak.growth) * len(self._grid)
             if not peak.driven and folds:
                 size *= math.sqrt(folds / -math.expm1(-folds))
             rows.append(
@@ -47,7 +76,7 @@ class Stretch:
 
     def intervals(self) -> list[Interval]:
         """Cut where the system changes."""
-        if self._end - self._b < CUTS // 2 * self._samples.window:
+        if not self.peaks or self._end - self._b < CUTS // 2 * self._samples.window:
             return [self.interval()]
         cut = _likeliest_change(self._grid @ np.linalg.svd(self._shapes(), full_matrices=False)[2][0])
         if not self._changes_at(cut):
@@ -56,7 +85,7 @@ class Stretch:
         parts = (
             Stretch(self._samples, b, end, self._band) for b, end in pairwise((self._b, place, self._end))
         )
-        return [each for part in parts for each in (part.intervals() if part.peaks else [part.interval()])]
+        return [each for part in parts for each in part.intervals()]
 
     def _shapes(self) -> np.ndarray:
         shapes = np.array([math.sqrt(peak.variance) * peak.shape for peak in self.peaks])

@@ -1,6 +1,7 @@
 """A whole series as intervals [b, e], each of them a free response or a system under random force."""
 
 import math
+from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
@@ -11,10 +12,10 @@ from mien.stages.lds.checks import check_settings, real_array
 from mien.stages.lds.identify.significance import MINOR
 from mien.stages.lds.layout import HUGE, MAX_CHANNELS, MIN_SAMPLES
 from mien.stages.lds.whole import free
-from mien.stages.lds.whole.driven import Stretch
+from mien.stages.lds.whole.driven import ANY_HZ, Stretch, is_mostly_gaps
 from mien.stages.lds.whole.errors import interval_of
 from mien.stages.lds.whole.free import Response
-from mien.stages.lds.whole.series import Interval, IntervalMode, TimeSeries
+from mien.stages.lds.whole.series import LONGEST_GAP, Interval, IntervalMode, TimeSeries
 
 RESOLVED = 1 / 25  # of the noise floor: a tracker's own rounding makes modes under this
 BLOWS = 20  # a force that amounts to so many is a steady random one
@@ -48,25 +49,40 @@ def intervals(
     noise_floor: float = 0.0,
     band: Limits | None = None,
 ) -> list[Interval]:
-    """In order of time. A last one may span them all, with the modes that show only in the whole record.
+    """In order of time. One that spans those before it has the modes that show only in the whole of them.
 
     Motion under `noise_floor` starts no interval, but a mode in it is listed if it stands clear of the noise.
     """
     check_settings(zero_allowed=False, rate_hz=rate_hz)
     check_settings(zero_allowed=True, noise_floor=noise_floor)
-    band = (0.0, math.inf) if band is None else checked_band(band)
+    band = ANY_HZ if band is None else checked_band(band)
     values, times = _checked(y, t, rate_hz)
     places = np.flatnonzero((np.abs(values) < HUGE).all(axis=1))
     if len(places) < MIN_SAMPLES:
         raise InputError(f"y must hold {MIN_SAMPLES} whole samples or more, not {len(places)}")
-    samples = TimeSeries(values[places], times[places], float(np.median(np.diff(times[places]))), noise_floor)
-    found = []
-    for each in _split(samples, band):
-        rows = [
-            row for row in each.modes if band[0] <= row.frequency_hz <= band[1] and _is_motion(row, samples)
-        ]
-        found.append(each._replace(b=int(places[each.b]), e=int(places[each.e]), modes=rows))
+    if band[0] >= (highest := 0.5 / np.median(np.diff(times))):
+        raise InputError(f"band must begin under half the rate of the samples, which is {highest:.4g} Hz")
+    period, found = float(np.median(np.diff(times[places]))), []
+    for part in _records(places, times, period):
+        samples = TimeSeries(values[part], times[part], period, noise_floor)
+        for each in _split(samples, band):
+            rows = (row for row in each.modes if band[0] <= row.frequency_hz <= band[1])
+            moving = [row for row in rows if _is_motion(row, samples)]
+            found.append(each._replace(b=int(part[each.b]), e=int(part[each.e]), modes=moving))
     return found
+
+
+def _records(places: np.ndarray, times: np.ndarray, period: float) -> Iterator[np.ndarray]:
+    """What is mostly gaps has no spectrum, so it is cut at the longest until each part has."""
+    if len(places) < MIN_SAMPLES:
+        return
+    gaps = np.diff(times[places])
+    cuts = np.flatnonzero(gaps > max(gaps.max() / 2, LONGEST_GAP * period)) + 1
+    if len(cuts) and is_mostly_gaps(times[places]):
+        for part in np.split(places, cuts):
+            yield from _records(part, times, period)
+    else:
+        yield places
 
 
 def _is_motion(row: IntervalMode, samples: TimeSeries) -> bool:
@@ -97,12 +113,12 @@ def _split(samples: TimeSeries, band: Limits) -> list[Interval]:
 
 def _is_steadily_driven(stretch: Stretch, blows: int) -> bool:
     """A mode that mostly rests between its blows rings freely, however many they are."""
-    return any(main.driven and main.blows > blows and main.presence > 1 / 3 for main in stretch.peaks[:1])
+    return any(main.driven and main.blows > blows and main.presence > 1 / 3 for main in stretch.leaders)
 
 
 def _is_struck_too_often(whole: Stretch, responses: list[Response]) -> bool:
     """Blows that come too often to leave clean responses between them are a random force too."""
-    if not (whole.peaks and whole.peaks[0].driven and len(responses) > BLOWS // 4):
+    if not (any(main.driven for main in whole.leaders) and len(responses) > BLOWS // 4):
         return False
     unclean = sum(each.fit.energy for each in responses if each.misfit() > MINOR / 2)
     return unclean > MINOR * sum(each.fit.energy for each in responses)
@@ -118,7 +134,7 @@ def _with_driven_parts(responses: list[Response], whole: Stretch, band: Limits) 
             if _is_steadily_driven(part, BLOWS):
                 found += part.intervals()
                 continue
-        found += map(interval_of, run)
+        found += (_with_steady_rows(each, band) for each in run)
 
     rest, own_rows, barred = whole.interval(), [], set()
     for row in rest.modes:
@@ -128,6 +144,21 @@ def _with_driven_parts(responses: list[Response], whole: Stretch, band: Limits) 
             barred.update(alike)
     found = [each._replace(modes=[row for row in each.modes if row not in barred]) for each in found]
     return [*found, rest._replace(modes=own_rows)] if own_rows else found
+
+
+def _with_steady_rows(response: Response, band: Limits) -> Interval:
+    """A free fit gives a driven mode the size of one moment, and may give it twice. The spectrum does not."""
+    interval = interval_of(response)
+    if not any(row.driven for row in interval.modes):
+        return interval
+    spectral = Stretch(response.samples, response.b, response.end, band).interval().modes
+
+    def steady(row: IntervalMode) -> IntervalMode:
+        alike = (other for other in spectral if row.driven and other.driven and _overlap(row, other))
+        return min(alike, key=lambda other: abs(other.frequency_hz - row.frequency_hz), default=row)
+
+    rows = dict.fromkeys(map(steady, interval.modes))
+    return interval._replace(modes=sorted(rows, key=lambda row: -row.amplitude))
 
 
 def _is_left(row: IntervalMode, responses: list[Response]) -> bool:

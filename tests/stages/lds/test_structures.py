@@ -75,6 +75,49 @@ def test_a_stronger_force_is_no_change():
     assert mode.driven and mode.damping_ratio == pytest.approx(0.02, rel=0.4)
 
 
+def driven(seed, count=5400):
+    """At 2 Hz, with a decay of 0.25 and an amplitude of 1.41."""
+    rng = np.random.default_rng(seed)
+    return resonance(rng, 2, 0.02, count) + rng.normal(0, 0.02, count)
+
+
+@pytest.mark.parametrize("drift", [T / 2, (T / 18) ** 2, 40 * np.exp(-T / 40)])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_drift_changes_nothing_in_a_driven_record(drift, seed):
+    (plain,), (drifting,) = modes(driven(seed)), modes(driven(seed) + drift[:5400])
+    assert drifting.driven and drifting.start_s == 0
+    assert drifting.frequency_hz == pytest.approx(plain.frequency_hz, abs=0.002)
+    assert drifting.decay_per_s == pytest.approx(plain.decay_per_s, rel=0.05)
+
+
+@pytest.mark.parametrize("lost", [(T > 40) & (T < 170), np.random.default_rng(0).random(len(T)) < 0.5])
+def test_lost_samples_leave_a_driven_modes_amplitude(lost):
+    y = driven(0, len(T))
+    (mode,) = modes(np.where(lost, np.nan, y))
+    assert mode.amplitude == pytest.approx(np.sqrt(2) * y[~lost].std(), rel=0.07)
+
+
+def test_a_driven_record_that_is_mostly_lost_gives_each_part_its_mode():
+    lost = (T > 50) & (T < 250)
+    found = intervals(np.where(lost, np.nan, driven(1, len(T))))
+    assert [(each.b, each.e) for each in found] == [(0, 1500), (7500, 8999)]
+    for (mode,) in (each.modes for each in found):
+        assert mode.driven and mode.frequency_hz == pytest.approx(2, abs=3 * mode.frequency_se)
+
+
+@pytest.mark.parametrize("band", [(2.05, 5), (1, 1.95)])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_band_beside_a_driven_mode_holds_none(band, seed):
+    assert modes(driven(seed), band=band) == []
+
+
+@pytest.mark.parametrize(("size", "omega"), [(30, 31), (8, 2)])
+def test_a_driven_mode_under_a_larger_steady_swing_has_one_row_and_its_own_size(size, omega):
+    for seed in range(3):
+        swing, mode = modes(driven(seed) + size * np.sin(omega * T[:5400]))
+        assert (swing.amplitude, mode.amplitude) == pytest.approx((size, np.sqrt(2)), rel=0.06)
+
+
 def test_many_separate_plucks_are_free_responses():
     found = modes(noisy(ringing(T % 10, 50, 1.5, 1.0), np.random.default_rng(5)))
     assert len(found) == 30 and not any(mode.driven for mode in found)
@@ -107,7 +150,7 @@ def test_a_band_finds_a_small_mode_under_large_irregular_motion():
     assert (mode.frequency_hz, mode.amplitude) == (pytest.approx(6, rel=0.002), pytest.approx(2, rel=0.25))
 
 
-@pytest.mark.parametrize("band", [(3, 2), (-1, 2), (1,), 5, (1, np.nan), "low"])
+@pytest.mark.parametrize("band", [(3, 2), (-1, 2), (1,), 5, (1, np.nan), "low", (15.1, 40), (1e308, np.inf)])
 def test_a_bad_band_is_refused(band):
     with pytest.raises(InputError, match="band must"):
         modes(np.zeros(100), band=band)
@@ -126,6 +169,12 @@ def test_a_mode_under_the_noise_floor_is_listed_but_a_codecs_pattern_is_not():
 def test_flicker_on_alternate_frames_has_no_size_and_so_no_row(seed):
     rng, count = np.random.default_rng(seed), np.arange(300)
     assert modes(0.02 * (-1.0) ** count * (1 + count / 300) + rng.normal(0, 0.002, 300)) == []
+
+
+@pytest.mark.parametrize("count", [64, 600])
+def test_exact_flicker_overflows_nothing(count):
+    with np.errstate(over="raise"):
+        assert modes((-1.0) ** np.arange(count)) == []
 
 
 @given(st.integers(12, 400), st.integers(1, 5), st.sampled_from([0, 1e-9, 1, 1e12]), st.integers(0, 1000))
