@@ -43,6 +43,11 @@ def test_a_format_1_recording_is_of_another_release_which_is_no_fault():
     assert "another release, mien 0.1.0" in said or "recomputes exactly" in said
 
 
+def test_verifying_a_recording_of_0_4_0_names_that_release():
+    said = mien("replay", FORMAT_2 / "face.mcap", "--verify").stderr
+    assert "another release, mien 0.4.0" in said and "no fault in the file" in said
+
+
 @pytest.mark.parametrize("start", [0, 0.75])
 def test_a_format_2_recording_gives_its_stills_and_its_video(start):
     frames, _ = films.read(FORMAT_2 / "recording.mcap", start=start)

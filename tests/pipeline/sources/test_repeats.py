@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from support import films, scenes
 from support.processes import untimed
 from support.scenes import BOX
+from support.structures import resonance
 
 from mien.pipeline import track
 from mien.pipeline.commands.verify import Verification
@@ -128,6 +129,14 @@ def test_no_new_picture_is_taken_for_a_repeat(scene, tmp_path, caplog):
     plain = list(with_repeats_marked((Frame(n, *pair) for n, pair in enumerate(pairs)), scene))
     for frames in (plain, marked(scenes.write_video(tmp_path / "a.mp4", pairs, crf=30))):
         assert [(each.t, each.is_repeat) for each in frames] == [(t, False) for t, _ in pairs]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(("hz", "damping_ratio", "pixels"), [(2, 0.3, 10), (4, 0.3, 6), (1, 0.7, 20)])
+def test_the_chance_pauses_of_jerky_motion_are_no_repeats(hz, damping_ratio, pixels, caplog):
+    path = pixels * resonance(np.random.default_rng(0), hz, damping_ratio, 600)
+    frames = with_repeats_marked((Frame(n, n / 30, shifted(x)) for n, x in enumerate(path)), "it")
+    assert [(each.t, each.is_repeat) for each in frames] == [(n / 30, False) for n in range(600)]
     assert not caplog.text
 
 
