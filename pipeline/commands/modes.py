@@ -13,6 +13,8 @@ from mien.pipeline.messages.notices import log
 from mien.pipeline.options import Options, declarations, paths_in
 from mien.stages.errors import InputError
 
+TEXT = (".jsonl", ".ndjson", ".json", ".csv")  # none is a video; the reader says what is wrong with one
+
 
 def _band(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, float] | None:
     if text is None:
@@ -57,9 +59,9 @@ def modes(
     source_of = click.get_current_context().get_parameter_source
     typed = {name for name in keywords if source_of(name) is click.core.ParameterSource.COMMANDLINE}
     given = [each.flag for name, each in declarations(Options) if name in typed and name != "force"]
-    if path.suffix.lower() == ".jsonl" and given:
+    if path.suffix.lower() in TEXT and given:
         raise click.UsageError(f"{given[0]} needs frames, and {path} holds only states")
-    if path.suffix.lower() in (".jsonl", ".mcap") and not given:
+    if path.suffix.lower() in (*TEXT, ".mcap") and not given:
         series = Series(path)
         if not series.has_rate:
             raise InputError(f"{path} is of a source that states no frame rate; track that again with --fps")
@@ -85,8 +87,6 @@ def modes(
 
     warm_up([lds])
     joint = joint_of(series)
-    if shapes and not joint:
-        raise InputError("--shapes needs two boxes or more that are found in most frames")
     found = all_modes(series, joint, band)
     click.echo(as_table(found))
     if not found:
@@ -95,7 +95,9 @@ def modes(
         with whole_file(out, settings.force, series.is_whole) as file:
             write_csv(found, file)
         log.info("wrote %s", out)
-    if shapes and joint:
+    if shapes:
+        if not joint:  # only now, so that the table of a long run is not lost
+            raise InputError("--shapes needs two boxes or more that are found in most frames")
         with whole_file(shapes, settings.force, series.is_whole) as file:
             write_shapes(found, joint, file)
         log.info("wrote %s", shapes)

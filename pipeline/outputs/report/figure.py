@@ -169,9 +169,9 @@ def _draw_modes(axes: Axes, signal: SignalSeries, intervals: list[Interval]) -> 
     """Each free response that has a clear mode, and each interval's largest mode if its numbers fit."""
     t, limits = np.asarray(signal.t), axes.get_ylim()
     medians = [np.nanmedian(channel) for channel in signal.channels]
-    for interval in intervals:
+    for before, interval in zip([None, *intervals], intervals, strict=False):
         # The faint modes of the whole record would be written over those of its first interval.
-        if (modes := interval.modes) and (interval is intervals[0] or interval.b > intervals[0].b):
+        if (modes := interval.modes) and (before is None or interval.b > before.b):
             times = t[interval.b : interval.e + 1]
             if interval.course:
                 axes.plot(times, interval.course(times) - medians, **MODE_STYLE)

@@ -44,8 +44,11 @@ def all_modes(series: Series, joint: Joint | None, band: Limits | None) -> list[
 
 
 def signals_of(series: Series) -> Iterator[tuple[int, str, SignalSeries]]:
-    for (_, index), slot in series.slots.items():
-        yield from ((index, name, signal) for name, signal in slot.signals.items())
+    """With several cameras in one file, as `mien listen` may write, a name ends with its camera's."""
+    has_several = len({camera for camera, _ in series.slots}) > 1
+    for (camera, index), slot in series.slots.items():
+        for name, signal in slot.signals.items():
+            yield index, f"{name}@{camera}" if has_several else name, signal
 
 
 def describe(mode: IntervalMode) -> str:

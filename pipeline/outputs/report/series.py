@@ -101,6 +101,8 @@ class Series:
             yield packet
 
     def _read(self, path: Path) -> None:
+        if path.suffix.lower() == ".csv":
+            raise InputError(f"{path} is a table; give the run's .mcap or .jsonl file (--record or --out)")
         messages = self._recorded(path) if path.suffix.lower() == ".mcap" else messages_in(path)
         self._stand_in = None if path.suffix.lower() == ".mcap" else EventsOfStates()
         for place, message in self._until_cut(messages):
@@ -112,7 +114,7 @@ class Series:
                 raise InputError(f"{path}, {place}: {fault_in(message)}") from None
         for event in self._stand_in.finish() if self._stand_in else ():
             self._add(event)
-        if not self.slots:
+        if not any(slot.t for slot in self.slots.values()):
             raise InputError(f"{path} holds no states; make one with `mien run --out FILE.jsonl`")
 
     def _add(self, message: Map) -> None:
