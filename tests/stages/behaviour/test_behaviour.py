@@ -1,17 +1,19 @@
 """Events in measures of known course."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from faces.events import NAMES, events, events_of
+from faces.events import NAMES, events, events_of, natural_events
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import curve_fit
 
-from mien.stages.behaviour import gestures
+from mien.stages.behaviour import Behaviour, gestures, rhythm
 from mien.stages.behaviour.resting import KEPT, Resting
-from mien.stages.lds.identify.oscillation import Oscillation, oscillation
+from mien.stages.lds.identify.oscillation import oscillation
 
-KINDS = ("blink", "nod", "shake", "speech")
+KINDS = ("blink", "nod", "shake", "speech", "eyes_closed", "yawn")
 REST = {"yaw": 5, "pitch": -3, "eye_left": 0.3, "eye_right": 0.28, "mouth": 0.02}
 NOISE = {"yaw": 0.1, "pitch": 0.1, "eye_left": 0.004, "eye_right": 0.004, "mouth": 0.002}
 RATES = st.sampled_from([25, 30, 60, 240])
@@ -54,23 +56,63 @@ def test_blinks_are_timed_whatever_the_rate_and_the_size_of_the_eyes(rate, secon
         assert [event["begin_t"], event["end_t"]] == pytest.approx([start, start + seconds], abs=0.07)
 
 
-def test_a_wink_a_rest_a_droop_and_wide_eyes_are_no_blinks():
+def level(begin, end, gap):
+    return lambda t, rest: np.where((t > begin) & (t < end), gap, rest)
+
+
+def test_a_wink_a_glance_and_wide_eyes_are_no_blinks():
     assert kinds(series(eye_left=lids(3), eye_right=lids(3, depth=0.2))) == []
+    assert kinds(series(eye_left=level(3, 5, 0.02))) == []
     for eyes in (
-        lambda t, rest: np.where((t > 3) & (t < 5), 0.02, rest),
-        lids(3, seconds=3),
+        level(3, 3.6, 0.17),  # the lids follow a look aside, and come back
+        lids(3, depth=0.45, size=1.6),  # an infant's, which narrow and are still wide open
         lids(3, 3.4, depth=-0.7),
     ):
         assert kinds(series(eye_left=eyes, eye_right=eyes)) == []
 
 
-@pytest.mark.parametrize("seconds", [2, 15])
-def test_shut_lids_that_jitter_do_not_blink_and_the_next_blink_counts(seconds):
-    def eyes(t, rest):
-        return np.where((t > 3) & (t < 3 + seconds), 0.03, lids(4 + seconds)(t, rest))
+def test_an_eye_that_comes_into_view_has_not_opened():
+    def far(t, rest):
+        return np.where((t > 2.9) & (t < 3.2), np.nan, rest)
 
-    (blink,) = events_of(series(seconds=6 + seconds, noise=2, eye_left=eyes, eye_right=eyes), *KINDS)
-    assert blink["begin_t"] == pytest.approx(4 + seconds, abs=0.15)
+    assert kinds(series(eye_left=level(3, 6, 0.15), eye_right=far)) == []
+
+
+@pytest.mark.parametrize(("begin", "seconds"), [(3, 1), (3, 15), (-1, 6.6)])
+def test_a_long_closure_is_one_event_though_the_lids_jitter_and_the_next_blink_counts(begin, seconds):
+    def eyes(t, rest):
+        shut = level(end - 0.5, end - 0.4, 0.2)(t, 0.03) if seconds > 1 else 0.03  # misread for a moment
+        return level(begin, end, shut)(t, lids(end + 1)(t, rest))
+
+    end = begin + seconds
+    measures = series(seconds=int(end) + 3, noise=2, eye_left=eyes, eye_right=eyes)
+    closure, blink = events_of(measures, *KINDS)
+    assert (closure["kind"], blink["kind"]) == ("eyes_closed", "blink")
+    assert [closure["begin_t"], closure["end_t"], blink["begin_t"]] == pytest.approx(
+        [max(begin, 0), end, end + 1], abs=0.1
+    )
+
+
+@settings(max_examples=30)
+@given(st.floats(0.1, 1.5))
+def test_every_closure_is_either_a_blink_or_too_long_for_one(seconds):
+    eyes = level(3, 3 + seconds, 0.03)
+    (kind,) = kinds(series(eye_left=eyes, eye_right=eyes))
+    assert abs(seconds - 0.8) < 0.1 or kind == ("blink" if seconds < 0.8 else "eyes_closed")
+
+
+def with_expression(measures, **expression):
+    behaviour, found = Behaviour(), []
+    for t, *values in measures.tolist():
+        found += behaviour.update(t, dict(zip(NAMES, values, strict=True), expression=expression))
+    return [each["kind"] for each in found + behaviour.finish() if "end_t" in each]
+
+
+def test_a_broad_smile_narrows_the_eyes_and_parts_the_lips_but_is_no_closure_or_yawn():
+    eyes = level(2, 6, 0.08)
+    measures = series(eye_left=eyes, eye_right=eyes, mouth=level(2, 6, 0.23))
+    assert sorted(with_expression(measures, jawOpen=None)) == ["eyes_closed", "yawn"]
+    assert with_expression(measures, jawOpen=0.1, mouthSmileLeft=0.9, mouthSmileRight=0.9) == []
 
 
 def test_one_eye_blinks_for_both_while_the_other_is_hidden():
@@ -93,13 +135,77 @@ def test_a_glance_looking_about_and_a_jittery_fit_are_no_gestures():
     assert kinds(series(seconds=60, noise=8)) == []
 
 
-def test_strokes_in_rhythm_are_no_gesture_unless_one_mode_explains_them(monkeypatch):
-    def jolted(t, rest):
-        return np.interp(t, 2 + np.arange(12) / 4, [0, 2, -2, 2, -2, 30, -30, 2, -2, 2, -2, 0])
+def test_a_head_that_wanders_seldom_gestures_unless_any_share_will_do(monkeypatch):
+    def wandering(t, rest):
+        return np.convolve(np.random.default_rng(1).normal(0, 1.2, len(t)).cumsum(), [1 / 3] * 3, "same")
 
-    assert kinds(series(yaw=jolted)) == []
-    monkeypatch.setattr(gestures, "oscillation", lambda y, t, hz: Oscillation(hz, y.std(), share=1))
-    assert kinds(series(yaw=jolted)) == ["shake"]
+    found = events_of(series(seconds=60, yaw=wandering), "shake")
+    assert all(each["amplitude"] < 2.5 for each in found)
+    monkeypatch.setattr(gestures, "SURE", 0.2)
+    monkeypatch.setattr(rhythm, "BY_CHANCE", 0)
+    assert len(kinds(series(seconds=60, yaw=wandering))) > 4 * len(found)
+
+
+@pytest.mark.parametrize("hz", [1, 2, 3])
+def test_a_cycle_and_a_half_is_no_gesture(hz):
+    assert kinds(series(pitch=swing(2, 1.5, hz, 10))) == []
+
+
+@pytest.mark.parametrize("hz", [1, 3])
+def test_a_gesture_is_found_through_jitter(hz):
+    assert kinds(series(noise=3, pitch=swing(2, 3, hz, 4))) == ["nod"]
+
+
+@settings(max_examples=20)
+@given(RATES, st.floats(1, 4), st.floats(1, 4), st.floats(0, 2), st.floats(3, 12))
+def test_gestures_never_overlap_and_each_is_announced_once_and_closed_soon(rate, hz, other_hz, later, size):
+    measures = series(rate=rate, yaw=swing(1, 4, hz, 6), pitch=swing(1 + later, 4, other_hz, size))
+    found = events_of(measures, "began", "nod", "shake")
+    begun, ended = found[::2], found[1::2]
+    assert ended and [(each["name"], each["begin_t"]) for each in begun] == [
+        (each["kind"], each["begin_t"]) for each in ended
+    ]
+    assert all(one["end_t"] <= other["begin_t"] for one, other in pairwise(ended))
+    assert all(each["count"] >= 2 and 0 <= each["t"] - each["end_t"] < 0.5 for each in ended)
+
+
+@pytest.mark.parametrize(
+    ("course", "name", "within_s"),
+    [({"pitch": swing(2, 6, 2, 5)}, "nod", 1), ({"mouth": syllables(2, 12)}, "speech", 0.4)],
+)
+def test_an_event_is_active_from_when_it_is_sure_until_it_is_sent(course, name, within_s):
+    behaviour, active, sent = Behaviour(), [], []
+    for t, *values in series(**course).tolist():
+        sent += [t] * len(behaviour.update(t, dict(zip(NAMES, values, strict=True))))
+        active += [t] * behaviour.active.count(name)
+    assert 2 < sent[0] < 2 + within_s and 5 < sent[1] < 5.8
+    assert [active[0], active[-1], len(active)] == pytest.approx(
+        [sent[0], sent[1] - 1 / 30, 30 * (sent[1] - sent[0])]
+    )
+
+
+@pytest.mark.parametrize(("travel", "expected"), [(0, []), (1, ["nod"])])
+def test_a_small_swing_of_the_angle_is_a_nod_only_if_the_nose_goes_along(travel, expected):
+    behaviour, found = Behaviour(), []
+    for t, yaw, pitch, *_ in series(pitch=swing(1, 5, 1, 1.8)).tolist():
+        points = [[6.0 * index, travel * pitch] for index in range(68)]
+        found += behaviour.update(t, {"yaw": yaw, "pitch": pitch, "points": points})
+    assert [each["kind"] for each in found if "end_t" in each] == expected
+
+
+@settings(max_examples=20)
+@given(st.integers(0, rhythm.FILTERS - 1), st.integers(0, 99))
+def test_a_filter_is_a_least_squares_fit_to_the_steps(index, seed):
+    angles = 40 + np.random.default_rng(seed).normal(size=rhythm.SAMPLES).cumsum()
+    lag, age = rhythm.LAGS[index], np.arange(-rhythm.LENGTHS[index], 1)
+    wave = np.exp(1j * rhythm.OMEGAS[index] * age)
+    table = np.column_stack([age, age**2, wave.real, -wave.imag, angles[-len(age) :]])
+    steps = table[lag:] - table[:-lag]
+    (_, (drift_left,), *_), (weights, (left,), *_) = (
+        np.linalg.lstsq(steps[:, :count], steps[:, 4], rcond=None) for count in (2, 4)
+    )
+    assert rhythm.shares(angles)[index] == pytest.approx(1 - left / drift_left, abs=2e-3)
+    assert rhythm.sway(index, angles).phasor == pytest.approx(complex(*weights[2:]))
 
 
 def test_a_bout_that_goes_on_is_reported_in_parts():
@@ -107,7 +213,7 @@ def test_a_bout_that_goes_on_is_reported_in_parts():
     assert len(found) == 3 and sum(each["count"] for each in found) == pytest.approx(140, abs=3)
 
 
-def test_turns_at_speaking_are_parted_by_pauses_and_a_yawn_is_none():
+def test_turns_at_speaking_are_parted_by_pauses_and_slow_lips_are_none():
     def mouth(t, rest):
         return rest + sum(syllables(start, 4)(t, 0) for start in (1, 2.3, 5))
 
@@ -116,7 +222,14 @@ def test_turns_at_speaking_are_parted_by_pauses_and_a_yawn_is_none():
     assert [each["kind"] for each in found] == ["speech"] * 2 and times == pytest.approx(
         [1, 3.3, 5, 6], abs=0.07
     )
-    assert kinds(series(mouth=syllables(2, 1, hz=0.4, size=0.5))) == []
+    assert kinds(series(mouth=syllables(2, 1, hz=0.5, size=0.5))) == []  # a shout
+    assert kinds(series(mouth=syllables(1, 6, hz=1, size=0.035))) == []  # bands of light
+    (yawn,) = events_of(series(mouth=syllables(1, 1, hz=0.2, size=0.4)), *KINDS)
+    assert (yawn["kind"], yawn["begin_t"], yawn["end_t"]) == (
+        "yawn",
+        pytest.approx(1.7, abs=0.1),
+        pytest.approx(5.3, abs=0.1),
+    )
 
 
 def test_what_is_hidden_ends_its_event_there():
@@ -147,6 +260,13 @@ def test_real_blinks_speech_and_gestures(data, monkeypatch):
     _, blinks, speaking, silent, false, laid_over, *_ = (result for _, result in events(data))
     assert blinks.f1 >= 0.96 and speaking.right >= 9 and silent.right >= 33
     assert false.count <= 3 and laid_over.value >= 0.9
+
+
+def test_natural_talk_yawns_and_shut_eyes(data):
+    _, speech, *closings, gestured, yawns, false, closure = (result for _, result in natural_events(data))
+    assert speech.late <= 0.8 and all(each.worst <= 1 for each in closings)
+    assert (gestured.overlaps, gestured.least) == (0, 2) and closure.value >= 0.8
+    assert (yawns.right, yawns.false, false.value) == (yawns.labelled, 0, 0)
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=30), st.floats(0, 0.99))
