@@ -14,7 +14,7 @@ from mien.stages.errors import InputError
 ConfigSource = str | Path | Mapping[str, Any] | None
 
 MAX_BYTES = 1 << 20
-PRESETS = ("face", "object", "tremor")
+PRESETS = ("face", "object", "tremor", "watchdog", "attention")
 PATH_KEYS = (("capture", "certificate"), ("record", "folder"), *(("face", key) for key in FACE_FILES))
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
+from mien.configs.events import EventConfig
 from mien.configs.section import Section
 from mien.configs.signals import DynamicsConfig, SignalConfig
 
@@ -20,9 +21,9 @@ def _topic_part(name: str) -> str:
     return name
 
 
-def _signal_name(name: str) -> str:
+def _own_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,31}", name):
-        raise ValueError("a signal's name is a letter and then up to 31 letters, digits, '_' and '-'")
+        raise ValueError("a name is a letter and then up to 31 letters, digits, '_' and '-'")
     return name
 
 
@@ -73,7 +74,8 @@ class Config(Section):
     record: RecordConfig
     steps: StepsConfig
     dynamics: DynamicsConfig
-    signals: dict[Annotated[str, AfterValidator(_signal_name)], SignalConfig] = Field(max_length=32)
+    signals: dict[Annotated[str, AfterValidator(_own_name)], SignalConfig] = Field(max_length=32)
+    events: dict[Annotated[str, AfterValidator(_own_name)], EventConfig] = Field(default={}, max_length=32)
 
     def with_face_files(self, files: dict[str, str]) -> Self:
         """With these paths in [face], and no others."""

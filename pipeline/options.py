@@ -103,7 +103,10 @@ class Tracking:
         help="The camera's horizontal field of view, which face.position_mm needs.",
     )
     config: "str | Path | Mapping[str, Any] | Config | None" = option(
-        None, "--config", metavar="FILE|NAME", help="A TOML file, or a preset: face, object or tremor."
+        None,
+        "--config",
+        metavar="FILE|NAME",
+        help="A TOML file, or a preset: face, object, tremor, watchdog or attention.",
     )
     model: str | Path | None = option(
         None, "--model", sets="face.model", type=Path, help="A face model from `mien train`."

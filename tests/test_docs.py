@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from mien.configs.loading import load_config
 from mien.pipeline.commands.cli import mien as group
-from mien.pipeline.messages.schema import MESSAGES, Event
+from mien.pipeline.messages.schema import EVENT_KINDS, MESSAGES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -46,9 +46,7 @@ def test_the_reference_lists_exactly_the_schemas_fields(topic):
 
 
 def test_the_reference_lists_every_kind_of_event():
-    assert all(
-        f"`{kind}`" in text_of("docs/messages.md") for kind in get_args(Event.model_fields["kind"].annotation)
-    )
+    assert all(f"`{kind}`" in text_of("docs/messages.md") for kind in EVENT_KINDS)
 
 
 def test_every_command_and_option_of_run_is_listed():

@@ -16,7 +16,6 @@ from mien.pipeline.recording.reader import Recording
 from mien.pipeline.run import Run
 from mien.pipeline.sources.recorded import RecordedSource
 from mien.pipeline.steps.dynamics import DynamicsStep
-from mien.pipeline.steps.events import EventsStep
 from mien.pipeline.steps.ports import Step
 from mien.pipeline.steps.publish import messages_of
 from mien.stages.behaviour.detectors import is_interval
@@ -59,7 +58,10 @@ class Verification:
             config = recording.header.unpacked_config(Path(folder))
             run = Run(RecordedSource(recording.path), Options(config=config))
             with closing(run), closing(iter(run)) as recomputed:
-                steps: list[Step] = [DynamicsStep(config.dynamics, run.algorithms.new_dynamics), EventsStep()]
+                steps: list[Step] = [
+                    DynamicsStep(config.dynamics, run.algorithms.new_dynamics),
+                    run.algorithms.new_events_step(),
+                ]
                 closing_events: list[Map] = []
                 # The run is read first, so that it warns if the file was cut short.
                 for ours, theirs in zip(

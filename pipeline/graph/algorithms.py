@@ -14,6 +14,8 @@ from mien.pipeline.graph.compiling import warm_up
 from mien.pipeline.messages.layout import Layout
 from mien.pipeline.messages.notices import log
 from mien.pipeline.messages.wire import Map
+from mien.pipeline.outputs.rules import extras_of, rules_of
+from mien.pipeline.steps.events import EventsStep
 from mien.pipeline.steps.scene import Scene
 from mien.pipeline.steps.signals import Dynamics
 from mien.stages import aam, lds, tgpr
@@ -71,6 +73,10 @@ class Algorithms:
                 own := [each for each in channels if parse_channel(each).part == "extra"]
             ):
                 raise InputError(f"signals.{signal} uses {own[0]}, but the run has no --step to give it")
+        self._rules = rules_of(config, self.layout, with_extras)
+
+    def new_events_step(self) -> EventsStep:
+        return EventsStep(self._rules, extras_of(self._config, self.layout))
 
     def new_face_slots(self, follow: Map) -> aam.FaceSlots:
         capture, people = self._config.capture, (follow.get("places", ()), follow.get("named", 0))

@@ -84,6 +84,7 @@ class State(_Message):
     other_references: list[Target] = []
     extra: dict[str, float | None] = {}
     markers: list[str] = []
+    active: list[str] = []
     dynamics: dict[str, Estimate]  # type: ignore[valid-type]
     timing: Timing
 
@@ -129,12 +130,13 @@ INSTANT_KINDS = (
     "source_back",
     "source_resized",
     "marker",
+    "began",
 )
 EVENT_KINDS = (*INSTANT_KINDS, *(kind for detector in DETECTORS for kind in detector.kinds))
 
 
 class _EventBase(_Message):
-    kind: Literal[EVENT_KINDS]  # type: ignore[valid-type]
+    kind: str = Field(examples=list(EVENT_KINDS))  # or the name of a config's own event
     frame: int
     slot: int | None = None
     track: int | None = None

@@ -42,6 +42,11 @@ def _type_of(column: Column) -> str:
     return next((kind for ending, kind in types.items() if column.name.endswith(ending)), "Misc")
 
 
+def _label(event: Mapping[str, Any]) -> str:
+    """A beginning is not labelled as its event is, or epochs by label would take each event twice."""
+    return f"began {event['name']}" if event["kind"] == "began" else event.get("name", event["kind"])
+
+
 def _clock_offset() -> float:
     """LSL's clock less ours, from the tightest of three readings, since a thread may pause in one."""
     readings = [(time.perf_counter(), pylsl.local_clock(), time.perf_counter()) for _ in range(3)]
@@ -74,7 +79,7 @@ class LslStreams:
                     [math.nan if row[at] is None else row[at] for at in self._numbers], captured
                 )
         for event in events_in(packet):
-            sample = [event.get("name", event["kind"]), orjson.dumps(event).decode()]
+            sample = [_label(event), orjson.dumps(event).decode()]
             self._events.push_sample(sample, event["t"] + self._t_offset)
 
     def close(self) -> None:

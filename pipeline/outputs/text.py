@@ -53,7 +53,7 @@ CELLS: dict[str, Callable[[Any], str]] = {
     **{name: _as_digit for name, kind in get_type_hints(Estimate).items() if kind == bool | None},
     "flag": lambda flag: flag or "undetermined",
     "reason": lambda reason: reason or "none",
-    "markers": lambda names: orjson.dumps(names or []).decode(),
+    **dict.fromkeys(("markers", "active"), lambda names: orjson.dumps(names or []).decode()),
 }
 
 

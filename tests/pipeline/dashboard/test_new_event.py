@@ -50,7 +50,7 @@ def test_one_row_reaches_the_schema_the_summary_the_report_and_the_page(face_vid
     with (tmp_path / "r.mcap").open("rb") as file:
         schemas = {each.name: each.data for each in make_reader(file).get_summary().schemas.values()}
     fields = json.loads(schemas["mien.Event"])["properties"]
-    assert "head_turn" in fields["kind"]["enum"] and "back_deg" in fields
+    assert "head_turn" in fields["kind"]["examples"] and "back_deg" in fields
     start("report", "r.mcap", "--out", "r.svg", program=program).finish()
     assert all(
         each in (tmp_path / "r.svg").read_text("utf-8") for each in ("head_turn (2)", "neck", "#123456")

@@ -52,7 +52,7 @@ def test_the_demo_blinks_nods_shakes_and_speaks(demo):
 def test_the_report_draws_them_in_lanes(demo, name):
     score = draw(Series(demo[0] / name), name, None).axes[0]
     assert [each.get_text() for each in score.get_yticklabels()] == ["eyes", "head", "mouth"]
-    assert [len(each.get_paths()) for each in score.collections] == [3, 1, 1, 1]
+    assert [len(each.get_paths()) for each in score.collections] == [3, 0, 1, 1, 1, 0]
 
 
 def test_what_goes_on_at_the_end_is_sent_and_verified(tmp_path):
@@ -87,22 +87,21 @@ def test_starting_afresh_ends_what_goes_on(command, key, tmp_path, monkeypatch):
     record = "r.mcap" if command == "reset" else None
     served = {"key": key, "publish": "tcp://127.0.0.1:0"}
     list(track(nodding, record=record, events="e.jsonl", out="s.jsonl", **served))
-    (nod,) = (each for each in read_jsonl(tmp_path / "e.jsonl") if "begin_t" in each)
+    (nod,) = (each for each in read_jsonl(tmp_path / "e.jsonl") if "end_t" in each)
     assert (nod["kind"], nod["frame"], nod["track"]) == ("nod", 105, 1)
     (from_states,) = Series(tmp_path / "s.jsonl").slots["cam0", 0].events
     assert all(from_states[key] == nod[key] for key in ("begin_t", "end_t", "count", "amplitude"))
     (path,) = tmp_path.glob("*.mcap")
-    assert [body for _, body in replay(path) if "begin_t" in body] == ([nod] if record else [])
+    assert [body for _, body in replay(path) if "end_t" in body] == ([nod] if record else [])
     assert list(Verification(path))
 
 
 def test_an_event_that_its_detector_does_not_declare_is_refused():
     (row,) = (each._replace(kinds={"talk": "#000"}) for each in DETECTORS if "speech" in each.kinds)
     behaviour = Behaviour([row])
-    for number in range(90):
-        behaviour.update(number / 30, {"mouth": 0.1 * math.sin(number / 2) * (number > 50)})
     with pytest.raises(TypeError, match="does not declare"):
-        behaviour.finish()
+        for number in range(90):
+            behaviour.update(number / 30, {"mouth": 0.1 * math.sin(number / 2) * (number > 50)})
 
 
 def test_the_report_leaves_out_no_kind_that_a_file_holds(demo):
