@@ -242,6 +242,14 @@ class Sharing:
         type=Path,
         help="Write every event, as .csv or .jsonl.",
     )
+    summary: Paths = option(
+        (),
+        "--summary",
+        sink="files:SummaryFiles",
+        sends_to="files",
+        type=Path,
+        help="Write a .csv with a row for each slot, person and trial: event rates, and each measure's mean.",
+    )
     lsl: bool = option(
         False,
         "--lsl",

@@ -61,6 +61,7 @@ def test_every_command_and_option_of_run_is_listed():
         ("subscriber.py", "messages"),
         ("brightness.py", "steps"),
         ("cut_trials.py", "experiments"),
+        ("blink_rates.py", "experiments"),
         ("subscriber.mjs", "messages"),
         ("test_with_a_recording.py", "recording"),
     ],

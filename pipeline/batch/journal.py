@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mien.pipeline.outputs.destination import stamp, writing
 
 NAME = ".mien-batch"
+PARTS, PART = ".mien-parts", ".part"  # the folder and suffix of each input's share of --events and --summary
 
 
 class JournalEntry(NamedTuple):
@@ -17,6 +18,7 @@ class JournalEntry(NamedTuple):
     fingerprint: str  # of the input and the settings
     stamp: list[int] | None = None  # of the output as it was made; 0.1.0 kept none
     damage: str | None = None  # of the input
+    sources: list[str] | None = None  # whose rows a table holds. Its `name` is its whole path
 
 
 class Journal:
@@ -34,6 +36,9 @@ class Journal:
     def __contains__(self, path: object) -> bool:
         return isinstance(path, Path) and self.entry_of(path) is not None
 
+    def path_of(self, name: str, suffix: str) -> Path:
+        return (self.folder / PARTS if suffix == PART else self.folder) / (name + suffix)
+
     def entry_of(self, output: Path) -> JournalEntry | None:
         """None unless the file is there just as a batch left it."""
         entries = self._entries.get(output, []) if output.is_file() else []
@@ -45,6 +50,7 @@ class Journal:
         self._note(entry)
 
     def _note(self, entry: JournalEntry) -> None:
-        self.names[entry.source] = entry.name
-        entries = self._entries.setdefault(self.folder / (entry.name + entry.suffix), [])
+        if entry.sources is None:
+            self.names[entry.source] = entry.name
+        entries = self._entries.setdefault(self.path_of(entry.name, entry.suffix), [])
         entries[:] = [*(each for each in entries if each.stamp), entry]

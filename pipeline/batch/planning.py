@@ -9,7 +9,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from mien.configs.schema import FACE_FILES, Config
-from mien.pipeline.batch.journal import Journal, JournalEntry
+from mien.pipeline.batch.journal import PART, Journal, JournalEntry
 from mien.pipeline.messages.notices import log
 from mien.pipeline.options import Options, Tracking, declarations
 from mien.pipeline.outputs.destination import not_replaced, partial_name, stamp, writing
@@ -32,22 +32,34 @@ class Plan:
     """Outputs mirror the sources' folders. The journal keeps each name for its source from run to run."""
 
     def __init__(
-        self, sources: Sequence[Path], journal: Journal, formats: Sequence[str], options: Options
+        self, sources: Sequence[Path], journal: Journal, suffixes: Sequence[str], options: Options
     ) -> None:
         self.jobs: list[Job] = []
         self.failures: list[str] = []
         self.finished = 0
+        self.outputs: list[Path] = []
+        self._parts: dict[
+            Path, tuple[Path, str]
+        ] = {}  # by source, each with the fingerprint that it must have
         self._journal, self._force = journal, options.force
         self._options = _for_workers(options)
         self._settings = _settings(self._options)
         self._inputs = {os.path.realpath(each) for each in sources}
         for source, name in _names(sources, journal.names).items():
+            outputs = [journal.path_of(name, each) for each in dict.fromkeys(suffixes)]
+            self.outputs += outputs
             try:
-                self._consider(
-                    source, name, [journal.folder / f"{name}.{each}" for each in dict.fromkeys(formats)]
-                )
+                self._consider(source, name, outputs)
             except InputError as error:
                 self.failures.append(str(error))
+
+    def parts(self) -> dict[Path, Path]:
+        """By source, those that were made from today's input and settings."""
+        return {
+            source: part
+            for source, (part, fingerprint) in self._parts.items()
+            if (entry := self._journal.entry_of(part)) and entry.fingerprint == fingerprint
+        }
 
     def adopt(self, job: Job, made: Sequence[Path], damage: str | None) -> None:
         """Put a job's finished files in place. Those of a damaged input replace none from a sound one."""
@@ -71,6 +83,7 @@ class Plan:
             raise InputError(f"{source} has an output that would replace an input; choose another --out")
         stamps = _stamps(source)
         fingerprint = hashlib.sha256(repr([self._settings, stamps]).encode()).hexdigest()[:16]
+        self._parts |= {source: (each, fingerprint) for each in outputs if each.suffix == PART}
         kept = {each: entry for each in outputs if (entry := self._entry_of(each)) and not self._force}
         for output, entry in kept.items():
             if entry.fingerprint != fingerprint:

@@ -15,9 +15,12 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from mien.pipeline.batch.journal import PART
 from mien.pipeline.batch.planning import Job
 from mien.pipeline.batch.scratch import clear_abandoned, scratch_in
+from mien.pipeline.batch.tables import write_part
 from mien.pipeline.messages.notices import log
+from mien.pipeline.outputs.summary import Summary
 from mien.pipeline.run import Run
 from mien.stages.errors import InputError
 
@@ -52,8 +55,11 @@ def process(job: Job, scratch: Path) -> Outcome:
     log.addHandler(warnings := _Warnings())
     try:
         folder.mkdir()
-        with closing(Run(job.source, replace(job.options, out=made))) as run:
-            for _ in run:
+        files = [each for each in made if each.suffix != PART]
+        with closing(Run(job.source, replace(job.options, out=files))) as run, closing(iter(run)) as packets:
+            for part in set(made) - set(files):
+                write_part(part, packets, Summary(run.config, run.algorithms.layout))
+            for _ in packets:
                 pass
     except Exception as error:
         shutil.rmtree(folder, ignore_errors=True)

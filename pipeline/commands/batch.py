@@ -39,13 +39,15 @@ from mien.stages.errors import InputError
     "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see the same paths."
 )
 @options.of(Tracking)
-@options.named("key", "force")
+@options.named("events", "summary", "key", "force")
 def batch(
     sources: tuple[str, ...],
     folder: Path,
     formats: tuple[str, ...],
     jobs: int | None,
     scheduler: str | None,
+    events: Path | None,
+    summary: Path | None,
     **keywords: Any,
 ) -> None:
     """Track many files. Run it again to finish what is left.
@@ -54,13 +56,17 @@ def batch(
     """
 
     from mien.pipeline.batch.finding import find_sources
-    from mien.pipeline.batch.journal import Journal
+    from mien.pipeline.batch.journal import PART, Journal
     from mien.pipeline.batch.planning import Plan
+    from mien.pipeline.batch.tables import Tables
     from mien.pipeline.batch.working import run_jobs
 
     journal = Journal(folder)
     found, failures = find_sources(sources, journal)
-    plan = Plan(found, journal, formats, Options(**keywords))
+    tables = Tables(events, summary, journal, keywords["force"])
+    suffixes = [f".{each}" for each in formats] + [PART] * bool(tables.paths)
+    plan = Plan(found, journal, suffixes, Options(**keywords))
+    tables.check(found, plan.outputs)
     failures += plan.failures
     done, warned = 0, defaultdict[str, list[Path]](list)
     outcomes = run_jobs(plan.jobs, folder, jobs, scheduler)
@@ -78,6 +84,10 @@ def batch(
             for warning in outcome.warnings:
                 warned[warning].append(job.source)
             bar.update()
+    try:
+        tables.write(found, plan.parts())
+    except InputError as error:
+        failures.append(str(error))
     for warning, (first, *others) in warned.items():
         where = f"{first} and {len(others)} more" if others else str(first)
         log.warning("%s", warning if where in warning else f"{where}: {warning}")

@@ -31,6 +31,7 @@ class Stream:
     model: "Model | None"
     slots: int  # at the start
     measure_rate: Callable[[], float | None]  # frames a second, if known. It may wait for a few frames
+    input: str | None = None  # the path of the source, as it was given
 
 
 class OptionalSink(Sink, Protocol):

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -34,6 +35,7 @@ class Outputs:
 
     def __init__(self, options: Sharing, inputs: Sequence[Path], stop: threading.Event) -> None:
         self._options, self._stop = options, stop
+        self._input = inputs[0].as_posix() if inputs else None
         self.key = Key.load(options.key) if options.key else None
         self.ports: Map = {"preview_port": None, "control_port": None}
         self.signals: Map = {}  # for `status`, as `ports` is
@@ -91,7 +93,7 @@ class Outputs:
                 self.ports["control_port"] = self.control.port
                 self._asked_for.setdefault(Recordings, {})
         for kind, files in self._asked_for.items():
-            self._add(kind(self._options, stream, files))
+            self._add(kind(self._options, replace(stream, input=self._input), files))
 
     def await_subscribers(self, state_topics: Sequence[str]) -> None:
         """Wait for the subscribers that were asked for. The dashboard starts later, so it is not counted."""

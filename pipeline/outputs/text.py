@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -57,8 +57,16 @@ CELLS: dict[str, Callable[[Any], str]] = {
 }
 
 
-def _json_lines(maps: list[Map]) -> bytes:
+def json_lines(maps: list[Map]) -> bytes:
     return b"".join(orjson.dumps(each, option=orjson.OPT_APPEND_NEWLINE) for each in maps)
+
+
+def csv_rows(columns: Sequence[str], maps: Iterable[Map], with_header: bool) -> bytes:
+    lines = [_csv_line(columns)] if with_header else []
+    for row in maps:
+        values = map(row.get, columns)
+        lines.append(_csv_line(_as_text(each) if isinstance(each, str) else each for each in values))
+    return "".join(lines).encode(errors="backslashreplace")  # a file's name may not be UTF-8
 
 
 def events_in(packet: Packet) -> list[Map]:
@@ -118,16 +126,16 @@ class _StatesFile(_LinesFile, ABC):
 
 class StatesJsonFile(_StatesFile):
     def _lines(self, states: list[Map]) -> bytes:
-        return _json_lines(states)
+        return json_lines(states)
 
     def _with_markers(self, line: bytes, names: list[str]) -> bytes:
         state = orjson.loads(line)
-        return _json_lines([state | {"markers": state.get("markers", []) + names}])
+        return json_lines([state | {"markers": state.get("markers", []) + names}])
 
 
 class EventsJsonFile(_LinesFile):
     def write(self, packet: Packet) -> None:
-        self._append(_json_lines(events_in(packet)))
+        self._append(json_lines(events_in(packet)))
 
 
 class EventsCsvFile(_LinesFile):
@@ -136,12 +144,8 @@ class EventsCsvFile(_LinesFile):
         self._has_header = False
 
     def write(self, packet: Packet) -> None:
-        lines = [] if self._has_header else [_csv_line(EVENT_COLUMNS)]
-        self._has_header = True
-        for event in events_in(packet):
-            values = map(event.get, EVENT_COLUMNS)
-            lines.append(_csv_line(_as_text(each) if isinstance(each, str) else each for each in values))
-        self._append("".join(lines).encode())
+        has_header, self._has_header = self._has_header, True
+        self._append(csv_rows(EVENT_COLUMNS, events_in(packet), with_header=not has_header))
 
 
 class StatesCsvFile(_StatesFile):

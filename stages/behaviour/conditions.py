@@ -19,6 +19,9 @@ class Rule(NamedTuple):
     conditions: tuple[Condition, ...]
     for_s: float
 
+    def can_see(self, state: Mapping[str, Any]) -> bool:
+        return all(read(state) is not None for read, _, _ in self.conditions)
+
     def holds(self, state: Mapping[str, Any]) -> bool | None:
         """None if a number is nil and none of the others fails."""
         verdict: bool | None = True

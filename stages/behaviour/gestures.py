@@ -20,6 +20,7 @@ KINDS = ("shake", "nod")  # by the channel that swings: yaw, pitch
 LEAST = 1.25  # degrees of amplitude; speech alone rocks the head by 1
 SURE, GOING = 0.8, 0.5  # the share that a filter must explain to begin a gesture, and to keep it in tune
 FEWEST_CYCLES = 1.75  # which is two, less the error of its ends; a glance and back is one
+FADED = 0.4  # of the fitted swing is enough to go on, since the fit lags behind one that dies out
 PATIENCE_CYCLES, PATIENCE_S = 0.75, 0.4  # a gesture that has gained nothing for either is over
 # Changing light can swing the angle of a still head by this many degrees. It cannot move the nose, as a turn
 # does by about 0.01 of the face's width a degree.
@@ -136,7 +137,7 @@ class Gestures:
 
     def _follow(self, gesture: _Gesture) -> list[Event]:
         angles, sway = self._last(SAMPLES)[:, gesture.channel], gesture.sway
-        gesture.gain += sway.gain(angles.item(-1) - angles.item(-2))
+        gesture.gain += sway.gain(angles.item(-1) - angles.item(-2), max(FADED, LEAST / abs(sway.phasor)))
         if gesture.gain < 0:
             patience = min(PATIENCE_CYCLES * math.tau / sway.omega, PATIENCE_S * RATE_HZ)
             return self._end() if self._now - gesture.end >= patience else []

@@ -33,10 +33,10 @@ class Sway:
     phasor: complex
     drift: float  # a sample
 
-    def gain(self, step: float) -> float:
-        """Advances a sample. Gives how much less squared error it leaves of that step than drift alone."""
+    def gain(self, step: float, share: float) -> float:
+        """Advances a sample. Gives the squared error of that step that this share of its swing takes away."""
         before, self.phasor = self.phasor, self.phasor * cmath.rect(1, self.omega)
-        expected = self.phasor.real - before.real
+        expected = share * (self.phasor.real - before.real)
         return expected * (2 * (step - self.drift) - expected)
 
     def gains(self, angles: np.ndarray) -> np.ndarray:

@@ -143,7 +143,7 @@ def test_a_head_that_wanders_seldom_gestures_unless_any_share_will_do(monkeypatc
     assert all(each["amplitude"] < 2.5 for each in found)
     monkeypatch.setattr(gestures, "SURE", 0.2)
     monkeypatch.setattr(rhythm, "BY_CHANCE", 0)
-    assert len(kinds(series(seconds=60, yaw=wandering))) > 4 * len(found)
+    assert len(kinds(series(seconds=60, yaw=wandering))) > 3 * len(found)
 
 
 @pytest.mark.parametrize("hz", [1, 2, 3])
