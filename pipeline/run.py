@@ -89,7 +89,6 @@ class Run:
         from mien.pipeline.steps.capture import Capture
         from mien.pipeline.steps.commands import Commands
         from mien.pipeline.steps.dynamics import DynamicsStep
-        from mien.pipeline.steps.events import EventsStep
         from mien.pipeline.steps.face import FaceStep
         from mien.pipeline.steps.publish import PublishStep
         from mien.pipeline.steps.slots import SlotsStep
@@ -117,7 +116,7 @@ class Run:
             "target": TargetStep(verdicts),
             "slots": SlotsStep(config.camera, source.name),
             "dynamics": DynamicsStep(config.dynamics, algorithms.new_dynamics),
-            "events": EventsStep(),
+            "events": algorithms.new_events_step(),
             "publish": self._publish,
         }
         if algorithms.model:
