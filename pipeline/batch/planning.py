@@ -83,7 +83,8 @@ class Plan:
             raise InputError(f"{source} has an output that would replace an input; choose another --out")
         stamps = _stamps(source)
         fingerprint = hashlib.sha256(repr([self._settings, stamps]).encode()).hexdigest()[:16]
-        self._parts |= {source: (each, fingerprint) for each in outputs if each.suffix == PART}
+        if (part := self._journal.path_of(name, PART)) in outputs:
+            self._parts[source] = part, fingerprint
         kept = {each: entry for each in outputs if (entry := self._entry_of(each)) and not self._force}
         for output, entry in kept.items():
             if entry.fingerprint != fingerprint:

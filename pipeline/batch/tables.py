@@ -52,7 +52,7 @@ class Tables:
             self._check_replaceable(path, sources)
 
     def write(self, sources: Sequence[Path], parts: Mapping[Path, Path]) -> None:
-        """`parts` are by source. Rows follow the inputs' names, whatever the order in which they were done."""
+        """`parts` are by source. Rows follow the inputs' names, in whatever order they were done."""
         names = _file_names(sources)
         named = sorted((names[source], part) for source, part in parts.items())
         for path, lines in (self._events, self._event_lines), (self._summary, self._summary_lines):

@@ -21,7 +21,7 @@ def results(folder):
     return sorted(
         each.relative_to(folder).as_posix()
         for each in folder.rglob("*")
-        if each.is_file() and each.name != ".mien-batch"
+        if each.is_file() and each.name != ".mien-batch" and each.suffix != ".part"
     )
 
 
@@ -145,13 +145,21 @@ def test_a_cluster_that_loses_a_worker_gives_what_single_runs_give(long_video, s
         start("worker", address, "--nthreads", 1, "--no-nanny", *quiet, program=dask) for _ in range(2)
     ]
     until(lambda: all("Registered to" in each.said for each in workers))
-    batch = start("batch", "in", "--out", "out", "--box", BOX_OPTION, "--scheduler", address)
+    tables = ["--box", BOX_OPTION, "--summary", "s.csv", "--events", "e.csv"]
+    batch = start("batch", "in", "--out", "out", *tables, "--scheduler", address)
     until(lambda: any(each.path.endswith(".jsonl") for each in psutil.Process(workers[0].pid).open_files()))
     workers[0].kill()
     assert "5 done" in batch.finish()
     assert results(tmp_path / "out") == [f"{number}.jsonl" for number in range(5)]
-    expected = untimed(track(long_video, boxes=[BOX]))
+    expected = untimed(
+        track(long_video, boxes=[BOX], summary=tmp_path / "s1.csv", events=tmp_path / "e1.csv")
+    )
     assert all(untimed(read_jsonl(each)) == expected for each in (tmp_path / "out").glob("*.jsonl"))
+    summary, events = ((tmp_path / name).read_text().splitlines()[1:] for name in ("s1.csv", "e1.csv"))
+    for name, rows in ("s.csv", [summary[0].partition(",")[2]]), ("e.csv", events):
+        assert (tmp_path / name).read_text().splitlines()[1:] == [
+            f"{n}.mp4,{row}" for n in range(5) for row in rows
+        ]
 
 
 def test_urls_are_refused_without_being_repeated(tmp_path):
