@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 from faces.ablation import without_match
 from faces.accuracy import conditions, landmarks, measures, turns
-from faces.events import events
+from faces.events import events, events_cost, frozen_events, natural_events
 from faces.expression import beside_landmarker, expression
 from faces.identity import identity
 from faces.seen import covers, lids_and_lips
@@ -55,7 +55,8 @@ def main() -> None:
     follower = arguments.model if arguments.pipeline else model
     for name in arguments.only:
         if name == "events":
-            show(events(data))
+            for table in events, natural_events, frozen_events, events_cost:
+                show(table(data))
             continue
         rows = STILL[name](model, data) if name in STILL else VIDEO[name](follower, data)
         show([(name.capitalize().replace("_", " "), "Result"), *rows])

@@ -1,6 +1,7 @@
 """Events against their labels, where there should be none, and laid over real motion; and their delay."""
 
 import csv
+import time
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import combinations, groupby
@@ -12,7 +13,11 @@ import numpy as np
 from tables import Result, Table, number
 
 from faces.data import frames
+from mien.configs.loading import load_config
 from mien.pipeline import track
+from mien.pipeline.graph.algorithms import Algorithms
+from mien.pipeline.messages.packet import Frame, Packet
+from mien.pipeline.outputs.summary import Summary
 from mien.stages.behaviour import Behaviour, SlotBehaviour
 
 NAMES = ("yaw", "pitch", "eye_left", "eye_right", "mouth")
@@ -261,5 +266,37 @@ def frozen_events(data: Path) -> Table:
             false=sum(map(bool, found)),
             count=len(found),
             kinds=list(filter(None, found)),
+        ),
+    ]
+
+
+def events_cost(data: Path) -> Table:
+    """In processor time, with the `attention` preset's own event. The frames are decoded beforehand."""
+    yield ["Cost of events", "Result"]
+    config, seconds, count = load_config("attention"), np.zeros(3), 0
+    algorithms = Algorithms(config, with_faces=True)
+    algorithms.compile()
+    for name in "clips/carphone", "natural/lively", "clips/bbaf2n", "blinks/000003M_FNN":
+        clip, marks = [(at / 30, each) for at, each in enumerate(frames(data / "faces" / f"{name}.mp4"))], []
+        step, summary, run = algorithms.new_events_step(), Summary(config, algorithms.layout), track(clip)
+        states = [next(run)]
+        marks.append(time.process_time())
+        states += run
+        marks.append(time.process_time())
+        packets = [Packet(Frame(each["frame"], each["t"]), states=[each]) for each in states]
+        packets[0].follow = {"faces": 1}
+        for work in step, summary.write:
+            list(map(work, packets))
+            marks.append(time.process_time())
+        seconds, count = seconds + np.diff(marks), count + len(states)
+    whole, found, summed = 1000 * seconds / count
+    yield [
+        "Events; the summary; a whole frame of one face; their share",
+        Result(
+            "{found:.3f}; {summed:.3f}; {whole:.2f} ms; {share:.1%}",
+            found=found,
+            summed=summed,
+            whole=whole,
+            share=(found + summed) / whole,
         ),
     ]
