@@ -20,7 +20,7 @@ class Rule(NamedTuple):
     for_s: float
 
     def can_see(self, state: Mapping[str, Any]) -> bool:
-        return all(read(state) is not None for read, _, _ in self.conditions)
+        return self.holds(state) is not None
 
     def holds(self, state: Mapping[str, Any]) -> bool | None:
         """None if a number is nil and none of the others fails."""

@@ -125,9 +125,9 @@ def draw(
 
 
 def _draw_events(axes: Axes, slot: SlotSeries) -> None:
-    """A lane for each part of the face, and for each kind that only the file's own release declares."""
+    """A lane for each part of the face, and for each other kind: the config's own, or another release's."""
     lanes: dict[str, dict[str, str]] = {}
-    for detector in DETECTORS:
+    for detector in DETECTORS if slot.has_face else ():
         lanes.setdefault(detector.lane, {}).update(detector.kinds)
     for kind in sorted({each["kind"] for each in slot.events} - detectors_by_kind().keys()):
         lanes.setdefault(kind, {})[kind] = UNDECLARED_COLOUR

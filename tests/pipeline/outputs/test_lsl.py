@@ -42,8 +42,11 @@ def heard(start, tmp_path):
     return heard
 
 
-def test_an_inlet_gets_every_state_and_event_at_its_time_of_capture(heard, face_camera, key):
-    endpoint, watcher, finish = heard("run", face_camera.url, "--frames", 150, "--key", key)
+def test_an_inlet_gets_every_state_and_event_at_its_time_of_capture(heard, face_camera, key, tmp_path):
+    (tmp_path / "c.toml").write_text("[events.present]\nabove = { face_confidence = 0 }")
+    endpoint, watcher, finish = heard(
+        "run", face_camera.url, "--frames", 150, "--key", key, "--config", "c.toml"
+    )
     moment = watcher.wait_for("state", 3)["timing"]["unix_time"] + 0.0123
     with Control(endpoint, key=key, timeout_s=60) as control:
         control.send("marker", name="go, é", unix_time=moment)
@@ -65,7 +68,7 @@ def test_an_inlet_gets_every_state_and_event_at_its_time_of_capture(heard, face_
     assert np.median(np.abs(states["times"] - table.unix_time)) < 0.002
     assert [json.loads(each) for _, each in events["samples"]] == watcher.of("event")
     labels = [label for label, _ in events["samples"]]
-    assert events["type"] == "Markers" and "face_found" in labels
+    assert events["type"] == "Markers" and {"face_found", "began present", "present"} <= set(labels)
     assert events["times"][labels.index("go, é")] == pytest.approx(moment, abs=0.002)
 
 
