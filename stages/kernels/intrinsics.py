@@ -9,11 +9,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from mien.stages.kernels.compiler import FAST_MATH, Function
+from mien.stages.kernels.compiler import FAST_MATH, Function, processor
 
 # The block of a matrix product that is kept in registers at once.
 BLOCK_ROWS, BLOCK_COLUMNS = 4, 16
-SUM_LANES = 32
+# Four vectors of so many sums fit in the registers. With AVX2, four of 32 spill, and take twice as long.
+SUM_LANES = 32 if "+avx512bw" in processor()[1] else 16
 SQUARE = 16  # the side of a block that is transposed at once
 
 _FLAGS = sorted(FAST_MATH)
@@ -35,16 +36,17 @@ class _VectorModel(models.PrimitiveModel):
 
 
 class _Sums(types.Type):
-    """SUM_LANES whole numbers of 32 bits."""
+    """Whole numbers of 32 bits."""
 
-
-_SUMS, _SUM_LANES = _Sums("Sums"), ir.VectorType(_INDEX, SUM_LANES)
+    def __init__(self, count: int) -> None:
+        self.count = count
+        super().__init__(f"Sums({count})")
 
 
 @register_model(_Sums)
 class _SumsModel(models.PrimitiveModel):
     def __init__(self, manager: Any, sums: _Sums) -> None:
-        super().__init__(manager, sums, _SUM_LANES)
+        super().__init__(manager, sums, ir.VectorType(_INDEX, sums.count))
 
 
 def _replacement(
@@ -158,13 +160,14 @@ def _total(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 def _type_pairs(sums: Any, weights: Any, first: Any, values: Any, start: Any) -> Any:
     if _is_flat(weights, types.int8, types.int16) and _is_flat(values, types.int16):
-        return _SUMS(_SUMS, weights, types.intp, values, types.intp)
+        return sums(sums, weights, types.intp, values, types.intp)
     return None
 
 
 def _add_pairs(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """LLVM knows this pattern, and makes it one instruction where the processor has one."""
-    wide = ir.VectorType(_INDEX, 2 * SUM_LANES)
+    lanes = args[0].type
+    wide = ir.VectorType(_INDEX, 2 * lanes.count)
 
     def loaded(position: int, count: int, kind: Any = None) -> Any:
         own = types.none(*signature.args[position : position + 2])
@@ -173,13 +176,13 @@ def _add_pairs(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             builder.bitcast(pointer, (kind or vector).as_pointer()), align=1, typ=kind or vector
         )
 
-    pair = builder.insert_element(_SUM_LANES(None), loaded(3, 2, _INDEX), _INDEX(0))
+    pair = builder.insert_element(lanes(None), loaded(3, 2, _INDEX), _INDEX(0))
     pairs = builder.bitcast(
-        builder.shuffle_vector(pair, pair, _SUM_LANES(None)), ir.VectorType(ir.IntType(16), wide.count)
+        builder.shuffle_vector(pair, pair, lanes(None)), ir.VectorType(ir.IntType(16), wide.count)
     )
     products = builder.mul(builder.sext(loaded(1, wide.count), wide), builder.sext(pairs, wide))
     even, odd = (
-        builder.shuffle_vector(products, products, _SUM_LANES(list(range(k, wide.count, 2)))) for k in (0, 1)
+        builder.shuffle_vector(products, products, lanes(list(range(k, wide.count, 2)))) for k in (0, 1)
     )
     return builder.add(args[0], builder.add(even, odd))
 
@@ -271,11 +274,15 @@ as_transpose = _replacement(
 as_positive = _replacement(lambda values: values, _positive, _Vector)
 as_root = _replacement(lambda values: values, _root, _Vector)
 as_total = _replacement(lambda values: types.float32, _total, _Vector)
-as_no_sums = _replacement(lambda: _SUMS, lambda *_: _SUM_LANES(None))
+as_no_sums = _replacement(
+    lambda count: _Sums(count.literal_value) if isinstance(count, types.IntegerLiteral) else None,
+    lambda context, _, signature, __: context.get_constant_null(signature.return_type),
+    types.Integer,
+)
 as_add_pairs = _replacement(_type_pairs, _add_pairs, _Sums, types.Array, types.intp, types.Array, types.intp)
 as_floats = _replacement(
-    lambda sums: _Vector(SUM_LANES),
-    lambda _, builder, __, args: builder.sitofp(args[0], ir.VectorType(_FLOAT, SUM_LANES)),
+    lambda sums: _Vector(sums.count),
+    lambda _, builder, __, args: builder.sitofp(args[0], ir.VectorType(_FLOAT, args[0].type.count)),
     _Sums,
 )
 as_product = _replacement(_type_product, _product, *[types.Array] * 3, *[types.intp] * 4)

@@ -5,10 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.stages.kernels.jit import kernel
-from mien.stages.kernels.simd import SUM_LANES as LANES
-from mien.stages.kernels.simd import add_pairs, floats, load, no_sums, positive, prefetch, store, total
+from mien.stages.kernels.simd import (
+    SUM_LANES,
+    add_pairs,
+    floats,
+    load,
+    no_sums,
+    positive,
+    prefetch,
+    store,
+    total,
+)
 
 SIZE, STRIDE, WIDTH = range(3)  # the columns of `Network.layers`
+LANES = 32  # channels whose weights lie together
 PADDED = 3  # layers of this kernel size are padded with zeros, and others are not
 ABREAST = 4  # cells summed at once, so that each weight is loaded once for all
 LEVELS = 8191  # activations are quantised to integers up to this
@@ -73,10 +83,9 @@ def as_whole(values: np.ndarray, levels: int | np.int64) -> tuple[np.ndarray, np
 
 
 @kernel
-def run(network: Network, view: np.ndarray) -> np.ndarray:
-    """The K outputs."""
-    layers, weights = network.layers, network.weights
-    out, side, channels = _standardised(view), len(view), 1
+def convolve(network: Network, values: np.ndarray, side: int, channels: int | np.int64) -> np.ndarray:
+    """The last layer's cells. Both they and `values` are flat, by row, column and channel."""
+    layers, weights, out = network.layers, network.weights, values
     weight = channel = 0
     for layer in range(len(layers)):
         size, stride, width = layers[layer, SIZE], layers[layer, STRIDE], layers[layer, WIDTH]
@@ -87,23 +96,25 @@ def run(network: Network, view: np.ndarray) -> np.ndarray:
         out = np.zeros(next_side * next_side * width, np.float32)
         span, step = size * channels, stride * channels
         padding = int(size == PADDED and layer > 0)  # rows of padding are skipped
-        for block in range(0, width, LANES):
-            scale, bias = load(network.scale, channel, LANES) * unit, load(network.bias, channel, LANES)
+        for block in range(0, width, SUM_LANES):
+            scale = load(network.scale, channel + block, SUM_LANES) * unit
+            bias = load(network.bias, channel + block, SUM_LANES)
+            start = weight + block // LANES * size * span * LANES + 2 * (block % LANES)
             if count == 1:
-                a = no_sums()
+                a = no_sums(SUM_LANES)
                 for i in range(size):
                     for j in range(0, span, 2):
-                        own = weight + (i * span + j) * LANES
+                        own = start + (i * span + j) * LANES
                         prefetch(weights, own + AHEAD)
                         a = add_pairs(a, weights, own, cells, i * side * channels + j)
                 store(out, border * (next_side + 1) * width + block, positive(floats(a) * scale + bias))
             for y in range(count):
                 for x in range(0, count - ABREAST + 1, ABREAST):
-                    a = b = c = d = no_sums()
+                    a = b = c = d = no_sums(SUM_LANES)
                     for i in range(max(padding - y * stride, 0), min(size, side - padding - y * stride)):
                         first = (y * stride + i) * side * channels + x * step
                         for j in range(0, span, 2):
-                            own, at = weight + (i * span + j) * LANES, first + j
+                            own, at = start + (i * span + j) * LANES, first + j
                             a = add_pairs(a, weights, own, cells, at)
                             b = add_pairs(b, weights, own, cells, at + step)
                             c = add_pairs(c, weights, own, cells, at + 2 * step)
@@ -113,9 +124,16 @@ def run(network: Network, view: np.ndarray) -> np.ndarray:
                     store(out, place + width, positive(floats(b) * scale + bias))
                     store(out, place + 2 * width, positive(floats(c) * scale + bias))
                     store(out, place + 3 * width, positive(floats(d) * scale + bias))
-            weight, channel = weight + size * span * LANES, channel + LANES
+        weight, channel = weight + size * span * width, channel + width
         side, channels = next_side, width
-    outputs = np.empty(len(network.head))
+    return out
+
+
+@kernel
+def run(network: Network, view: np.ndarray) -> np.ndarray:
+    """The K outputs."""
+    out = convolve(network, _standardised(view), len(view), np.int64(1))
+    outputs, channels = np.empty(len(network.head)), len(out)
     for k in range(len(outputs)):
         sums = load(out, 0, LANES) * 0
         for block in range(0, channels, LANES):

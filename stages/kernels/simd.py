@@ -70,15 +70,15 @@ def total(values: Vector) -> np.float32:
 
 
 @intrinsics.as_no_sums
-def no_sums() -> Vector:
-    """SUM_LANES integer accumulators, all 0. Integer products take half the time of floats'."""
-    return np.zeros(SUM_LANES, np.int32)
+def no_sums(count: int) -> Vector:
+    """`count` (a constant) integer accumulators, all 0. Integer products take half the time of floats'."""
+    return np.zeros(count, np.int32)
 
 
 @intrinsics.as_add_pairs
 def add_pairs(sums: Vector, weights: np.ndarray, first: int, values: np.ndarray, start: int) -> Vector:
     """Add to each sum its two weights (int8 or int16) from `first` on, times two int16s from `start`."""
-    return sums + weights[first : first + 2 * SUM_LANES].reshape(-1, 2) @ values[start : start + 2].astype(
+    return sums + weights[first : first + 2 * len(sums)].reshape(-1, 2) @ values[start : start + 2].astype(
         np.int32
     )
 

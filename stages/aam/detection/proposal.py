@@ -10,7 +10,7 @@ from mien.stages.aam.landmarks.cascade import paired
 from mien.stages.aam.landmarks.features import CHANNELS, ROOT_OFFSET, orientation_maps
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.network import as_whole
-from mien.stages.kernels.simd import add_pairs, floats, load, no_sums, positive, root, store, total
+from mien.stages.kernels.simd import SUM_LANES, add_pairs, floats, load, no_sums, positive, root, store, total
 
 WEIGHTS = Path(__file__).with_name("proposal.npz")
 CELL = 4  # view pixels
@@ -108,19 +108,22 @@ def scan(scanner: Scanner, cells: np.ndarray, least: float) -> np.ndarray:
     for y in range(rows):
         for left in range(0, columns, AT_ONCE):
             x = min(left, columns - AT_ONCE)
-            a = b = c = d = no_sums()
-            for i in range(WINDOW):
-                first = ((y + i) * cells.shape[1] + x) * CHANNELS
-                for j in range(0, ROW, 2):
-                    own, at = (i * ROW + j) * UNITS, first + j
-                    a = add_pairs(a, weights, own, flat, at)
-                    b = add_pairs(b, weights, own, flat, at + CHANNELS)
-                    c = add_pairs(c, weights, own, flat, at + 2 * CHANNELS)
-                    d = add_pairs(d, weights, own, flat, at + 3 * CHANNELS)
-            for k, sums in enumerate((floats(a), floats(b), floats(c), floats(d))):
-                active = positive(sums * load(scale, 0, UNITS) * unit + load(bias, 0, UNITS))
-                store(units, (y * columns + x + k) * UNITS, active)
-                scores[y, x + k] = total(active * load(head, 0, UNITS)) + head_bias[0]
+            for part in range(0, UNITS, SUM_LANES):
+                a = b = c = d = no_sums(SUM_LANES)
+                for i in range(WINDOW):
+                    first = ((y + i) * cells.shape[1] + x) * CHANNELS
+                    for j in range(0, ROW, 2):
+                        own, at = (i * ROW + j) * UNITS + 2 * part, first + j
+                        a = add_pairs(a, weights, own, flat, at)
+                        b = add_pairs(b, weights, own, flat, at + CHANNELS)
+                        c = add_pairs(c, weights, own, flat, at + 2 * CHANNELS)
+                        d = add_pairs(d, weights, own, flat, at + 3 * CHANNELS)
+                for k, sums in enumerate((floats(a), floats(b), floats(c), floats(d))):
+                    drive = sums * load(scale, part, SUM_LANES) * unit + load(bias, part, SUM_LANES)
+                    store(units, (y * columns + x + k) * UNITS + part, positive(drive))
+            for k in range(x, x + AT_ONCE):
+                active = load(units, (y * columns + k) * UNITS, UNITS)
+                scores[y, k] = total(active * load(head, 0, UNITS)) + head_bias[0]
     peaks, count = np.empty((rows * columns, PEAK), np.float32), 0
     for y in range(rows):
         for x in range(columns):

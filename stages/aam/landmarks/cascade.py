@@ -73,7 +73,7 @@ def predict(
         describe(maps, flat, levels[level, OCTAVE], point, descriptor)
         for i in range(DESCRIPTOR):
             whole[i] = np.int16(np.int32(descriptor[i] * np.float32(DESCRIPTOR_LEVELS) + np.float32(0.5)))
-        even = odd = no_sums()  # two independent sums hide the latency of an addition
+        even = odd = no_sums(UNITS)  # two independent sums hide the latency of an addition
         for i in range(0, DESCRIPTOR, 4):
             at = (patch * DESCRIPTOR + i) * UNITS
             prefetch(patch_weights, at + DESCRIPTOR * UNITS)
