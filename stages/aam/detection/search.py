@@ -7,7 +7,7 @@ from typing import TypeGuard
 
 from mien.stages.aam.detection.detector import FaceDetector, Proposal
 from mien.stages.aam.detection.schedule import SearchSchedule
-from mien.stages.aam.detection.tiling import USUAL_SHARES, Tile, around, shares, wider_than
+from mien.stages.aam.detection.tiling import USUAL_SHARES, Tile, around, nearby, shares, wider_than
 from mien.stages.aam.fitting.face import Face
 from mien.stages.aam.model import Model
 from mien.stages.aam.pose import Pose
@@ -26,6 +26,7 @@ TRIES_AT_FIRST, TRIES_A_FACE = 16, 4  # fits for a whole picture, and more for e
 USUAL_BUDGET, EAGER_BUDGET = 1500, 12_000
 LEAST_SAVING = 12_000  # the budget is saved up to this before it is spent, so most frames have no search
 NAMED_REACH = 0.9  # a point names a face within this many face widths of its centre
+OVERFLOWING = 1.2, 1.6, 2.1, 2.8  # widths tried for a face that is too close, in the frame's shorter side
 REFITS = 2  # times that a new face is fitted again before it counts
 NUDGES = (0j, 2 + 2j, 2 + 0j, 2j)  # view pixels: half a cell of the detector's grid
 
@@ -71,11 +72,19 @@ class FaceSearch:
                 break
         return sorted(faces, key=lambda face: -prominence(face.pose, image))
 
-    def step(self, image: Image, taken: list[Pose]) -> list[Face]:
-        """The faces in this frame's share of the search, but for those at the `taken` poses."""
+    def step(self, image: Image, taken: list[Pose], expected: Sequence[Pose] = ()) -> list[Face]:
+        """The faces in this frame's share of the search, but for those at the `taken` poses.
+
+        While more changes than a frame's share can cover, every other share goes to the `expected` places.
+        """
         if self._schedule is None or self._schedule.size != image.shape[:2]:
             self._schedule = SearchSchedule(*image.shape[:2])
         schedule, proposals, visits = self._schedule, [], 0
+        if expected and schedule.is_behind:
+            schedule.is_behind, self._turn = False, self._turn + 1
+            centre, scale = expected[self._turn % len(expected)]
+            proposals = self._propose(image, nearby(centre, abs(scale)), taken)
+            return self._confirmed(image, proposals, taken, TRIES_A_FRAME)
         # Each visit shifts the grid and tries another runner-up, or a miss in a still scene would repeat for
         # ever.
         for tile, since, visits in schedule.jobs(image):
@@ -120,6 +129,15 @@ class FaceSearch:
         )
         nearest = min(faces, key=lambda face: distance(face.pose), default=None)
         return nearest if nearest and distance(nearest.pose) < NAMED_REACH else None
+
+    def is_too_close(self, image: Image) -> bool:
+        """Whether a face overflows the frame. Its fit depends on where that starts, so it is not used."""
+        height, width, _ = image.shape
+        starts = (
+            Pose(complex(width, height) / 2, complex(size * min(height, width))) for size in OVERFLOWING
+        )
+        faces = (self._fits.far(image, start) for start in starts)
+        return any(holds(face, image, LIKELY) and abs(face.pose.scale) > min(height, width) for face in faces)
 
     def _propose(
         self, image: Image, tiles: list[Tile], taken: list[Pose], nudge: complex | None = None

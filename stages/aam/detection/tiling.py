@@ -20,6 +20,7 @@ SMALL_FRAME = 320 * 240  # pixels; a smaller frame is searched at a finer pitch
 LARGEST_FACE = 0.8  # of the frame's shorter side
 SLACK = 1.15  # by which a share may run over, rather than leave a small tile for another frame
 SIZE_REACH = 2**0.25  # a pitch finds faces up to this factor from its nominal size
+NEARBY = 2.5  # face widths to each side, so that two pitches make about one share
 USUAL_SHARES = 5  # the number of shares at 640 x 480
 
 
@@ -72,3 +73,9 @@ def around(height: int, width: int, place: complex) -> list[Tile]:
     """A small tile about one place at each pitch."""
     pitches = sorted({tile.pitch for group in shares(height, width) for tile in group})
     return [Tile(place, pitch, 3 * CELL * WINDOW, 3 * CELL * WINDOW) for pitch in pitches]
+
+
+def nearby(place: complex, width: float) -> list[Tile]:
+    """Tiles that find a face of about this width near a place."""
+    side = CELL * WINDOW + round(2 * NEARBY * FACE)
+    return [Tile(place, width / FACE * factor, side, side) for factor in (1 / SIZE_REACH, SIZE_REACH)]

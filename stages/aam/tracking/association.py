@@ -1,124 +1,160 @@
-"""Data association: decides which person each face is, and which slot they get."""
+"""Data association: decides which person each face is, by one score and one state machine.
 
-from itertools import combinations, count
+The score is `Person.odds`. It is high if the picture of the head runs on, whatever the face does. Once the
+picture has broken, it is the AAM's match alone. Of those whose odds suffice, the likest gets the face.
 
-from mien.stages.aam.appearance.templates import RECOGNISED, Identity
-from mien.stages.aam.detection.search import overlap, prominence
+    State      Is entered when                                  A face at their place needs
+    FOLLOWED   they get a face that matches, or is clear        even odds, or to be too poor to judge
+    HIDDEN     they get no face, or only a poor one             not to be ruled out
+    ABSENT     another's face is at their place, another        even odds
+               gets their slot, or HIDDEN_FOR frames pass
+
+Away from their place, a face always needs even odds. So a cut to someone else leads from FOLLOWED straight
+to ABSENT, as a crossing does. A face that nobody gets is a new person's. Until they have a slot, they may
+still turn out to be someone earlier.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
+
+from mien.stages.aam.detection.search import overlap
+from mien.stages.aam.detection.tiling import NEARBY
 from mien.stages.aam.fitting.face import Face
-from mien.stages.aam.tracking.person import GOOD, STEADY, Person
-from mien.stages.aam.tracking.slot import FaceSlot
+from mien.stages.aam.pose import Pose
+from mien.stages.aam.tracking.continuity import head_view
+from mien.stages.aam.tracking.person import MATCHED, RULED_OUT, Person, Sighting, State, log_odds
 from mien.stages.image import Image
 
-CONVINCING = 2  # steady frames that show a face to be a stranger's, not a blurred view of the slot's person
-FORGOTTEN = 90  # frames after which an unseen bystander is forgotten
-MOST_BYSTANDERS = 8
+CROSSING = 1.2  # face widths between two heads, within which one may hide a part of the other
+PACE = 0.15  # face widths a frame, by which the place of a hidden person widens
+HIDDEN_FOR = 90  # frames
+BRIEFLY, PATIENTLY = 3, 20  # frames to wait for a person whom the evidence is against, and for one in doubt
+REMEMBERED = 32  # people who are in no slot
 
 
 class Association:
-    def __init__(self, slots: list[FaceSlot]) -> None:
-        self._slots = slots
-        self.bystanders: list[Person] = []  # seen lately, and in no slot
-        self._numbers = count(1)
+    """Each frame calls `follow`, and then `identify` with the faces that the search has found."""
 
-    def release_strangers(self) -> list[Face]:
-        """Take from the slots each face that is not their person's, and return those faces."""
-        for one, other in combinations(self._slots, 2):
-            if one.face and other.face and overlap(one.face.pose, other.face.pose):
-                min(one, other, key=_likeness).face = None
-        unassigned = []
-        for slot in self._slots:
-            if slot.face and not self._may_be_own(slot, slot.face):
-                unassigned.append(slot.face)
-                slot.face = None
-        return unassigned
+    def __init__(self) -> None:
+        self.people: list[Person] = []
+        self._frame = 0
+        self._open: list[tuple[Sighting, Person | None]] = []  # each with the newcomer whom it continues
 
-    def assign_new(self, slot: FaceSlot, face: Face) -> None:
-        slot.assign(Person(next(self._numbers), face), face)
+    def begin(self) -> None:
+        self._frame += 1
+        self._open = []
+        for person in self.people:
+            person.sighting = None
+            person.missed += 1
 
-    def place(self, faces: list[Face], image: Image) -> None:
-        """Give each face a slot if it has a right to one, and keep the rest as bystanders."""
-        strangers = [face for face in faces if not self._take_back(face, image)]
-        seen: dict[Person, Face] = {}
-        for face in strangers:
-            person = self._bystander(face) or Person(next(self._numbers), face)
-            is_steady = face.confidence >= GOOD and person.templates.latest(face.observation) >= STEADY
-            person.pose, person.steady = face.pose, person.steady + 1 if is_steady else 0
-            if slot := self._slot_for(person, face, image):
-                slot.assign(person, face)
+    def follow(self, fits: Sequence[tuple[Person, Face]], image: Image) -> None:
+        """Take the faces that were fitted from people's last places. One head counts once."""
+        pairs = [(person, Sighting(face, head_view(image, face.pose))) for person, face in fits]
+        if len(pairs) > 1 and any(overlap(a.pose, b.pose) for (_, a), (_, b) in combinations(fits, 2)):
+            pairs.sort(key=lambda pair: -pair[0].odds(pair[1]))
+        for person, sighting in pairs:
+            if any(overlap(sighting.face.pose, pose) for pose in self.taken()):
+                continue
+            if person.state is not State.FOLLOWED or not person.continues(sighting):
+                self._open.append((sighting, None))
+            elif person.number:
+                person.note(sighting, self._frame)
             else:
-                seen[person] = face
-        assigned = {slot.person for slot in self._slots}
-        known = [
-            each
-            for each in self.bystanders
-            if each not in seen and each not in assigned and each.missed < FORGOTTEN
-        ]
-        self.bystanders = [*seen, *known][:MOST_BYSTANDERS]
-        for person in self.bystanders:
-            person.note(seen.get(person))
+                self._open.append((sighting, person))
 
-    def _bystander(self, face: Face) -> Person | None:
-        return next((each for each in self.bystanders if overlap(each.pose, face.pose)), None)
+    def taken(self) -> list[Pose]:
+        """The faces of this frame so far."""
+        seen = [person.pose for person in self.people if person.sighting]
+        return seen + [sighting.face.pose for sighting, _ in self._open]
 
-    def _may_be_own(self, slot: FaceSlot, face: Face) -> bool:
-        """Whether a face at the place of the slot's person may be theirs."""
-        assert slot.person
-        identity = slot.person.identify(face)
-        if identity is Identity.OTHER:
-            return False
-        if identity is Identity.SAME and not slot.person.missed:
-            return True
-        # With no proof either way it is theirs, unless it is more like someone who was seen beside them.
-        others = [each for each in self.bystanders if each.steady >= CONVINCING]
-        others += [each.person for each in self._slots if each.person and each is not slot]
-        own = slot.person.templates.best(face.observation)
-        return own >= RECOGNISED or not any(
-            each.templates.best(face.observation) > max(own, RECOGNISED) for each in others
-        )
+    def introduce(self, face: Face, image: Image) -> Person:
+        return self._introduce(Sighting(face, head_view(image, face.pose)))
 
-    def _take_back(self, face: Face, image: Image) -> bool:
-        """If the face is that of a slot's absent person, give them the slot back."""
+    def identify(self, faces: Sequence[Face], image: Image, slotted: Mapping[Person, Pose | None]) -> None:
+        """End the frame. `slotted` holds the people in slots, each with the place of their tracked box."""
+        self._open += [(Sighting(face, head_view(image, face.pose)), None) for face in faces]
+        if self._open:
+            self._settle(slotted)
+        seen = [each for each in self.people if each.sighting]
+        for person in self.people:
+            if person.sighting:
+                others = (each for each in seen if each is not person)
+                person.is_crossing = len(seen) > 1 and any(
+                    overlap(each.pose, person.pose, CROSSING) for each in others
+                )
+                if not person.is_crossing:
+                    person.learn(person.sighting)
+            elif person.state is not State.ABSENT:
+                is_displaced = any(overlap(each.pose, person.pose) for each in seen)
+                person.state = State.ABSENT if is_displaced or person.missed >= HIDDEN_FOR else State.HIDDEN
+
+    def _settle(self, slotted: Mapping[Person, Pose | None]) -> None:
+        newcomers = [newcomer for _, newcomer in self._open]
+        missing = [each for each in self.people if not each.sighting and each not in newcomers]
+        # The more people a face is compared with, the likelier is a chance likeness to one of them.
+        crowd = math.log(max(sum(each.number > 0 and each not in slotted for each in missing), 1))
         claims = []
-        for slot in self._slots:
-            absent = slot.earlier + ([slot.person] if slot.person and not slot.face else [])
-            for person in absent:
-                likeness = person.templates.best(face.observation)
-                is_own = person is slot.person and slot.expects(face) and self._may_be_own(slot, face)
-                # Just after a loss, `identify` asks for a closer likeness than RECOGNISED.
-                is_known = likeness >= RECOGNISED and person.identify(face) is not Identity.OTHER
-                is_outranked = slot.face and slot.person and slot.person.outranks(person, image)
-                if (is_own or is_known) and not is_outranked:
-                    claims.append((likeness, slot, person))
-        if claims:
-            _, slot, person = max(claims, key=lambda claim: claim[0])
-            slot.assign(person, face)
-            self.bystanders = [each for each in self.bystanders if not overlap(each.pose, face.pose)]
-        return bool(claims)
+        for index, (sighting, newcomer) in enumerate(self._open):
+            for person in missing:
+                if newcomer and (not person.number or newcomer.first <= person.last):
+                    continue  # they have been seen together
+                needed = MATCHED + (person not in slotted) * crowd
+                if not newcomer and _is_their_place(person, slotted.get(person), sighting.face.pose):
+                    needed = _needed_at_their_place(person, sighting, needed)
+                changed, likeness = person.cues(sighting)
+                if (odds := log_odds(changed, likeness)) >= needed:
+                    claims.append((odds >= MATCHED, likeness, index, person))
+        unclaimed = dict(enumerate(self._open))
+        for is_match, _, index, person in sorted(claims, key=lambda claim: claim[:2], reverse=True):
+            if index in unclaimed and not person.sighting:
+                sighting, newcomer = unclaimed.pop(index)
+                if newcomer:
+                    self.people.remove(newcomer)
+                person.state = State.FOLLOWED if is_match or sighting.is_clear else State.HIDDEN
+                person.note(sighting, self._frame)
+        for sighting, newcomer in unclaimed.values():
+            if newcomer:
+                newcomer.note(sighting, self._frame)
+            else:
+                self._introduce(sighting)
+        self._open = []
+        others = [each for each in self.people if each not in slotted and not each.sighting]
+        for person in sorted(others, key=lambda each: (not each.number, each.missed))[REMEMBERED:]:
+            self.people.remove(person)
 
-    def _slot_for(self, person: Person, face: Face, image: Image) -> FaceSlot | None:
-        """An unused slot, else the one that has been empty longest, else one whose subject is outranked."""
-        vacant = []
-        for slot in self._slots:
-            is_other = (
-                slot.person is None or slot.face is not None or slot.person.identify(face) is Identity.OTHER
-            )
-            if is_other and person.steady >= CONVINCING and not slot.face:
-                slot.lose_to(person)
-            if slot.is_vacant(patience=not is_other or person.steady < CONVINCING):
-                vacant.append(slot)
-        if vacant:
-            return max(vacant, key=lambda slot: slot.person.missed if slot.person else float("inf"))
-        outranked = [
-            (prominence(slot.person.pose, image), slot)
-            for slot in self._slots
-            if slot.face
-            and slot.person
-            and not slot.is_reserved
-            and person.steady
-            and person.outranks(slot.person, image)
-        ]
-        return min(outranked, key=lambda pair: pair[0])[1] if outranked else None
+    def _introduce(self, sighting: Sighting) -> Person:
+        self.people.append(person := Person(sighting, self._frame))
+        person.note(sighting, self._frame)
+        return person
 
 
-def _likeness(slot: FaceSlot) -> float:
-    return slot.person.templates.best(slot.face.observation) if slot.person and slot.face else 0.0
+def _is_their_place(person: Person, box: Pose | None, pose: Pose) -> bool:
+    reach = min(0.5 + PACE * (person.missed - 1), NEARBY)
+    return overlap(person.pose, pose, reach) or (box is not None and overlap(box, pose))
+
+
+def _needed_at_their_place(person: Person, sighting: Sighting, elsewhere: float) -> float:
+    match person.state:
+        case State.FOLLOWED:
+            return MATCHED if sighting.is_clear and person.seen >= BRIEFLY else -math.inf
+        case State.HIDDEN:
+            return RULED_OUT if person.could_rule_out(sighting) else -math.inf
+    return elsewhere
+
+
+def is_confirmed(newcomer: Person, missing: Iterable[Person]) -> bool:
+    """Whether a new face counts as a new person. One that turns up against a head may be its ear or neck."""
+    if newcomer.is_crossing and newcomer.first > 1 and newcomer.streak < PATIENTLY:
+        return False
+    return all(_is_told_apart(newcomer, each) for each in missing)
+
+
+def _is_told_apart(newcomer: Person, missing: Person) -> bool:
+    """Whether a newcomer is plainly not this missing person, or has left that in doubt for long enough."""
+    if newcomer.first <= missing.last or newcomer.last - newcomer.first >= PATIENTLY:
+        return True
+    if newcomer.seen < BRIEFLY or not (sighting := newcomer.sighting):
+        return False
+    is_cut = newcomer.first == missing.last + 1 and missing.state is State.ABSENT
+    return is_cut or (missing.could_rule_out(sighting) and missing.odds(sighting) < RULED_OUT)

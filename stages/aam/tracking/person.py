@@ -1,75 +1,101 @@
-"""What a run learns of one person. None of it is stored or published."""
+"""What a run learns of one person, and the odds that a face is theirs. None of it is stored or published."""
 
-from mien.stages.aam.appearance.templates import Identity, Templates
-from mien.stages.aam.detection.search import prominence
+import math
+from collections import deque
+from enum import Enum
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.stages.aam.appearance.templates import POSE_BIN, Templates
 from mien.stages.aam.fitting.face import Face
-from mien.stages.image import Image
+from mien.stages.aam.fitting.fitter import MUCH_COVERED
+from mien.stages.aam.tracking.continuity import change
+from mien.stages.aam.tracking.liveness import Liveness
 
 GOOD = 0.8  # the confidence that a fit needs to be learnt from, or to rule a person out
-STEADY = 0.7  # the frame-to-frame likeness of a face that is not blurred or half hidden
-# Liveness: a measure has moved when it is this far from its mean. Noise on a photograph stays under that.
-LEAST_MOVES = {"yaw": 3.0, "pitch": 3.0, "mouth": 0.035, "eye_left": 0.1, "eye_right": 0.1}
-LIVING_AFTER = 3  # frames with a movement, after which a face counts as living
-LIFELESS_AFTER = 75  # good frames, after which a face that is not living is taken for a picture
-LARGER = 1.5  # a face so many times as wide and as prominent as the subject takes their slot
-LEAST_PROMINENCE = 0.4  # a living face displaces a lifeless one with this share of its prominence
+UNBROKEN = 0.35  # `continuity.change`; each of 2,300 cuts between two people changed more
+SPIKE, VIEWS = 0.15, 4  # a cut also adds this to the mean change among so many views before it
+UNLIKE = 0.1  # no grimace takes the likeness so low, but a look-alike who is crossed does
+MATCHED, RULED_OUT = 1.0, -2.0  # log odds that 1% of strangers reach, and that 7% of a person's returns miss
+# The logistic model of `log_odds`, which `scripts/fit_association.py` fits. From a change of BROKEN on, the
+# picture tells nothing, and the odds are even at a likeness of EVEN.
+BROKEN, EVEN, OF_CHANGE, OF_LIKENESS = 0.62, 0.61, 7.5, 7.1
+TINY = 1e-3
+
+
+class State(Enum):
+    """`association` has the transitions."""
+
+    FOLLOWED, HIDDEN, ABSENT = range(3)
+
+
+class Sighting(NamedTuple):
+    face: Face
+    view: np.ndarray  # of the head, for `continuity`
+
+    @property
+    def is_clear(self) -> bool:
+        return self.face.confidence >= GOOD and self.face.observation.covered <= MUCH_COVERED
+
+
+def log_odds(changed: float, likeness: float) -> float:
+    """The log of the likelihood ratio that two sightings are of one person."""
+    by_picture = math.log(BROKEN / min(changed + TINY, BROKEN))
+    return OF_CHANGE * by_picture + OF_LIKENESS * math.log((1 - EVEN) / max(1 - likeness, TINY))
 
 
 class Person:
-    def __init__(self, number: int, face: Face) -> None:
-        self.number, self.pose = number, face.pose
-        self.templates = Templates()
-        self.missed = 0  # frames since the face was last seen
-        self.steady = 0  # observations in a row that were each like the last
-        self._unlearnt = 0  # frames since an observation was last learnt
-        self._means: dict[str, float] = {}
-        self._seen = self._measured = self._moved = 0
+    def __init__(self, sighting: Sighting, frame: int) -> None:
+        self.number = 0  # until they first get a slot
+        self.state = State.FOLLOWED
+        self.sighting: Sighting | None = None  # in the present frame
+        self.is_crossing = False  # whether another head may hide a part of that
+        self.pose = sighting.face.pose
+        self._views = deque([sighting.view], maxlen=VIEWS)
+        self.first = self.last = frame  # in which they were seen
+        self.seen = self.streak = self.missed = 0  # such frames in all, and in a row; frames since the last
+        self.templates, self.liveness = Templates(), Liveness()
 
-    def identify(self, face: Face) -> Identity:
-        """Whether a face at this person's place is theirs. A poor fit never proves it another's."""
-        identity = self.templates.identify(face.observation, self._unlearnt + 1)
-        return Identity.UNSURE if identity is Identity.OTHER and face.confidence < GOOD else identity
+    def cues(self, sighting: Sighting) -> tuple[float, float]:
+        """How the picture of the head has changed, and how like theirs the AAM's residual is."""
+        observation = sighting.face.observation
+        likeness = max(self.templates.latest(observation), self.templates.best(observation))
+        return change(self._views[-1], sighting.view), likeness
 
-    def note(self, face: Face | None) -> None:
-        """End a frame in which the person had this face, or was not seen."""
-        self._unlearnt += 1
-        if face is None:
-            self.missed += 1
-            return
-        self.pose, self.missed, self._seen = face.pose, 0, self._seen + 1
-        if face.confidence >= GOOD:
-            self.templates.learn(face.observation)
-            self._unlearnt = 0
-            if not self.is_living:
-                self._note_movement(face)
+    def odds(self, sighting: Sighting) -> float:
+        return log_odds(*self.cues(sighting))
 
-    def _note_movement(self, face: Face) -> None:
-        self._measured += 1
-        has_moved = False
-        for name, least in LEAST_MOVES.items():
-            if (value := face.measures[name]) is not None:
-                change = value - self._means.setdefault(name, value)
-                self._means[name] += change / self._measured
-                has_moved |= abs(change) > least
-        self._moved += has_moved
+    def continues(self, sighting: Sighting) -> bool:
+        """Whether a face that was followed from their last one is theirs."""
+        # This settles most frames, at no cost since `learn` needs the same likeness.
+        if log_odds(BROKEN, self.templates.latest(sighting.face.observation)) >= MATCHED:
+            return True
+        changed, likeness = self.cues(sighting)
+        if log_odds(changed, likeness) >= MATCHED:
+            return True
+        if likeness and likeness < UNLIKE and self.could_rule_out(sighting):  # 0 is no comparison
+            return False
+        usual = sum(change(*pair) for pair in pairwise(self._views)) / (VIEWS - 1)
+        return changed < max(UNBROKEN, usual + SPIKE)
 
-    @property
-    def is_new(self) -> bool:
-        """Whether it is too soon to tell if the face is living."""
-        return not self.is_living and self._seen < LIFELESS_AFTER
+    def could_rule_out(self, sighting: Sighting) -> bool:
+        """Whether the face is clear, and shows a side from which this person has been seen."""
+        observation, half = sighting.face.observation, POSE_BIN / 2
+        return sighting.is_clear and any(
+            self.templates.expected(observation.yaw + across, observation.pitch + up) is not None
+            for across, up in product((-half, half), repeat=2)
+        )
 
-    @property
-    def is_living(self) -> bool:
-        return self._moved >= LIVING_AFTER
+    def note(self, sighting: Sighting, frame: int) -> None:
+        self.sighting, self.pose = sighting, sighting.face.pose
+        self.streak = self.streak + 1 if frame == self.last + 1 else 1
+        self.last, self.missed, self.seen = frame, 0, self.seen + 1
+        if self.state is State.FOLLOWED:
+            self._views.append(sighting.view)
 
-    @property
-    def is_lifeless(self) -> bool:
-        return not self.is_living and self._measured >= LIFELESS_AFTER and bool(self._means)
-
-    def outranks(self, other: "Person", image: Image) -> bool:
-        """Whether this is plainly the better subject: the large, central, living face."""
-        ratio = prominence(self.pose, image) / max(prominence(other.pose, image), 1e-9)
-        if self.is_living and other.is_lifeless:
-            return ratio > LEAST_PROMINENCE
-        larger = min(ratio, abs(self.pose.scale / other.pose.scale)) > LARGER
-        return larger and (self.is_living or not other.is_living)
+    def learn(self, sighting: Sighting) -> None:
+        if sighting.face.confidence >= GOOD:
+            self.templates.learn(sighting.face.observation)
+            self.liveness.note(sighting.face)

@@ -9,19 +9,16 @@ from mien.stages.aam.fitting.face import Face
 from mien.stages.aam.fitting.interface import FitFunction
 from mien.stages.aam.model import Model
 from mien.stages.aam.pose import Pose
-from mien.stages.aam.tracking.person import Person
+from mien.stages.aam.tracking.person import Person, State
 from mien.stages.image import Box, Image
 
 DOUBT_LIMIT = 30  # frames for which a face's presence may stay under LIKELY
 BRIEF = 8  # frames without a face after which it must be confirmed like a new one
 LOST_LIMIT = 6  # frames for which the box tracker may be lost while the fit holds
-DROP_AFTER = 90  # frames for which the box tracker alone follows a face that cannot be fitted
-WAIT_CARRIED, WAIT_LOST = 20, 2  # frames before a stranger may have the slot, with and without its box
 FOREHEAD = 0.25  # of the points' height, added to a box tracker's first box
 LEAP = 0.45  # face widths to each side at which a vanished face is sought
 # A box is on a face within this distance and these sizes, in box sides.
 BOX_REACH, BOX_SIZES = 0.55, (0.45, 2)
-REMEMBERED = 4  # earlier occupants who may reclaim the slot
 
 
 class SlotVerdict(NamedTuple):
@@ -43,31 +40,53 @@ class FaceSlot:
         self.person: Person | None = None
         self.earlier: list[Person] = []  # absent people who may reclaim it, in order of priority
         self.is_reserved = False  # for its person alone
-        self.face: Face | None = None  # in the present frame
-        self.box: Box | None = None  # the box tracker's, unless that is lost or on someone else
+        self._box: Box | None = None  # the box tracker's, unless that is lost
+        self._last: tuple[Person, Face] | None = None  # the last face that it gave, and whose that was
         self._motion = 0j
         self._in_box = Pose(0j, 1 + 0j)  # the face's pose in the box
-        self._tracking = self._is_new = self._is_astray = False
-        self._lost = self._doubted = 0
+        self._tracking = self._was_seen = False
+        self._lost = self._doubted = self._missed = 0
 
-    def follow(self, image: Image, box: Box | None) -> None:
+    @property
+    def box_place(self) -> Pose | None:
+        return _box_pose(self._box) if self._box else None
+
+    @property
+    def is_carried(self) -> bool:
+        """Whether the box tracker still holds its person, as far as is known."""
+        return self._tracking and self._box is not None and self._is_expected
+
+    @property
+    def _is_expected(self) -> bool:
+        return self.person is not None and self.person.state is not State.ABSENT
+
+    def follow(self, image: Image, box: Box | None) -> Face | None:
         """Look for a face where the person's was, then where it may have gone."""
-        before, self.face, self.box = self.face, None, box
-        if self.person is None or not self._tracking:
-            return
-        last = (before and before.start) or self.person.pose
-        for fit, start, needed in self._attempts(last, self.person.missed):
+        self._box = box
+        if not (self.person and self._is_expected):
+            return None
+        last = (self._was_seen and self._last and self._last[1].start) or self.person.pose
+        for fit, start, needed in self._attempts(last, self._missed):
             if holds(face := fit(image, start, self.person.templates), image, needed):
-                self.face = face
-                return
+                return face
+        return None
+
+    def expected(self) -> list[Pose]:
+        """Where a face that has just gone missing may be: where it was, and where its box is."""
+        if not (self.person and self._is_expected) or self.person.sighting:
+            return []
+        return [self.person.pose, *([_box_pose(self._box).compose(self._in_box)] if self._box else [])]
+
+    def note_resize(self) -> None:
+        self._was_seen = False
 
     def _attempts(self, last: Pose, missed: int) -> Iterator[tuple[FitFunction, Pose, float]]:
         """The fits to try in turn, each with its start and the presence that it must reach."""
         if missed < BRIEF:
             yield self._fits.near, last, KEEP if missed == 0 and self._doubted < DOUBT_LIMIT else LIKELY
         rough = [last]
-        if self.box is not None:
-            rough.insert(0, _box_pose(self.box).compose(self._in_box))
+        if self._box is not None:
+            rough.insert(0, _box_pose(self._box).compose(self._in_box))
         if missed == 0:
             shifts = [self._motion, -self._motion] if abs(self._motion) > LEAP / 4 * abs(last.scale) else []
             shifts += [LEAP * last.scale * way for way in (1, -1, 1j, -1j)]
@@ -77,55 +96,26 @@ class FaceSlot:
         for pose in rough:
             yield self._fits.far, pose, LIKELY if missed < BRIEF else SURE
 
-    def expects(self, face: Face) -> bool:
-        """Whether a face is where the person was last seen, or where their box is."""
-        places = (self.person and self.person.pose, self.box and _box_pose(self.box))
-        return any(overlap(place, face.pose) for place in places if place)
-
-    def lose_to(self, stranger: Person) -> None:
-        """Discard the tracked box if it lies on this stranger."""
-        if self.box and overlap(_box_pose(self.box), stranger.pose):
-            self.box, self._is_astray = None, True
-
-    def is_vacant(self, patience: bool) -> bool:
-        """Whether a stranger may have it. `patience` waits longer, as they may prove to be its person."""
-        if self.face or self.is_reserved:
-            return False
-        return self.person is None or self.person.missed >= (
-            WAIT_CARRIED if self.box or patience else WAIT_LOST
-        )
-
-    def assign(self, person: Person, face: Face) -> None:
-        """An absent occupant may reclaim the slot later, unless `person` had it before them."""
-        if person in self.earlier:
-            del self.earlier[self.earlier.index(person) :]
-        elif self.person and self.person is not person and not self.face:
-            self.earlier = [*self.earlier[: REMEMBERED - 1], self.person]
-        self._is_new |= person is not self.person
-        self.person, self.face = person, face
-
-    def conclude(self) -> SlotVerdict:
-        """End the frame."""
-        face, person, is_astray, self._is_astray = self.face, self.person, self._is_astray, False
-        for each in self.earlier:
-            each.note(None)
-        if person is None:
-            return SlotVerdict()
-        last, missed = person.pose, person.missed
-        person.note(face)
-        if face is None:
-            drop = self._tracking and (is_astray or person.missed >= DROP_AFTER)
+    def conclude(self, taken: list[Pose]) -> SlotVerdict:
+        """End a frame, in which there are faces at the `taken` poses."""
+        person, was_seen, self._was_seen = self.person, self._was_seen, False
+        if person is None or person.sighting is None:
+            place = self.box_place
+            is_astray = place is not None and any(overlap(place, pose) for pose in taken)
+            drop = self._tracking and (is_astray or not self._is_expected)
             self._tracking &= not drop
+            self._missed += 1
             return SlotVerdict(drop=drop)
 
-        face.person, fresh = person.number, self._is_new or not self._tracking
-        self._motion = 0j if fresh else face.pose.centre - last.centre
+        face, (before, last) = person.sighting.face, self._last or (None, None)
+        face.person, fresh = person.number, person is not before or not self._tracking
+        self._motion = face.pose.centre - last.pose.centre if last and was_seen and not fresh else 0j
         self._doubted = 0 if face.presence >= LIKELY else self._doubted + 1
-        self._lost = 0 if self.box else self._lost + 1
-        self._is_new, self._tracking = False, True
+        self._lost, missed, self._missed = 0 if self._box else self._lost + 1, self._missed, 0
+        self._last, self._was_seen, self._tracking = (person, face), True, True
         # A box elsewhere may be on another person, so it is never published beside this face.
-        holds_on = self._note_box(face, self.box) if self.box else self._lost < LOST_LIMIT and missed < BRIEF
-        if holds_on and not fresh:
+        is_held = self._note_box(face, self._box) if self._box else self._lost < LOST_LIMIT and missed < BRIEF
+        if is_held and not fresh:
             return SlotVerdict(face)
         x, y, w, h = face.box
         start = (x, y - FOREHEAD * h, w, (1 + FOREHEAD) * h)

@@ -1,7 +1,7 @@
 """Finds faces in a stream of frames and keeps each person in a slot."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +13,10 @@ from mien.stages.aam.fitting.face import Face
 from mien.stages.aam.measures.position import focal_length, position_mm
 from mien.stages.aam.model import DEFAULT_MODEL, Model
 from mien.stages.aam.pose import Point, Pose
+from mien.stages.aam.tracking.assignment import LARGER, LEAST_PROMINENCE, Assignment
 from mien.stages.aam.tracking.association import Association
-from mien.stages.aam.tracking.person import LARGER, LEAST_PROMINENCE
+from mien.stages.aam.tracking.liveness import LIFELESS_AFTER
+from mien.stages.aam.tracking.person import Person
 from mien.stages.aam.tracking.slot import FaceSlot, SlotVerdict
 from mien.stages.errors import InputError
 from mien.stages.image import Box, Image, as_image
@@ -49,7 +51,7 @@ class FaceSlots:
         self.model = model if isinstance(model, Model) else Model.load(model or DEFAULT_MODEL)
         self._search = FaceSearch(self.model, yunet)
         self._slots = [FaceSlot(self.model) for _ in range(count)]
-        self._association = Association(self._slots)
+        self._association, self._assignment = Association(), Assignment(self._slots)
         for slot in self._slots[:reserved]:
             slot.is_reserved = True
         self._places = {
@@ -66,58 +68,65 @@ class FaceSlots:
         height, width, _ = image.shape
         if self._size not in (None, (width, height)):
             self._rescale(width / self._size[0], height / self._size[1])
-        for slot, box in zip(self._slots, boxes, strict=True):
-            slot.follow(image, box)
-        unassigned = self._association.release_strangers()
+        association = self._association
+        association.begin()
+        fits = [(slot.person, slot.follow(image, box)) for slot, box in zip(self._slots, boxes, strict=True)]
+        association.follow([(person, face) for person, face in fits if person and face], image)
         if self._places:
             self._assign_placed(image)
-        faces = self._find(image, unassigned) if self._size else self._find_all(image)
-        self._size = width, height
-        if faces or self._association.bystanders:
-            self._association.place(faces, image)
-        for slot in self._slots:
-            if self._fov and slot.face and slot.face.extent:
+        slotted = {slot.person: slot.box_place for slot in self._slots if slot.person}
+        association.identify(
+            self._find(image, slotted) if self._size else self._find_all(image), image, slotted
+        )
+        self._assignment.update(association.people, image)
+        self._size, taken = (width, height), association.taken()
+        verdicts = [slot.conclude(taken) for slot in self._slots]
+        for face, _, _ in verdicts:
+            if self._fov and face and face.extent:
                 focal = focal_length(self._fov, height if self._is_sideways else width)
-                slot.face.position_mm = position_mm(slot.face.extent, focal, width, height)
-        return [slot.conclude() for slot in self._slots]
+                face.position_mm = position_mm(face.extent, focal, width, height)
+        return verdicts
+
+    def is_too_close(self, frame: np.ndarray) -> bool:
+        """Whether a frame in which no face is found shows one that is too large for it."""
+        return self._search.is_too_close(as_image(frame))
 
     def _assign_placed(self, image: Image) -> None:
         for slot, place in self._places.items():
-            if face := self._search.at(image, place, self._taken()):
-                self._association.assign_new(slot, face)
+            if face := self._search.at(image, place, self._association.taken()):
+                self._assignment.assign(slot, self._association.introduce(face, image))
         self._places = {slot: at for slot, at in self._places.items() if slot.is_reserved and not slot.person}
 
     def _find_all(self, image: Image) -> list[Face]:
-        wanted = sum(slot.is_vacant(patience=False) for slot in self._slots)
-        return self._search.everywhere(image, wanted, self._taken()) if wanted else []
+        wanted = sum(not (slot.person or slot.is_reserved) for slot in self._slots)
+        return self._search.everywhere(image, wanted, self._association.taken()) if wanted else []
 
-    def _taken(self) -> list[Pose]:
-        return [slot.face.pose for slot in self._slots if slot.face]
-
-    def _find(self, image: Image, unassigned: list[Face]) -> list[Face]:
-        """The faces that are in no slot, as far as this frame's share of the search shows them."""
-        taken = self._taken()
-        is_full = len(taken) == len(self._slots)
+    def _find(self, image: Image, slotted: Collection[Person]) -> list[Face]:
+        """Follow the bystanders who matter, and return the new faces in this frame's share of the search."""
+        association = self._association
+        is_full = sum(person.sighting is not None for person in slotted) == len(self._slots)
         watched = [
-            each for each in self._association.bystanders if not each.missed and (each.is_new or not is_full)
+            each
+            for each in association.people
+            if each.missed == 1 and each not in slotted and (_is_new(each) or not is_full)
         ]
         for person in watched[:WATCHED]:
-            poses = taken + [face.pose for face in unassigned]
-            if not any(overlap(person.pose, pose) for pose in poses):
-                face = self.model.fits.near(image, person.pose)
-                if holds(face, image, LIKELY) and not any(overlap(face.pose, pose) for pose in poses):
-                    unassigned.append(face)
-        taken += [face.pose for face in unassigned]
+            is_clear = not any(overlap(person.pose, pose) for pose in association.taken())
+            if is_clear and holds(
+                face := self.model.fits.near(image, person.pose, person.templates), image, LIKELY
+            ):
+                association.follow([(person, face)], image)
         if is_full:
-            return unassigned + self._search.step_while_full(image, taken, *self._sought())
-        return unassigned + self._search.step(image, taken)
+            return self._search.step_while_full(image, association.taken(), *self._sought())
+        expected = [place for slot in self._slots for place in slot.expected()]
+        return self._search.step(image, association.taken(), expected)
 
     def _sought(self) -> tuple[float, bool]:
         """The least width of a face that could take a full slot, and whether one is expected."""
         least, is_expected = math.inf, False
         for slot in self._slots:
             if slot.person and not slot.is_reserved:
-                share = LEAST_PROMINENCE if slot.person.is_lifeless else LARGER
+                share = LEAST_PROMINENCE if slot.person.liveness.is_lifeless else LARGER
                 widths = [RETURNING_SIZE * abs(each.pose.scale) for each in slot.earlier]
                 least = min(least, share * abs(slot.person.pose.scale), *widths)
                 is_expected |= any(each.missed < AWAITED for each in slot.earlier)
@@ -126,13 +135,17 @@ class FaceSlots:
     def _rescale(self, across: float, down: float) -> None:
         """The frames have changed size by these factors."""
         for slot in self._slots:
-            slot.face = None
-        people = [person for slot in self._slots for person in (slot.person, *slot.earlier) if person]
-        for person in people + self._association.bystanders:
+            slot.note_resize()
+        for person in self._association.people:
             centre, scale = person.pose
             person.pose = Pose(
                 complex(centre.real * across, centre.imag * down), scale * math.sqrt(across * down)
             )
+
+
+def _is_new(person: Person) -> bool:
+    """Whether it is too soon to tell if the face is living."""
+    return not person.liveness.is_living and person.seen < LIFELESS_AFTER
 
 
 class FaceTracker:

@@ -20,12 +20,18 @@ def released():
 
 @pytest.fixture(scope="session")
 def people(model, scene):
-    """Draws people, told apart by their complexions, at these places. Later ones are in front."""
+    """Draws people, told apart by their complexions, at these places. Later ones are in front.
 
-    def draw(*places, widths=(100, 92, 96), **pose):
+    If `dressed`, each also has their own pattern for hair and collar.
+    """
+
+    def draw(*places, widths=(100, 92, 96), dressed=False, **pose):
         frame = scene(size=(640, 240))[0]
         for seed, (x, width) in enumerate(zip(places, widths, strict=False)):
             if x is not None:
+                if dressed:
+                    pattern = 220 * np.random.default_rng(seed).integers(0, 2, (16, 12), np.uint8)
+                    frame[10:, x - 80 : x + 80] = cv2.resize(pattern, (160, 230))[:, :, None]
                 model.render(model.appearance_at(**pose), frame, (x, 130), width)
                 marks = cv2.resize(np.random.default_rng(seed).normal(0, 12, (20, 20)), (width, width))
                 patch = frame[135 - width // 2 : 135 + width // 2, x - width // 2 : x + width // 2]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from mien.stages.aam import FaceSlots, FaceTracker
 from mien.stages.aam.detection import tiling
-from mien.stages.aam.tracking.slot import DROP_AFTER
+from mien.stages.aam.tracking.association import HIDDEN_FOR
 from mien.stages.errors import InputError
 
 CORNER = (0.0, 0.0, 40.0, 40.0)
@@ -116,8 +116,8 @@ def test_a_tracker_locked_on_something_else_is_restarted_within_a_second(model, 
 def test_a_box_with_no_face_is_dropped_once(model, scene):
     slots, wall = FaceSlots(1, model), scene()[0]
     box = slots.update(scene({})[0], [None])[0].start
-    drops = [slots.update(wall, [box])[0].drop for _ in range(DROP_AFTER + 5)]
-    assert np.flatnonzero(drops).tolist() == [DROP_AFTER - 1]
+    drops = [slots.update(wall, [box])[0].drop for _ in range(HIDDEN_FOR + 5)]
+    assert np.flatnonzero(drops).tolist() == [HIDDEN_FOR - 1]
 
 
 def places(slots, frame, repeats=1):
