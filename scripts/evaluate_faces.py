@@ -14,7 +14,7 @@ from faces.ablation import without_match
 from faces.accuracy import conditions, landmarks, measures, turns
 from faces.events import events, events_cost, frozen_events, natural_events
 from faces.expression import beside_landmarker, expression
-from faces.identity import identity
+from faces.identity import association, association_left_out, identity
 from faces.seen import covers, lids_and_lips
 from faces.speed import beside_mediapipe, speed
 from faces.video import absence, clips, steadiness
@@ -38,7 +38,8 @@ STILL = {
     )
 }
 VIDEO = {part.__name__: part for part in (steadiness, clips, absence)}
-PARTS = [*STILL, *VIDEO, "events"]
+PIPELINE = {part.__name__: part for part in (association, association_left_out)}
+PARTS = [*STILL, *VIDEO, *PIPELINE, "events"]
 
 
 def main() -> None:
@@ -58,7 +59,8 @@ def main() -> None:
             for table in events, natural_events, frozen_events, events_cost:
                 show(table(data))
             continue
-        rows = STILL[name](model, data) if name in STILL else VIDEO[name](follower, data)
+        given = model if name in STILL else follower if name in VIDEO else arguments.model
+        rows = (STILL | VIDEO | PIPELINE)[name](given, data)
         show([(name.capitalize().replace("_", " "), "Result"), *rows])
     if arguments.mediapipe:
         show([("Beside MediaPipe", "Result"), *beside_mediapipe(model, data, arguments.mediapipe)])

@@ -7,7 +7,7 @@ from faces import accuracy, expression, identity, seen
 from faces import video as videos
 from faces.data import FACELESS, clip_labels, frames
 
-from mien.stages.aam import FaceTracker
+from mien.stages.aam import DEFAULT_MODEL, FaceTracker
 from mien.stages.aam.training.annotations import read_annotations
 from mien.stages.image import read_image
 
@@ -99,6 +99,16 @@ def test_a_track_is_one_person(model, data):
     grid, imm, extra, _ = results(identity.identity(model, data))
     assert grid.new == grid.count == 9 and imm.new >= 0.95 * imm.count
     assert extra.value == 0
+
+
+def test_a_lively_person_is_one_track_in_one_slot(model, data):
+    natural = data / "faces/natural"
+    alone = identity.tracked(DEFAULT_MODEL, [natural / "lively.mp4", natural / "smile.mp4"], faces=2)
+    named = identity.tracked(DEFAULT_MODEL, [natural / "lively.mp4"], face=(256, 256))
+    pair = identity.tracked(DEFAULT_MODEL, [natural / "interview.mp4"], 2, faces=3)
+    for result in (alone, named, pair):
+        assert result.extra == result.spare == 0 and result.found >= 0.995
+    assert {face and face.person for face in tracked(model, natural / "grimaces.mp4")} == {1}
 
 
 def test_irises_gaze_and_expression(model, data):
