@@ -114,13 +114,13 @@ class Run:
         self._publish = PublishStep(config.camera, outputs, self._capture.describe(), automatic)
         steps: dict[str, Step] = {
             "target": TargetStep(verdicts),
-            "slots": SlotsStep(config.camera, source.name),
+            "slots": SlotsStep(config.camera),
             "dynamics": DynamicsStep(config.dynamics, algorithms.new_dynamics),
             "events": algorithms.new_events_step(),
             "publish": self._publish,
         }
         if algorithms.model:
-            steps["face"] = FaceStep(algorithms.new_face_slots, verdicts)
+            steps["face"] = FaceStep(algorithms.new_face_slots, verdicts, source.name)
         if own_steps:
             steps["user"] = graph.user_steps(own_steps, config, outputs.key)
         graph.join(self._capture, steps)

@@ -3,10 +3,12 @@
 import cmath
 import math
 from collections.abc import Callable
+from functools import partial
 
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.targets import box_of, target_map
 from mien.pipeline.messages.wire import Map
+from mien.pipeline.steps.hints import FaceHints
 from mien.pipeline.steps.ports import Port
 from mien.stages.aam import Face, FaceSlots
 from mien.stages.aam.detection.search import overlap
@@ -59,8 +61,8 @@ class PersonNumbers:
 
 
 class FaceStep:
-    def __init__(self, new_slots: Callable[[Map], FaceSlots], verdicts: Port) -> None:
-        self._new_slots, self._verdicts = new_slots, verdicts
+    def __init__(self, new_slots: Callable[[Map], FaceSlots], verdicts: Port, source_name: str) -> None:
+        self._new_slots, self._verdicts, self._hints = new_slots, verdicts, FaceHints(source_name)
         self._slots: FaceSlots | None = None
         # The verdicts on the last frame. The target step applies them only before the next.
         self._unheard: dict[int, Box | None] = {}
@@ -70,6 +72,8 @@ class FaceStep:
         self._numbers = PersonNumbers()
 
     def __call__(self, packet: Packet) -> None:
+        if packet.is_last:
+            self._hints.finish()
         if packet.follow is not None:
             self._slots = self._new_slots(packet.follow) if packet.follow["faces"] else None
             self._unheard, self._people = {}, {}
@@ -83,6 +87,7 @@ class FaceStep:
         results = self._slots.update(packet.frame.pixels, boxes)
         verdicts = {slot: each.start for slot, each in enumerate(results) if each.start or each.drop}
         faces = {slot: each.face for slot, each in enumerate(results) if each.face}
+        self._hints.note(bool(faces), partial(self._slots.is_too_close, packet.frame.pixels))
         packet.started = [slot for slot, face in faces.items() if face.person != self._people.get(slot)]
         self._people |= {slot: face.person for slot, face in faces.items()}
         self._first_scales |= {slot: faces[slot].pose.scale for slot in packet.started}

@@ -2,6 +2,7 @@
 
 import csv
 
+import cv2
 import numpy as np
 import pytest
 from support import scenes
@@ -9,6 +10,7 @@ from support.processes import mien
 
 from mien.pipeline import Control, track
 from mien.pipeline.outputs.overlay import GAZE_COLOUR, HIDDEN_COLOUR, draw_states
+from mien.stages.aam import FaceTracker
 from mien.stages.errors import InputError
 
 LEFT, RIGHT, SIZE = (100, 120), (330, 120), (480, 240)
@@ -131,3 +133,14 @@ def test_the_field_of_view_turns_with_the_camera():
         level["face"]["position_mm"][2] * 240 / 320, rel=0.01
     )
     assert next(track(upright))["face"]["position_mm"] is None
+
+
+def test_a_face_that_is_too_close_gets_its_own_hint_once(tmp_path):
+    frame = scenes.face_frame(0)
+    width = FaceTracker().update(frame).box[2]
+    close = cv2.resize(
+        cv2.getRectSubPix(frame, (round(0.8 * width), round(0.6 * width)), (160, 120)), (320, 240)
+    )
+    path = scenes.write_video(tmp_path / "close.mp4", [(number / 30, close) for number in range(35)])
+    said = mien("run", path).stderr
+    assert said.count("is too close to be measured") == 1 and "no face was found" not in said
