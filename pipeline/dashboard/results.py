@@ -23,20 +23,24 @@ class Results:
         self.names = list(REPLAYED)  # of the files that can be saved
         self._recording, self._on_update = recording, on_update
         self._temporary = tempfile.TemporaryDirectory(prefix="mien-", ignore_cleanup_errors=True)
-        self._folder = folder = Path(self._temporary.name)
-        self._children = {FIT: Child(folder / "fit.txt", f"{__package__}.fitting", recording, folder)}
+        self._folder = Path(self._temporary.name)
+        self._children: dict[str, Child] = {}  # by the file that each writes
         self._starting = threading.Lock()
         self._thread = threading.Thread(target=self._await_fit, daemon=True)
-        self._thread.start()
+
+    @property
+    def is_fit_started(self) -> bool:
+        return FIT in self._children
+
+    def start_fit(self) -> None:
+        if self._start(FIT, f"{__package__}.fitting", self._recording, self._folder):
+            self._thread.start()
 
     def file(self, name: str) -> Path:
         """For one of `names`. It may take as long as a replay."""
         path = self._folder / name
         if name in REPLAYED:
-            with self._starting:
-                if name not in self._children:
-                    arguments = "replay", self._recording, REPLAYED[name], path
-                    self._children[name] = Child(path.with_suffix(".txt"), "mien.pipeline", *arguments)
+            self._start(name, "mien.pipeline", "replay", self._recording, REPLAYED[name], path)
             if self._children[name].has_ended() and (error := self._children[name].error()):
                 raise InputError(error)
         return path
@@ -44,8 +48,16 @@ class Results:
     def close(self) -> None:
         for child in list(self._children.values()):
             child.kill()
-        self._thread.join()
+        if self._thread.is_alive():
+            self._thread.join()
         self._temporary.cleanup()
+
+    def _start(self, name: str, module: str, *arguments: str | Path) -> bool:
+        """False if it had been started."""
+        with self._starting:
+            if is_new := name not in self._children:
+                self._children[name] = Child(self._folder / f"{name}.log", module, *arguments)
+            return is_new
 
     def _await_fit(self) -> None:
         if self._children[FIT].has_ended() and (error := self._children[FIT].error()):

@@ -41,13 +41,17 @@ class _Step(_PageCommand):
     by: Literal[-1, 1]
 
 
+class _Fit(_PageCommand):
+    command: Literal["fit"]
+
+
 class _Track(_PageCommand):
     command: Literal["plan", "track"]  # the first only asks for the command line
     pick: Pick
 
 
-COMMANDS: TypeAdapter[_Seek | _Step | _Track] = TypeAdapter(
-    Annotated[_Seek | _Step | _Track, Field(discriminator="command")]
+COMMANDS: TypeAdapter[_Seek | _Step | _Fit | _Track] = TypeAdapter(
+    Annotated[_Seek | _Step | _Fit | _Track, Field(discriminator="command")]
 )
 
 
@@ -94,6 +98,9 @@ class _ReviewPage:
         elif isinstance(command, _Step):
             if len(self._moves) < MAX_STEPS_WAITING:
                 self._moves.append(command)
+        elif isinstance(command, _Fit):
+            if results := self._subject.results:
+                results.start_fit()
         elif isinstance(video := self._subject, Video):
             try:
                 if command.command == "track":
@@ -265,6 +272,7 @@ class _ReviewPage:
             "is_last": self._leader.next is None,
             "problem": printable(next(filter(None, problems), "")),
             "files": results.names if (results := subject.results) else None,
+            "is_fit_started": bool(results and results.is_fit_started),
             # The last that was asked for, and the one whose results are shown.
             "latest": _described(subject.latest),
             "trial": _described(subject.trial),

@@ -98,6 +98,8 @@ class Recorded(Subject):
         self.pictures = recording.packets if recording.header.has_pictures else None
         self._timeline = RecordingTimeline(recording, self.is_idle, lambda: self.on_update())
         self._results = Results(path, lambda: self.on_update())
+        if not recording.header.layout.points:  # one of faces is mostly opened for its events
+            self._results.start_fit()
 
     @property
     def timeline(self) -> RecordingTimeline:

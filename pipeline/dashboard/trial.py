@@ -53,6 +53,7 @@ class Trial:
                 )
                 self.timeline.read(is_whole=has_ended, is_stopped=lambda: self._is_stopped)
         if not (self.error or self._is_stopped):
-            self.results = Results(self._path, self._on_update)
+            (results := Results(self._path, self._on_update)).start_fit()
+            self.results = results
         self.is_running = False
         self._on_update()

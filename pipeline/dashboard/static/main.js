@@ -30,7 +30,7 @@ const player = new Player(model, send, render);
 const handlers = { onSeek: (t) => player.seek(t, true), onChange: render };
 const picking = new Picking(model, send, handlers);
 const lists = new Lists(model, handlers);
-const results = new Results(handlers);
+const results = new Results(send, handlers);
 const picture = new Picture();
 const signals = new Signals();
 const pointer = new Pointer(picture, {

@@ -48,7 +48,7 @@ export class Picking {
   }
 
   get isEdited() {
-    return this.#draft !== null;
+    return this.#draft !== null && keyOf(this.#draft) !== keyOf(this.#review?.latest?.pick);
   }
 
   // Once it is tracked, the results stand for all of it but the plane.
@@ -100,10 +100,9 @@ export class Picking {
     }
   }
 
-  takeReply({ command, pick }, { ok, line, error }) {
+  takeReply({ pick }, { line, error }) {
     if (keyOf(pick) === this.#plan.key) this.#plan = { key: this.#plan.key, line, error };
-    if (command === "track" && ok && keyOf(pick) === keyOf(this.#draft)) this.#setDraft(null);
-    else this.#onChange();
+    this.#onChange();
   }
 
   show({ pick: mayPick }) {
@@ -111,6 +110,8 @@ export class Picking {
     byId("picking").hidden = !review?.is_video;
     if (!review?.is_video) return;
     const { latest, trial } = review;
+    if (!this.isEdited) this.#draft = null; // the server has it now
+    remember("draft", this.#draft);
     const pick = this.#pick;
     if (mayPick && keyOf(pick) !== this.#plan.key) {
       this.#plan = { ...this.#plan, key: keyOf(pick) };
@@ -150,9 +151,7 @@ export class Picking {
   }
 
   #setDraft(draft) {
-    const isTracked = keyOf(draft) === keyOf(this.#review.latest?.pick) && !this.#review.latest?.error;
-    [this.#draft, this.#refusal] = [isTracked ? null : draft, null];
-    remember("draft", this.#draft);
+    [this.#draft, this.#refusal] = [draft, null];
     this.#onChange();
   }
 }

@@ -34,6 +34,7 @@ export class Pointer {
       this.#change({ ...this.#drag, to: picture.inFrame(event) }, null);
     };
     canvas.onpointerup = (event) => this.#drag && !this.aim && this.#finish(picture.inFrame(event));
+    canvas.onclick = () => canvas.blur(); // or stepping by keys would show the keyboard's hint
     canvas.onpointercancel = canvas.oncontextmenu = canvas.onblur = () => void cancel();
     canvas.onkeydown = (event) => {
       if (this.#enabled && picture.isDrawn && this.#takeKey(event)) event.preventDefault();

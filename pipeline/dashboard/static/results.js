@@ -17,12 +17,17 @@ export class Results {
   #modes = []; // as the table has them
   #chosen = null;
   #showsShape = true;
+  #hasOpened = false;
   #drawnFrom = [];
   #onChange;
 
-  constructor({ onSeek, onChange }) {
+  constructor(send, { onSeek, onChange }) {
     this.#onChange = onChange;
     byId("interval").onclick = () => onSeek(this.#chosen.start_s);
+    byId("fit").ontoggle = () => {
+      if (byId("fit").open) send({ command: "fit" });
+      onChange();
+    };
     byId("shape").onclick = () => {
       this.#showsShape = !this.#showsShape;
       onChange();
@@ -38,10 +43,11 @@ export class Results {
     return { moves, name: `Shape at ${figures(mode.frequency_hz, 4, " Hz")}, enlarged` };
   }
 
-  show({ update: { review }, fit, state }) {
+  show({ update: { review }, fit }) {
     byId("results").hidden = !review?.files;
-    if (fit !== this.#fit) this.#take(fit, review.is_video || !state?.face); // a recording of faces is for its events
+    if (fit !== this.#fit) this.#take(fit);
     if (!review?.files) return;
+    if (review.is_fit_started && !this.#hasOpened) byId("fit").open = this.#hasOpened = true;
     const start = review.trial?.pick.t ?? review.begin;
     setText(byId("scope"), start > review.begin ? `Modes from ${clock(start)} to the end` : "Modes of the whole file");
     const said = !fit ? "Fitting…" : (fit.problem ?? (fit.modes.length ? fit.warnings.join(" ") : NO_MODES));
@@ -57,10 +63,8 @@ export class Results {
   }
 
   // The joint modes come first.
-  #take(fit, isOpen) {
+  #take(fit) {
     [this.#fit, this.#chosen] = [fit, fit?.modes?.[fit.main] ?? null];
-    byId("fit").open = isOpen;
-    byId("fit").ontoggle = () => this.#onChange();
     this.#modes = (fit?.modes ?? []).toSorted((a, b) => (b.slot === null) - (a.slot === null));
     const rows = this.#modes.map((mode) => [
       this.#nameOf(mode),

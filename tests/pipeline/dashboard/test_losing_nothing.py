@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from support import scenes
 from support.browsers import address_of
 from support.pages import drag, has_pixels, hide
-from support.processes import MIEN, free_endpoint, until
+from support.processes import MIEN, Watcher, free_endpoint, until
 
 from mien.pipeline import Control
 from mien.stages.errors import InputError
@@ -45,17 +45,22 @@ def test_a_hidden_tab_of_another_process_gets_the_last_picture_and_the_warnings(
     for number in range(600):
         (folder / f"{number}.jpg").write_bytes(scenes.jpeg(np.full((48, 64, 3), number % 256, np.uint8)))
     page.goto(address_of(start("dashboard", endpoint := free_endpoint(), "--key", key)))
-    run = start("run", folder, "--realtime", "--publish", endpoint, "--key", key)
-    expect(page.locator("#warnings")).to_contain_text("states no frame rate")
-    until(lambda: has_pixels(page, "#video"))
-    hide(page)
-    page.wait_for_timeout(500)
-    run.send_signal(signal.SIGINT)
-    run.finish(130)
-    page.reload()
-    expect(page.locator("#connection")).to_have_text("Ended")
-    expect(page.locator("#video")).to_have_attribute("data-frame", page.inner_text("#numbers dd >> nth=1"))
-    assert has_pixels(page, "#video")
+    for ending in (signal.SIGINT, signal.SIGKILL):
+        run = start("run", folder, "--realtime", "--publish", endpoint, "--key", key)
+        expect(page.locator("#connection")).to_have_text("File")
+        expect(page.locator("#warnings")).to_contain_text("states no frame rate")
+        until(lambda: has_pixels(page, "#video"))
+        hide(page)
+        Watcher(endpoint, "state").wait_for("state", 30)
+        run.send_signal(ending)
+        run.wait()
+        page.reload()
+        if ending == signal.SIGINT:
+            expect(page.locator("#connection")).to_have_text("Ended")
+            last = page.inner_text("#numbers dd >> nth=1")
+            expect(page.locator("#video")).to_have_attribute("data-frame", last)
+            assert has_pixels(page, "#video")
+    expect(page.locator("#notice strong")).to_have_text(["Pipeline gone", "The picture is older"])
 
 
 def place_at(number):

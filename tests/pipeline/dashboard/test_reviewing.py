@@ -55,8 +55,10 @@ def test_a_recording_is_stepped_played_and_searched(marked_recording, start, pag
     expect_frame(page, 99)
     expect(page.locator("#connection")).to_have_text("Recording, paused")
     assert "go" in words_on(page, "[data-signal=head] .plot canvas")
+    page.click("#scope")
+    expect(page.locator("#answer dd").first).to_contain_text(re.compile(r"^1\.(49|50)"))
     view.send_signal(signal.SIGINT)
-    view.finish()
+    assert "Traceback" not in view.finish()
     expect(page.locator("#connection")).to_have_text("Disconnected")
     expect_frame(page, 99)
 
