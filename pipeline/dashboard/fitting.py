@@ -1,6 +1,5 @@
 """The process that fits a whole recording as `mien modes` does, and writes what the page shows of it."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -8,7 +7,6 @@ import numpy as np
 import orjson
 
 from mien.pipeline.dashboard.results import FIT, MODES, SHAPES
-from mien.pipeline.dashboard.updates import NICENESS
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.net.kept_warnings import kept_warnings
 from mien.pipeline.outputs.report.joint import JOINT, joint_of
@@ -56,8 +54,6 @@ def _spectrum(signal: SignalSeries, modes: list[IntervalMode]) -> Map:
 
 
 def _main(recording: Path, folder: Path) -> None:
-    if hasattr(os, "nice"):
-        os.nice(NICENESS)
     try:
         found = fit(recording, folder)
     except InputError as error:

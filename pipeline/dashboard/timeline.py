@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from itertools import islice
 
-from mien.pipeline.dashboard.updates import People
+from mien.pipeline.dashboard.updates import FILE_DAMAGED, People
 from mien.pipeline.messages.packet import CutShort, Packet
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.recording.reader import Recording
@@ -87,7 +87,7 @@ class RecordingTimeline:
             if step_s > HOLE * self._step_s and (self._is_after_damage or step_s > LEAST_HOLE_S):
                 self._change_flags({})
             if self._is_after_damage:
-                self._add({"kind": "damage", "t": t, "begin_t": self.reached, "end_t": t})
+                self._add({"kind": FILE_DAMAGED, "t": t, "begin_t": self.reached, "end_t": t})
             self._step_s = step_s
         self.reached, self._is_after_damage = t, False
 

@@ -10,10 +10,11 @@ from mien.configs.signals import DynamicsConfig, parse_channel
 from mien.pipeline.messages.wire import Map
 from mien.pipeline.steps.scene import Scene
 
-NICENESS = 10  # on a busy host the pipeline and its subscribers go first
 # A plot covers the usual span if it can, but always the start of the fitted interval, and no blur of cycles.
 USUAL_SPAN_S, FEWEST_WINDOWS, MOST_WINDOWS = 10.0, 1.25, 2.5
 MAX_SAMPLES = 20_000
+# The page's own kinds of event have a space, as no user's can.
+PERSON_CHANGED, FILE_DAMAGED = "person changed", "file damaged"
 SETTINGS = DynamicsConfig(**DEFAULTS["dynamics"])
 
 
@@ -64,7 +65,7 @@ class People:
         if (person := (state.get("face") or {}).get("person")) is None:
             return []
         previous, self._last[state["slot"]] = self._last.get(state["slot"], person), person
-        change = {"kind": "person_changed", "t": state["t"], "slot": state["slot"]}
+        change = {"kind": PERSON_CHANGED, "t": state["t"], "slot": state["slot"]}
         return [change | {"person": person, "previous": previous}] if person != previous else []
 
 

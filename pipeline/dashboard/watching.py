@@ -12,7 +12,6 @@ from pathlib import Path
 from mien.pipeline.dashboard.previews import Previews
 from mien.pipeline.dashboard.updates import (
     MAX_SAMPLES,
-    NICENESS,
     People,
     Update,
     readings_of,
@@ -26,6 +25,7 @@ from mien.pipeline.net.keys import Key
 from mien.pipeline.net.sockets import join_endpoint
 from mien.pipeline.outputs.page import PAGE_PREFIX
 
+NICENESS = 10  # on a busy host the pipeline and its subscribers go first
 BACKLOG = 30_000  # messages, so that a file that is tracked faster than this process reads loses no event
 SILENCE_S = 3.0  # a status comes every second
 COMMAND_TIMEOUT_S = 15.0  # boxes from a long drag take a while to catch up

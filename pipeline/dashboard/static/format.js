@@ -15,7 +15,7 @@ export function number(value, digits, unit = "") {
   return (value < 0 && Number(text) ? "−" : "") + text + unit;
 }
 
-export const suffix = (unit) => UNITS[unit]?.[1] ?? "";
+export const suffix = (unit) => UNITS[unit]?.[1] ?? (unit ? ` ${unit}` : "");
 
 // Millimetres, and numbers of no known unit, may be of any size, so they keep four figures.
 export function quantity(value, unit) {
@@ -46,6 +46,9 @@ export function clock(t, digits = 2) {
   if (whole < 60) return number(whole, digits, " s");
   return `${Math.floor(whole / 60)}:${(whole % 60).toFixed(digits).padStart(digits ? digits + 3 : 2, "0")}`;
 }
+
+// The decimals for times within a span, which in high-speed video may be a few milliseconds.
+export const digitsWithin = (begin, end, least) => Math.max(decimals(end - begin, least + 1), least);
 
 export const period = (begin, end, digits = 2) => `${clock(begin, digits).replace(" s", "")}–${clock(end, digits)}`;
 
@@ -83,7 +86,7 @@ export function describeEvent(event, severalSlots) {
   const words = new Map([
     ["flag_changed", `${event.signal}: ${event.flag}`],
     ["marker", event.name],
-    ["person_changed", `now person ${event.person}, was ${event.previous}`],
+    ["person changed", `now person ${event.person}, was ${event.previous}`],
     ["source_resized", `size is now ${event.width} × ${event.height}`],
   ]);
   const slot = severalSlots && event.slot != null ? `slot ${event.slot}, ` : "";

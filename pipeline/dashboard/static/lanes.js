@@ -8,10 +8,11 @@ export const NAMES_WIDTH = 6.5; // in rem, as the next is
 export const ROW_HEIGHT = 1;
 
 // Each has a `name`, the `entries` that can be clicked, and `bars` of {from, to, ink, height}.
-export function lanesOf({ markers, shown, flags }, slot, { reached, full_at }) {
+export function lanesOf({ markers, shown, flags, damage }, slot, { reached, full_at }) {
   const until = full_at ?? reached;
+  const lastKnown = (t) => damage.find(({ end_t }) => end_t > t)?.at ?? until; // damage may have taken an event's end
   const lane = (name, entries, ink) => {
-    const bars = entries.map(({ at, end_t, isOpen }) => ({ from: at, to: isOpen ? until : (end_t ?? at), ink, height: 0.75 }));
+    const bars = entries.map(({ t, at, end_t, isOpen }) => ({ from: at, to: isOpen ? lastKnown(t) : (end_t ?? at), ink, height: 0.75 }));
     return { name, entries, bars };
   };
   const events = shown.filter((each) => (each.slot ?? slot) === slot && each.kind !== "flag_changed");

@@ -21,7 +21,7 @@ export class Log {
 
   add(events, { isEndless }) {
     if (!events.length) return;
-    const nameOf = ({ slot, kind }) => `${slot} ${kind}`;
+    const nameOf = ({ slot, kind, begin_t }) => `${slot} ${kind} ${begin_t}`;
     const open = new Map(this.#all.filter((each) => each.isOpen).map((each) => [nameOf(each), each]));
     for (const event of events) {
       const entry = event.kind === "began" ? { ...event, kind: event.name, isOpen: true } : event;
@@ -47,7 +47,7 @@ export class Log {
   #sortOut() {
     const ofKind = (wanted) => this.#all.filter(({ kind }) => kind === wanted);
     const events = this.#all.filter((each) => each.kind !== "marker" && isListed(each));
-    [this.markers, this.flags, this.people] = ["marker", "flag_changed", "person_changed"].map(ofKind);
+    [this.markers, this.flags, this.people, this.damage] = ["marker", "flag_changed", "person changed", "file damaged"].map(ofKind);
     this.counts = countKinds(events);
     this.shown = events.filter(({ kind }) => !this.hidden.has(kind));
   }

@@ -108,6 +108,7 @@ export class Picking {
   show({ pick: mayPick }) {
     const review = this.#review;
     byId("picking").hidden = !review?.is_video;
+    byId("guide").hidden = !review?.is_video || Boolean(review.trial);
     if (!review?.is_video) return;
     const { latest, trial } = review;
     if (!this.isEdited) this.#draft = null; // the server has it now
@@ -121,14 +122,16 @@ export class Picking {
     for (const fieldset of byId("picking").querySelectorAll("fieldset")) fieldset.disabled = !mayPick;
     for (const button of byId("tools").children) button.ariaPressed = String(button.value === this.#tool);
     byId("track").disabled = isTracked || Boolean(this.#plan.error);
-    setText(byId("track"), this.#isHere ? "Track from here" : `Track from frame ${pick.frame}`);
+    const done = latest?.is_running ? "Tracking…" : "Tracked";
+    setText(byId("track"), isTracked ? done : this.#isHere ? "Track from here" : `Track from frame ${pick.frame}`);
     byId("clear").disabled = isEmpty(pick);
     byId("undo").disabled = !this.#earlier.length;
     byId("size").hidden = this.#tool !== "corners" && !pick.corners.length;
     byId("size").querySelectorAll("input").forEach((input, side) => input.matches(":focus") || (input.value = pick.size_mm[side] ?? ""));
     const isDrawingPlane = this.#tool === "corners" && pick.corners.length < 4;
     const refusal = this.#refusal ?? (this.#plan.error && !isDrawingPlane && `Cannot track yet: ${this.#plan.error}.`);
-    setText(byId("advice"), refusal || ADVICE[this.#tool]);
+    const isLeft = this.isEdited && !this.#isHere && this.#tool !== "corners";
+    setText(byId("advice"), refusal || (isLeft ? `The dashed pick is of frame ${pick.frame}. Adding to it here moves all of it to this frame.` : ADVICE[this.#tool]));
     byId("advice").classList.toggle("refusal", Boolean(refusal));
     const isBehindResults = trial && keyOf(this.#draft ?? latest.pick) === keyOf(trial.pick);
     setText(byId("whose"), isBehindResults ? "These results are from" : "Track will run");

@@ -1,6 +1,6 @@
 // Playing, stepping and seeking in a file. The page keeps the clock, and asks for the frame of each moment.
 
-import { byId, clock, setText } from "./format.js";
+import { byId, clock, digitsWithin, setText } from "./format.js";
 import { isListed } from "./log.js";
 import { recall, remember } from "./memory.js";
 import { Timeline } from "./timeline.js";
@@ -79,7 +79,8 @@ export class Player {
     if (!this.isPlaying && review.t === this.#t) this.#t = null;
     remember("t", review.t);
     setText(byId("play"), this.isPlaying ? "Pause" : "Play");
-    setText(byId("time"), `${clock(review.t)} of ${clock(review.end)}`);
+    const digits = digitsWithin(review.begin, review.end, 2);
+    setText(byId("time"), `${clock(review.t, digits)} of ${clock(review.end, digits)}`);
     const { markers, shown, flags } = this.#model.log;
     for (const [id, stops] of Object.entries({ markers, events: shown, flags })) byId(`to-${id}`).hidden = !stops.length;
     this.#timeline.draw(this.#model);

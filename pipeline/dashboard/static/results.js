@@ -1,7 +1,7 @@
 // The modes of a whole file: the chosen one in large, its signal's spectrum, the table of all, and files to save.
 
 import { theme } from "./canvas.js";
-import { byId, clock, dampingOf, figures, fill, measured, period, setText } from "./format.js";
+import { byId, clock, dampingOf, digitsWithin, figures, fill, measured, period, setText, suffix } from "./format.js";
 import { drawSpectrum } from "./spectrum.js";
 
 const AXES = ["centre_x", "centre_y"];
@@ -9,7 +9,8 @@ const NO_MODES = "No modes were found: the motion is at rest, irregular, or too 
 
 const frequencyOf = ({ frequency_hz: hz, frequency_se }) => (hz ? measured(hz, frequency_se, " Hz") : "no swing");
 const decayOf = ({ decay_per_s, decay_se }) => measured(decay_per_s, decay_se, " /s");
-const amplitudeOf = ({ amplitude, unit }) => figures(amplitude, 3, unit ? ` ${unit}` : "");
+const amplitudeOf = ({ amplitude, unit }) => figures(amplitude, 3, suffix(unit));
+const intervalOf = ({ start_s, end_s }) => period(start_s, end_s, digitsWithin(start_s, end_s, 1));
 const isOf = (one) => (other) => one.slot === other.slot && one.signal === other.signal;
 
 export class Results {
@@ -68,7 +69,7 @@ export class Results {
     this.#modes = (fit?.modes ?? []).toSorted((a, b) => (b.slot === null) - (a.slot === null));
     const rows = this.#modes.map((mode) => [
       this.#nameOf(mode),
-      period(mode.start_s, mode.end_s, 1),
+      intervalOf(mode),
       frequencyOf(mode),
       decayOf(mode),
       dampingOf(mode),
@@ -105,7 +106,7 @@ export class Results {
     ];
     fill(byId("answer"), terms, ["div", "dt", "dd"]);
     setText(byId("about"), `${this.#nameOf(mode)}, ${mode.driven ? "driven by random force" : "moving freely"},`);
-    setText(byId("interval"), period(mode.start_s, mode.end_s, 1));
+    setText(byId("interval"), intervalOf(mode));
     this.#modes.forEach((each, index) => (byId("modes").children[index].ariaCurrent = each === mode ? "true" : null));
     const together = this.#modes.filter((each) => isOf(mode)(each) && each.start_s === mode.start_s);
     drawSpectrum(canvas, this.#fit.spectra.find(isOf(mode)), together, mode);

@@ -74,7 +74,8 @@ class Card {
   plot({ state, update, log }, samples) {
     const estimate = state.dynamics[this.name];
     if (!estimate) return;
-    const span = update.spans[this.name] ?? update.span_s;
+    const whole = update.review?.end - update.review?.begin || Infinity; // a file may be shorter than a window
+    const span = Math.min(update.spans[this.name] ?? update.span_s, whole);
     const own = samples.filter(({ t }) => t >= state.t - span).map(({ t, frame, track, signals }) => {
       const [flag, values] = signals[this.name] ?? ["undetermined", null];
       return { t, frame, track, flag, values };

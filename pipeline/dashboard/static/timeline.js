@@ -5,7 +5,7 @@ import { byId, clock, describeEvent } from "./format.js";
 import { drawLanes, lanesOf, NAMES_WIDTH, ROW_HEIGHT } from "./lanes.js";
 
 const SNAP_PX = 6;
-const SHORTEST_S = 0.01;
+const SHORTEST_S = 0.001;
 const WHEEL_PX = 200; // that double the zoom
 
 export class Timeline {

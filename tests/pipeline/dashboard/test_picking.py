@@ -33,6 +33,7 @@ def test_no_slip_loses_a_pick_or_its_results(object_video, start, page, tmp_path
     page.reload()
     expect_frame(page, 1)
     expect(page.locator("#track")).to_have_text("Track from frame 0")
+    expect(page.locator("#advice")).to_contain_text("pick is of frame 0")
     page.click("#clear")
     page.click("#undo")
     line = re.compile(f"--config {re.escape(str(tmp_path.resolve()))}.mine.toml {box}$")
@@ -77,16 +78,20 @@ def test_no_slip_loses_a_pick_or_its_results(object_video, start, page, tmp_path
     expect(page.locator("#notice")).not_to_contain_text("Tracking failed")
 
 
-def test_several_boxes_show_each_shape_moving(start, page, tmp_path):
+def test_several_boxes_in_high_speed_video_show_each_shape_moving(start, page, tmp_path):
     t = np.arange(120) / 30
     pairs, boxes = four_storeys(np.sin(2 * np.pi * np.outer(t, (1.2, 3.4, 5.1))) @ storey_shapes())
-    page.goto(address_of(start("view", scenes.write_video(tmp_path / "frame.mp4", pairs))))
+    page.goto(address_of(start("view", scenes.write_video(tmp_path / "frame.mp4", pairs), "--fps", 3000)))
     expect_frame(page, 0)
+    expect(page.locator("#guide")).to_be_visible()
     for box in boxes:
         drag(page, *box, size=(160, 320))
     page.click("#track")
-    page.locator("#modes tr", has_text=re.compile(r"^joint.* s3\.(399|400)")).press("Enter")
-    assert "3.400 Hz" in words_on(page, "#spectrum")
+    page.locator("#modes tr", has_text=re.compile(r"^joint0.000.0.040 s(339\.9|340\.0)")).press("Enter")
+    assert "340.0 Hz" in words_on(page, "#spectrum")
+    expect(page.locator("#guide")).to_be_hidden()
+    expect(page.locator("#time")).to_have_text("0.0000 s of 0.0397 s")
+    assert "\N{MINUS SIGN}0.02 s" in words_on(page, ".plot canvas")
 
     def moves():
         calls = page.evaluate("video.drawn")

@@ -8,6 +8,7 @@ from support.browsers import address_of
 from support.pages import drawn, expect_frame, words_on
 from support.processes import until
 
+from mien.pipeline.dashboard.updates import FILE_DAMAGED
 from mien.pipeline.messages.legend import FLAG_STYLES
 from mien.pipeline.messages.wire import Message, new_message
 from mien.pipeline.recording.chunks import next_chunk
@@ -90,8 +91,25 @@ def test_the_timeline_goes_on_past_damage(eventful, start, page, tmp_path):
     (path := tmp_path / "damaged.mcap").write_bytes(data)
     page.goto(address_of(start("view", path)))
     expect(page.locator("#notice strong")).to_have_text(["The file is not whole"])
-    expect(page.locator("#events")).to_contain_text("damage")
+    expect(page.locator("#events")).to_contain_text("file damaged")
     assert len(bars(page, FLAG_STYLES["unstable"].colour)) == 1
     top = (stable := bars(page, FLAG_STYLES["stable"].colour))[0][2]
     before, after = (bar for bar in stable if bar[2] == top)
     assert before[1] < after[0] and after[1] > page.locator("#timeline").bounding_box()["width"] - 5
+
+
+def test_an_event_whose_end_was_lost_stops_at_the_damage(eventful, start, page):
+    page.goto(address_of(start("view", eventful)))
+    lanes = """async (events) => {
+      const log = new (await import("/static/log.js")).Log();
+      log.add(events, { isEndless: false });
+      const [{ bars }] = (await import("/static/lanes.js")).lanesOf(log, 0, { reached: 9 });
+      return bars.map(({ from, to }) => [from, to]);
+    }"""
+    events = [
+        {"kind": "began", "name": "damage", "begin_t": 1, "t": 2},
+        {"kind": FILE_DAMAGED, "begin_t": 3, "end_t": 5, "t": 5},
+        {"kind": "damage", "begin_t": 4, "end_t": 6, "t": 6},
+        {"kind": "began", "name": "damage", "begin_t": 7, "t": 8},
+    ]
+    assert page.evaluate(lanes, events) == [[1, 3], [4, 6], [7, 9]]
