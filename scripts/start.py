@@ -1,7 +1,7 @@
 """Set mien up in an environment of its own, then run it. Needs only Python 3.11 or later.
 
 python scripts/start.py demo      or any other `mien` command
-python scripts/start.py test      the tests; further arguments go to pytest
+python scripts/start.py test      the tests, in parallel; further arguments go to pytest
 """
 
 import hashlib
@@ -16,6 +16,8 @@ ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 SOURCES = ("configs", "pipeline", "stages")
+# A file's tests share fixtures, so they stay on one worker. Each worker may run a browser, hence the cap.
+PARALLEL = ("--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile")
 
 
 def fingerprint() -> str:
@@ -49,7 +51,7 @@ def main(arguments: list[str]) -> int:
     for_tests = arguments[:1] == ["test"]
     install(for_tests)
     if for_tests:
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        return subprocess.call([PYTHON, "-m", "pytest", *PARALLEL, *arguments[1:]], cwd=ROOT)
     mien = PYTHON.with_name("mien.exe" if os.name == "nt" else "mien")
     if os.name != "nt":
         os.execv(mien, [mien, *arguments])
