@@ -36,6 +36,8 @@ class PreviewService(NewestService):
         self._model, self._shown, self._warnings = model, shown, warnings
         self._has_pictures, self._has_clients = True, False
         self._written_at = 0.0
+        if model:  # or the first page to open would hold up the run while a kernel compiles
+            prepare_synthesis(model)
         super().__init__(endpoint, key)
 
     def write(self, packet: Packet) -> None:

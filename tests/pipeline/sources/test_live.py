@@ -9,6 +9,7 @@ import time
 from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -247,6 +248,13 @@ def test_capture_goes_on_past_frames_that_do_not_decode_and_is_quiet_about_padde
         "run", endpoint, "--box", BOX_OPTION, "--frames", 20, "--no-dashboard", "--publish", free_endpoint()
     ).stderr
     assert "20 frames" in said and "JPEG" not in said
+
+
+def test_the_preview_has_drawn_a_face_before_any_client_asks_for_one():
+    """Its kernel would otherwise compile in the middle of a run."""
+    model = Mock()
+    PreviewService(free_endpoint(), Key.generate(), model, ShownPictures(), []).close()
+    model.render.assert_called_once()
 
 
 def test_the_preview_goes_on_past_a_frame_that_does_not_decode():
