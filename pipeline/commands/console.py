@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mien.pipeline.messages.notices import log
+from mien.pipeline.messages.notices import is_lasting, log
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -31,8 +31,8 @@ def _tqdm() -> "type[tqdm[Any]]":
 
 class _AboveProgress(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "mien: warning: " if record.levelno == logging.WARNING else "mien: "
-        _tqdm().write(prefix + record.getMessage(), sys.stderr)
+        kind = "warning: " if record.levelno == logging.WARNING else "note: " if is_lasting(record) else ""
+        _tqdm().write(f"mien: {kind}{record.getMessage()}", sys.stderr)
 
 
 class _IgnoringErrors(io.FileIO):

@@ -24,7 +24,11 @@ class Child:
         self._process.wait()
 
     def warnings(self) -> list[str]:
-        return re.findall("mien: warning: (.+)", self._said())
+        return re.findall("mien: (?:warning|note): (.+)", self._said())
+
+    def doing(self) -> str | None:
+        """The last thing that it said in passing, such as that it is compiling."""
+        return [None, *re.findall("mien: (?!warning: |note: |error: )(.+)", self._said())][-1]
 
     def error(self) -> str | None:
         if not (code := self._process.returncode):

@@ -291,5 +291,6 @@ def _described(trial: Trial | None) -> Map | None:
         "pick": trial.pick.model_dump(),
         "line": line,
         "is_running": trial.is_running,
+        "doing": trial.doing,
         "error": trial.error,
     }

@@ -26,6 +26,7 @@ class Trial:
         self.is_running = True
         self.error: str | None = None
         self.warnings: list[str] = []
+        self.doing: str | None = None  # until its first frame
         self._is_idle, self._on_update = is_idle, on_update
         self._is_stopped = False
         self._folder = tempfile.TemporaryDirectory(prefix="mien-", ignore_cleanup_errors=True)
@@ -52,6 +53,7 @@ class Trial:
                     Recording(self._path), self._is_idle, self._on_update
                 )
                 self.timeline.read(is_whole=has_ended, is_stopped=lambda: self._is_stopped)
+            self.doing = None if self.timeline else self._child.doing()
         if not (self.error or self._is_stopped):
             (results := Results(self._path, self._on_update)).start_fit()
             self.results = results

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from types import ModuleType
 
-from mien.pipeline.messages.notices import NOTICE, log
+from mien.pipeline.messages.notices import NOTICE, PASSING, log
 from mien.stages.kernels.compiler import NotCached, cached_only
 
 
@@ -23,7 +23,7 @@ def warm_up(stages: Sequence[ModuleType]) -> None:
     except NotCached as miss:
         cache = miss.folder
     later = "later runs start at once" if cache else "set NUMBA_CACHE_DIR to a writable folder to keep it"
-    log.log(NOTICE, "compiling for this processor, which takes under a minute; %s", later)
+    log.log(NOTICE, "compiling for this processor, which takes under a minute; %s", later, extra=PASSING)
     if cache:
         _fill_cache(stages)
     for stage in stages:

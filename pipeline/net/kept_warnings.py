@@ -4,10 +4,9 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mien.pipeline.messages.notices import log
+from mien.pipeline.messages.notices import is_lasting, log
 
 MAX_WARNINGS = 20
-PASSING = {"is_passing": True}  # the `extra` of a warning about something that will end, and is not kept
 
 
 @contextmanager
@@ -16,8 +15,8 @@ def kept_warnings() -> Iterator[list[str]]:
     kept: list[str] = []
 
     def keep(record: logging.LogRecord) -> bool:
-        is_lasting = record.levelno == logging.WARNING and not hasattr(record, "is_passing")
-        if is_lasting and len(kept) < MAX_WARNINGS and (text := printable(record.getMessage())) not in kept:
+        text = printable(record.getMessage())
+        if is_lasting(record) and len(kept) < MAX_WARNINGS and text not in kept:
             kept.append(text)
         return True
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import zmq
 
-from mien.pipeline.messages.notices import log
-from mien.pipeline.net.kept_warnings import PASSING
+from mien.pipeline.messages.notices import PASSING, log
 from mien.pipeline.net.sockets import POLL_MS, POLL_S, bind, join_endpoint, new_context, split_endpoint
 from mien.stages.errors import InputError
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import IO
 
 from mien.pipeline.messages import wire
-from mien.pipeline.messages.notices import NOTICE, log
+from mien.pipeline.messages.notices import NOTICE, PASSING, log
 from mien.pipeline.messages.packet import Packet
 from mien.pipeline.messages.wire import Message
 from mien.pipeline.net.keys import Key
@@ -47,7 +47,7 @@ class PageProcess:
         while not (self._is_announced.wait(POLL_S) or is_off()):
             pass
         if until_opened and not is_off():
-            log.log(NOTICE, "waiting until that page is opened; Ctrl-C stops")
+            log.log(NOTICE, "waiting until that page is opened; Ctrl-C stops", extra=PASSING)
             while not (self._is_opened.wait(POLL_S) or is_off()):
                 pass
 
@@ -78,4 +78,4 @@ class PageProcess:
 
 
 def announce(address: str) -> None:
-    log.log(NOTICE, "dashboard at %s", address)
+    log.log(NOTICE, "dashboard at %s", address, extra=PASSING)

@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 
 from mien.configs.schema import USUAL_FPS, CaptureConfig
-from mien.pipeline.messages.notices import log
-from mien.pipeline.net.kept_warnings import PASSING
+from mien.pipeline.messages.notices import PASSING, log
 from mien.pipeline.sources.live import Connection, Shot
 from mien.stages.errors import InputError
 from mien.stages.image import ImageReader

@@ -5,10 +5,9 @@ import time
 from collections.abc import Iterable, Iterator
 
 from mien.configs.schema import Config
-from mien.pipeline.messages.notices import log
+from mien.pipeline.messages.notices import PASSING, log
 from mien.pipeline.messages.packet import CutShort, Frame, Packet
 from mien.pipeline.messages.wire import Map, Message, new_message
-from mien.pipeline.net.kept_warnings import PASSING
 from mien.pipeline.sources.base import Source
 from mien.pipeline.steps.commands import Commands
 from mien.pipeline.steps.markers import sent_before

@@ -80,7 +80,7 @@ function ofReview(model, isPlaying, isPickEdited) {
     notices: [
       problem && ["The file is not whole", problem],
       latest?.error && !isPickEdited && ["Tracking failed", `${latest.error}.${kept}`],
-      latest?.is_running && ["Tracking", reached],
+      latest?.is_running && ["Tracking", latest.doing ? `First ${latest.doing}.` : reached],
       isReading && ["Reading the timeline", reached],
       timeline.full_at && [`The timeline is full at ${clock(timeline.full_at, 0)}`, "The saved events are whole."],
       !has_pictures && ACCESS["no pictures"],

@@ -14,11 +14,25 @@ from support.pages import drag, expect_frame, has_pixels, on_screen, words_on
 from support.processes import mien, read_jsonl, refusal, until
 
 from mien.pipeline import replay
+from mien.pipeline.dashboard.child import Child
 from mien.pipeline.dashboard.reviewing import Review
 from mien.pipeline.dashboard.subjects import Video
 from mien.pipeline.options import Tracking
 
 FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format1" / "recording.mcap"
+
+TALKER = """
+from mien.pipeline.commands.console import configure_logging
+from mien.pipeline.messages.notices import NOTICE, PASSING, log
+from mien.pipeline.net.kept_warnings import kept_warnings
+
+configure_logging()
+with kept_warnings() as kept:
+    log.log(NOTICE, "compiling", extra=PASSING)
+    log.log(NOTICE, "slowed")
+    log.warning("damaged")
+assert kept == ["slowed", "damaged"]
+"""
 
 
 def test_a_recording_is_stepped_played_and_searched(marked_recording, start, page):
@@ -157,3 +171,12 @@ def test_results_stay_on_their_frames_where_a_run_corrects_the_times(tmp_path):
             page.command({"command": "seek", "t": number / 30 + 1e-6})
             page.update()
             assert page._result().frame.number == number
+        assert any("repeats 1 in every 6" in each for each in page._current_warnings())
+
+
+def test_what_a_run_says_in_passing_is_told_apart_from_its_warnings_and_notes(tmp_path, monkeypatch):
+    (tmp_path / "talker.py").write_text(TALKER)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    child = Child(tmp_path / "said.txt", "talker")
+    assert child.has_ended() and not child.error()
+    assert (child.warnings(), child.doing()) == (["slowed", "damaged"], "compiling")
