@@ -24,6 +24,11 @@ NAMES = ("yaw", "pitch", "eye_left", "eye_right", "mouth")
 TRIALS = 600
 PEOPLE = {"interview": 2, "toys": 2, "bar": 2, "classroom": 3}
 HANDS_SHUT = 0.0, 5.6  # model-labelled
+# The frame at which the lips begin each GRID sentence, after any breath. Model-labelled.
+ONSETS = {
+    **{"bbaf2n": 10, "brbk7n": 8, "lbax4n": 15, "lbbc2a": 15, "lrwp9a": 6},
+    **{"lwbsza": 15, "pwij3p": 8, "sbia1a": 14, "sbwe5n": 10, "swiz3n": 20},
+}
 GESTURES = ("nod", "shake")
 
 Series = np.ndarray  # rows of t and NAMES, NaN for nil
@@ -149,6 +154,14 @@ def _began_after(trials: Iterable[tuple[Any, ...]]) -> Iterator[float]:
         yield from [t - begin for t in times if begin < t < end + 1][:1]
 
 
+def _sentence_delays(folder: Path) -> Iterator[float]:
+    """A sentence that is missed counts as announced at its clip's end."""
+    for name, onset in ONSETS.items():
+        (states,) = tracked(folder / f"{name}.mp4")
+        times = (each["t"] for each in sent(states, "began") if each["name"] == "speech")
+        yield next(times, states[-1]["t"]) - states[onset]["t"]
+
+
 def _blinks(folder: Path) -> Result:
     with (folder / "blinks.csv").open() as file:
         labels = list(csv.DictReader(file))
@@ -199,6 +212,7 @@ def events(data: Path) -> Table:
     mouths = calm[len(speaking) :]
     words = (spoken_over(mouths[trial % len(mouths)], rng) for trial in range(TRIALS // 2))
     yield ["The same for laid-over syllables", _spread(_began_after(words))]
+    yield ["The same for GRID's sentences", _spread(_sentence_delays(folder / "clips"))]
 
 
 def _yawns(folder: Path) -> Result:
@@ -222,11 +236,6 @@ def natural_events(data: Path) -> Table:
     folder = data / "faces"
     slots = [sent(each) for video in sorted((folder / "natural").glob("*.mp4")) for each in tracked(video)]
     found = [event for slot in slots for event in slot]
-    grid = [
-        event for video in sorted((folder / "clips").glob("??????.mp4")) for event in sent(tracked(video)[0])
-    ]
-    speech = (each["t"] - each["begin_t"] for each in found + grid if each.get("name") == "speech")
-    yield ["`began` of speech after its `begin_t`, GRID included (median, 95%, worst)", _spread(speech)]
     for name, is_speech in ("speech", True), ("other kinds", False):
         delays = (
             each["t"] - each["end_t"]
@@ -236,14 +245,14 @@ def natural_events(data: Path) -> Table:
         yield [f"The closing event after `end_t`: {name}", _spread(delays)]
     gestures = [[each for each in slot if each["kind"] in GESTURES] for slot in slots]
     pairs = (pair for slot in gestures for pair in combinations(slot, 2))
-    counts = [each["count"] for slot in gestures for each in slot]
+    cycles = [(each["end_t"] - each["begin_t"]) * each["frequency_hz"] for slot in gestures for each in slot]
     yield [
-        "Nods and shakes; those that overlap; the least `count`",
+        "Nods and shakes; those that overlap; the fewest cycles in one",
         Result(
-            "{count}; {overlaps}; {least}",
-            count=len(counts),
+            "{count}; {overlaps}; {least:.2f}",
+            count=len(cycles),
             overlaps=sum(shared_s(one, (other["begin_t"], other["end_t"])) > 0 for one, other in pairs),
-            least=min(counts),
+            least=min(cycles),
         ),
     ]
     yield ["YawDD: yawns found; false ones", _yawns(folder / "yawns")]

@@ -52,6 +52,7 @@ DETECTORS = (
     EventDetector(
         "mien.stages.behaviour.speech:Speech",
         measures=("mouth",),
+        witnesses=("eye_left", "eye_right"),
         kinds={"speech": "#8c6d31"},
         lane="mouth",
     ),

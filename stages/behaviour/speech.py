@@ -17,10 +17,24 @@ OVER_JITTER = 3.0  # a stroke must be this many times the jitter: about 8 standa
 DOUBT, KNOWN = 14, 48  # samples of jitter: with the first it may be twice as much; then only silence adds any
 
 
+class _Jitter(Resting):
+    def __init__(self) -> None:
+        super().__init__(0.25)
+        self.last: deque[float] = deque(maxlen=5)
+
+    def see(self, t: float, value: float | None, learns: bool) -> None:
+        if value is None:
+            self.last.clear()
+            return
+        self.last.append(value)
+        if learns and len(self.last) == 5:
+            a, b, c, d, e = self.last
+            self.add(t, abs(a - 4 * b + 6 * c - 4 * d + e))
+
+
 class Speech:
     def __init__(self) -> None:
-        self._jitter = Resting(0.25)
-        self._last: deque[float] = deque(maxlen=5)
+        self._lips, self._lids = _Jitter(), _Jitter()
         self._times: deque[float] = deque()  # within the present stroke, and the last STROKE_S
         self._gaps: deque[float] = deque()
         self._strokes: deque[list[float]] = deque(
@@ -29,11 +43,11 @@ class Speech:
         self._begin_t: float | None = None
         self._moved_t = float("-inf")
 
-    def update(self, t: float, mouth: float) -> list[Event]:
-        self._last.append(mouth)
-        if len(self._last) == 5 and (not self._strokes or len(self._jitter) < KNOWN):
-            a, b, c, d, e = self._last
-            self._jitter.add(t, abs(a - 4 * b + 6 * c - 4 * d + e))
+    def update(self, t: float, mouth: float, left: float | None, right: float | None) -> list[Event]:
+        learns = not self._strokes or len(self._lips) < KNOWN
+        self._lips.see(t, mouth, learns)
+        if len(self._lips) < KNOWN:  # the sum is scaled to jitter as one lid does
+            self._lids.see(t, None if left is None or right is None else (left + right) / 2**0.5, learns)
         times, gaps = self._times, self._gaps
         times.append(t)
         gaps.append(mouth)
@@ -41,7 +55,7 @@ class Speech:
             times.popleft()
             gaps.popleft()
         narrowest = min(gaps)
-        least = max(LEAST_STROKE, OF_GAP * narrowest, OVER_JITTER * self._jitter.level)
+        least = max(LEAST_STROKE, OF_GAP * narrowest, OVER_JITTER * self._jitter())
         if max(gaps) - narrowest > least:
             self._follow(t, mouth, least)
         if not self._strokes:
@@ -55,9 +69,14 @@ class Speech:
         return []
 
     def finish(self) -> list[Event]:
-        for recent in (self._last, self._times, self._gaps):
+        for recent in (self._lips.last, self._lids.last, self._times, self._gaps):
             recent.clear()
         return self._end()
+
+    def _jitter(self) -> float:
+        """Talk at a track's start looks like jitter, but only in the lips. Noise shakes a lid as much."""
+        lips, lids = self._lips, self._lids
+        return min(lips.level, lids.level) if len(lips) < min(KNOWN, 2 * len(lids)) else lips.level
 
     def _end(self) -> list[Event]:
         begin_t, self._begin_t = self._begin_t, None
@@ -82,7 +101,7 @@ class Speech:
 
     def _is_sure(self, t: float) -> bool:
         """A track's first strokes came before the jitter was known, so they are judged again."""
-        strokes, count = self._strokes, len(self._jitter)
-        least = OVER_JITTER * self._jitter.level * (1 + (DOUBT / max(count, 1)) ** 2)  # allows for its error
+        strokes, count = self._strokes, len(self._lips)
+        least = OVER_JITTER * self._jitter() * (1 + (DOUBT / max(count, 1)) ** 2)  # allows for its error
         is_known = len(strokes) == FEWEST_STROKES and count > DOUBT / 2
         return is_known and t - strokes[1][0] <= BREATH_S and all(abs(b - a) > least for _, a, b in strokes)

@@ -4,11 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from faces.events import NAMES, events, events_of, natural_events
+from faces.data import frames
+from faces.events import NAMES, events, events_of, frozen, natural_events, sent
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import curve_fit
 
+from mien.pipeline import track
 from mien.stages.behaviour import Behaviour, gestures, rhythm
 from mien.stages.behaviour.resting import KEPT, Resting
 from mien.stages.lds.identify.oscillation import oscillation
@@ -174,13 +176,13 @@ def test_gestures_never_overlap_and_each_is_announced_once_and_closed_soon(rate,
     [({"pitch": swing(2, 6, 2, 5)}, "nod", 1), ({"mouth": syllables(2, 12)}, "speech", 0.4)],
 )
 def test_an_event_is_active_from_when_it_is_sure_until_it_is_sent(course, name, within_s):
-    behaviour, active, sent = Behaviour(), [], []
+    behaviour, active, times = Behaviour(), [], []
     for t, *values in series(**course).tolist():
-        sent += [t] * len(behaviour.update(t, dict(zip(NAMES, values, strict=True))))
+        times += [t] * len(behaviour.update(t, dict(zip(NAMES, values, strict=True))))
         active += [t] * behaviour.active.count(name)
-    assert 2 < sent[0] < 2 + within_s and 5 < sent[1] < 5.8
+    assert 2 < times[0] < 2 + within_s and 5 < times[1] < 5.8
     assert [active[0], active[-1], len(active)] == pytest.approx(
-        [sent[0], sent[1] - 1 / 30, 30 * (sent[1] - sent[0])]
+        [times[0], times[1] - 1 / 30, 30 * (times[1] - times[0])]
     )
 
 
@@ -232,6 +234,12 @@ def test_turns_at_speaking_are_parted_by_pauses_and_slow_lips_are_none():
     )
 
 
+@pytest.mark.parametrize(("start", "within_s"), [(0.1, 1.5), (0.3, 1.5), (2, 0.8)])
+def test_quick_talk_from_the_start_of_a_track_is_not_taken_for_jitter(start, within_s):
+    begun, _ = events_of(series(rate=25, mouth=syllables(start, 15, hz=6, size=0.08)), "began", "speech")
+    assert begun["t"] - start < within_s
+
+
 def test_what_is_hidden_ends_its_event_there():
     def covered(t, rest):
         return np.where((t > 3) & (t < 4), np.nan, syllables(1, 20)(t, rest))
@@ -257,15 +265,22 @@ def test_the_oscillation_is_the_least_squares_one(hz, growth, phase):
 
 def test_real_blinks_speech_and_gestures(data, monkeypatch):
     monkeypatch.setattr("faces.events.TRIALS", 100)
-    _, blinks, speaking, silent, false, laid_over, *_ = (result for _, result in events(data))
-    assert blinks.f1 >= 0.96 and speaking.right >= 9 and silent.right >= 33
-    assert false.count <= 3 and laid_over.value >= 0.9
+    _, blinks, speaking, silent, false, calm, _, lively, _, nods, *speech = (each for _, each in events(data))
+    assert blinks.f1 >= 0.975 and speaking.right >= 9 and silent.right >= 33
+    assert false.count == 0 and calm.value >= 0.99 and lively.value >= 0.945
+    assert nods.late <= 1.1 and all(each.late <= 0.8 for each in speech)
+
+
+def test_a_frozen_face_has_no_event_under_flicker_or_as_it_slides_out(data):
+    for clip in frozen(list(frames(data / "faces" / "blinks" / "000003M_FNN.mp4"))[10]):
+        states = list(track(clip))
+        assert any(each["face"]["found"] for each in states) and sent(states) == []
 
 
 def test_natural_talk_yawns_and_shut_eyes(data):
-    _, speech, *closings, gestured, yawns, false, closure = (result for _, result in natural_events(data))
-    assert speech.late <= 0.8 and all(each.worst <= 1 for each in closings)
-    assert (gestured.overlaps, gestured.least) == (0, 2) and closure.value >= 0.8
+    _, *closings, gestured, yawns, false, closure = (result for _, result in natural_events(data))
+    assert all(each.worst <= 1 for each in closings)
+    assert gestured.overlaps == 0 and gestured.least >= 1.5 and closure.value >= 0.8
     assert (yawns.right, yawns.false, false.value) == (yawns.labelled, 0, 0)
 
 
