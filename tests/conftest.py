@@ -14,3 +14,12 @@ def data():
     if not folder.is_dir():
         pytest.skip("needs the evaluation data in ../shared/data")
     return folder
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """Compiles once, before the workers start. Else each would, and within its first test's timeout."""
+    from mien.pipeline.graph.compiling import warm_up
+    from mien.stages import aam, lds, tgpr
+
+    warm_up([tgpr, aam, lds])

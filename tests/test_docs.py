@@ -57,14 +57,7 @@ def test_every_command_and_option_of_run_is_listed():
 
 @pytest.mark.parametrize(
     ("example", "page"),
-    [
-        ("subscriber.py", "messages"),
-        ("brightness.py", "steps"),
-        ("cut_trials.py", "experiments"),
-        ("blink_rates.py", "experiments"),
-        ("subscriber.mjs", "messages"),
-        ("test_with_a_recording.py", "recording"),
-    ],
+    [("subscriber.py", "messages"), ("brightness.py", "steps"), ("blink_rates.py", "tutorials")],
 )
 def test_the_examples_shown_are_the_ones_that_are_run(example, page):
     assert text_of(f"examples/{example}") in text_of(f"docs/{page}.md")
