@@ -64,7 +64,6 @@ class SearchSchedule:
         self._means = np.full((height // BLOCK, width // BLOCK), -255, np.float32)
         self._changed_at = np.zeros(self._means.shape, np.int64)
         self._now = self._last_change = 0
-        self.is_behind = False  # whether the last frame left a due tile unsearched
 
     def jobs(self, image: Image) -> list[SearchJob]:
         """This frame's share of the search, the most overdue first."""
@@ -88,7 +87,6 @@ class SearchSchedule:
                 state.visits += 1
                 state.searches.append(now)
                 state.searched_whole = now if since == NEVER else state.searched_whole
-        self.is_behind = len(jobs) < len(due)
         return jobs
 
     def has_changed(self, pose: Pose, since: int) -> bool:
