@@ -81,7 +81,7 @@ def _draw_face(canvas: np.ndarray, face: Map, zoom: float, unit: float) -> None:
         style = (radius, POINT_COLOUR, -1) if seen >= SEEN else (radius * 3 // 2, HIDDEN_COLOUR, 1)
         cv2.circle(canvas, point, *style, cv2.LINE_AA, FRACTION_BITS)
     if face.get("gaze_yaw") is not None:
-        yaw, pitch = np.radians([face["gaze_yaw"], face["gaze_pitch"]])
+        yaw, pitch = np.radians([face["gaze_yaw"], face["gaze_pitch"] or 0])
         sight = (
             GAZE_LENGTH
             * np.ptp(points, axis=0).max()

@@ -21,13 +21,14 @@ class Model:
     fitter: NetworkFitter | Format1Fitter
     portrait: Portrait
     typical: np.ndarray  # (4, D): the usual d, from 1, yaw, pitch and mouth
+    commit: str = ""  # of mien's source, where scripts/train_default_model.py made the model
 
     @classmethod
     def load(cls, path: str | Path = DEFAULT_MODEL) -> "Model":
         return cls(*storage.read(Path(path)))
 
     def save(self, path: str | Path) -> None:
-        storage.write(Path(path), self.fitter, self.portrait, self.typical)
+        storage.write(Path(path), self.fitter, self.portrait, self.typical, self.commit)
 
     @property
     def fits(self) -> Fits:

@@ -145,8 +145,7 @@ function drawFace({ context, zoom }, face) {
     line(context, x, y, x + length * dx, y + length * dy);
   };
   for (const iris of (face.iris ?? []).filter(Boolean).map(onCanvas)) {
-    const isKnown = face.gaze_yaw != null && face.gaze_pitch != null;
-    ray(iris, isKnown ? axes(face.gaze_yaw, face.gaze_pitch, 0)[2] : [0, 0], GAZE_INK);
+    ray(iris, face.gaze_yaw == null ? [0, 0] : axes(face.gaze_yaw, face.gaze_pitch ?? 0, 0)[2], GAZE_INK);
   }
   if ([face.yaw, face.pitch, face.roll].some((angle) => angle == null)) return;
   const mean = (axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length;

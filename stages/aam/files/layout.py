@@ -9,7 +9,6 @@ from mien.stages.aam.landmarks.features import DESCRIPTOR
 from mien.stages.aam.landmarks.parts import EYE_OUTPUTS, FACE_OUTPUTS, MOUTH_OUTPUTS, POINTS
 from mien.stages.aam.measures.expression import COEFFICIENTS, CUES
 from mien.stages.face_measures import IBUG_POINTS
-from mien.stages.kernels.network import Network
 
 Layout = dict[str, tuple[Any, ...]]
 
@@ -70,8 +69,6 @@ _FITTING: Layout = {
     **_network("networks.face", FACE_OUTPUTS),
     **_network("networks.eye", EYE_OUTPUTS),
     **_network("networks.mouth", MOUTH_OUTPUTS),
-    **_network("networks.iris", EYE_OUTPUTS),
-    **_network("networks.jaw", MOUTH_OUTPUTS),
     "judge.tints": ("c16", IBUG_POINTS),
     "judge.patches": ("i8", IBUG_POINTS, "K"),
     "judge.uncovered": ("f8", 2, 5),
@@ -80,6 +77,7 @@ _FITTING: Layout = {
     "depths": ("f8", 4),
     "expression": ("f8", len(COEFFICIENTS), sum(CUES)),
     "given": ("?", len(COEFFICIENTS)),
+    "gives_gaze_pitch": ("?",),
     **_appearance("matched", IBUG_POINTS, "matched D", "matched M"),
 }
 
@@ -102,9 +100,9 @@ FORMAT_1: Layout = {
     **_DRAWING,
 }
 
-# Format 2 publishes the networks' own points, or else a user's own set of points (a markup).
-FORMAT_2 = _FITTING | _DRAWING | _appearance("matched")
-FORMAT_2_WITH_MARKUP: Layout = {
+# Later formats publish the networks' own points, or else a user's own set of points (a markup).
+PLAIN = _FITTING | _DRAWING | _appearance("matched")
+WITH_MARKUP: Layout = {
     **_FITTING,
     "markup.blend": ("f8", "n", IBUG_POINTS),
     "markup.offsets": ("c16", "n"),
@@ -113,17 +111,17 @@ FORMAT_2_WITH_MARKUP: Layout = {
     **_appearance("appearance"),
     **_DRAWING,
 }
-# A file of mien 0.2.0 lacks `given` and the second network of each part, so ADDED and STAND_INS supply them.
-# Such a model predicts only these coefficients well.
+# Format 2 has these too.
+SECOND_NETWORKS = _network("networks.iris", EYE_OUTPUTS) | _network("networks.jaw", MOUTH_OUTPUTS)
+# A file of mien 0.2.0 lacks those and `given`. It predicts only these coefficients well.
 _FIRST_GIVEN = (
     "brow", "eyeBlink", "eyeLookDown", "eyeLookIn", "eyeLookOut", "eyeSquint", "mouthLowerDown", "mouthSmile",
     "mouthUpperUp",
 )  # fmt: skip
-ADDED = {"given": np.array([name.startswith(_FIRST_GIVEN) for name in COEFFICIENTS])}
-STAND_INS = {
-    f"networks.{second}.{field}": f"networks.{first}.{field}"
-    for second, first in (("iris", "eye"), ("jaw", "mouth"))
-    for field in Network._fields
+ADDED = {
+    "given": np.array([name.startswith(_FIRST_GIVEN) for name in COEFFICIENTS]),
+    "commit": np.array(""),
+    "gives_gaze_pitch": np.array(False),
 }
 HALF_PRECISION = ("portrait.layers", "portrait.modes")  # large, and only ever drawn
 # A key is also the array's path of attributes in memory, except where it starts with one of these.

@@ -15,10 +15,10 @@ from mien.stages.aam.appearance.portrait import Portrait
 from mien.stages.aam.files.layout import (
     ADDED,
     FORMAT_1,
-    FORMAT_2,
-    FORMAT_2_WITH_MARKUP,
     HALF_PRECISION,
-    STAND_INS,
+    PLAIN,
+    SECOND_NETWORKS,
+    WITH_MARKUP,
     Layout,
     path_of,
 )
@@ -26,25 +26,34 @@ from mien.stages.aam.fitting.fitter import NetworkFitter
 from mien.stages.aam.fitting.format1 import Format1Fitter
 from mien.stages.aam.landmarks.cascade import END, paired, unpaired
 from mien.stages.aam.landmarks.features import OCTAVES
-from mien.stages.aam.landmarks.parts import EYE, FACE, MOUTH
+from mien.stages.aam.landmarks.networks import side_of
 from mien.stages.errors import InputError
 from mien.stages.face_measures import IBUG_POINTS
 from mien.stages.kernels import network
 
-FITTERS = {1: Format1Fitter, 2: NetworkFitter}  # by format
+FITTERS = {1: Format1Fitter, 2: NetworkFitter, 3: NetworkFitter}  # by format
 PAIRED = ".patch_weights"  # in another order in memory than in the file
+LARGEST_VIEW = 1000  # pixels; no network is near this
 MAX_BYTES = 500_000_000  # no model is near this, so a larger file is refused unread
 
 
-def _layout(version: int, has_markup: bool) -> Layout:
-    return FORMAT_1 if version == 1 else FORMAT_2_WITH_MARKUP if has_markup else FORMAT_2
+def _layout(version: int, has_markup: bool, has_seconds: bool) -> Layout:
+    if version == 1:
+        return FORMAT_1
+    return (WITH_MARKUP if has_markup else PLAIN) | (SECOND_NETWORKS if has_seconds else {})
 
 
-def write(path: Path, fitter: NetworkFitter | Format1Fitter, portrait: Portrait, typical: np.ndarray) -> None:
-    version = next(number for number, kind in FITTERS.items() if isinstance(fitter, kind))
+def write(
+    path: Path, fitter: NetworkFitter | Format1Fitter, portrait: Portrait, typical: np.ndarray, commit: str
+) -> None:
+    if isinstance(fitter, Format1Fitter):
+        version, layout = 1, FORMAT_1
+    else:
+        version = 2 if fitter.networks.iris else 3
+        layout = _layout(version, fitter.markup is not None, version == 2)
     parts = SimpleNamespace(**fitter._asdict(), portrait=portrait, typical=typical)
-    arrays: dict[str, Any] = {"format": version}
-    for key in _layout(version, getattr(fitter, "markup", None) is not None):
+    arrays: dict[str, Any] = {"format": version, "commit": commit}
+    for key in layout:
         array = attrgetter(path_of(key))(parts)
         array = unpaired(array) if key.endswith(PAIRED) else array
         arrays[key] = array.astype(np.float16) if key in HALF_PRECISION else array
@@ -52,18 +61,21 @@ def write(path: Path, fitter: NetworkFitter | Format1Fitter, portrait: Portrait,
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def read(path: Path) -> tuple[NetworkFitter | Format1Fitter, Portrait, np.ndarray]:
+def read(path: Path) -> tuple[NetworkFitter | Format1Fitter, Portrait, np.ndarray, str]:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_BYTES // 10**6} MB")
-            version = int(_read_array(archive, "format"))
+            version, names = int(_read_array(archive, "format")), archive.namelist()
             if version not in FITTERS:
                 raise InputError(
                     f"{path} is a model of format {version}, but this mien reads up to format {max(FITTERS)}"
                 )
-            layout = _layout(version, "markup.blend.npy" in archive.namelist())
-            arrays = {key: _read_array(archive, key) for key in layout}
+            layout = _layout(version, "markup.blend.npy" in names, "networks.iris.layers.npy" in names)
+            arrays, commit = (
+                {key: _read_array(archive, key) for key in layout},
+                str(_read_array(archive, "commit")),
+            )
         _check_sizes(arrays, layout)
         _check_indices(arrays)
         arrays = {
@@ -91,7 +103,7 @@ def read(path: Path) -> tuple[NetworkFitter | Format1Fitter, Portrait, np.ndarra
         raise InputError(
             f"{path} is damaged or is not a mien model ({error}); copy or train it again"
         ) from None
-    return fitter, _assemble(Portrait, "portrait.", arrays), arrays["typical"]
+    return fitter, _assemble(Portrait, "portrait.", arrays), arrays["typical"], commit
 
 
 def _assemble(kind: Any, prefix: str, arrays: dict[str, np.ndarray]) -> Any:
@@ -110,8 +122,6 @@ def _read_array(archive: zipfile.ZipFile, key: str) -> np.ndarray:
     if f"{key}.npy" not in archive.namelist():
         if key in ADDED:
             return ADDED[key]
-        if key in STAND_INS:
-            return _read_array(archive, STAND_INS[key])
         raise ValueError(f"it has no {key}")
     archive.read(f"{key}.npy")  # checks the checksum before NumPy parses a header
     with archive.open(f"{key}.npy") as file:
@@ -132,7 +142,7 @@ def _check_sizes(arrays: dict[str, np.ndarray], layout: Layout) -> None:
     derived = sizes.get("2n", 2 * n), sizes["hw"], sizes["V"]
     if derived != (2 * n, height * width, n + sizes["Q"]) or min(height, width) < 2:
         raise ValueError("its parts disagree in size")
-    if layout is FORMAT_2 and n != IBUG_POINTS:
+    if "appearance.mean_shape" not in layout and n != IBUG_POINTS:
         raise ValueError(f"it has {n} points, and no markup for them")
 
 
@@ -157,8 +167,7 @@ def _check_indices(arrays: dict[str, np.ndarray]) -> None:
 
 
 def _check_networks(fitter: NetworkFitter) -> None:
-    for (name, each), part in zip(
-        fitter.networks._asdict().items(), (FACE, EYE, MOUTH, EYE, MOUTH), strict=True
-    ):
-        if not network.fits(each, part.side):
+    face, eye, mouth, *_ = networks = fitter.networks
+    for name, each, viewer in zip(networks._fields, networks, (face, eye, mouth, eye, mouth), strict=True):
+        if each and not (side_of(viewer) <= LARGEST_VIEW and network.fits(each, side_of(viewer))):
             raise ValueError(f"the layers of networks.{name} disagree in size")

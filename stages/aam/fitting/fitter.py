@@ -22,12 +22,13 @@ from mien.stages.aam.landmarks.networks import (
     fine_pass,
     next_start,
 )
+from mien.stages.aam.landmarks.parts import INNER
 from mien.stages.aam.landmarks.refinement import Markup, Refiner, refine
 from mien.stages.aam.measures.expression import expression_of, eyes_of
 from mien.stages.aam.measures.geometry import eye_span, is_turn_or_cover, measure
 from mien.stages.aam.measures.position import Extent
 from mien.stages.aam.pose import Pose, is_inside
-from mien.stages.face_measures import IBUG_POINTS, MEASURES
+from mien.stages.face_measures import IBUG_POINTS, MEASURES, SEEN
 from mien.stages.image import Image
 from mien.stages.logistic import chance
 
@@ -75,6 +76,7 @@ class NetworkFitter(NamedTuple):
     depths: np.ndarray  # (4,): how much further from the camera the lower end of each of `geometry.GAPS` is
     expression: np.ndarray  # (COEFFICIENTS, CUES)
     given: np.ndarray  # (COEFFICIENTS,) bool: those that this model predicts well enough to publish
+    gives_gaze_pitch: np.ndarray  # () bool: only if it learnt from rendered eyes does that beat answering 0
     markup: Markup | None = None
     appearance: Appearance | None = None  # the AAM of the markup's points
 
@@ -137,8 +139,13 @@ class NetworkFitter(NamedTuple):
             measures |= measure(prediction, each, assessment.share, span, self.depths) | derived(
                 points, visible
             )
+        # Pitch is read from how the nose lies between brows and lips, and is degrees off without either.
+        if min(each) < SEEN and not is_inside(points[INNER], *image.shape[:2]).all():
+            measures["pitch"] = None
         iris, gaze = eyes_of(prediction, pose.scale, (measures["eye_right"], measures["eye_left"]))
         measures |= gaze
+        if not self.gives_gaze_pitch:
+            measures["gaze_pitch"] = None
         between_eyes = sum(map(points.item, INNER_CORNERS)) / 2
         if self.markup and self.appearance:
             own = self.markup.start(self.appearance.mean_shape, points, pose.scale, visible)

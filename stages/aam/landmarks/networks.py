@@ -11,6 +11,7 @@ from mien.stages.aam.landmarks.parts import (
     EYE_OUTPUTS,
     FACE,
     FACE_OUTPUTS,
+    GRID,
     MOUTH,
     PARTNERS,
     POINTS,
@@ -19,7 +20,7 @@ from mien.stages.aam.landmarks.parts import (
 from mien.stages.aam.pose import Pose, align_by_spread, is_inside, moved
 from mien.stages.image import Image
 from mien.stages.kernels.jit import kernel
-from mien.stages.kernels.network import Network, run
+from mien.stages.kernels.network import STRIDE, Network, run
 from mien.stages.kernels.sampling import cut_view
 from mien.stages.logistic import chance
 
@@ -42,8 +43,8 @@ _POINTS, _COVERED, _ANGLES, _SIZE, _MISS = (
     FACE_OUTPUTS[name].start for name in ("points", "covered", "angles", "size", "miss")
 )
 # The weight of `Networks.iris` against `Networks.eye` in each output. The iris is the last of the points.
-_SECOND_WEIGHTS = np.zeros(EYE_OUTPUTS["gaze"].stop)
-_SECOND_WEIGHTS[EYE_OUTPUTS["points"]][-2:], _SECOND_WEIGHTS[EYE_OUTPUTS["expression"]] = 1, 0.5
+_IRIS_WEIGHTS = np.zeros(EYE_OUTPUTS["gaze"].stop)
+_IRIS_WEIGHTS[EYE_OUTPUTS["points"]][-2:], _IRIS_WEIGHTS[EYE_OUTPUTS["expression"]] = 1, 0.5
 
 
 class ReferenceShape(NamedTuple):
@@ -55,9 +56,9 @@ class Networks(NamedTuple):
     face: Network
     eye: Network
     mouth: Network
-    # `eye` and `mouth` after more training: better at irises and expression, worse at lids and shut lips.
-    iris: Network
-    jaw: Network
+    # Only a model of format 2 has these second networks, for the irises and for expression.
+    iris: Network | None = None
+    jaw: Network | None = None
 
 
 class CoarseFit(NamedTuple):
@@ -90,11 +91,16 @@ class Prediction(NamedTuple):
     size: float  # pixels between the outer eye corners of the average face that fits
     miss: float  # the log of the error that the face network expects, in face widths
     eyes: tuple[np.ndarray, np.ndarray]  # their networks' outputs: right, then left as in a mirror
-    mouth: np.ndarray  # the mean of its two networks' outputs
+    mouth: np.ndarray  # its network's outputs
 
 
-def view_of(part: Part, image: Image, centre: complex, scale: complex) -> np.ndarray:
-    return cut_view(image, centre, scale * (part.extent / part.side), part.side, part.side)
+def side_of(network: Network) -> int:
+    """Of its view, in pixels."""
+    return network.layers.item(0, STRIDE) * (GRID + 1)
+
+
+def view_of(part: Part, side: int, image: Image, centre: complex, scale: complex) -> np.ndarray:
+    return cut_view(image, centre, scale * (part.extent / side), side, side)
 
 
 def coarse_pass(reference: ReferenceShape, network: Network, image: Image, start: Pose) -> CoarseFit:
@@ -103,7 +109,7 @@ def coarse_pass(reference: ReferenceShape, network: Network, image: Image, start
     The network sees only pixels, never an earlier shape, so errors cannot feed back.
     """
     for _ in range(MOST_PASSES):
-        view = view_of(FACE, image, *start)
+        view = view_of(FACE, side_of(network), image, *start)
         outputs = run(network, view)
         points, centre, scale = _placed(reference.mean, outputs, *start)
         coarse = CoarseFit(start, view, outputs, points, Pose(centre, scale))
@@ -126,11 +132,14 @@ def fine_pass(reference: ReferenceShape, networks: Networks, image: Image, coars
     """Run the networks of each eye and of the mouth, and merge their outputs with the coarse ones."""
     scale, outputs = coarse.pose.scale, coarse.outputs
     middles = _middles(coarse.points, scale)
-    right = view_of(EYE, image, middles[0], scale)
-    left = view_of(EYE, image, middles[1], scale)[:, ::-1].copy()
-    mouth = view_of(MOUTH, image, middles[2], scale)
-    firsts = run(networks.eye, right), run(networks.eye, left), run(networks.mouth, mouth)
-    seconds = run(networks.iris, right), run(networks.iris, left), run(networks.jaw, mouth)
+    side = side_of(networks.eye)
+    right = view_of(EYE, side, image, middles[0], scale)
+    left = view_of(EYE, side, image, middles[1], scale)[:, ::-1].copy()
+    lips = view_of(MOUTH, side_of(networks.mouth), image, middles[2], scale)
+    eyes, mouth = (run(networks.eye, right), run(networks.eye, left)), run(networks.mouth, lips)
+    if networks.iris:
+        for eye, view in zip(eyes, (right, left), strict=True):
+            eye += _IRIS_WEIGHTS * (run(networks.iris, view) - eye)
     (yaw, pitch, roll), size, miss = (
         outputs[FACE_OUTPUTS["angles"]].tolist(),
         outputs.item(_SIZE),
@@ -139,9 +148,11 @@ def fine_pass(reference: ReferenceShape, networks: Networks, image: Image, coars
     roll = math.remainder(roll + math.degrees(cmath.phase(coarse.start.scale)), 360)
     size = abs(coarse.start.scale) * math.exp(min(size, 1))
     merged = _merge(
-        coarse.points, outputs, firsts, seconds, middles, scale, reference.yaw_limits, *image.shape[:2]
+        coarse.points, outputs, (*eyes, mouth), middles, scale, reference.yaw_limits, *image.shape[:2]
     )
-    return Prediction(*merged, (yaw, pitch, roll), size, miss, firsts[:2], firsts[2])
+    if networks.jaw:  # only now, since it leaves shut lips ajar
+        mouth = (mouth + run(networks.jaw, lips)) / 2
+    return Prediction(*merged, (yaw, pitch, roll), size, miss, eyes, mouth)
 
 
 @kernel
@@ -159,26 +170,20 @@ def _middles(points: np.ndarray, scale: complex) -> tuple[complex, complex, comp
 def _merge(
     rough: np.ndarray,
     outputs: np.ndarray,
-    firsts: tuple,
-    seconds: tuple,
+    parts: tuple,
     middles: tuple,
     scale: complex,
     limits: np.ndarray,
     height: int,
     width: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The first four fields of a `Prediction`. Also blends each part's `seconds` into its `firsts`."""
+    """The first four fields of a `Prediction`."""
     points, finer, covered = rough.copy(), rough.copy(), outputs[_COVERED : _COVERED + POINTS].copy()
     for part, own in enumerate((_RIGHT, _LEFT, _MOUTH)):
-        first, second, way = firsts[part], seconds[part], -1 if part == 1 else 1
-        for k in range(len(first) if part < 2 else 0):
-            first[k] += _SECOND_WEIGHTS[k] * (second[k] - first[k])
+        fine, way = parts[part], -1 if part == 1 else 1
         for k, i in enumerate(own):
-            finer[i] = middles[part] + scale * complex(way * first[2 * k], first[2 * k + 1])
-            covered[i] = (covered[i] + first[2 * len(own) + k]) / 2
-        # The mouth's two networks are averaged only now, since the second leaves shut lips ajar.
-        for k in range(len(first) if part == 2 else 0):
-            first[k] = (first[k] + second[k]) / 2
+            finer[i] = middles[part] + scale * complex(way * fine[2 * k], fine[2 * k + 1])
+            covered[i] = (covered[i] + fine[2 * len(own) + k]) / 2
     yaw = outputs[_ANGLES]
     facing, seen = np.empty(POINTS), np.empty(POINTS)
     for i in range(POINTS):

@@ -18,7 +18,7 @@ GRID = 16  # a view is GRID + 1 strides across, and a network's first layer GRID
 class Part(NamedTuple):
     """A square view of part of the face. Sizes are in face widths."""
 
-    stride: int  # view pixels to a cell of the first layer
+    stride: int  # view pixels to a cell of the first layer, in training. A fit takes its network's own
     extent: float
     anchors: np.ndarray  # the view's middle is the mean of these points,
     offset: complex  # moved by this
@@ -31,7 +31,7 @@ class Part(NamedTuple):
 
 FACE = Part(5, 1.75, np.arange(POINTS), 0j, np.arange(POINTS))
 # The right eye and its brow. The left is read in a mirror. The view ends short of the other eye.
-EYE = Part(2, 0.42, np.array([36, 39]), -0.035j, np.r_[17:22, 36:42, 68])
+EYE = Part(3, 0.42, np.array([36, 39]), -0.035j, np.r_[17:22, 36:42, 68])
 MOUTH = Part(3, 0.74, np.array([48, 51, 54, 57]), -0.02j, np.r_[29:36, 48:68, 7:10])
 
 # ARKit's coefficients, less those that MediaPipe never moves. An eye's are named without Left or Right.

@@ -18,6 +18,7 @@ from mien.stages.face_measures import EXPRESSIONS, SEEN
 
 SHUT = 0.09  # an eye's openness under which its iris cannot be seen
 WIDEST = 55.0  # degrees of yaw; the labels of gaze and expression are not to be trusted past this
+WIDEST_JAW = 75.0  # the same for `jawOpen`, which shows from the side too
 FURTHEST_GAZE = 0.98  # the largest sine of the angle of gaze; the network's can pass 1
 # The points that must be visible for a coefficient, the person's right first. A brow needs its eye too.
 EYES, BROWS, LIPS = ((37, 38, 40, 41), (43, 44, 46, 47)), ((18, 19, 20), (23, 24, 25)), (48, 51, 54, 57)
@@ -42,6 +43,8 @@ def sides_of(name: str) -> tuple[int, ...]:
 
 
 def _needs(name: str) -> list[int]:
+    if name == "jawOpen":  # not the corners, one of which is the first point that a turn hides
+        return list(LIPS[1::2])
     brows = BROWS if name.startswith("brow") else ((), ())
     return [point for side in sides_of(name) for point in EYES[side] + brows[side]] or list(LIPS)
 
@@ -58,7 +61,7 @@ def expression_of(
     weights: np.ndarray, given: np.ndarray, prediction: Prediction, pose: Pose, visible: list[float]
 ) -> dict[str, float | None]:
     """`weights` gives each of COEFFICIENTS from the cues. Those that are not `given` are None."""
-    if abs(prediction.angles[0]) > WIDEST:
+    if (turn := abs(prediction.angles[0])) > WIDEST_JAW:
         return dict.fromkeys(EXPRESSIONS)
     values, is_given = weights.dot(cues_of(prediction, pose)).tolist(), given.tolist()
     expression = {
@@ -69,7 +72,7 @@ def expression_of(
         for name, needs in zip(EXPRESSIONS, _NEEDS, strict=True):
             if min(visible[point] for point in needs) < SEEN:
                 expression[name] = None
-    return expression
+    return expression if turn <= WIDEST else dict.fromkeys(EXPRESSIONS) | {"jawOpen": expression["jawOpen"]}
 
 
 def eyes_of(

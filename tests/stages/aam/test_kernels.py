@@ -11,6 +11,7 @@ from mien.stages.aam.appearance.combined import LEAST_SHARE, explain, sample_gre
 from mien.stages.aam.detection import proposal
 from mien.stages.aam.landmarks import features
 from mien.stages.aam.landmarks.cascade import descend, predict, unpaired
+from mien.stages.aam.landmarks.networks import side_of
 from mien.stages.aam.pose import align, pose_by_spread
 from mien.stages.kernels import network
 from mien.stages.kernels.sampling import SOFTNESS, cut_view, soften
@@ -168,10 +169,11 @@ def slow_network(net, view):
     return net.head @ cells.ravel() + net.head_bias
 
 
-@pytest.mark.parametrize(("name", "side"), [("face", 85), ("eye", 34), ("mouth", 51)])
+@pytest.mark.parametrize("name", ["face", "eye", "mouth"])
 @given(seed=seeds, contrast=st.sampled_from([0, 0.02, 1]))
-def test_a_network_is_its_layers(model, name, side, seed, contrast):
-    net, view = getattr(model.fitter.networks, name), random_view(seed, side, side) * np.float32(contrast)
+def test_a_network_is_its_layers(model, name, seed, contrast):
+    side = side_of(net := getattr(model.fitter.networks, name))
+    view = random_view(seed, side, side) * np.float32(contrast)
     assert network.fits(net, side) and not network.fits(net, 2 * side)
     misses = np.abs(network.run(net, view) - slow_network(net, view))
     assert (misses <= 0.01 * np.linalg.norm(net.head, axis=1) + 1e-6).all()

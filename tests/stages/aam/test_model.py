@@ -1,3 +1,6 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +10,7 @@ from mien.stages.aam import DEFAULT_MODEL, FaceTracker, Model
 from mien.stages.aam.pose import Pose
 from mien.stages.errors import InputError
 
+FORMAT_2 = Path(__file__).parents[2] / "fixtures/format2/trained.npz"
 ADDED_SINCE = "given", "networks.iris", "networks.jaw"
 
 
@@ -70,10 +74,26 @@ def test_a_released_model_gives_what_it_can_and_nil_for_the_rest(released, scene
 def test_a_model_of_0_2_0_gives_only_the_coefficients_that_it_gave(scene, tmp_path):
     np.savez(
         tmp_path / "old.npz",
-        **{key: each for key, each in np.load(DEFAULT_MODEL).items() if not key.startswith(ADDED_SINCE)},
+        **{key: each for key, each in np.load(FORMAT_2).items() if not key.startswith(ADDED_SINCE)},
     )
     expression = find(tmp_path / "old.npz", scene({})[0]).expression
     assert sum(value is not None for value in expression.values()) == 21 and expression["jawOpen"] is None
+
+
+def test_a_model_of_format_2_still_reads_with_its_second_networks(scene, tmp_path):
+    old, frame = Model.load(FORMAT_2), scene({})[0]
+    old.save(tmp_path / "two")
+    networks = old.fitter.networks._replace(iris=None, jaw=None)
+    replace(old, fitter=old.fitter._replace(networks=networks), commit="abc").save(tmp_path / "three")
+    assert [int(np.load(tmp_path / name)["format"]) for name in ("two", "three")] == [2, 3]
+    assert (old.commit, Model.load(tmp_path / "three").commit) == ("", "abc")
+    before, two, three = (find(each, frame) for each in (old, tmp_path / "two", tmp_path / "three"))
+    assert before.gaze_pitch is two.gaze_pitch is None and before.gaze_yaw is not None
+    assert (two.iris, two.expression) == (before.iris, before.expression)
+    assert (
+        three.iris != before.iris
+        and three.expression["mouthSmileLeft"] != before.expression["mouthSmileLeft"]
+    )
 
 
 @pytest.mark.parametrize("mouth", [0, 0.1, 0.25])

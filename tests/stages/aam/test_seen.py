@@ -1,5 +1,7 @@
 """What is hidden is marked, and gives no number."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -23,7 +25,8 @@ def covered(model, frame, rows=slice(None), columns=slice(None)):
 def test_a_clear_face_is_seen_whole(model, scene):
     face = FaceTracker(model).update(scene({})[0])
     assert face.visible.min() > 0.5 and face.confidence > 0.95
-    assert None not in [*face.measures.values(), *face.iris, *face.expression.values()]
+    nil = [name for name, value in (face.measures | face.expression).items() if value is None]
+    assert nil == ([] if model.fitter.gives_gaze_pitch else ["gaze_pitch"]) and None not in face.iris
     assert tuple(face.expression) == EXPRESSIONS and face.position_mm is None
 
 
@@ -59,6 +62,23 @@ def test_points_outside_the_frame_are_unseen(model, scene):
         face = tracker.update(scene({"centre": (240, y)})[0])
     outside = face.points[:, 1] > 361
     assert outside[LIPS].sum() > 10 and face.visible[outside].max() < 0.1 and face.mouth is None
+
+
+def test_the_pitch_of_a_face_that_slides_out_of_the_frame_is_steady_or_nil(model, scene):
+    tracker = FaceTracker(model)
+    faces = [tracker.update(scene({"centre": (240, y)})[0]) for y in range(100, 19, -5)]
+    assert faces[0].pitch is not None and faces[-1].pitch is None and abs(faces[-1].yaw) < 5
+    assert np.ptp([face.pitch for face in faces if face.pitch is not None]) < 2
+
+
+def test_a_gaze_pitch_is_given_only_by_a_model_that_can_tell_it(model, scene):
+    able, unable = (
+        FaceTracker(replace(model, fitter=model.fitter._replace(gives_gaze_pitch=np.array(each)))).update(
+            scene({})[0]
+        )
+        for each in (True, False)
+    )
+    assert abs(able.gaze_pitch) < 10 and unable.gaze_pitch is None and unable.gaze_yaw == able.gaze_yaw
 
 
 def test_each_eye_is_read_from_its_own_pixels(model, scene):
