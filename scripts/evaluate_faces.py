@@ -15,6 +15,7 @@ from faces.accuracy import conditions, landmarks, measures, turns
 from faces.events import events, events_cost, frozen_events, natural_events
 from faces.expression import beside_landmarker, expression
 from faces.identity import association, association_left_out, identity
+from faces.reading import frozen, gaze, landmarker_yawns, lids, real_covers, toddler, yawns
 from faces.seen import covers, lids_and_lips
 from faces.speed import beside_mediapipe, speed
 from faces.video import absence, clips, steadiness
@@ -30,7 +31,13 @@ STILL = {
         measures,
         turns,
         covers,
+        real_covers,
         lids_and_lips,
+        lids,
+        gaze,
+        yawns,
+        toddler,
+        frozen,
         identity,
         expression,
         without_match,
@@ -64,7 +71,11 @@ def main() -> None:
         show([(name.capitalize().replace("_", " "), "Result"), *rows])
     if arguments.mediapipe:
         show([("Beside MediaPipe", "Result"), *beside_mediapipe(model, data, arguments.mediapipe)])
-        show([("Beside Face Landmarker", "Result"), *beside_landmarker(model, data, arguments.mediapipe)])
+        rows = (
+            *beside_landmarker(model, data, arguments.mediapipe),
+            *landmarker_yawns(data, arguments.mediapipe),
+        )
+        show([("Beside Face Landmarker", "Result"), *rows])
 
 
 if __name__ == "__main__":

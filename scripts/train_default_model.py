@@ -1,146 +1,195 @@
-"""Train the model that ships with mien, in about 75 minutes of one processor. It needs PyTorch.
+"""Train the model that ships with mien, and its detector. It needs PyTorch.
 
-    python scripts/train_default_model.py FACES --mediapipe PYTHON --task FILE --detector --out FILE
+    python scripts/train_default_model.py --cache FOLDER --mediapipe PYTHON --task FILE --out FOLDER
 
-FACES has the folders open and open_hard, with a subfolder for each source in stages/aam/CREDITS.md.
+It fetches the pictures that scripts/faces/manifest.toml names, has MediaPipe label them, and writes
+default.npz and proposal.npz. Each step's result is kept in the cache, and a run that was stopped resumes.
 """
 
 import argparse
 import math
+import subprocess
 from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from faces import meshes
-from faces.batches import PartSource, Source
-from faces.classifier_training import learn_classifier, usual_tints
+from faces.appearance_training import learn_appearance
+from faces.classifier_training import learn_classifier
 from faces.expression_training import learn_expression
-from faces.labels import Labeller, Photo, Sample, photos
-from faces.morphing import Morpher
-from faces.network_training import NetworkTrainer
+from faces.eyes import with_lids_shut
+from faces.face_training import FaceSource, learn_face, new_face_network, own_label
+from faces.gaze_labels import learn_gaze, with_gaze
+from faces.labelling import Labelled, label_manifest
+from faces.labels import Labeller, Sample, is_trusted
+from faces.network_training import Trainee
+from faces.part_training import PartSource, learn_parts
+from faces.pictures import MANIFEST, is_held_out
 from faces.proposal_training import learn_proposals
+from faces.props import Props
 from faces.refiner_training import learn_refiner
+from faces.samples import made_of, photographs
+from faces.source import Source
+from faces.store import Store
 from faces.turning import Turner
-from peers.mediapipe_client import face_landmarker
-from tqdm import tqdm
+from peers.mediapipe_client import Label
+from peers.mediapipe_client import labeller as mediapipe
 
-from mien.stages.aam import Model
-from mien.stages.aam.appearance.combined import Appearance
-from mien.stages.aam.appearance.portrait import Portrait
-from mien.stages.aam.detection.proposal import WEIGHTS
+from mien.stages.aam import DEFAULT_MODEL, Model
+from mien.stages.aam.detection.detector import FaceDetector
+from mien.stages.aam.detection.proposal import WEIGHTS, ProposalNetwork, Scanner
 from mien.stages.aam.fitting.fitter import NetworkFitter
-from mien.stages.aam.landmarks.networks import ReferenceShape
-from mien.stages.aam.landmarks.parts import PARTNERS
+from mien.stages.aam.landmarks.networks import Networks, ReferenceShape
 from mien.stages.aam.measures.expression import COEFFICIENTS
 from mien.stages.aam.measures.geometry import GAP_WEIGHTS
-from mien.stages.aam.training.annotations import read_pts
-from mien.stages.aam.training.combined import build_appearance, match_of
-from mien.stages.aam.training.portrait import build_portrait
-from mien.stages.aam.training.shapes import Example, mean_shape
-from mien.stages.face_measures import EXPRESSIONS, IBUG_POINTS
-from mien.stages.image import read_image
+from mien.stages.aam.training.shapes import mean_shape
+from mien.stages.face_measures import EXPRESSIONS
+from mien.stages.kernels.network import Network
 
-FIRST_SHARE = 0.24  # of the networks' rounds, after which they label the faces that MediaPipe could not
+VARIANTS = 2048  # augmented faces in one round
+FIRST_ROUNDS, FACE_ROUNDS = 10, 100  # before the face network labels the profiles, and after
+PART_ROUNDS = 85
+CASCADE_VARIANTS = 60_000  # for each level of a cascade, and for the detector
+PROPS, RENDERED = 200, 1000  # covers of each kind, and eyes by which MediaPipe's gaze is calibrated
 FRONTAL = 30  # degrees of yaw within which faces make the mean shape
-STUDIO = ("london", "congress")  # evenly lit, so they give the drawn face its look
-TURNED_STEP = 3  # the cascades learn from one turned face in this many, since their labels are coarser
 
 
 def with_mirrors(samples: list[Sample]) -> list[Sample]:
     return samples + [sample.mirrored() for sample in samples]
 
 
-def learn_appearance(faces: list[Photo]) -> tuple[Appearance, Portrait, np.ndarray]:
-    """The AAM, its picture and its usual d, from faces that are turned by at most 50 degrees."""
-
-    def both(examples: list[Example]) -> list[Example]:
-        return examples + [example.mirrored(PARTNERS[:IBUG_POINTS]) for example in examples]
-
-    def whole(photo: Photo) -> Example:
-        return Example(read_image(photo.path), read_pts(photo.path.with_suffix(".pts")).view(complex)[:, 0])
-
-    examples = both([Example.cut(*whole(photo)) for photo in faces])
-    appearance = build_appearance(examples, mean_shape([example.points for example in examples]))
-    studio = [photo for photo in faces if photo.path.parent.name in STUDIO and abs(photo.angles[0]) < 10]
-    portrait = build_portrait(examples, appearance, both([whole(photo) for photo in studio[::3]]))
-    values = np.array([[1, *photo.angles[:2], meshes.openings(photo.mesh)[1]] for photo in faces])
-    d = [match_of(appearance, example).d for example in examples]
-    typical = np.linalg.lstsq(np.vstack([values, values * (1, -1, 1, 1)]), d)[0]
-    return appearance, portrait, np.ascontiguousarray(typical)
+def reference_of(photos: list[Sample], labeller: Labeller) -> ReferenceShape:
+    fronts = [each for each in photos if each.kind != "tight" and abs(each.angles[0]) < FRONTAL]
+    mean = mean_shape([each.example.points for each in with_mirrors(fronts)])
+    return ReferenceShape(mean, Turner(labeller).yaw_limits().T.copy())
 
 
-def gap_depths(template: np.ndarray) -> np.ndarray:
-    return GAP_WEIGHTS.real[:, -len(meshes.INNER) :] @ template[meshes.INNER, 2]
+def head_commit() -> str:
+    """Of this checkout, with -dirty after it if a tracked file has changed."""
+    describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    return subprocess.check_output(describe, cwd=Path(__file__).parent, text=True).strip()
+
+
+class Training:
+    """The steps of a run, each of which is taken only if the store lacks its result."""
+
+    def __init__(self, faces: list[Labelled], label: Label, store: Store, effort: float) -> None:
+        self._once, self._store, self._effort = store.once, store, effort
+        self._faces = [each for each in faces if not is_held_out(each.picture.person)]
+        self._unseen = [each for each in faces if is_held_out(each.picture.person)]
+        self._labeller = labeller = Labeller(self._faces)
+        self._photos = store.once("photographs", photographs, self._faces, labeller)
+        self._made = store.once("made", made_of, self._photos, labeller, label)
+        self._gaze = store.once("gaze", learn_gaze, self._photos, labeller, label, self._scaled(RENDERED))
+        self._reference = store.once("reference", reference_of, self._photos, labeller)
+        self._props = store.once("props", Props, self._scaled(PROPS))
+
+    def _scaled(self, count: int) -> int:
+        return math.ceil(self._effort * count)
+
+    def _source(self, kind: type[Source], samples: list[Sample], seed: int) -> Source:
+        return kind(with_mirrors(samples), self._reference, self._props, seed)
+
+    def model(self, commit: str) -> tuple[Model, ProposalNetwork]:
+        once, reference, count = self._once, self._reference, self._scaled(CASCADE_VARIANTS)
+        parts = once("parts", self._parts)
+        first = once(
+            "first", self._face, "first", new_face_network(reference.mean), [], None, FIRST_ROUNDS, 0
+        )
+        own = once("own", self._own, first.export())
+        samples = self._photos + self._made + own
+        proposals = once("detector", lambda: learn_proposals(self._source(FaceSource, samples, 1), count))
+        detector = FaceDetector(None, -4.0, Scanner.of(proposals))
+        face = once("face", self._face, "face", first, own, detector, FACE_ROUNDS, 2)
+        networks = Networks(face.export(), *parts)
+        source = self._source(Source, samples, 4)
+        refiner = once("refiner", learn_refiner, source, reference, networks, count)
+        appearance, portrait, typical, tints = once(
+            "appearance", learn_appearance, self._photos, self._faces, self._labeller
+        )
+        source.rng, detector = np.random.default_rng(5), FaceDetector(None, -2.0, Scanner.of(proposals))
+        classifier = once(
+            "classifier",
+            learn_classifier,
+            reference,
+            networks,
+            refiner,
+            appearance,
+            tints,
+            source,
+            detector,
+            count,
+        )
+        depths = GAP_WEIGHTS.real[:, -len(meshes.INNER) :] @ self._labeller.template[meshes.INNER, 2]
+        fitter = NetworkFitter(
+            reference,
+            networks,
+            refiner,
+            appearance,
+            classifier,
+            depths,
+            np.zeros(0),
+            np.zeros(0),
+            np.array(True),
+        )
+        weights, scores = once(
+            "expression",
+            lambda: learn_expression(
+                fitter, self._photos + self._made, photographs(self._unseen, self._labeller)
+            ),
+        )
+        print(
+            "Correlation in people left out:",
+            *(f"{n} {r:.2f}" for n, r in zip(COEFFICIENTS, scores, strict=True)),
+            sep="\n",
+        )
+        fitter = fitter._replace(expression=weights, given=np.isin(COEFFICIENTS, EXPRESSIONS) & weights.any())
+        return Model(fitter, portrait, typical, commit), proposals
+
+    def _face(
+        self,
+        name: str,
+        face: Trainee,
+        own: list[Sample],
+        detector: FaceDetector | None,
+        rounds: int,
+        seed: int,
+    ) -> Trainee:
+        source = self._source(FaceSource, self._photos + self._made + own, seed)
+        return learn_face(name, face, source, detector, self._scaled(rounds), VARIANTS, self._store)
+
+    def _own(self, network: Network) -> list[Sample]:
+        unfitted = [each.picture for each in self._faces if each.picture.told and not is_trusted(each)]
+        return [sample for each in unfitted if (sample := own_label(network, self._reference, each))]
+
+    def _parts(self) -> tuple[Network, Network]:
+        photos = [with_gaze(each, self._labeller, self._gaze) for each in self._photos]
+        source = self._source(PartSource, list(map(with_lids_shut, photos + self._made)), 3)
+        return learn_parts(source, self._scaled(PART_ROUNDS), VARIANTS, self._store)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("faces", type=Path)
-    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--cache", type=Path, required=True, help="a folder for 8 GB of pictures and results")
+    parser.add_argument("--out", type=Path, required=True, help="a folder for the two files")
     parser.add_argument(
         "--mediapipe", type=Path, metavar="PYTHON", required=True, help="one that has MediaPipe"
     )
-    parser.add_argument("--task", type=Path, required=True, help="its face_landmarker.task")
-    parser.add_argument("--rounds", type=int, default=101, help="of the three networks")
-    parser.add_argument("--polish", type=int, default=180, help="further rounds of the eye's and the mouth's")
-    parser.add_argument("--morphs", type=int, default=16_000, help="new faces for those rounds")
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="try it out on one picture in N")
-    parser.add_argument("--samples", type=int, default=60_000, help="variants for each level of a cascade")
     parser.add_argument(
-        "--detector", action="store_true", help=f"also train the detector, over {WEIGHTS.name}"
+        "--task", type=Path, help="its face_landmarker.task, without which no expression is learnt"
     )
+    parser.add_argument("--manifest", type=Path, default=MANIFEST)
+    parser.add_argument("--effort", type=float, default=1, help="a share of the usual training, for a trial")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
-    torch.manual_seed(0)
-    training = [photo for photo in photos(arguments.faces) if not photo.held_out][:: arguments.every]
-    labeller, rng, samples = Labeller(training), np.random.default_rng(0), []
-    turner = Turner(labeller)
-    with face_landmarker(arguments.mediapipe, arguments.task, "IMAGE") as ask:
-        morphs = Morpher(labeller, training, np.random.default_rng(0)).samples(ask, arguments.morphs)
-    for photo in tqdm([photo for photo in training if photo.mesh is not None], "Reading"):
-        sample = labeller.photographed(photo)
-        samples += [sample, *turner.variants(photo, sample.shaded, rng)]
-    samples, limits = with_mirrors(samples), turner.yaw_limits()
-    mean = mean_shape(
-        [each.example.points for each in samples if each.real and abs(each.angles[0]) < FRONTAL]
-    )
-
-    learner = NetworkTrainer(mean, samples)
-    first_rounds = math.ceil(FIRST_SHARE * arguments.rounds)
-    with tqdm(desc="Networks", total=arguments.rounds) as bar:
-        learner.learn(Source(samples, mean, limits, 0), first_rounds, lambda _: bar.update())
-        own = with_mirrors(
-            [each for photo in training if photo.mesh is None and (each := learner.label(photo))]
-        )
-        learner.learn(
-            Source(samples + own, mean, limits, 1), arguments.rounds - first_rounds, lambda _: bar.update()
-        )
-    if arguments.detector:
-        np.savez(
-            WEIGHTS, **learn_proposals(Source(samples + own, mean, limits, 2), arguments.samples)._asdict()
-        )
-
-    fine = [each for each in samples if each.real] + [each for each in samples if not each.real][
-        ::TURNED_STEP
-    ]
-    source, reference = Source(fine, mean, limits, 3), ReferenceShape(mean, limits.T.copy())
-    networks = learner.export()
-    refiner = learn_refiner(source, reference, networks, arguments.samples)
-    plain = [photo for photo in training if photo.angles is not None]
-    appearance, portrait, typical = learn_appearance(plain)
-    classifier = learn_classifier(
-        reference, networks, refiner, appearance, usual_tints(plain[::8]), source, arguments.samples
-    )
-    with tqdm(desc="Eyes and mouth", total=arguments.polish) as bar:
-        parts = PartSource(samples + own + with_mirrors(morphs), mean, limits, 4)
-        learner.polish(parts, arguments.polish, lambda _: bar.update())
-    polished = learner.export()
-    networks = networks._replace(iris=polished.eye, jaw=polished.mouth)
-    depths, given = gap_depths(labeller.template), np.isin(COEFFICIENTS, EXPRESSIONS)
-    fitter = NetworkFitter(reference, networks, refiner, appearance, classifier, depths, np.zeros(0), given)
-    fitter = fitter._replace(expression=learn_expression(fitter, samples[: len(samples) // 2]))
-    Model(fitter, portrait, typical).save(arguments.out)
+    commit, store = head_commit(), Store(arguments.cache / f"effort-{arguments.effort:g}")
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    with mediapipe(arguments.mediapipe, arguments.task) as label:
+        faces = label_manifest(arguments.manifest, label, arguments.cache)
+        training = Training(faces, label, store, arguments.effort)
+    model, proposals = training.model(commit)
+    model.save(arguments.out / DEFAULT_MODEL.name)
+    np.savez(arguments.out / WEIGHTS.name, **proposals._asdict())
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from tables import Result, Table
 
-from faces.data import Still, correlation, error, held_out, noisy, staged, stills
-from faces.labels import CHEEKS, set_poses
-from faces.meshes import openings
+from faces.data import Still, correlation, error, noisy, staged, stills
+from faces.meshes import CHEEKS, openings
+from faces.photos import held_out, set_poses
 from mien.stages.aam import Face, Model
 from mien.stages.aam.detection.search import FaceSearch
 from mien.stages.aam.training.annotations import read_pts

@@ -1,14 +1,12 @@
 """Trains the classifiers of hidden points and of a fit's quality."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
 
-from faces.batches import Source
 from faces.clutter import SIDE, clutter
-from faces.labels import Photo
+from faces.source import Source
 from mien.stages.aam.appearance.colour import tints_at
 from mien.stages.aam.appearance.combined import Appearance
 from mien.stages.aam.appearance.matching import Classifier, patches_of
@@ -22,17 +20,17 @@ from mien.stages.aam.landmarks.networks import Networks, ReferenceShape, coarse_
 from mien.stages.aam.landmarks.parts import INNER
 from mien.stages.aam.landmarks.refinement import Refiner, refine
 from mien.stages.aam.pose import Pose, pose_by_spread
-from mien.stages.aam.training.annotations import read_pts
-from mien.stages.aam.training.covers import cover
+from mien.stages.aam.training.augment import TWIN_SIGMA
 from mien.stages.aam.training.network import LevelTrainer, logistic_slope
-from mien.stages.aam.training.regression import DISPLACEMENT, EPOCHS, TWIN_SIGMA, describe_all
+from mien.stages.aam.training.regression import DISPLACEMENT, EPOCHS, describe_all
+from mien.stages.aam.training.shapes import Example
 from mien.stages.face_measures import IBUG_POINTS
-from mien.stages.image import read_image
 
 COVERED = 0.6
 GOOD_MISS = 0.05  # a fit is good if the mean error of its inner points is under this, in face widths
 BAD_MISS = 0.12  # and is not on the face if it is over this
 ASTRAY = 0.2  # a point with this error, in face widths, is labelled as not showing its feature
+DOUBTFUL = 0.3  # the chance of a cover where a photograph leaves it in doubt
 CLUTTER_SHARE = 0.04
 CLIMBS = 2  # times that a place in clutter is refitted, to make it the hardest negative that it can be
 
@@ -65,7 +63,7 @@ def _learn_covers(
             variant = source.variant(covered=COVERED)
             image, points = variant.example
             pose = source.displaced(points, *DISPLACEMENT)
-            hidden[i] = source.covered(variant)[:IBUG_POINTS]
+            hidden[i] = np.nan_to_num(source.covered(variant)[:IBUG_POINTS], nan=DOUBTFUL)
         coarse = coarse_pass(reference, networks.face, image, pose)
         refined = refine(refiner.cascade, image, coarse, fine_pass(reference, networks, image, coarse))
         if not hidden[i].all():
@@ -92,7 +90,7 @@ def _faces(fitter: NetworkFitter, source: Source, count: int) -> Iterator[tuple[
                 templates.learn(known.observation)
         if i % 4 > 1:
             picture, pose = image[:, :, 0].copy(), pose_by_spread(source.mean, points)
-            hidden = cover(picture, pose, source.rng, partial(source.background_crop, len(picture)))
+            hidden = source.add_cover(picture, points, pose)
             image, variant = source.noisy(picture, TWIN_SIGMA), variant._replace(hidden=hidden)
         if evidence := fitter.weigh(image, source.displaced(points, *DISPLACEMENT), templates):
             miss = np.abs(evidence.prediction.points - points)[INNER].mean() / abs(
@@ -101,12 +99,9 @@ def _faces(fitter: NetworkFitter, source: Source, count: int) -> Iterator[tuple[
             yield evidence, source.covered(variant), miss
 
 
-def _others(fitter: NetworkFitter, source: Source, count: int) -> Iterator[Evidence]:
+def _others(fitter: NetworkFitter, source: Source, detector: FaceDetector, count: int) -> Iterator[Evidence]:
     """The fits in `count` pictures of clutter that the coarse pass does not reject."""
-    detector, tiles = (
-        FaceDetector(least_score=-2.0),
-        [Tile(SIDE / 2 * (1 + 1j), SIDE / side, side, side) for side in (96, 64)],
-    )
+    tiles = [Tile(SIDE / 2 * (1 + 1j), SIDE / side, side, side) for side in (96, 64)]
     for _ in range(count):
         image = clutter(source)
         for _, pose in detector.propose(image, tiles)[:3]:
@@ -117,12 +112,11 @@ def _others(fitter: NetworkFitter, source: Source, count: int) -> Iterator[Evide
                 pose = evidence.coarse.pose
 
 
-def usual_tints(photos: list[Photo]) -> np.ndarray:
+def usual_tints(coloured: list[Example]) -> np.ndarray:
     """Each point's mean tint, less that of its face."""
     rows = []
-    for photo in photos:
-        points = read_pts(photo.path.with_suffix(".pts")).view(complex)[:, 0]
-        tints = tints_at(read_image(photo.path), points, np.ptp(points.imag))
+    for image, points in coloured:
+        tints = tints_at(image, points, np.ptp(points.imag))
         rows.append(tints - tints.mean())
     return np.median(np.array(rows).view(float), axis=0).view(complex)
 
@@ -134,6 +128,7 @@ def learn_classifier(
     appearance: Appearance,
     tints: np.ndarray,
     source: Source,
+    detector: FaceDetector,
     count: int,
 ) -> Classifier:
     covers, patches = (
@@ -142,23 +137,25 @@ def learn_classifier(
     )
     even = Classifier(covers, tints, patches, np.array([[0, -0.5, -0.5, 0, 0]] * 2), np.zeros((2, 5)))
     return _weighted(
-        NetworkFitter(reference, networks, refiner, appearance, even, np.zeros(4), np.zeros(0), np.zeros(0)),
+        NetworkFitter(reference, networks, refiner, appearance, even, *[np.zeros(0)] * 4),
         source,
-        count // 20,
+        detector,
+        count // 12,
     )
 
 
-def _weighted(fitter: NetworkFitter, source: Source, count: int) -> Classifier:
+def _weighted(fitter: NetworkFitter, source: Source, detector: FaceDetector, count: int) -> Classifier:
     faces, uncovered = list(_faces(fitter, source, count)), []
     for is_known in (False, True):
         chosen = [(each, covered) for each, covered, _ in faces if each.is_known == is_known]
         rows = np.vstack([each.assessment.evidence for each, _ in chosen])
         facing = np.concatenate([each.prediction.facing[:IBUG_POINTS] for each, _ in chosen]) > 0.5
-        seen = ~np.concatenate([covered[:IBUG_POINTS] for _, covered in chosen])
-        uncovered.append(logistic(rows[facing], seen[facing]))
+        covered = np.concatenate([covered[:IBUG_POINTS] for _, covered in chosen])
+        known = facing & np.isfinite(covered)
+        uncovered.append(logistic(rows[known], covered[known] == 0))
     fitter = fitter._replace(classifier=fitter.classifier._replace(uncovered=np.array(uncovered)))
     fits = [(each, miss) for each, _, miss in _faces(fitter, source, count // 2)] + [
-        (each, np.inf) for each in _others(fitter, source, count // 3)
+        (each, np.inf) for each in _others(fitter, source, detector, count // 3)
     ]
     rows, misses = np.array([each.of_face for each, _ in fits]), np.array([miss for _, miss in fits])
     on_face = misses < BAD_MISS

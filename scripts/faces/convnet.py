@@ -9,13 +9,24 @@ from mien.stages.aam.landmarks.parts import GRID
 from mien.stages.aam.training.network import to_bytes
 from mien.stages.kernels.network import FLAT, LANES, PADDED, Network
 
-RATE, HEAD_RATE, DECAY = 0.045, 8e-3, 0.02
+RATE, HEAD_RATE, DECAY, MOMENTUM = 0.045, 8e-3, 0.02, 0.9
+QUINTIC, ITERATIONS = (3.4445, -4.775, 2.0315), 3  # Muon's polynomial, and the times that it is applied
+HAS_BFLOAT = torch.cpu.get_capabilities().get("avx512_bf16", False)
+PRECISION = torch.bfloat16 if HAS_BFLOAT else torch.float32
 MAP_LAYER = 3  # this layer also predicts an occlusion mask, a far richer signal than 70 points
 
 
 def standardised(views: torch.Tensor) -> torch.Tensor:
     centred = views - views.mean(dim=(1, 2), keepdim=True)
     return centred / (torch.linalg.vector_norm(centred, dim=(1, 2), keepdim=True) / views.shape[1] + FLAT)
+
+
+def _folded(weight: torch.Tensor, norm: nn.Module) -> tuple[torch.Tensor, torch.Tensor | None]:
+    """A layer's weights and bias. A frozen normalisation is folded into them, where it costs nothing."""
+    if norm.training:
+        return weight, None
+    gain = norm.weight / (norm.running_var + norm.eps).sqrt()
+    return weight * gain[:, None], norm.bias - gain * norm.running_mean
 
 
 class ConvNet(nn.Module):
@@ -36,16 +47,16 @@ class ConvNet(nn.Module):
 
     def forward(self, views: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The outputs for standardised views, and the map of covers."""
-        first, *middle, last = self.weights
-        size = 2 * self.stride
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.training):
-            cells = views.bfloat16() if self.training else views
-            cells = cells.unfold(1, size, self.stride).unfold(2, size, self.stride).flatten(3)
-            layers = [self.norms[0]((cells @ first.T).permute(0, 3, 1, 2)).relu_()]
-            for weight, norm, step in zip(middle, self.norms[1:], self.strides, strict=False):
-                kernel = weight.view(len(weight), 3, 3, -1).permute(0, 3, 1, 2)
-                layers.append(norm(functional.conv2d(layers[-1], kernel, None, step, 1)).relu_())
-            drive = layers[-1].permute(0, 2, 3, 1).flatten(1) @ last.T
+        *kernels, last = self.weights
+        shapes = [(2 * self.stride, self.stride, 0), *((PADDED, step, 1) for step in self.strides)]
+        with torch.autocast("cpu", torch.bfloat16, enabled=HAS_BFLOAT and self.training):
+            layers, out = [], views[..., None].permute(0, 3, 1, 2)  # channels last, which is the quickest
+            for weight, norm, (size, step, padding) in zip(kernels, self.norms, shapes, strict=False):
+                kernel, bias = _folded(weight, norm)
+                kernel = kernel.view(len(kernel), size, size, -1).permute(0, 3, 1, 2)
+                out = functional.conv2d(out, kernel, bias, step, padding)
+                layers.append(out := (norm(out) if norm.training else out).relu_())
+            drive = out.permute(0, 2, 3, 1).flatten(1) @ last.T
             covers = self.map(layers[MAP_LAYER])
         return self.head(self.norms[-1](drive.float()).relu_()), covers.float()
 
@@ -71,19 +82,34 @@ class ConvNet(nn.Module):
         )
 
 
+def _orthogonal(matrix: torch.Tensor) -> torch.Tensor:
+    """With its singular values brought near 1, by Newton and Schulz's iteration."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    matrix, (a, b, c) = (matrix / (matrix.norm() + 1e-7)).to(PRECISION), QUINTIC
+    for _ in range(ITERATIONS):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
+
+
 class Learner:
-    """Muon for the layers and Adam for the rest, at a rate that falls to nothing."""
+    """Muon for the layers and Adam for the rest, at a rate that falls to nothing.
+
+    PyTorch's own Muon always works in bfloat16, which takes longer than the rest of a step if it is emulated.
+    """
 
     def __init__(self, net: ConvNet) -> None:
         rest = [value for name, value in net.named_parameters() if not name.startswith("weights")]
-        self._optimisers = (
-            torch.optim.Muon(net.weights, RATE, DECAY, momentum=0.9, ns_steps=3, adjust_lr_fn="original"),
-            torch.optim.AdamW(rest, HEAD_RATE, (0.9, 0.98), weight_decay=0.01, fused=True),
-        )
+        self._adam = torch.optim.AdamW(rest, HEAD_RATE, (0.9, 0.98), weight_decay=0.01, fused=True)
+        self._net, self._momenta = net, [torch.zeros_like(each) for each in net.weights]
 
     def descend(self, loss: torch.Tensor, progress: float) -> None:
         loss.backward()
-        for optimiser, rate in zip(self._optimisers, (RATE, HEAD_RATE), strict=True):
-            optimiser.param_groups[0]["lr"] = rate * min(0.05 + 50 * progress, 1, 1.3 * (1 - progress))
-            optimiser.step()
-            optimiser.zero_grad()
+        share = min(0.05 + 50 * progress, 1, 1.3 * (1 - progress))
+        self._adam.param_groups[0]["lr"] = HEAD_RATE * share
+        self._adam.step()
+        for weight, momentum in zip(self._net.weights, self._momenta, strict=True):
+            step = _orthogonal(weight.grad.lerp(momentum.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM))
+            weight.data.mul_(1 - RATE * share * DECAY).sub_(step, alpha=RATE * share)
+        self._net.zero_grad()

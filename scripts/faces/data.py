@@ -6,7 +6,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from faces.labels import Photo, photos
 from mien.stages.aam.training.annotations import read_annotations
 from mien.stages.image import read_image
 
@@ -21,11 +20,6 @@ def stills(folder: Path) -> list[Still]:
     annotations = read_annotations(folder)
     images = [read_image(annotation.image) for annotation in annotations]
     return [(image, each.pixels(*image.shape[:2])) for image, each in zip(images, annotations, strict=True)]
-
-
-def held_out(data: Path) -> list[Photo]:
-    """The labelled pictures of people whom the default model's training left out."""
-    return [photo for photo in photos(data / "faces") if photo.held_out and photo.mesh is not None]
 
 
 def grid_clips(data: Path) -> list[Path]:

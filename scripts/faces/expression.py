@@ -9,14 +9,14 @@ from peers.mediapipe_client import face_landmarker
 from tables import Result, Table
 
 from faces import meshes
-from faces.data import correlation, frames, held_out, noisy, stills
-from faces.labels import Labeller, Photo, photos
+from faces.data import correlation, frames, noisy, stills
+from faces.photos import Photo, held_out
 from mien.stages.aam import Face, FaceTracker, Model
 from mien.stages.aam.measures.geometry import OUTER_CORNERS
 from mien.stages.face_measures import EXPRESSIONS
 from mien.stages.image import read_image
 
-IRIS_MISS, SMILE_RISE, ASIDE = 0.05, 0.2, 15
+IRIS_MISS, SMILE_RISE = 0.05, 0.2
 CORNERS = [[42, 45], [36, 39]]  # of each eye, left first
 
 
@@ -49,13 +49,17 @@ def expression(model: Model, data: Path) -> Table:
     unseen = [photo for photo in held_out(data) if not photo.told]
     faces = [FaceTracker(model).update(read_image(photo.path)) for photo in unseen]
     pairs = [(face, photo) for face, photo in zip(faces, unseen, strict=True) if face]
-    gazes = np.array(
+    yaws, pitches = np.array(
         [(face.gaze_yaw, face.gaze_pitch) for face, photo in pairs if photo.path.parent.name == "congress"],
         float,
-    )
+    ).T
     yield (
         "Congress, looking into the lens: median gaze",
-        Result("{median:.1f} degrees, of {count}", median=np.nanmedian(np.hypot(*gazes.T)), count=len(gazes)),
+        Result(
+            "{median:.1f} degrees, of {count}",
+            median=np.nanmedian(np.hypot(yaws, np.nan_to_num(pitches))),
+            count=len(yaws),
+        ),
     )
     ours = np.array([_coefficients(face) for face, _ in pairs])
     theirs = np.array([[photo.expression[name] for name in EXPRESSIONS] for _, photo in pairs])
@@ -70,7 +74,7 @@ def expression(model: Model, data: Path) -> Table:
         ),
     )
     yield "Each", Result(", ".join(f"{name} {{scores[{name}]:.3f}}" for name in scores), scores=scores)
-    yield from _eye_movements(pairs, data)
+    yield from _eye_movements(pairs)
     london = [(face, photo) for face, photo in pairs if photo.path.parent.name == "london"]
     yield (
         f"London: smiling reads {SMILE_RISE} above neutral, from the front; from all sides",
@@ -82,26 +86,12 @@ def expression(model: Model, data: Path) -> Table:
     )
 
 
-def _eye_movements(pairs: list[tuple[Face, Photo]], data: Path) -> Table:
+def _eye_movements(pairs: list[tuple[Face, Photo]]) -> Table:
     """In photographs people look far aside, which in the clips they hardly do."""
     ours, theirs = np.array([(_iris_offset(face), _mesh_offset(photo.mesh)) for face, photo in pairs]).T
     yield (
         "The iris's offset across the eye, in photographs: correlation",
         Result("{r:.2f}, at a deviation of {sd:.1%}", r=correlation(ours, theirs), sd=np.std(theirs)),
-    )
-    labeller = Labeller([photo for photo in photos(data / "faces") if not photo.held_out])
-    ours = np.array([face.gaze_yaw for face, _ in pairs], float)
-    theirs = np.degrees(np.arcsin(np.clip([labeller.gaze(photo.mesh).real for _, photo in pairs], -1, 1)))
-    aside = (np.abs(theirs) > ASIDE) & np.isfinite(ours)
-    gains = ours[aside] / theirs[aside]
-    yield (
-        f"Looks of over {ASIDE} degrees aside: the right side; median share of the labelled angle",
-        Result(
-            "{right:.1%} of {count}; {gain:.0%}",
-            right=np.mean(gains > 0),
-            count=len(gains),
-            gain=np.median(gains),
-        ),
     )
 
 
@@ -181,7 +171,7 @@ def beside_landmarker(model: Model, data: Path, python: Path) -> Table:
                 list(map(_coefficients, faces)),
                 [[each[name] for name in EXPRESSIONS] for each in peer["blendshapes"]],
             )
-            shakes.append([np.abs(np.diff(np.array(each, float), axis=0)).mean() for each in series])
+            shakes.append([np.nanmean(np.abs(np.diff(np.array(each, float), axis=0))) for each in series])
         for name, (ours, theirs) in zip(
             ("gaze, in degrees", "expression"), np.nanmean(shakes, axis=0).reshape(2, 2), strict=True
         ):

@@ -5,13 +5,14 @@ import numpy as np
 from faces.labels import Sample
 from mien.stages.aam.fitting.fitter import NetworkFitter
 from mien.stages.aam.landmarks.parts import EYE, MOUTH, PARTNERS, POINTS
-from mien.stages.aam.measures.expression import COEFFICIENTS, CUES, WIDEST, cues_of, sides_of
+from mien.stages.aam.measures.expression import COEFFICIENTS, CUES, EYES, LIPS, WIDEST, cues_of, sides_of
 from mien.stages.aam.pose import Pose, pose_by_spread
+from mien.stages.face_measures import SEEN
 
 RIDGE = 0.004  # for cues of deviation 1; more would be steadier, and follow the labels less
 AT_REST = 0.02  # for a label this low, any lower prediction counts as right, since it is clipped
 ROUNDS = 8
-STARTS, START_MISS = 3, 0.025  # fits of each picture, from poses that are about this many face widths off
+START_MISS = 0.025  # face widths by which the pose that a fit starts from is off
 FRAME = np.r_[:17, 27:37, 39, 42, 45]  # the jaw, the nose and the eyes' corners
 
 
@@ -26,19 +27,35 @@ def _usable(name: str) -> np.ndarray:
     ]
 
 
-def learn_expression(fitter: NetworkFitter, samples: list[Sample]) -> np.ndarray:
-    """From the photographs as they are: not mirrored, since MediaPipe's labels are not symmetric."""
+def learn_expression(
+    fitter: NetworkFitter, samples: list[Sample], unseen: list[Sample]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights, and each coefficient's correlation with its labels in the `unseen` people.
+
+    It learns from the pictures as they are: not mirrored, since MediaPipe's labels are not symmetric.
+    """
+    cues, labels = _read(fitter, samples)
+    if not len(cues):
+        return np.zeros((len(COEFFICIENTS), sum(CUES))), np.zeros(len(COEFFICIENTS))
+    weights, (cues, labels) = regress(cues, labels), _read(fitter, unseen)
+    pairs = zip(np.clip(weights @ cues.T, 0, 1), labels.T, strict=True)
+    return weights, np.array([np.corrcoef(ours, theirs)[0, 1] for ours, theirs in pairs])
+
+
+def _read(fitter: NetworkFitter, samples: list[Sample]) -> tuple[np.ndarray, np.ndarray]:
+    """The cues and the labels of the faces whose eyes and lips a fit sees."""
     rows, labels, rng = [], [], np.random.default_rng(0)
     for sample in samples:
         wanted = sample.wanted(COEFFICIENTS)
         if np.isfinite(wanted).all() and abs(sample.angles[0]) < WIDEST:
             image, points = sample.example
             centre, scale = pose_by_spread(fitter.reference.mean, points)
-            for shift, change in rng.normal(0, START_MISS, (STARTS, 4)).view(complex).tolist():
-                if evidence := fitter.weigh(image, Pose(centre + scale * shift, scale * (1 + change))):
-                    rows.append(cues_of(evidence.prediction, evidence.coarse.pose))
-                    labels.append(wanted)
-    return regress(np.array(rows), np.array(labels))
+            shift, change = rng.normal(0, START_MISS, 4).view(complex).tolist()
+            evidence = fitter.weigh(image, Pose(centre + scale * shift, scale * (1 + change)))
+            if evidence and evidence.assessment.visible[[*EYES[0], *EYES[1], *LIPS]].min() >= SEEN:
+                rows.append(cues_of(evidence.prediction, evidence.coarse.pose))
+                labels.append(wanted)
+    return np.array(rows), np.array(labels)
 
 
 def regress(cues: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -1,50 +1,47 @@
 """The default model's training faces, with all that their meshes say of them."""
 
-import csv
-import zlib
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from faces import meshes
-from mien.stages.aam.landmarks.parts import PARTNERS
+from faces.labelling import Labelled
+from mien.stages.aam.landmarks.parts import PARTNERS, POINTS
+from mien.stages.aam.measures.expression import COEFFICIENTS
+from mien.stages.aam.training.covers import lay
 from mien.stages.aam.training.shapes import Example
-from mien.stages.image import read_image
 
-HOLD_OUT = 12  # one person in this many is kept for testing
-TRUSTED_MISS = 0.03  # most disagreement between the meshes of a picture and its mirror image, in face sizes
+AGREEMENT = 0.052  # most mean distance between the inner points of the two meshes, in eye spans
+OFF_CENTRE = 0.2  # share of the picture; a face further from FairFace's middle is not the one of known age
 # MediaPipe understates wide turns: a full profile reads about 62 degrees.
 READ_YAW, TRUE_YAW = (0, 44, 62, 75), (0, 44, 80, 90)
+MESH_SAY = 0.7  # Face Mesh's share of a label, beside Face Landmarker's
+MESH_FADES = (35, 50)  # degrees of yaw over which Face Mesh, which is the worse at turns, loses its say
 # From this yaw an instructed pose is as reliable as the mesh; people turn this share of what they are told.
 TOLD_FROM, OBEDIENCE = 60, 0.95
-PROFILE_YAW = 87.0
-SKULL_RIDGE = 0.01  # a slight ridge, for directions in which no mesh varies
-UNDER_EYES, CHEEKS = (
-    [[229, 230, 231, 23, 24], [449, 450, 451, 253, 254]],
-    [205, 425, 206, 426, 4, 5, 151, 199],
-)
 LEAST_SMILE = 0.5  # of someone told to smile: MediaPipe reads a quarter of London's smiles as next to none
-SHADED = 0.5  # eyes this much darker than the cheeks may be behind dark glasses
-
-
-class Photo(NamedTuple):
-    path: Path
-    person: str
-    mesh: np.ndarray | None  # (478, 3), if MediaPipe's is to be trusted
-    expression: dict[str, float]
-    told: tuple[float, float] | None  # the yaw and pitch that the person was told to face
-    angles: np.ndarray | None = None  # yaw, pitch and roll, where the set gives them
-
-    @property
-    def held_out(self) -> bool:
-        return zlib.crc32(self.person.encode()) % HOLD_OUT == 0
-
-    @property
-    def posed_smile(self) -> float:
-        return float(self.path.name.startswith("smiling"))
+# For points that hair or dark glasses often hide: the vertices of bare skin beside each.
+BESIDE = {
+    (0,): (34, 143, 139), (1,): (227, 116, 34), (17,): (71, 139, 156, 124), (18,): (68, 71, 54, 225),
+    (19,): (104, 68, 103, 224), (20,): (69, 104, 67, 223), (21,): (108, 69, 109, 9),
+    (36, 37, 38, 39, 40, 41, 68): (228, 229, 230, 231, 118, 119),
+}  # fmt: skip
+MIRRORED = (
+    (264, 372, 368), (447, 345, 264), (301, 368, 383, 353), (298, 301, 284, 445), (333, 298, 332, 444),
+    (299, 333, 297, 443), (337, 299, 338, 9), (448, 449, 450, 451, 347, 348),
+)  # fmt: skip
+BARE = (205, 206, 207, 187, 203), (425, 426, 427, 411, 423)  # the lower cheek of each side
+DARK, FAIR = 0.42, 0.62  # shares of the cheek's level: a cover below the first, and none above the second
+OVERLOOKED = 0.15  # of the covers in variants of candid photographs: their own hands and hair have no label
+FLAT_SURROUND = 0.15  # share of the tight pictures that lie on a plain ground
+FAR_SIDE = 25  # degrees of yaw past which the background may show in place of the far side's skin
+USUAL_SHARPNESS = 0.22
+KINDS = ("studio", "tight", "wide")  # of photographs, but for those in a set pose
+NAN = complex(np.nan, np.nan)
 
 
 class Sample(NamedTuple):
@@ -53,62 +50,45 @@ class Sample(NamedTuple):
     example: Example
     angles: np.ndarray  # yaw, pitch, roll
     size: float  # the distance between the outer eye corners of the average face that fits it, in pixels
-    gaze: complex  # the line of sight's part across the picture
-    expression: dict[str, float]
-    person: str
-    real: bool = True  # as photographed, not turned
-    shaded: bool = False
-    posed_smile: float = 0.0  # 1 if the person was told to smile
+    kind: str  # how it was made, which says how often it is drawn
+    mesh: np.ndarray | None = None  # (478, 3) in the example's pixels; not kept for a mirror image
+    lids: np.ndarray | None = None  # `meshes.LIDS` of it, complex
+    covered: np.ndarray = np.zeros(POINTS)  # 1 where the photograph itself has a cover
+    expression: dict[str, float] = {}  # noqa: RUF012
+    traits: tuple[str, ...] = ()
+    sharpness: float = 1.0
+    gaze: complex = NAN  # the line of sight's part across the picture
+    gaze_weight: float = 0.0  # 1 if that is known, and less if it is estimated
 
     def wanted(self, names: Sequence[str]) -> np.ndarray:
         values = np.array([self.expression.get(name, np.nan) for name in names])
-        return np.maximum(values, [LEAST_SMILE * self.posed_smile * ("Smile" in name) for name in names])
+        if "smiling" in self.traits:
+            return np.maximum(values, [LEAST_SMILE * ("Smile" in name) for name in names])
+        return values
+
+    @property
+    def overlooked(self) -> float:
+        """The chance that a cover which the picture shows is not among those known."""
+        return 0.0 if self.kind in ("studio", "posed", "grimace", "own") else OVERLOOKED
 
     def mirrored(self) -> "Sample":
-        swap = {"Left": "Right", "Right": "Left"}
-        expression = {
-            next((name.removesuffix(a) + b for a, b in swap.items() if name.endswith(a)), name): value
-            for name, value in self.expression.items()
-        }
+        """It shares its pixels with this one."""
+        image, points = self.example
+        last = image.shape[1] - 1
         return self._replace(
-            example=self.example.mirrored(PARTNERS),
+            example=Example(image[:, ::-1], last - points[PARTNERS].conj()),
             angles=self.angles * (-1, 1, -1),
+            mesh=None,
+            lids=None if self.lids is None else last - self.lids[::-1].conj(),
+            covered=self.covered[PARTNERS],
+            expression={_other_side(name): value for name, value in self.expression.items()},
             gaze=-self.gaze.conjugate(),
-            expression=expression,
         )
 
 
-def photos(faces: Path) -> list[Photo]:
-    return [photo for folder in sorted(faces.glob("open*/*/")) for photo in _photos(folder)]
-
-
-def _photos(folder: Path) -> Iterator[Photo]:
-    arrays = {}
-    for name in ("landmarker.npz", "mesh.npz"):
-        arrays |= np.load(folder / name) if (folder / name).exists() else {}
-    if not arrays:  # London's profiles
-        for path in sorted(folder.glob("*.jpg")):
-            yaw = PROFILE_YAW if "right" in path.name else -PROFILE_YAW
-            yield Photo(path, f"london_{path.stem.split('_')[-2]}", None, {}, (yaw, 0))
-        return
-    poses = set_poses(folder) if (folder / "labels.csv").exists() else {}
-    for i, name in enumerate(arrays["names"].tolist()):
-        trusted = "mirror_miss" not in arrays or arrays["mirror_miss"][i] < TRUSTED_MISS
-        mesh = arrays["points"][i].astype(float) if trusted else None
-        expression = dict(
-            zip(arrays["blendshape_names"].tolist(), arrays["blendshapes"][i].tolist(), strict=True)
-        )
-        person = name[:8] if poses else str(arrays.get("person", arrays["names"])[i])
-        angles = (
-            np.array([arrays[key][i] for key in ("yaw", "pitch", "roll")], float) if "yaw" in arrays else None
-        )
-        yield Photo(folder / f"{name}.jpg", person, mesh, expression, poses.get(name), angles)
-
-
-def set_poses(folder: Path) -> dict[str, tuple[float, float]]:
-    """The yaw and pitch that Pointing'04's people were told to face, by picture."""
-    with (folder / "labels.csv").open() as file:
-        return {row["name"]: (float(row["yaw"]), float(row["pitch"])) for row in csv.DictReader(file)}
+@cache
+def _other_side(name: str) -> str:
+    return name.replace("Left", "Right") if "Left" in name else name.replace("Right", "Left")
 
 
 def rotation_of(angles: np.ndarray) -> np.ndarray:
@@ -116,67 +96,111 @@ def rotation_of(angles: np.ndarray) -> np.ndarray:
     return Rotation.from_euler("ZYX", (roll, -yaw, -pitch), degrees=True).as_matrix()
 
 
-class Labeller:
-    """Reads meshes against the average face, which London's neutral portraits give."""
+def is_trusted(labelled: Labelled) -> bool:
+    miss = np.abs(meshes.flat((labelled.first - labelled.second)[meshes.INNER])).mean()
+    return bool(miss < AGREEMENT * meshes.eye_span(labelled.first))
 
-    def __init__(self, training: list[Photo]) -> None:
-        fronts = [photo.mesh for photo in training if photo.path.name.startswith("neutral_front")]
+
+class Labeller:
+    """Reads meshes against the average face, which the neutral portraits give."""
+
+    def __init__(self, faces: list[Labelled]) -> None:
+        fronts = [
+            (each.first + each.second).astype(float)
+            for each in faces
+            if "neutral" in each.picture.traits and is_trusted(each)
+        ]
         centred = [(mesh - mesh[meshes.SKIN].mean(axis=0)) / meshes.eye_span(mesh) for mesh in fronts]
         self.template = np.mean(centred, axis=0)
-        # The given angles follow the skull, and a fit of the whole mesh the jaw too. Learn the difference.
-        given = [photo for photo in training if photo.angles is not None]
-        rotations, shapes = map(np.array, zip(*(self.aligned(photo.mesh) for photo in given), strict=True))
-        extra = Rotation.from_matrix(
-            rotations.mT @ [rotation_of(photo.angles) for photo in given]
-        ).as_rotvec()
-        self._skull = np.linalg.solve(
-            shapes.T @ shapes + SKULL_RIDGE * np.eye(shapes.shape[1]), shapes.T @ extra
+
+    def aligned(self, mesh: np.ndarray) -> np.ndarray:
+        """The mesh as the skull's own frame has it, in the template's size."""
+        rotation, size = meshes.rigid_fit(self.template, mesh, meshes.SKULL)
+        return (mesh - mesh[meshes.SKULL].mean(axis=0)) @ rotation / size + self.template[meshes.SKULL].mean(
+            axis=0
         )
-        # Congress looks into the lens, so in its portraits the iris lies over the eyeball's centre.
-        portraits = [photo.mesh for photo in training if photo.path.parent.name == "congress"]
-        offsets = [meshes.iris_offset(mesh, self._size(mesh)) for mesh in portraits]
-        turns = np.vstack([self._rotation(mesh)[:2] for mesh in portraits])
-        self._eyeball = np.linalg.lstsq(turns, np.ravel(offsets))[0]
-
-    def aligned(self, mesh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rotation, size = meshes.rigid_fit(self.template, mesh)
-        shape = (mesh - mesh[meshes.SKIN].mean(axis=0)) @ rotation / size - self.template
-        return rotation, np.append(shape, 1)
-
-    def _size(self, mesh: np.ndarray) -> float:
-        return meshes.rigid_fit(self.template, mesh)[1]
-
-    def _rotation(self, mesh: np.ndarray) -> np.ndarray:
-        rotation, shape = self.aligned(mesh)
-        return rotation @ Rotation.from_rotvec(shape @ self._skull).as_matrix()
 
     def angles(self, mesh: np.ndarray) -> np.ndarray:
-        roll, yaw, pitch = Rotation.from_matrix(self._rotation(mesh)).as_euler("ZYX", degrees=True)
+        """Of the skull, since the whole mesh would follow the jaw too."""
+        rotation = meshes.rigid_fit(self.template, mesh, meshes.SKULL)[0]
+        roll, yaw, pitch = Rotation.from_matrix(rotation).as_euler("ZYX", degrees=True)
         return np.array([-yaw, -pitch, roll])
 
-    def gaze(self, mesh: np.ndarray) -> complex:
-        offset = meshes.iris_offset(mesh, self._size(mesh)) - self._rotation(mesh)[:2] @ self._eyeball
-        return complex(*offset) / meshes.EYEBALL
-
-    def sample(self, image: np.ndarray, mesh: np.ndarray, person: str) -> Sample:
+    def sample(self, image: np.ndarray, mesh: np.ndarray, kind: str) -> Sample:
         points = meshes.points_of(mesh, self.template)
         example = Example.cut(image, points)
-        size = self._size(mesh) * np.std(example.points) / np.std(points)
-        return Sample(example, self.angles(mesh), size, self.gaze(mesh), {}, person)
+        zoom = np.std(example.points) / np.std(points)
+        shift = example.points[0] - zoom * points[0]
+        mesh = zoom * mesh + (shift.real, shift.imag, 0)
+        size, lids = meshes.rigid_fit(self.template, mesh)[1], meshes.flat(mesh)[meshes.LIDS]
+        return Sample(example, self.angles(mesh), size, kind, mesh.astype(np.float32), lids)
 
-    def photographed(self, photo: Photo) -> Sample:
-        image = read_image(photo.path)
-        sample = self.sample(image, photo.mesh, photo.person)
+    def fused(self, labelled: Labelled) -> np.ndarray:
+        say = np.interp(abs(self.angles(labelled.first)[0]), MESH_FADES, (MESH_SAY, 0))
+        return labelled.first.astype(float) + say * (labelled.second - labelled.first)
+
+    def photographed(
+        self, labelled: Labelled, surround: np.ndarray, rng: np.random.Generator
+    ) -> Sample | None:
+        """None if it is not the picture's subject. A tight picture is laid on another's `surround`."""
+        picture, mesh = labelled.picture, self.fused(labelled)
+        image = cv2.cvtColor(picture.decoded(), cv2.COLOR_BGR2GRAY)[:, :, None]
+        kind = "posed" if picture.told else next(each for each in (*picture.traits, "wide") if each in KINDS)
+        off_centre = np.abs(mesh[:, :2].mean(axis=0) / image.shape[1::-1] - 0.5).max()
+        if kind in ("wide", "tight") and off_centre > OFF_CENTRE:
+            return None
+        sample = self.sample(image, mesh, kind)
+        if kind == "tight":
+            _surround(sample, mesh, image.shape, surround, rng)
         yaw, pitch, roll = sample.angles
         yaw = np.sign(yaw) * np.interp(abs(yaw), READ_YAW, TRUE_YAW)
-        if photo.told and abs(photo.told[0]) >= TOLD_FROM:
-            yaw = (yaw + OBEDIENCE * photo.told[0]) / 2
-        x, y = np.clip(photo.mesh[:, :2], 0, np.array(image.shape[1::-1]) - 1).astype(int).T
-        grey = image[y, x].mean(axis=1)
-        shaded = np.median(grey[UNDER_EYES], axis=1).max() < SHADED * np.median(grey[CHEEKS])
+        if picture.told and abs(picture.told[0]) >= TOLD_FROM:
+            yaw = (yaw + OBEDIENCE * picture.told[0]) / 2
         return sample._replace(
             angles=np.array([yaw, pitch, roll]),
-            expression=photo.expression,
-            shaded=shaded,
-            posed_smile=photo.posed_smile,
+            covered=_covered(sample),
+            expression={
+                name: labelled.expression[name] for name in COEFFICIENTS if name in labelled.expression
+            },
+            traits=picture.traits,
+            sharpness=_sharpness(sample.example),
         )
+
+
+def _surround(
+    sample: Sample, mesh: np.ndarray, shape: tuple[int, ...], surround: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Replace the streaks past the picture's edge, which would teach that streaks are no cover."""
+    image, is_flat = sample.example.image, rng.random() < FLAT_SURROUND
+    zoom = meshes.eye_span(sample.mesh) / meshes.eye_span(mesh)
+    left, top = sample.mesh[0, :2] - zoom * mesh[0, :2]
+    inside = np.zeros(image.shape[:2], np.uint8)
+    cv2.rectangle(
+        inside, (int(left), int(top)), (int(left + zoom * shape[1]), int(top + zoom * shape[0])), 255, -1
+    )
+    ground = np.full_like(inside, rng.integers(256)) if is_flat else cv2.resize(surround, inside.shape)
+    lay(image[:, :, 0], ground, 255 - inside, 1 if is_flat else int(rng.integers(6, 30)))
+
+
+def _covered(sample: Sample) -> np.ndarray:
+    """Which points lie under dark hair or dark glasses, by the level of what should be skin."""
+    image, covered = cv2.blur(sample.example.image, (3, 3)), np.zeros(POINTS)
+    x, y = np.clip(np.rint(sample.mesh[:, :2]), 0, len(image) - 1).astype(int).T
+    levels = image[y, x] + 1.0
+    for side, places in enumerate((BESIDE.values(), MIRRORED)):
+        cheek = np.sort(levels[list(BARE[side])])[2]
+        is_far = sample.angles[0] * (1 if side else -1) > FAR_SIDE
+        for points, vertices in zip(BESIDE, places, strict=True):
+            shares = np.sort(levels[list(vertices)]) / cheek
+            is_dark = shares[-1] < FAIR and shares[-2] < DARK and not is_far
+            label = 0 if shares[-2] > FAIR else 1 if is_dark else np.nan
+            covered[PARTNERS[list(points)] if side else list(points)] = label
+    return covered
+
+
+def _sharpness(example: Example) -> float:
+    """Fine detail against coarse, within the face. It is about 1 for a usual picture."""
+    x, y = np.clip(example.points[17:].view(float).reshape(-1, 2), 0, None).astype(int).T
+    face = example.image[y.min() : y.max(), x.min() : x.max(), 0].astype(np.float32)
+    fine, coarse = (np.std(face - cv2.GaussianBlur(face, (0, 0), sigma)) for sigma in (1, 4))
+    return float(fine / (coarse + 1) / USUAL_SHARPNESS)

@@ -15,8 +15,20 @@ INNER = [
 ]
 OVAL = [127, 234, 93, 132, 58, 172, 136, 150, 149, 176, 148, 152]  # from the right ear to the chin,
 OVAL += [377, 400, 378, 379, 365, 397, 288, 361, 323, 454, 356]  # and on to the left ear
-CHIN, NOSE_TIP, SKIN = 11, 4, slice(468)
+CHIN, NOSE_TIP, NOSE_BASE, SKIN = 11, 4, 2, slice(468)
 EYES = ((33, 133, 468), (263, 362, 473))  # outer corner, inner corner, iris; the right eye first
+# Each eye's upper lid and its lower lid, from the outer corner to the inner.
+LIDS = np.array([
+    [[33, 246, 161, 160, 159, 158, 157, 173, 133], [33, 7, 163, 144, 145, 153, 154, 155, 133]],
+    [[263, 466, 388, 387, 386, 385, 384, 398, 362], [263, 249, 390, 373, 374, 380, 381, 382, 362]],
+])  # fmt: skip
+# The inner edges of the upper lip and of the lower lip, from the person's right.
+LIPS = np.array(
+    [[78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308], [78, 95, 88, 178, 87, 14, 317, 402, 318, 324, 308]]
+)
+# Forehead, nose, the eyes' outer corners, temples and cheeks, which the jaw hardly moves.
+SKULL = np.array([10, 151, 2, 122, 351, 196, 419, 33, 263, 162, 389, 234, 454, 147, 376, 206, 426])
+CHEEKS = [205, 425, 206, 426, 4, 5, 151, 199]
 NOSE_REACH = 0.42  # of the distance between the outer eye corners, about the tip
 EYEBALL = 0.105  # from its centre to the iris, in the same unit: about 10 mm of 90
 
@@ -29,10 +41,13 @@ def eye_span(mesh: np.ndarray) -> float:
     return float(np.linalg.norm(mesh[EYES[0][0]] - mesh[EYES[1][0]]))
 
 
-def rigid_fit(template: np.ndarray, mesh: np.ndarray) -> tuple[np.ndarray, float]:
-    """The rotation and size that bring a centred template closest to a mesh (Kabsch)."""
-    left, values, right = np.linalg.svd((mesh[SKIN] - mesh[SKIN].mean(axis=0)).T @ template[SKIN])
-    return left @ right, values.sum() / (template[SKIN] ** 2).sum()
+def rigid_fit(
+    template: np.ndarray, mesh: np.ndarray, part: np.ndarray | slice = SKIN
+) -> tuple[np.ndarray, float]:
+    """The rotation and size that bring a template closest to a mesh, in these vertices (Kabsch)."""
+    centred = template[part] - template[part].mean(axis=0)
+    left, values, right = np.linalg.svd(mesh[part].T @ centred)
+    return left @ right, values.sum() / (centred**2).sum()
 
 
 def points_of(mesh: np.ndarray, template: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from faces.batches import Source
+from faces.source import Source
 from mien.stages.aam.landmarks.cascade import Cascade, Start
 from mien.stages.aam.landmarks.networks import (
     CoarseFit,
@@ -17,7 +17,7 @@ from mien.stages.aam.landmarks.networks import (
 from mien.stages.aam.landmarks.refinement import Refiner, refine, start_of
 from mien.stages.aam.pose import Pose
 from mien.stages.aam.training.network import steady_ridge
-from mien.stages.aam.training.regression import DISPLACEMENT, TWIN_SIGMA, learn_cascade
+from mien.stages.aam.training.regression import DISPLACEMENT, learn_cascade
 from mien.stages.face_measures import IBUG_POINTS
 
 LEVELS = ((0, 44), (0, 68))
@@ -45,7 +45,7 @@ def _learn_pose(source: Source, predict: Callable, cascade: Cascade, count: int)
         image, points = variant.example
         pose = source.displaced(points, *DISPLACEMENT)
         angles = source.samples[variant.source].angles + np.array([0, 0, np.angle(variant.change, deg=True)])
-        for twin, picture in enumerate((image, source.noisy(image, TWIN_SIGMA))):
+        for twin, picture in enumerate((image, source.twin(image))):
             coarse, prediction = predict(picture, pose)
             moves[twin, i] = refine(cascade, picture, coarse, prediction).moves
             misses[twin, i] = (angles - prediction.angles + 180) % 360 - 180

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 Ask = Callable[[list[np.ndarray]], dict[str, list]]
+Label = Callable[[list[bytes]], dict[str, np.ndarray]]
 
 
 def face_mesh(python: Path, faces: int = 1) -> AbstractContextManager[Ask]:
@@ -19,6 +20,26 @@ def face_mesh(python: Path, faces: int = 1) -> AbstractContextManager[Ask]:
 
 def face_landmarker(python: Path, task: Path, mode: str, faces: int = 1) -> AbstractContextManager[Ask]:
     return _peer(python, "landmarker_peer.py", str(task), mode, str(faces))
+
+
+@contextmanager
+def labeller(python: Path, task: Path | None) -> Iterator[Label]:
+    """A function that labels encoded pictures, as mediapipe_labeller.py describes. It adds the `names`."""
+    arguments = [str(task)] if task else []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        _answering(python, "mediapipe_labeller.py", *arguments) as ask,
+    ):
+
+        def label(pictures: list[bytes]) -> dict[str, np.ndarray]:
+            np.savez(
+                path := Path(folder, "pictures.npz"), *(np.frombuffer(each, np.uint8) for each in pictures)
+            )
+            names = ask(str(path))
+            with np.load(path) as file:
+                return {**file, "names": np.array(names, str)}
+
+        yield label
 
 
 @contextmanager

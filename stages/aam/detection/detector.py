@@ -7,7 +7,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mien.stages.aam.detection.proposal import CELL, FACE, WINDOW, Peak, cells_of, default_scanner, scan
+from mien.stages.aam.detection.proposal import (
+    CELL,
+    FACE,
+    WINDOW,
+    Peak,
+    Scanner,
+    cells_of,
+    default_scanner,
+    scan,
+)
 from mien.stages.aam.detection.tiling import Tile
 from mien.stages.aam.pose import Pose
 from mien.stages.errors import InputError
@@ -31,8 +40,14 @@ class Proposal(NamedTuple):
 class FaceDetector:
     """The proposal network that ships with mien, or YuNet from a file."""
 
-    def __init__(self, yunet: str | Path | None = None, least_score: float = LEAST_SCORE) -> None:
-        self._least_score = least_score
+    def __init__(
+        self,
+        yunet: str | Path | None = None,
+        least_score: float = LEAST_SCORE,
+        scanner: Scanner | None = None,
+    ) -> None:
+        """`scanner` replaces the network that ships."""
+        self._least_score, self._scanner = least_score, scanner
         self.strong_score = STRONG_SCORE if yunet is None else YUNET_STRONG
         self._yunet = None if yunet is None else _load_yunet(Path(yunet))
 
@@ -46,7 +61,11 @@ class FaceDetector:
             cut = cut_view if thorough or pitch < SPARSE_PITCH else _cut_sparsely
             view = cut(image, centre, complex(pitch), height, width)
             corner = centre - pitch * complex(width - 1, height - 1) / 2
-            found = _by_network(view, least) if self._yunet is None else _by_yunet(self._yunet, view)
+            found = (
+                _by_network(self._scanner or default_scanner(), view, least)
+                if self._yunet is None
+                else _by_yunet(self._yunet, view)
+            )
             proposals += [
                 Proposal(score, Pose(corner + pitch * at, pitch * size)) for score, (at, size) in found
             ]
@@ -64,10 +83,10 @@ def _cut_sparsely(image: Image, centre: complex, step: complex, height: int, wid
     return cut_view(as_image(samples), middle, complex(SAMPLES), height, width)
 
 
-def _by_network(view: np.ndarray, least_score: float) -> list[Proposal]:
+def _by_network(scanner: Scanner, view: np.ndarray, least_score: float) -> list[Proposal]:
     middle = (CELL * WINDOW - 1) / 2 * (1 + 1j)
     proposals = []
-    for peak in map(Peak._make, scan(default_scanner(), cells_of(view), least_score).tolist()):
+    for peak in map(Peak._make, scan(scanner, cells_of(view), least_score).tolist()):
         centre = middle + CELL * complex(peak.column, peak.row) + FACE * complex(peak.x, peak.y)
         proposals.append(Proposal(peak.score, Pose(centre, cmath.rect(FACE * 2**peak.size, peak.angle))))
     return proposals

@@ -12,6 +12,7 @@ from mien.stages.aam.training.shapes import Example, rarity
 NOISE_SIDE = 1024
 KNOTS, BEND = 5, 0.01  # warp knots across a face, and their deviation in face widths
 STRETCH = 0.02  # the deviation of a face's aspect; more would be taken for a turn
+TWIN_SIGMA = 2.5  # grey levels
 COVERED = 0.15  # the usual share of faces that are partly covered
 
 
@@ -23,6 +24,8 @@ class Variant(NamedTuple):
 
 
 class Augmenter:
+    WIDTHS = 90, 125  # pixels across most variants' faces
+
     def __init__(
         self,
         examples: list[Example],
@@ -47,24 +50,33 @@ class Augmenter:
 
     def variant(self, margin: float = 1.8, covered: float = COVERED, index: int | None = None) -> Variant:
         """A training face at another size, stretch and angle, through a worse camera in another light."""
-        rng = self.rng
-        if index is None:
-            index = int(np.searchsorted(self._shares, rng.random() * self._shares[-1]))
-        pose = self._poses[index]
-        width = rng.uniform(30, 80) if rng.random() < 0.17 else rng.uniform(90, 125)
+        index = self.pick() if index is None else index
+        return self.vary(self.examples[index], index, margin, covered)
+
+    def pick(self) -> int:
+        return int(np.searchsorted(self._shares, self.rng.random() * self._shares[-1]))
+
+    def vary(self, example: Example, index: int, margin: float, covered: float) -> Variant:
+        """A variant of the example at `index`, or of a retouched copy of it."""
+        rng, pose = self.rng, self._poses[index]
+        width = rng.uniform(30, 80) if rng.random() < 0.17 else rng.uniform(*self.WIDTHS)
         side = int(width * margin)
         # The map p -> a p + b conj(p) + c is any affine map.
         a = width / pose.scale * np.exp(1j * rng.normal(0, 0.15))
         b = width / pose.scale.conjugate() * complex(*rng.normal(0, STRETCH, 2))
         c = side / 2 * (1 + 1j) - a * pose.centre - b * pose.centre.conjugate()
         matrix = np.array([[(a + b).real, (b - a).imag, c.real], [(a + b).imag, (a - b).real, c.imag]])
-        picture, points = self.warp(self.examples[index], matrix, side, width)
+        picture, points = self.warp(example, matrix, side, width)
         pose = Pose(side / 2 * (1 + 1j), a * pose.scale)
         self.add_accessories(picture, points, pose)
         hidden = np.zeros_like(picture)
         for _ in range(rng.choice((1, 1, 1, 1, 2)) if rng.random() < covered else 0):
-            hidden |= cover(picture, pose, rng, lambda: self.background_crop(side))
+            hidden |= self.add_cover(picture, points, pose)
         return Variant(Example(self.degrade(picture, width), points), hidden, index, a)
+
+    def add_cover(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> np.ndarray:
+        """Put something in front of the face, and return its mask."""
+        return cover(picture, pose, self.rng, lambda: self.background_crop(len(picture)))
 
     def add_accessories(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> None:
         """Sometimes add glasses or a shadow, which hide no point."""
@@ -98,6 +110,10 @@ class Augmenter:
         return Pose(
             centre + scale * shift * complex(x, y), scale * np.exp(complex(zoom * size, turn * angle))
         )
+
+    def twin(self, picture: np.ndarray) -> np.ndarray:
+        """Another frame of the same still scene, for which a fit should give the same."""
+        return self.noisy(picture, TWIN_SIGMA)
 
     def noisy(self, picture: np.ndarray, sigma: float) -> np.ndarray:
         height, width = picture.shape[:2]

@@ -94,7 +94,7 @@ def cover(
 ) -> np.ndarray:
     """Put something in front of the face, and return its mask."""
     if rng.random() < EDGE_SHARE:
-        return _cut_off(picture, pose, rng)
+        return cut_off(picture, pose, rng)
     kind = _KINDS[np.searchsorted(_BOUNDS, rng.random() * _BOUNDS[-1])]
     outlines = kind(rng)
     mask, style = stencil(outlines, pose, picture.shape), rng.random()
@@ -127,7 +127,7 @@ def _print(size: tuple[int, ...], level: float, rng: np.random.Generator) -> np.
     return cv2.resize(shades, size[::-1], interpolation=int(rng.choice((cv2.INTER_NEAREST, cv2.INTER_CUBIC))))
 
 
-def _cut_off(picture: np.ndarray, pose: Pose, rng: np.random.Generator) -> np.ndarray:
+def cut_off(picture: np.ndarray, pose: Pose, rng: np.random.Generator) -> np.ndarray:
     """Repeat one row or column outwards, as a view does past the edge of the frame."""
     mask, quarter = np.zeros_like(picture), int(rng.integers(4))
     edge = min(int(len(picture) / 2 + abs(pose.scale) * rng.uniform(0, 0.45)), len(picture) - 1)

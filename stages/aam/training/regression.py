@@ -23,7 +23,6 @@ EPOCHS = 4
 RIDGE = 0.3  # against overfitting
 STEADINESS = 14.0  # weight of a step's response to noise, relative to its error
 TWIN_SHARE = 0.2  # share of the examples that are repeated with more noise, to measure that response
-TWIN_SIGMA = 2.5  # grey levels
 PERTURBATION = 0.4  # the deviation of the share of another example's error that is added to each start
 DISPLACEMENT = (0.02, 0.02, 0.03)  # of the pose that a fit starts from, as `Augmenter.displaced` takes them
 
@@ -82,7 +81,7 @@ def _learn_level(
             image, points = source.face()
         pose = source.displaced(points, *DISPLACEMENT)
         for row in range(i, total, count):
-            picture = image if row == i else source.noisy(image, TWIN_SIGMA)
+            picture = image if row == i else source.twin(image)
             start = begin(picture, pose)
             _, maps, flat, shape = regress(picture, start, earlier, CLOSE)
             truth = to_view(points[own], start.pose, CLOSE)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from faces import accuracy, expression, identity, seen
+from faces import accuracy, expression, identity, reading, seen
 from faces import video as videos
 from faces.data import FACELESS, clip_labels, frames
 
@@ -112,8 +112,8 @@ def test_a_lively_person_is_one_track_in_one_slot(model, data):
 
 
 def test_irises_gaze_and_expression(model, data):
-    irises, gaze, _, each, offset, aside, smiles, labelled = results(expression.expression(model, data))
-    assert irises.share >= 0.88 and gaze.median <= 4 and offset.r >= 0.85 and aside.right >= 0.95
+    irises, gaze, _, each, offset, smiles, labelled = results(expression.expression(model, data))
+    assert irises.share >= 0.88 and gaze.median <= 4 and offset.r >= 0.85
     assert smiles.front >= 0.7 * smiles.fronts and smiles.right > labelled.right
     scores = list(each.scores.values())
     assert len(scores) == 22 and np.min(scores) >= 0.76 and np.median(scores) >= 0.86
@@ -139,3 +139,12 @@ def test_no_fit_lies_between_two_people_as_one_passes_behind(model, data):
         if (face := tracker.update(frame)) and face.person == 1:
             places.append(face.points[30, 0] - x)
     assert len(places) > 20 and np.ptp(places) < 15
+
+
+def test_a_yawn_seen_from_the_side_has_an_open_jaw(model, data):
+    (yawns,) = results(reading.yawns(model, data))
+    assert yawns.nil <= 0.06 and yawns.jaw >= 0.3
+
+
+def test_a_toddler_who_spins_about_is_found_again(data):
+    assert identity.tracked(DEFAULT_MODEL, [data / "tracking/DragonBaby/video.mp4"]).found >= 0.38
