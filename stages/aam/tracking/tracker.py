@@ -15,6 +15,7 @@ from mien.stages.aam.model import DEFAULT_MODEL, Model
 from mien.stages.aam.pose import Point, Pose
 from mien.stages.aam.tracking.assignment import LARGER, LEAST_PROMINENCE, Assignment
 from mien.stages.aam.tracking.association import Association
+from mien.stages.aam.tracking.continuity import HEIGHT, WIDTH, change
 from mien.stages.aam.tracking.liveness import LIFELESS_AFTER
 from mien.stages.aam.tracking.person import Person
 from mien.stages.aam.tracking.slot import FaceSlot, SlotVerdict
@@ -184,3 +185,4 @@ def warm_up(model: Model | None = None) -> None:
         tracker.update(canvas)
     for level in range(2 * USUAL_SHARES):  # an empty scene that changes
         tracker.update(np.full_like(canvas, 20 * level))
+    change(*np.zeros((2, HEIGHT, WIDTH), np.float32))  # a face that stays still does not need it

@@ -75,7 +75,7 @@ def test_stages_know_nothing_of_sockets():
         (["replay", "text.mp4"], "not an MCAP"),
         (["replay", "text.mp4", "--tolerance", "1"], "is for --verify"),
         (["modes", "VIDEO", "--out", "kept.csv", "--events", "kept.csv", "--force"], "named twice"),
-        (["report", "kept.csv"], "line 1"),
+        (["report", "text.mp4"], "line 1"),
         (["listen", "tcp://*:9872"], "name the host"),
         (["dashboard", "tcp://*:9872"], "name the host"),
         (["keys", "kept.csv"], "exists"),
