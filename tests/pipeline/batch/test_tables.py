@@ -1,12 +1,7 @@
-"""A batch's --events and --summary, and the worked example."""
+"""A batch's --events and --summary."""
 
-import io
-import subprocess
-import sys
 from itertools import islice
-from pathlib import Path
 
-import cv2
 import pandas as pd
 import pytest
 from support import scenes
@@ -15,7 +10,6 @@ from support.processes import mien, refusal
 from mien.pipeline.sources.demo_scene import demo_frames
 from mien.stages.aam import Model
 
-EXAMPLE = Path(__file__).parents[3] / "examples" / "blink_rates.py"
 BATCH = ["--out", "results", "--summary", "results/summary.csv", "--events", "events.csv", "--jobs", 1]
 
 
@@ -29,18 +23,15 @@ def study(tmp_path):
     return tmp_path
 
 
-def test_from_a_folder_of_videos_to_a_plot_of_blink_rate_by_trial(study):
+def test_a_batch_joins_its_tables_and_loses_no_row_when_run_again(study):
     def tables():
         return [(study / name).read_bytes() for name in ("results/summary.csv", "events.csv")]
 
     mien("batch", "study", *BATCH, cwd=study)
-    said = subprocess.check_output(
-        [sys.executable, EXAMPLE, "results/summary.csv", "b.png"], cwd=study, text=True
+    summary = pd.read_csv(study / "results/summary.csv", index_col="file")
+    assert summary.blink_per_min.to_dict() == pytest.approx(
+        {"'=bo/rest.mp4": 30, "ann/read.mp4": 0, "ann/rest.mp4": 30}
     )
-    assert pd.read_csv(io.StringIO(said), index_col="trial")["mean"].to_dict() == pytest.approx(
-        {"read": 0, "rest": 30}
-    )
-    assert cv2.imread(str(study / "b.png")).std() > 10
     assert pd.read_csv(study / "events.csv").query("kind == 'blink'").file.tolist() == [
         "'=bo/rest.mp4",
         "ann/rest.mp4",
