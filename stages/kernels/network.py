@@ -106,7 +106,7 @@ def convolve(network: Network, values: np.ndarray, side: int, channels: int | np
                     for j in range(0, span, 2):
                         own = start + (i * span + j) * LANES
                         prefetch(weights, own + AHEAD)
-                        a = add_pairs(a, weights, own, cells, i * side * channels + j)
+                        a = add_pairs(a, weights, own, cells, int(i * side * channels + j))
                 store(out, border * (next_side + 1) * width + block, positive(floats(a) * scale + bias))
             for y in range(count):
                 for x in range(0, count - ABREAST + 1, ABREAST):
