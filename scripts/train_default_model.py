@@ -47,9 +47,9 @@ from mien.stages.face_measures import EXPRESSIONS
 from mien.stages.kernels.network import Network
 
 VARIANTS = 2048  # augmented faces in one round
-FIRST_ROUNDS, FACE_ROUNDS = 10, 100  # before the face network labels the profiles, and after
-PART_ROUNDS = 85
-CASCADE_VARIANTS = 60_000  # for each level of a cascade, and for the detector
+FIRST_ROUNDS, FACE_ROUNDS = 16, 94  # before the face network labels the profiles, and after
+PART_ROUNDS = 100
+CASCADE_VARIANTS = 60_000  # for each level of a cascade; the detectors' are in proportion
 PROPS, RENDERED = 200, 1000  # covers of each kind, and eyes by which MediaPipe's gaze is calibrated
 FRONTAL = 30  # degrees of yaw within which faces make the mean shape
 
@@ -98,9 +98,10 @@ class Training:
         )
         own = once("own", self._own, first.export())
         samples = self._photos + self._made + own
-        proposals = once("detector", lambda: learn_proposals(self._source(FaceSource, samples, 1), count))
-        detector = FaceDetector(None, -4.0, Scanner.of(proposals))
+        rough = once("rough", lambda: learn_proposals(self._source(FaceSource, samples, 1), count // 2))
+        detector = FaceDetector(None, -4.0, Scanner.of(rough))
         face = once("face", self._face, "face", first, own, detector, FACE_ROUNDS, 2)
+        proposals = once("detector", lambda: learn_proposals(self._source(FaceSource, samples, 6), 2 * count))
         networks = Networks(face.export(), *parts)
         source = self._source(Source, samples, 4)
         refiner = once("refiner", learn_refiner, source, reference, networks, count)

@@ -26,7 +26,8 @@ LASHES, LID = 0.022, 0.15  # the band that moves with a lid's edge, and the skin
 YAWS, PITCHES = 38, (-38, 24)  # degrees that an eye turns in its head
 NEAR_LENS, NEAR_SPREAD = 0.5, 11  # the share of looks about the camera, and their deviation in degrees
 # Shares of the eyes that are shut, narrowed as in a smile or in mid-blink, and cast down to a slit.
-SHUT, NARROWED, DOWNCAST = 0.11, 0.22, 0.12
+SHUT, NARROWED, DOWNCAST = 0.08, 0.2, 0.1
+LOWERED_SHUT = 0.4  # the share of the eyes that `lowered` shuts
 NARROWEST, SLIT = 0.04, 0.055  # the least gap of an open eye, and the most of a downcast one
 DOUBTFUL_GAPS = 0.023, 0.038  # MediaPipe gives these to shut eyes and to open ones alike
 LABELLED_GAPS, TRUE_GAPS = (0, 0.026, 0.04, 1), (0, 0.006, 0.04, 1)
@@ -107,6 +108,7 @@ def looking(sample: Sample, rng: np.random.Generator) -> Sample:
     looks = rng.uniform(*np.transpose(LOOKS))
     looks[-1] /= np.clip(sample.sharpness, 0.55, 1)  # or sharpness would tell a painted eye from a real one
     shades = rng.uniform((0.75, 0.55), (1.25, 1.2))
+    shades[0] *= rng.uniform(0.5, 1) if kind > 1 - DOWNCAST else 1  # a slit lies in the lashes' shade
     lashes = (
         rng.uniform(0.25, 0.85) if kind < SHUT else rng.uniform(0, 0.9) * np.clip(1.3 * upper / gap, 0, 1)
     )
@@ -115,11 +117,31 @@ def looking(sample: Sample, rng: np.random.Generator) -> Sample:
     points[_POINTS], points[IRISES] = lids[_PLACES], irises
     return sample._replace(
         example=Example(image, points),
-        expression={name: value for name, value in sample.expression.items() if not name.startswith("eye")},
+        expression=_but_eyes(sample),
         gaze=NAN if kind < SHUT else complex(*sight[:2]),
         gaze_weight=1.0,
         traits=(*sample.traits, "rendered"),
     )
+
+
+def lowered(sample: Sample, rng: np.random.Generator) -> Sample:
+    """The sample with its lids drawn over its own eyes, to a slit or shut. Paint alone would tell which."""
+    size, down = sample.size, complex(*rotation_of(sample.angles)[:2, 1])
+    image, points, lids = sample.example.image.copy(), sample.example.points.copy(), sample.lids.copy()
+    gaps = ((lids[:, 1, 4] - lids[:, 0, 4]) / down).real[:, None]
+    is_shut, rise = rng.random() < LOWERED_SHUT, rng.random() ** 2 / 2
+    less = (lids[:, 1] - lids[:, 0]) * (1 if is_shut else 1 - size * rng.uniform(NARROWEST, SLIT) / gaps)
+    lids[:, 0] += (1 - rise) * less
+    lids[:, 1] -= rise * less
+    looks, lashes = rng.uniform(*np.transpose(LOOKS)), rng.uniform(0.25, 0.85)
+    for old, new, iris in zip(sample.lids, lids, points[IRISES], strict=True):
+        _paint_eye(image[:, :, 0], old, new, iris, AHEAD, size, looks, np.zeros(2), lashes)
+    points[_POINTS] = lids[_PLACES]
+    return sample._replace(example=Example(image, points), expression=_but_eyes(sample), gaze=NAN)
+
+
+def _but_eyes(sample: Sample) -> dict[str, float]:
+    return {name: value for name, value in sample.expression.items() if not name.startswith("eye")}
 
 
 def _paint_eye(
@@ -164,7 +186,10 @@ def _layers(
     grey: np.ndarray, old: np.ndarray, new: np.ndarray, iris: complex, sight: np.ndarray, size: float,
     looks: np.ndarray, shades: np.ndarray, lashes: float,
 ) -> np.ndarray:  # fmt: skip
-    """The skin with its lids moved, the eyeball's level times its opacity, and that opacity."""
+    """The skin with its lids moved, the eyeball's level times its opacity, and that opacity.
+
+    With `shades` of 0, the eyeball is the photograph's own.
+    """
     radius, pupil, corners, shadow, glint_x, glint_y, glint, fringe, _ = looks
     origin, span = old[0, 0], old[0, -1] - old[0, 0]
     width, flip = abs(span), 1.0 if span.real > 0 else -1.0
@@ -220,9 +245,10 @@ def _layers(
                 ball = white * (1 - (0.15 + 0.45 * corners) * (1 - arch))
                 coloured = dark * (1.25 - 0.45 * ring**4) * (0.35 + 0.65 * _ramp(0.5 + (ring - pupil) * edge))
                 level = ball + (coloured - ball) * _ramp(0.5 + (1 - ring) * edge) if ring < 1.2 else ball
+                level = level if shades[0] else grey[row, column]
                 level *= hang * (1 - shadow * math.exp(-max(y - top, 0.0) / (0.025 * size)))
                 # The cornea mirrors a lamp. That image moves about half as far as the iris.
                 lamp = iris - size * (0.55 * REACH * across - IRIS * complex(glint_x, glint_y))
-                level += max(glint, 0.0) * 220 * _ramp(1.3 - abs(place - lamp)) * (ring < 1)
+                level += max(glint, 0.0) * 220 * _ramp(1.3 - abs(place - lamp)) * (ring < 1 and shades[0] > 0)
                 layers[1, row, column], layers[2, row, column] = opacity * level, opacity
     return layers

@@ -36,7 +36,7 @@ from mien.stages.kernels.network import Network
 from mien.stages.kernels.sampling import cut_view
 
 LAYERS, HIDDEN = [(32, 1), (64, 2), (64, 1), (96, 2), (96, 1)], 256
-MARGIN, COVERED = 2.0, 0.42
+MARGIN, COVERED = 2.0, 0.48
 # Deviations of a view's place, log size and angle: while following a face, and from a proposal.
 NEAR, FAR, FAR_SHARE = (0.025, 0.03, 0.04), (0.13, 0.15, 0.27), 0.33
 VIEWS, PASSES = 4, 2  # views cut from each variant, and times that each is learnt from
@@ -45,7 +45,7 @@ BESIDE_SHARE, CLUTTER_SHARE = 0.4, 0.1  # views that miss the face, and pictures
 HARD_SHARE = 0.3  # share of the negatives, the hardest, that is kept for the next round
 # The visible share of the inner points: positive above the first, negative below the second.
 FACE_LEAST, FACE_MOST = 0.24, 0.1
-STEADINESS = 1.5
+STEADINESS = 1.8
 AGREEMENT, POSE_AGREEMENT = 0.03, 30  # a pseudo-label must agree within these face widths and degrees
 
 

@@ -19,7 +19,8 @@ AGREEMENT = 0.052  # most mean distance between the inner points of the two mesh
 OFF_CENTRE = 0.2  # share of the picture; a face further from FairFace's middle is not the one of known age
 # MediaPipe understates wide turns: a full profile reads about 62 degrees.
 READ_YAW, TRUE_YAW = (0, 44, 62, 75), (0, 44, 80, 90)
-MESH_SAY = 0.7  # Face Mesh's share of a label, beside Face Landmarker's
+LOWER = 0.003  # eye spans down the face; MediaPipe's points lie a little above those that people mark
+MESH_SAY = 0.35  # Face Mesh's share of a label, beside Face Landmarker's
 MESH_FADES = (35, 50)  # degrees of yaw over which Face Mesh, which is the worse at turns, loses its say
 # From this yaw an instructed pose is as reliable as the mesh; people turn this share of what they are told.
 TOLD_FROM, OBEDIENCE = 60, 0.95
@@ -137,7 +138,9 @@ class Labeller:
 
     def fused(self, labelled: Labelled) -> np.ndarray:
         say = np.interp(abs(self.angles(labelled.first)[0]), MESH_FADES, (MESH_SAY, 0))
-        return labelled.first.astype(float) + say * (labelled.second - labelled.first)
+        mesh = labelled.first.astype(float) + say * (labelled.second - labelled.first)
+        rotation, size = meshes.rigid_fit(self.template, mesh)
+        return mesh + LOWER * size * rotation[:, 1]
 
     def photographed(
         self, labelled: Labelled, surround: np.ndarray, rng: np.random.Generator

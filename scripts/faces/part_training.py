@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from faces.expression_training import AT_REST
-from faces.eyes import can_look, looking
+from faces.eyes import can_look, looking, lowered
 from faces.labels import Sample
 from faces.network_training import (
     Head,
@@ -28,17 +28,24 @@ from mien.stages.aam.landmarks import parts
 from mien.stages.aam.landmarks.parts import EYE, MOUTH, PARTNERS, Part
 from mien.stages.aam.pose import Pose, pose_by_spread
 from mien.stages.aam.training.shapes import Example
+from mien.stages.face_measures import EXPRESSIONS
 from mien.stages.kernels.network import Network
 
 LAYERS, HIDDEN = [(32, 2), (32, 1), (64, 2), (64, 1)], 128
 MARGIN, COVERED = 1.35, 0.3
 MISS = (0.018, 0.04, 0.05)  # about the face network's error
 VIEWS = 3  # of each part, from each variant
-RENDERED = 0.5  # share of the faces with open eyes that get rendered ones
+RENDERED, LOWERED = 0.42, 0.14  # shares of the faces with open eyes that get rendered ones, or lowered lids
 ADORNED, GLARES, CLEAN, COMPRESSED = 0.7, 0.12, 0.35, 0.25  # shares of the variants
 PASSES = {"eye": 1.5, "mouth": 2.5}  # views learnt from, for each that is new
 BATCH, POOL = 256, 6  # views in a step, and the latest rounds that those are drawn from
-STEADINESS, EXPRESSION_WEIGHT = 1.5, 12
+STEADINESS, EXPRESSION_WEIGHT = 1.7, 12
+# The networks are small, so the mouth's coefficients that are published count for more, and the jaw most.
+MOUTH_WEIGHTS = torch.tensor(
+    [1.0 + 2 * (name in EXPRESSIONS) + 4 * (name == "jawOpen") for name in parts.MOUTH_EXPRESSIONS]
+)
+GAP_WEIGHT = {"eye": 130, "mouth": 70}
+NARROW, NARROW_WEIGHT = 0.036, 2  # face widths between lids, under which a miss may turn open into shut
 EXPRESSION_FLOOR = 0.03  # added to a coefficient's deviation, so that a constant one is not magnified
 LABELLED_IRIS = 0.4  # the weight of MediaPipe's iris, beside a rendered one
 # Pairs of a part's points whose gap is a measure, by their places among its points.
@@ -67,7 +74,7 @@ class PartSource(Source):
     """Eyes and mouths alone. They are never bent, which would change the expression but not its label."""
 
     WIDTHS = 95, 135
-    MIX = {"studio": 9, "posed": 3, "wide": 17, "tight": 46, "grimace": 12, "child": 5, "turned": 7}  # noqa: RUF012
+    MIX = {"studio": 12, "posed": 3, "wide": 18, "tight": 42, "grimace": 12, "child": 5, "turned": 7}  # noqa: RUF012
 
     @staticmethod
     def share(sample: Sample) -> float:
@@ -78,8 +85,8 @@ class PartSource(Source):
         eyes, mouths = [], []
         for _ in range(count):
             sample = self.samples[index := self.pick()]
-            if self.rng.random() < RENDERED and can_look(sample):
-                sample = looking(sample, self.rng)
+            if (draw := self.rng.random()) < RENDERED + LOWERED and can_look(sample):
+                sample = (looking if draw < RENDERED else lowered)(sample, self.rng)
             variant = self.vary(sample.example, index, MARGIN, COVERED)
             (image, points), covered, facing = variant.example, self.covered(variant), self.facing(sample)
             frame, gaze = (
@@ -213,11 +220,14 @@ def _losses(name: str, trainee: Trainee, batch: Tensors) -> Tensors:
     wanted, spread = batch["expression"].nan_to_num(), trainee.head.changes(torch.ones(1, 1))["expression"]
     clipped = torch.where(wanted < AT_REST, predicted["expression"].maximum(wanted), predicted["expression"])
     misses = functional.smooth_l1_loss(clipped / spread, wanted / spread, reduction="none", beta=2.0)
+    misses = misses * MOUTH_WEIGHTS if name == "mouth" else misses
     shake = 100 * distance(changes["points"]).mean() + (changes["expression"] / spread).abs().mean()
+    gaps = distance(batch["points"][:, upper] - batch["points"][:, lower])
+    is_narrow = (gaps < NARROW) & (name == "eye")
+    gap_weights = (whole * batch["gap_weight"])[:, None] * (1 + NARROW_WEIGHT * is_narrow)
     losses = {
         "points": 2 * mean_of(torch.log(miss + 0.006), seen.mean(dim=1)),
-        "gap": 70
-        * mean_of(distance(offsets[:, upper] - offsets[:, lower]), (whole * batch["gap_weight"])[:, None]),
+        "gap": GAP_WEIGHT[name] * mean_of(distance(offsets[:, upper] - offsets[:, lower]), gap_weights),
         "covered": 2 * cover_loss(predicted["covered"], batch["covered"], batch["overlooked"][:, None]),
         "expression": EXPRESSION_WEIGHT * mean_of(misses, whole[:, None] * batch["expression"].isfinite()),
         "flicker": STEADINESS * shake,

@@ -10,14 +10,15 @@ from faces.props import Props, clear_glasses
 from mien.stages.aam.landmarks.networks import ReferenceShape
 from mien.stages.aam.pose import Pose, pose_by_spread
 from mien.stages.aam.training.augment import Augmenter, Variant
-from mien.stages.aam.training.covers import cut_off, lay, stencil
+from mien.stages.aam.training.covers import board, cover, cut_off, lay, stencil
 from mien.stages.aam.training.shapes import Example, rarity
 
 # How often each kind of sample is drawn. `own` are the profiles that the face network labelled.
-MIX = {"studio": 7, "posed": 4, "wide": 20, "tight": 28, "grimace": 8, "child": 8, "turned": 21, "own": 4}
+MIX = {"studio": 7, "posed": 4, "wide": 23, "tight": 24, "grimace": 8, "child": 8, "turned": 20, "own": 6}
 RARE_EXPRESSIONS = {"eyeBlinkLeft": 0.5, "eyeBlinkRight": 0.5, "jawOpen": 0.25}  # drawn more often past this
-# Shares of the variants that get each. Of the covers, PROPS are not plain shapes.
-MOUSTACHES, GLASSES, BANDS, CUT, PROPS = 0.08, 0.08, 0.12, 0.04, 0.5
+# Shares of the variants that get each. Of the covers, PROPS are lifelike, and BOARDS pass for a turn.
+MOUSTACHES, GLASSES, BANDS, CUT, PROPS, BOARDS = 0.1, 0.08, 0.12, 0.04, 0.4, 0.2
+POSED_SMILES = 2  # their extra weight, since only they teach faint smiles
 DEEPEST_BANDS, TWIN_BANDS = 0.3, 0.04  # shares of the light by which it swings
 BAND_PERIODS = 0.3, 2.5  # face widths
 
@@ -39,6 +40,7 @@ class Source(Augmenter):
     def share(sample: Sample) -> float:
         """How often it is drawn, beside others of its kind."""
         rare = sum(sample.expression.get(name, 0) > level for name, level in RARE_EXPRESSIONS.items())
+        rare += POSED_SMILES * ("smiling" in sample.traits)
         return (1 + rare + (sample.covered[17:] == 1).any()) * min(sample.sharpness, 1.5)
 
     def vary(self, example: Example, index: int, margin: float, covered: float) -> Variant:
@@ -49,9 +51,10 @@ class Source(Augmenter):
         return variant
 
     def add_cover(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> np.ndarray:
-        if self.rng.random() < PROPS:
+        if (draw := self.rng.random()) < PROPS:
             return self._props.cover(picture, points, pose, self.rng)
-        return super().add_cover(picture, points, pose)
+        kind = board if draw < PROPS + BOARDS else None
+        return cover(picture, pose, self.rng, lambda: self.background_crop(len(picture)), kind)
 
     def add_accessories(self, picture: np.ndarray, points: np.ndarray, pose: Pose) -> None:
         """A dark moustache is easily taken for an open mouth, and the pictures hold few."""

@@ -35,7 +35,7 @@ def _blob(rng: np.random.Generator) -> Outlines:
     return [complex(*rng.normal(0, 0.24, 2)) + _stretched(outline, *rng.uniform(0.08, 0.36, 2)) * turn]
 
 
-def _board(rng: np.random.Generator) -> Outlines:
+def board(rng: np.random.Generator) -> Outlines:
     """A board over up to two thirds of the face, which must not be read as a turned head."""
     way = 1j ** rng.choice((0, 1, 1, 2, 3)) * np.exp(1j * rng.normal(0, 0.25))
     length, breadth = rng.uniform(0.3, 1), rng.uniform(0.35, 1.2)
@@ -69,7 +69,7 @@ def _lenses(rng: np.random.Generator) -> Outlines:
     return [middle + lens - 0.21, middle + lens + 0.21, middle - 0.05j + _stretched(_SQUARE, 0.48, 0.012)]
 
 
-KINDS = {_blob: 0.27, _board: 0.28, _hand: 0.2, _mask: 0.13, _hair: 0.05, _lenses: 0.07}  # and their shares
+KINDS = {_blob: 0.27, board: 0.28, _hand: 0.2, _mask: 0.13, _hair: 0.05, _lenses: 0.07}  # and their shares
 _KINDS, _BOUNDS = list(KINDS), np.cumsum(list(KINDS.values()))
 EDGE_SHARE = 0.06  # share of the covers that imitate the frame's edge
 
@@ -90,12 +90,16 @@ def lay(picture: np.ndarray, paint: np.ndarray, mask: np.ndarray, softness: int)
 
 
 def cover(
-    picture: np.ndarray, pose: Pose, rng: np.random.Generator, background_crop: Callable[[], np.ndarray]
+    picture: np.ndarray,
+    pose: Pose,
+    rng: np.random.Generator,
+    background_crop: Callable[[], np.ndarray],
+    kind: Callable[[np.random.Generator], Outlines] | None = None,
 ) -> np.ndarray:
     """Put something in front of the face, and return its mask."""
     if rng.random() < EDGE_SHARE:
         return cut_off(picture, pose, rng)
-    kind = _KINDS[np.searchsorted(_BOUNDS, rng.random() * _BOUNDS[-1])]
+    kind = kind or _KINDS[np.searchsorted(_BOUNDS, rng.random() * _BOUNDS[-1])]
     outlines = kind(rng)
     mask, style = stencil(outlines, pose, picture.shape), rng.random()
     x, y, reach = int(pose.centre.real), int(pose.centre.imag), int(abs(pose.scale) / 4)
@@ -138,5 +142,5 @@ def cut_off(picture: np.ndarray, pose: Pose, rng: np.random.Generator) -> np.nda
 
 def shade(picture: np.ndarray, pose: Pose, rng: np.random.Generator) -> None:
     """A cast shadow, which hides nothing."""
-    mask = stencil((_board if rng.random() < 0.7 else _blob)(rng), pose, picture.shape)
+    mask = stencil((board if rng.random() < 0.7 else _blob)(rng), pose, picture.shape)
     lay(picture, cv2.convertScaleAbs(picture, alpha=rng.uniform(0.35, 0.8)), mask, int(rng.integers(3, 25)))
