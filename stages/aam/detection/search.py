@@ -20,7 +20,6 @@ SAME_PLACE = 0.2  # face widths from a found face within which a proposal is not
 MIN_WIDTH = 24  # pixels; a narrower face has no features to fit
 CORNER_LOSS = 0.75  # share of its prominence that a face loses from the picture's middle to a corner
 TRIES_A_FRAME, RUNNERS_UP = 3, 5  # proposals fitted a frame; the last is one of the runners-up, in turn
-TRIES_NEARBY = 8  # the same about the place of a face that has gone missing
 TRIES_AT_FIRST, TRIES_A_FACE = 16, 4  # fits for a whole picture, and more for each face wanted
 # The budget of view pixels a frame while every slot is full: a tenth of a fit's time, or more while a slot's
 # earlier person is expected back.
@@ -76,15 +75,15 @@ class FaceSearch:
     def step(self, image: Image, taken: list[Pose], expected: Sequence[Pose] = ()) -> list[Face]:
         """The faces in this frame's share of the search, but for those at the `taken` poses.
 
-        One of the `expected` places is searched first, and harder: a turned or blurred face scores no higher
-        than much of a room does.
+        One of the `expected` places is searched first, with tries of its own: a turned or blurred face scores
+        no higher than much of a room does.
         """
         near: list[Face] = []
         if expected:
             self._turn += 1
             centre, scale = expected[self._turn % len(expected)]
             proposals = self._propose(image, nearby(centre, abs(scale)), taken)
-            near = self._confirmed(image, proposals, taken, TRIES_NEARBY)
+            near = self._confirmed(image, proposals, taken, TRIES_A_FRAME)
             taken = taken + [face.pose for face in near]
         if self._schedule is None or self._schedule.size != image.shape[:2]:
             self._schedule = SearchSchedule(*image.shape[:2])
