@@ -15,11 +15,12 @@ from typing import Any
 import cv2
 from tables import show
 from tracker.absence import absence
-from tracker.accuracy import Trackers, by_sequence, one_pass, plot_success, summary
+from tracker.accuracy import Trackers, by_sequence, found_reliability, one_pass, plot_success, summary
 from tracker.cost import cost
 from tracker.data import Sequence, read_sequences
 from tracker.rigs import rigs
 from tracker.steadiness import steadiness
+from tracker.switches import SWITCHED_OFF
 from tracker.turning import turning
 
 from mien.stages.errors import InputError
@@ -27,18 +28,6 @@ from mien.stages.tgpr import Tracker, warm_up
 
 PARTS = ("accuracy", "rigs", "turning", "absence", "steadiness", "cost")
 NANOTRACK_FILES = ("nanotrack_backbone_sim.onnx", "nanotrack_head_sim.onnx")
-
-
-class WithoutProcess(Tracker):
-    """The filter and colours alone: the Gaussian process has no say in the box, loss or learning."""
-
-    _regresses = False
-
-
-class WithoutReweighing(Tracker):
-    """The Gaussian process without Proposition 2: every old view keeps a latent value of 1."""
-
-    _reweighs = False
 
 
 def nanotrack(models: Path) -> Any:
@@ -49,11 +38,7 @@ def nanotrack(models: Path) -> Any:
 
 
 def evaluate(sequences: list[Sequence], options: argparse.Namespace) -> None:
-    ours: Trackers = {
-        "mien": Tracker,
-        "mien, GP off": WithoutProcess,
-        "mien, Proposition 2 off": WithoutReweighing,
-    }
+    ours: Trackers = {"mien": Tracker, **(SWITCHED_OFF if options.switches else {})}
     if "accuracy" in options.only:
         makers = dict(ours)
         if options.nanotrack:
@@ -64,6 +49,7 @@ def evaluate(sequences: list[Sequence], options: argparse.Namespace) -> None:
         results = {name: [runs[name] for runs in passes] for name in makers}
         show(by_sequence(results))
         show(summary(results))
+        show(found_reliability(results["mien"]))
         if options.plot:
             plot_success(results, options.plot)
     if "rigs" in options.only and options.rigs:
@@ -87,6 +73,9 @@ def main() -> None:
     )
     parser.add_argument(
         "--no-csrt", dest="csrt", action="store_false", help="CSRT is slow, and needs contrib"
+    )
+    parser.add_argument(
+        "--no-switches", dest="switches", action="store_false", help="leave out mien with parts switched off"
     )
     parser.add_argument(
         "--skip",

@@ -15,7 +15,8 @@ ROOMS = {  # each package's folders and files, which may use only those before t
     "stages.kernels": "interrupts compiler jit intrinsics simd records cholesky eigen fourier rect sampling"
     " patches network",
     "stages.aam": "pose landmarks appearance measures fitting files model detection tracking training",
-    "stages.tgpr": "layout proposal gp refine model localisation learning motion thresholds search tracker",
+    "stages.tgpr": "layout thresholds learnt proposal gp refine model localisation learning motion verdict"
+    " search tracker",
     "stages.lds": "checks layout modal window identify noise flags forecast system live whole warming",
 }
 FILES = {

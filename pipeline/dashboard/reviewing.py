@@ -41,7 +41,7 @@ class _Step(_PageCommand):
     by: Literal[-1, 1]
 
 
-class _Fit(_PageCommand):
+class _FitModes(_PageCommand):
     command: Literal["fit"]
 
 
@@ -50,8 +50,8 @@ class _Track(_PageCommand):
     pick: Pick
 
 
-COMMANDS: TypeAdapter[_Seek | _Step | _Fit | _Track] = TypeAdapter(
-    Annotated[_Seek | _Step | _Fit | _Track, Field(discriminator="command")]
+COMMANDS: TypeAdapter[_Seek | _Step | _FitModes | _Track] = TypeAdapter(
+    Annotated[_Seek | _Step | _FitModes | _Track, Field(discriminator="command")]
 )
 
 
@@ -98,7 +98,7 @@ class _ReviewPage:
         elif isinstance(command, _Step):
             if len(self._moves) < MAX_STEPS_WAITING:
                 self._moves.append(command)
-        elif isinstance(command, _Fit):
+        elif isinstance(command, _FitModes):
             if results := self._subject.results:
                 results.start_fit()
         elif isinstance(video := self._subject, Video):

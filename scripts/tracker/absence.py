@@ -18,6 +18,10 @@ FRAMES_NEEDED = BEFORE + ABSENT + AFTER
 KINDS = ("black frames", "another scene", "opaque cover", "return elsewhere")
 COVER_MARGIN = 0.15  # on each side, in target sizes
 BACK_OVERLAP = 0.3
+FADED = 0.7  # the share of a fade after which the target counts as gone
+NOWHERE = np.zeros(4)
+
+Shot = tuple[np.ndarray, np.ndarray]  # a frame, and the true box or NOWHERE
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,13 @@ def covered(frame: np.ndarray, box: np.ndarray, cover: np.ndarray) -> np.ndarray
     return result
 
 
+def erased(frame: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """The target covered by the background beside it."""
+    x, _, w, _ = box
+    beside = round((1 + 2 * COVER_MARGIN) * w) * (1 if 2 * x + w > frame.shape[1] else -1)
+    return covered(frame, box, np.roll(frame, beside, axis=1))
+
+
 def hide(kind: str, frame: np.ndarray, box: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The frame without its target. `other` is a frame of another sequence."""
     if kind == "black frames":
@@ -45,6 +56,41 @@ def hide(kind: str, frame: np.ndarray, box: np.ndarray, other: np.ndarray) -> np
     return other if kind == "another scene" else covered(frame, box, other)
 
 
+def staged_absence(
+    kind: str, frames: list[np.ndarray], truth: np.ndarray, others: list[np.ndarray], paused: bool
+) -> Iterator[Shot]:
+    """BEFORE, ABSENT and AFTER frames. Unless `paused`, the action goes on while the target is hidden."""
+    hidden = [BEFORE - 1] * ABSENT if paused else range(BEFORE, BEFORE + ABSENT)
+    returned = range(hidden[-1] + 1, hidden[-1] + 1 + AFTER)
+    if returned.stop > len(frames):
+        return
+    yield from zip(frames[:BEFORE], truth, strict=False)
+    for n, i in enumerate(hidden):
+        yield hide(kind, frames[i], truth[i], others[n % len(others)]), NOWHERE
+    (x, _, w, _), width = truth[returned[0]], frames[0].shape[1]
+    shift = 0 if kind != "return elsewhere" else width // 3 * (1 if 2 * x + w < width else -1)
+    for i in returned:
+        yield np.roll(frames[i], shift, axis=1), np.add(truth[i], (shift, 0, 0, 0))
+
+
+def staged_fade(frames: list[np.ndarray], truth: np.ndarray) -> Iterator[Shot]:
+    """The target slowly fades into the background beside it, and stays away for ABSENT frames."""
+    last = len(frames) - 1
+    for step in range(-BEFORE, FADING + ABSENT):
+        i = last - abs((BEFORE + step) % (2 * last) - last)  # to and fro, so that a short sequence will do
+        gone, share = erased(frames[i], truth[i]), min(max(step / FADING, 0), 1)
+        yield cv2.addWeighted(gone, share, frames[i], 1 - share, 0), truth[i] if share < FADED else NOWHERE
+
+
+def followed(tracker: Any, shots: Iterator[Shot]) -> Iterator[tuple[bool, float]]:
+    """Whether the target is found in each shot, and the box's overlap with the truth."""
+    for n, (frame, truth) in enumerate(shots):
+        if n == 0:
+            tracker.init(frame, truth)
+        found, box = tracker.update(frame) if n else (True, truth)
+        yield found, float(overlap(np.array(box), truth))
+
+
 def trials(
     new_tracker: Callable[[], Any],
     frames: list[np.ndarray],
@@ -52,42 +98,27 @@ def trials(
     others: list[np.ndarray],
     paused: bool,
 ) -> Iterator[Trial]:
-    """One trial of each kind. Unless `paused`, the action goes on while the target is hidden."""
-    hidden = [BEFORE - 1] * ABSENT if paused else range(BEFORE, BEFORE + ABSENT)
-    returned = range(hidden[-1] + 1, hidden[-1] + 1 + AFTER)
-    if returned.stop > len(frames):
-        return
-    width = frames[0].shape[1]
+    """One trial of each kind, if there are frames enough."""
     for kind in KINDS:
-        tracker = new_tracker()
-        tracker.init(frames[0], truth[0])
-        for frame in frames[1:BEFORE]:
-            tracker.update(frame)
-        lost = [
-            not tracker.update(hide(kind, frames[i], truth[i], others[n % len(others)]))[0]
-            for n, i in enumerate(hidden)
-        ]
-        x, _, w, _ = truth[returned[0]]
-        shift = 0 if kind != "return elsewhere" else width // 3 * (1 if 2 * x + w < width else -1)
-        back = False
-        for i in returned:
-            found, box = tracker.update(np.roll(frames[i], shift, axis=1))
-            if found and overlap(np.subtract(box, (shift, 0, 0, 0)), truth[i]) > BACK_OVERLAP:
-                back = True
-                break
-        yield Trial(kind, float(np.mean(lost)), back)
+        results = followed(new_tracker(), staged_absence(kind, frames, truth, others, paused))
+        if lost := [not found for found, _ in islice(results, BEFORE, BEFORE + ABSENT)]:
+            yield Trial(
+                kind, float(np.mean(lost)), any(found and fit > BACK_OVERLAP for found, fit in results)
+            )
+
+
+def other_scene(sequences: list[Sequence], i: int) -> list[np.ndarray]:
+    """Frames of another sequence, to hide the target of sequence `i` with."""
+    others = list(islice(sequences[(i + len(sequences) // 2) % len(sequences)].frames(), ABSENT))
+    return others if len(sequences) > 1 else [np.flip(frame, (0, 2)).copy() for frame in others]
 
 
 def all_trials(new_tracker: Callable[[], Any], sequences: list[Sequence], paused: bool) -> list[Trial]:
-    """Every kind of trial on every sequence that is long enough. Another sequence lends the other scene."""
+    """Every kind of trial on every sequence that is long enough."""
     result: list[Trial] = []
     for i, sequence in enumerate(sequences):
-        others = list(islice(sequences[(i + len(sequences) // 2) % len(sequences)].frames(), ABSENT))
-        if len(sequences) == 1:
-            others = [np.flip(frame, (0, 2)).copy() for frame in others]
-        result += trials(
-            new_tracker, list(islice(sequence.frames(), FRAMES_NEEDED)), sequence.truth, others, paused
-        )
+        frames = list(islice(sequence.frames(), FRAMES_NEEDED))
+        result += trials(new_tracker, frames, sequence.truth, other_scene(sequences, i), paused)
     return result
 
 
@@ -104,19 +135,8 @@ def long_absence(new_tracker: Callable[[], Any], sequence: Sequence) -> float:
 
 def slow_fade(new_tracker: Callable[[], Any], frames: list[np.ndarray], truth: np.ndarray) -> float:
     """The share of frames called lost once the target has slowly faded into the background beside it."""
-    tracker, lost = new_tracker(), []
-    tracker.init(frames[0], truth[0])
-    for frame in frames[1:BEFORE]:
-        tracker.update(frame)
-    # The action goes to and fro, so that a short sequence will do.
-    last = len(frames) - 1
-    for step in range(FADING + ABSENT):
-        i = last - abs((BEFORE + step) % (2 * last) - last)
-        x, _, w, _ = truth[i]
-        beside = round((1 + 2 * COVER_MARGIN) * w) * (1 if 2 * x + w > frames[i].shape[1] else -1)
-        gone, share = covered(frames[i], truth[i], np.roll(frames[i], beside, axis=1)), min(step / FADING, 1)
-        lost.append(not tracker.update(cv2.addWeighted(gone, share, frames[i], 1 - share, 0))[0])
-    return float(np.mean(lost[FADING:]))
+    results = followed(new_tracker(), staged_fade(frames, truth))
+    return float(np.mean([not found for found, _ in islice(results, BEFORE + FADING, None)]))
 
 
 def absence(makers: Trackers, sequences: list[Sequence]) -> Table:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from tracker.data import THRESHOLDS, Sequence, centre, labelled, overlap
 
 BLOCK = 25  # frames that each tracker takes in turn, so that all meet the same load on the machine
 PRECISE_PX = 20
+ON_TARGET = 0.1  # the least overlap of a box that is on the target
 
 Trackers = dict[str, Callable[[], Any]]
 
@@ -27,6 +28,7 @@ class Run:
     overlaps: np.ndarray
     distances: np.ndarray
     found: np.ndarray
+    confidences: np.ndarray  # NaN for a peer
     seconds: np.ndarray
 
     @property
@@ -40,7 +42,7 @@ def one_pass(sequence: Sequence, makers: Trackers, skip: int = 0) -> dict[str, R
         raise InputError(f"{sequence.name} needs a box in frame {skip + 1}, and a frame after it")
     first = next(frames)
     trackers = {name: make() for name, make in makers.items()}
-    rows = {name: [(*truth[0], True, 0.0)] for name in trackers}
+    rows = {name: [(*truth[0], True, 0.0, 1.0)] for name in trackers}
     for tracker in trackers.values():
         tracker.init(first, tuple(round(value) for value in truth[0]))
     while block := list(islice(frames, BLOCK)):
@@ -49,14 +51,17 @@ def one_pass(sequence: Sequence, makers: Trackers, skip: int = 0) -> dict[str, R
                 start = time.thread_time()
                 found, box = tracker.update(frame)
                 seconds = time.thread_time() - start
-                rows[name].append((*(box if found else rows[name][-1][:4]), found, seconds))
+                confidence = getattr(tracker, "confidence", np.nan)
+                rows[name].append((*(box if found else rows[name][-1][:4]), found, seconds, confidence))
     scored = labelled(truth)
     runs = {}
     for name in trackers:
         table = np.array(rows[name])
         boxes, found = table[scored, :4], table[scored, 4] > 0
         distances = np.linalg.norm(centre(boxes) - centre(truth[scored]), axis=1)
-        runs[name] = Run(sequence, overlap(boxes, truth[scored]), distances, found, table[1:, 5])
+        runs[name] = Run(
+            sequence, overlap(boxes, truth[scored]), distances, found, table[scored, 6], table[1:, 5]
+        )
     return runs
 
 
@@ -71,7 +76,7 @@ def wrongly_lost(runs: list[Run]) -> float:
 
 def wrongly_found(runs: list[Run]) -> float:
     """The share of the frames called found whose box overlaps the truth by under a tenth."""
-    return float(np.mean(np.concatenate([run.overlaps[run.found] < 0.1 for run in runs])))
+    return float(np.mean(np.concatenate([run.overlaps[run.found] < ON_TARGET for run in runs])))
 
 
 def summary(results: dict[str, list[Run]]) -> Table:
@@ -83,11 +88,12 @@ def summary(results: dict[str, list[Run]]) -> Table:
         f"Within {PRECISE_PX} px",
         "Wrongly found",
         "Wrongly lost",
-        "Median ms",
+        "Mean ms",
+        "Median",
         "99th percentile",
     ]
     for name, runs in results.items():
-        median, worst = np.percentile(np.concatenate([run.seconds for run in runs]), [50, 99]) * 1e3
+        ms = np.concatenate([run.seconds for run in runs]) * 1e3
         yield [
             name,
             number(auc(runs), ".3f"),
@@ -95,9 +101,22 @@ def summary(results: dict[str, list[Run]]) -> Table:
             number(np.mean([np.mean(run.distances <= PRECISE_PX) for run in runs]), ".3f"),
             number(wrongly_found(runs), ".1%"),
             number(wrongly_lost(runs), ".1%"),
-            number(median, ".2f"),
-            number(worst, ".2f"),
+            *(number(each, ".2f") for each in (ms.mean(), *np.percentile(ms, [50, 99]))),
         ]
+
+
+def reliability(confidences: np.ndarray, on_target: np.ndarray) -> Table:
+    """Whether boxes are on the target as often as their confidence says."""
+    yield ["Confidence", "Frames", "Mean confidence", "On the target"]
+    for low, high in pairwise([0, 0.1, 0.5, 0.9, 0.99, 1]):
+        if (chosen := (confidences > low) & (confidences <= high)).any():
+            shares = confidences[chosen].mean(), on_target[chosen].mean()
+            yield [f"{low} to {high}", number(chosen.sum()), *(number(each, ".1%") for each in shares)]
+
+
+def found_reliability(runs: list[Run]) -> Table:
+    confidences = np.concatenate([run.confidences[run.found] for run in runs])
+    return reliability(confidences, np.concatenate([run.overlaps[run.found] >= ON_TARGET for run in runs]))
 
 
 def by_sequence(results: dict[str, list[Run]]) -> Table:

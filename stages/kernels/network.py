@@ -83,7 +83,9 @@ def as_whole(values: np.ndarray, levels: int | np.int64) -> tuple[np.ndarray, np
 
 
 @kernel
-def convolve(network: Network, values: np.ndarray, side: int, channels: int | np.int64) -> np.ndarray:
+def convolve(
+    network: Network, values: np.ndarray, side: int | np.int64, channels: int | np.int64
+) -> np.ndarray:
     """The last layer's cells. Both they and `values` are flat, by row, column and channel."""
     layers, weights, out = network.layers, network.weights, values
     weight = channel = 0

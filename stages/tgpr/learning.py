@@ -6,22 +6,16 @@ from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.rect import Rect, offset
 from mien.stages.tgpr.gp.regression import BY_OLD, FIRST_VIEW, NEGATIVES, RECENT, reweigh
 from mien.stages.tgpr.gp.samples import remember, remember_distractor
-from mien.stages.tgpr.layout import CANDIDATES, CLEAR, KEPT
-from mien.stages.tgpr.model import FIRST_PASSES, Models, TargetModel
+from mien.stages.tgpr.layout import CANDIDATES, CELL, EXTENT, KEPT
+from mien.stages.tgpr.learnt.parts import learn_parts
+from mien.stages.tgpr.model import FIRST_PASSES, PROCESS, Models, TargetModel
 from mien.stages.tgpr.proposal.colour import learn_colours
 from mien.stages.tgpr.proposal.correlation import CURRENT, crop, fit_view, keep_view, label
 from mien.stages.tgpr.refine.scale_rotation import learn_scales
+from mien.stages.tgpr.thresholds import CLEAR, FILTER_RATE, REPLAY_RATE, SLOW_RATE
 
-FILTER_RATE = 0.2  # learning rate for this frame's view: quick enough for a walker's legs
 REPLAYS = 3  # old views that the filter revisits each frame, so that it does not forget them
-REPLAY_RATE = 0.4  # higher, since each old view is replayed only every eighth frame
-DOUBT = 0.4  # share of that rate that a view loses when its latent value is -1
 FIRST_FITS = 8  # steps on the first view, since each crop undoes part of one
-COLOUR_RATE = 0.04  # forgets in about a second: colours change with the light, not with the pose
-CAUTION = 10.0  # learning slows to a stop at a background score of 1 / CAUTION: the view may be partly hidden
-USUAL_RATE = 0.1  # rate of the running mean of the target's peak height
-FIRST_USUAL = 0.6  # share of the first peak's height that starts that mean; later views never respond as well
-
 KEEP_EVERY = 5  # frames between stored views; closer ones would be copies
 VIEW_DELAY = 10  # frames before a stored view counts, so that a drifting tracker cannot confirm itself
 NEW_NEGATIVES = 4  # negatives taken from a frame
@@ -29,36 +23,37 @@ DISTRACTOR_EVERY = 2  # frames between negatives that are also kept as distracto
 
 
 @kernel
-def _learn_window(model: TargetModel, x: float, y: float) -> None:
-    """Teach the filter and the colours that the target lies at (x, y), in cells, in the last window."""
+def learn_filter(models: Models, x: float, y: float) -> None:
+    """Teach the filter that the target lies at (x, y), in cells, in the last window."""
+    model: TargetModel = models[0]
     dcf, frames = model.dcf, model.frames
     label(dcf, x, y)
-    pace = max(1 - CAUTION * model.scores.background[model.chosen], 0.0)
     kept = min((frames + KEEP_EVERY - 1) // KEEP_EVERY, KEPT)
     for fit in range(REPLAYS + 1 if frames else FIRST_FITS):
-        view, rate = CURRENT, FILTER_RATE * pace if frames else 1.0
+        view, rate = CURRENT, FILTER_RATE if frames else 1.0
         if frames and fit < REPLAYS:
-            view = (frames * REPLAYS + fit) % kept
+            view = (model.fits * REPLAYS + fit) % kept
             latent = min(max(model.samples.graph.latents[FIRST_VIEW + view], -1.0), 1.0)
-            rate = REPLAY_RATE * (1 - DOUBT * (1 - latent) / 2)
+            rate = REPLAY_RATE * (1 + latent) / 2
         fit_view(dcf, view, rate)
         if view == CURRENT:
             crop(dcf)
-    learn_colours(model.colours, x, y, model.extent, COLOUR_RATE * pace if frames else 1.0)
+    model.fits += 1
 
 
 @kernel
-def _learn_samples(model: TargetModel) -> None:
+def _learn_samples(model: TargetModel, chosen: int) -> None:
     """Label the chosen candidate as the target, and the strongest of those clear of it as background."""
-    samples, peaks, chosen, frames = model.samples, model.peaks, model.chosen, model.frames
-    scores = model.scores
+    samples, peaks, frames = model.samples, model.peaks, model.frames
     remember(samples, chosen, frames % RECENT, 1.0)
     taken = 0
     for k in range(CANDIDATES):
         across, down = abs(peaks.x[k] - peaks.x[chosen]), abs(peaks.y[k] - peaks.y[chosen])
-        clear = max(across / model.extent[0], down / model.extent[1]) > CLEAR
+        clear = max(across, down) > CLEAR * EXTENT
         # A peak that the old samples prefer may be the target after all.
-        worse = frames < FIRST_PASSES or scores.odds[BY_OLD, k] < scores.odds[BY_OLD, chosen]
+        worse = (
+            frames < FIRST_PASSES or model.clues[k, PROCESS + BY_OLD] < model.clues[chosen, PROCESS + BY_OLD]
+        )
         if clear and worse and taken < NEW_NEGATIVES:
             remember(samples, k, RECENT + model.negatives % NEGATIVES, -1.0)
             if frames == 1 or (
@@ -81,14 +76,26 @@ def _learn_samples(model: TargetModel) -> None:
 
 
 @kernel
-def learn(models: Models, place: Rect, taught: Rect) -> None:
-    """Learn from the last localisation, which found `place`. The target's refined pose is `taught`."""
-    model = models[0]
-    peaks, chosen = model.peaks, model.chosen
-    learn_scales(model.scale_filter, place, taught, model.frames < FIRST_PASSES)
+def learn_proposals(models: Models, chosen: int, place: Rect, taught: Rect) -> tuple[float, float]:
+    """Teach the filters and the colours the last window, whose candidate `chosen` was at `place`.
+
+    The refined pose is `taught`. Returns its centre in cells.
+    """
+    model: TargetModel = models[0]
     across, down = offset(place, taught.x, taught.y)
-    _learn_window(model, peaks.x[chosen] + across * model.extent[0], peaks.y[chosen] + down * model.extent[1])
-    _learn_samples(model)
-    share, rate = (FIRST_USUAL, 1.0) if model.frames < FIRST_PASSES else (1.0, USUAL_RATE)
-    model.usual_height += rate * (share * peaks.height[chosen] - model.usual_height)
+    x, y = model.peaks.x[chosen] + across * EXTENT, model.peaks.y[chosen] + down * EXTENT
+    learn_scales(model.scale_filter, place, taught, model.frames < FIRST_PASSES)
+    learn_filter(models, x, y)
+    learn_colours(model.colours, x, y, SLOW_RATE if model.frames else 1.0)
+    return x, y
+
+
+@kernel
+def learn(models: Models, chosen: int, place: Rect, taught: Rect, ridge: float) -> None:
+    """As `learn_proposals`, and teach the network's part filters and the Gaussian process too."""
+    model: TargetModel = models[0]
+    x, y = learn_proposals(models, chosen, place, taught)
+    w, h, rate = EXTENT * taught.w / place.w, EXTENT * taught.h / place.h, SLOW_RATE if model.frames else 1.0
+    learn_parts(model.parts, model.cells, Rect(CELL * x, CELL * y, CELL * w, CELL * h, 0.0), rate, ridge)
+    _learn_samples(model, chosen)
     model.frames += 1

@@ -1,21 +1,9 @@
-"""Predicts the target's motion. That places the search window and weighs peaks, but never moves the box."""
+"""Predicts the target's motion. That places the search window and weighs peaks; the box is not smoothed."""
 
 import math
 
 from mien.stages.kernels.rect import Rect
-
-MEMORY = 0.9  # forgetting factor of the least-squares fit, which so spans about ten steps
-PRIOR = 0.7  # weight of the prior in that fit, where a step's is about a third
-INERTIA = 0.6  # the prior: this share of the last shift repeats, and none of the last turn
-SMALL = 0.15  # target sizes or radians, under which a step is mostly noise
-COASTING = 6.0  # frames over which a hidden target's predicted motion dies away
-
-LEAST_REACH = 1.2  # target sizes; a hand or a knock can move a target this far without warning
-MISS_REACH = 2.0  # the reach grows by this many times the recent prediction error
-MISS_MEMORY = 0.8  # share of that error that is carried to the next frame
-MOST_REACH = 3.0  # beyond which all places are about equally unlikely
-
-SWIFT = 0.6  # `credit` at one target size a frame. A slow target gets none: its occluder is on course too
+from mien.stages.tgpr.thresholds import COASTING, INERTIA, JITTER, MEMORY, MOST_REACH, PRIOR
 
 
 class Steps:
@@ -29,7 +17,7 @@ class Steps:
     def add(self, step: complex) -> None:
         last, before = self._last, self._before
         # Normalise each step, so that one jolt does not dominate the fit.
-        weight = 1 / (abs(step) ** 2 + abs(last) ** 2 + abs(before) ** 2 + SMALL**2)
+        weight = 1 / (abs(step) ** 2 + abs(last) ** 2 + abs(before) ** 2 + JITTER**2)
         by_last, by_before = weight * last.conjugate(), weight * before.conjugate()
         ll, lb, bb, ls, bs = self._sums  # of products of last, before and step
         self._sums = ll, lb, bb, ls, bs = (
@@ -54,18 +42,12 @@ class Motion:
         self.frames_lost = 0
         self._shifts, self._turns = Steps(INERTIA), Steps(0.0)
         self._miss = 0.0  # recent prediction error, in target sizes
-        self._unseen = 0.0  # distance predicted since it was lost
+        self._unseen = 0.0  # how far it may have gone since it was lost
 
     @property
     def reach(self) -> float:
-        """The distance from the predicted place, in target sizes, at which `Detection.surprise` is a half."""
-        return min(LEAST_REACH + MISS_REACH * self._miss, MOST_REACH) + self._unseen
-
-    @property
-    def credit(self) -> float:
-        """Extra evidence for a peak at the predicted place, which makes up for a fast target's blur."""
-        foreseen = abs(self._shifts.next) - self._miss
-        return SWIFT * min(max(foreseen - SMALL, 0.0), 1.0) * (self.frames_lost < COASTING / 2)
+        """How far from the expected place, in its own sizes, the target may well be."""
+        return min(1 + 2 * self._miss + abs(self._shifts.next) + self._unseen, MOST_REACH)
 
     def found(self, pose: Rect) -> None:
         last, size, frames = self.last, math.sqrt(pose.w * pose.h), self.frames_lost + 1
@@ -77,7 +59,7 @@ class Motion:
             self._shifts.add(shift)
             self._turns.add(turn)
         miss = math.hypot(pose.x - self.expected.x, pose.y - self.expected.y) / size
-        self._miss = max(miss, MISS_MEMORY * self._miss)
+        self._miss = max(miss, MEMORY * self._miss)
         self.last, self.frames_lost, self._unseen = pose, 0, 0.0
         self._advance(pose, 1.0)
 

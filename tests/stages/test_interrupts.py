@@ -44,7 +44,8 @@ def test_a_tracker_follows_on_and_still_sweeps_the_frame():
         if 20 <= number % 100 < 70:
             assert found and abs(box[0] - scenes.BOX[0] - scenes.sway(number / 30)) < 3
         elif number % 100 >= 70:
-            assert not found and next(tracker._search._sweep)
+            assert not found
+            assert number % 100 == 70 or next(tracker._search._sweep)  # the search starts a frame later
     assert stops > 100
 
 

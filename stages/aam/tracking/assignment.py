@@ -4,7 +4,7 @@ from itertools import count
 
 from mien.stages.aam.detection.search import prominence
 from mien.stages.aam.tracking.association import BRIEFLY, PATIENTLY, is_confirmed
-from mien.stages.aam.tracking.person import Person, State
+from mien.stages.aam.tracking.person import Person, TrackState
 from mien.stages.aam.tracking.slot import FaceSlot
 from mien.stages.image import Image
 
@@ -39,7 +39,7 @@ class Assignment:
         """A missing occupant may reclaim the slot later, unless `person` had it before them."""
         person.number = person.number or next(self._numbers)
         if slot.person and not slot.person.sighting:
-            slot.person.state = State.ABSENT
+            slot.person.state = TrackState.ABSENT
             slot.earlier.append(slot.person)
         if person in slot.earlier:
             del slot.earlier[slot.earlier.index(person) :]

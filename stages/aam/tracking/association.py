@@ -23,7 +23,7 @@ from mien.stages.aam.detection.tiling import NEARBY
 from mien.stages.aam.fitting.face import Face
 from mien.stages.aam.pose import Pose
 from mien.stages.aam.tracking.continuity import head_view
-from mien.stages.aam.tracking.person import MATCHED, RULED_OUT, Person, Sighting, State, log_odds
+from mien.stages.aam.tracking.person import MATCHED, RULED_OUT, Person, Sighting, TrackState, log_odds
 from mien.stages.image import Image
 
 CROSSING = 1.2  # face widths between two heads, within which one may hide a part of the other
@@ -56,7 +56,7 @@ class Association:
         for person, sighting in pairs:
             if any(overlap(sighting.face.pose, pose) for pose in self.taken()):
                 continue
-            if person.state is not State.FOLLOWED or not person.continues(sighting):
+            if person.state is not TrackState.FOLLOWED or not person.continues(sighting):
                 self._open.append((sighting, None))
             elif person.number:
                 person.note(sighting, self._frame)
@@ -85,9 +85,11 @@ class Association:
                 )
                 if not person.is_crossing:
                     person.learn(person.sighting)
-            elif person.state is not State.ABSENT:
+            elif person.state is not TrackState.ABSENT:
                 is_displaced = any(overlap(each.pose, person.pose) for each in seen)
-                person.state = State.ABSENT if is_displaced or person.missed >= HIDDEN_FOR else State.HIDDEN
+                person.state = (
+                    TrackState.ABSENT if is_displaced or person.missed >= HIDDEN_FOR else TrackState.HIDDEN
+                )
 
     def _settle(self, slotted: Mapping[Person, Pose | None]) -> None:
         newcomers = [newcomer for _, newcomer in self._open]
@@ -111,7 +113,7 @@ class Association:
                 sighting, newcomer = unclaimed.pop(index)
                 if newcomer:
                     self.people.remove(newcomer)
-                person.state = State.FOLLOWED if is_match or sighting.is_clear else State.HIDDEN
+                person.state = TrackState.FOLLOWED if is_match or sighting.is_clear else TrackState.HIDDEN
                 person.note(sighting, self._frame)
         for sighting, newcomer in unclaimed.values():
             if newcomer:
@@ -136,9 +138,9 @@ def _is_their_place(person: Person, box: Pose | None, pose: Pose) -> bool:
 
 def _needed_at_their_place(person: Person, sighting: Sighting, elsewhere: float) -> float:
     match person.state:
-        case State.FOLLOWED:
+        case TrackState.FOLLOWED:
             return MATCHED if sighting.is_clear and person.seen >= BRIEFLY else -math.inf
-        case State.HIDDEN:
+        case TrackState.HIDDEN:
             return RULED_OUT if person.could_rule_out(sighting) else -math.inf
     return elsewhere
 
@@ -156,5 +158,5 @@ def _is_told_apart(newcomer: Person, missing: Person) -> bool:
         return True
     if newcomer.seen < BRIEFLY or not (sighting := newcomer.sighting):
         return False
-    is_cut = newcomer.first == missing.last + 1 and missing.state is State.ABSENT
+    is_cut = newcomer.first == missing.last + 1 and missing.state is TrackState.ABSENT
     return is_cut or (missing.could_rule_out(sighting) and missing.odds(sighting) < RULED_OUT)

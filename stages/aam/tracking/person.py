@@ -25,7 +25,7 @@ BROKEN, EVEN, OF_CHANGE, OF_LIKENESS = 0.62, 0.61, 7.5, 7.1
 TINY = 1e-3
 
 
-class State(Enum):
+class TrackState(Enum):
     """`association` has the transitions."""
 
     FOLLOWED, HIDDEN, ABSENT = range(3)
@@ -49,7 +49,7 @@ def log_odds(changed: float, likeness: float) -> float:
 class Person:
     def __init__(self, sighting: Sighting, frame: int) -> None:
         self.number = 0  # until they first get a slot
-        self.state = State.FOLLOWED
+        self.state = TrackState.FOLLOWED
         self.sighting: Sighting | None = None  # in the present frame
         self.is_crossing = False  # whether another head may hide a part of that
         self.pose = sighting.face.pose
@@ -92,7 +92,7 @@ class Person:
         self.sighting, self.pose = sighting, sighting.face.pose
         self.streak = self.streak + 1 if frame == self.last + 1 else 1
         self.last, self.missed, self.seen = frame, 0, self.seen + 1
-        if self.state is State.FOLLOWED:
+        if self.state is TrackState.FOLLOWED:
             self._views.append(sighting.view)
 
     def learn(self, sighting: Sighting) -> None:

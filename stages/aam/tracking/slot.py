@@ -9,7 +9,7 @@ from mien.stages.aam.fitting.face import Face
 from mien.stages.aam.fitting.interface import FitFunction
 from mien.stages.aam.model import Model
 from mien.stages.aam.pose import Pose
-from mien.stages.aam.tracking.person import Person, State
+from mien.stages.aam.tracking.person import Person, TrackState
 from mien.stages.image import Box, Image
 
 DOUBT_LIMIT = 30  # frames for which a face's presence may stay under LIKELY
@@ -58,7 +58,7 @@ class FaceSlot:
 
     @property
     def _is_expected(self) -> bool:
-        return self.person is not None and self.person.state is not State.ABSENT
+        return self.person is not None and self.person.state is not TrackState.ABSENT
 
     def follow(self, image: Image, box: Box | None) -> Face | None:
         """Look for a face where the person's was, then where it may have gone."""

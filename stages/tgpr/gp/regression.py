@@ -17,6 +17,7 @@ from mien.stages.kernels.cholesky import MAX_SIZE, LinearSystem, solve
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.records import Record, array, doubles
 from mien.stages.tgpr.layout import CANDIDATES, KEPT
+from mien.stages.tgpr.thresholds import CONVERGED, FIRST_GAIN, GAMMA, NEGATIVE_GAIN, VIEW_GAIN
 
 RECENT = 6  # positives in T, from the last frames
 NEGATIVES = 32  # negatives in T, from the same frames
@@ -31,15 +32,7 @@ assert UNKNOWNS <= MAX_SIZE
 
 DECISIONS = 3
 BY_RECENT, BY_OLD, VERIFIER = range(DECISIONS)
-
-# The verifier's gains. It leaves out the recent positives, which would confirm any slow drift.
-NEGATIVE_GAIN = 1000.0  # relative to the prior and the likelihood, so that faint resemblances count
-FIRST_GAIN = 500.0  # relative to a negative: a head that turns away looks more like one than like its face
-VIEW_GAIN = 0.2  # of an old view, relative to a negative; low, since old views are near copies
-
-GAMMA = 10.0  # of the likelihood, Pr(y | z) = 1 / (1 + exp(-2 gamma y z))
 NEWTON_STEPS = 4  # in one call; the next starts where this one ends
-CONVERGED = 1e-3  # gain in log posterior that is not worth another step
 
 
 class SampleGraph(Record):
@@ -48,7 +41,6 @@ class SampleGraph(Record):
     latents: np.ndarray = doubles(NODES)  # y_T, then z_A, then z_U
     gains: np.ndarray = doubles(DECISIONS, NODES)
     delays: np.ndarray = array(np.int64, NODES)  # frames until an auxiliary sample counts
-    support: np.ndarray = doubles(CANDIDATES)  # the precision that the samples add to each z_U
     system: LinearSystem
     step: np.ndarray = doubles(UNKNOWNS)
     trial: np.ndarray = doubles(NODES)
@@ -57,6 +49,7 @@ class SampleGraph(Record):
 def set_up_graph(graph: SampleGraph) -> None:
     gains = graph.gains
     gains[BY_RECENT, :FIRST_VIEW] = gains[BY_RECENT, FIRST_CANDIDATE:] = gains[BY_OLD, FIRST_DISTRACTOR:] = 1
+    # The verifier leaves out the recent positives, which would confirm any slow drift.
     gains[VERIFIER, RECENT:FIRST_VIEW] = NEGATIVE_GAIN
     gains[VERIFIER, FIRST_VIEW] = NEGATIVE_GAIN * FIRST_GAIN
     gains[VERIFIER, FIRST_AUXILIARY:] = NEGATIVE_GAIN * VIEW_GAIN
@@ -73,7 +66,6 @@ def decide(graph: SampleGraph, decision: int) -> None:
             weight = weights[node, other] * gains[other] * (graph.delays[other] <= 0)
             degree += weight
             pull += weight * (min(max(latents[other], -1.0), 1.0) + 1)
-        graph.support[u] = degree - 1
         for v in range(CANDIDATES):
             weight = weights[node, FIRST_CANDIDATE + v] * gains[node]
             degree += weight

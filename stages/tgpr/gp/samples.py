@@ -6,8 +6,9 @@ import numpy as np
 from numpy import float32, uintp
 
 from mien.stages.kernels.jit import kernel
+from mien.stages.kernels.network import Network
 from mien.stages.kernels.records import Record, doubles, floats
-from mien.stages.kernels.simd import load, store, total
+from mien.stages.kernels.simd import load, multiply, store, total
 from mien.stages.tgpr.gp.regression import (
     DISTRACTORS,
     FIRST_CANDIDATE,
@@ -16,83 +17,47 @@ from mien.stages.tgpr.gp.regression import (
     NODES,
     SampleGraph,
 )
-from mien.stages.tgpr.layout import CHANNELS, CONTEXT, GRID
-from mien.stages.tgpr.proposal.colour import LEVELS, POINTS, Colours
-from mien.stages.tgpr.proposal.features import DIRECTIONS, Features
+from mien.stages.tgpr.layout import CELL, CHANNELS, EXTENT
+from mien.stages.tgpr.learnt.cells import ACROSS, Cells
+from mien.stages.tgpr.learnt.shapes import DEPTH, EMBEDDED, FIRST_CENTRE, PARTS, PARTS_ACROSS, STRIDE
+from mien.stages.tgpr.thresholds import BANDWIDTH, DUPLICATE, FAMILIAR
 
-BLOCKS = 6  # along each side of a sample
-CORE = 0.85  # share of a sample's side within which colours are counted
-HUES = 5  # levels of each colour difference
-STRUCTURE = CHANNELS * BLOCKS * BLOCKS
-LENGTH = STRUCTURE + LEVELS * HUES * HUES
-COLOUR_SHARE = 0.45  # of the similarity; colours change less with pose than gradients do
-
-FAMILIAR = 0.6  # the similarity at which an edge weighs as much as the prior
-BANDWIDTH = 0.062  # the similarity that multiplies an edge's weight by e
-DUPLICATE = 0.87  # the similarity at which two distractors are the same object
-FADING = 0.0005  # taken from every threat for each new distractor, so that old ones are replaced
+LENGTH = PARTS * EMBEDDED
 
 
 class Samples(Record):
     graph: SampleGraph
     descriptors: np.ndarray = floats(NODES, LENGTH)
-    threats: np.ndarray = doubles(DISTRACTORS)  # each distractor's similarity to the target, fading
-
-
-_HUE = np.digitize(np.arange(LEVELS), [6, 8, 9, 11])  # finest about grey, which is level 8
-_COARSE = (
-    (STRUCTURE + (np.arange(LEVELS)[:, None, None] * HUES + _HUE[:, None]) * HUES + _HUE)
-    .astype(np.uint16)
-    .ravel()
-)
-_MEAN_GRADIENTS = (np.arange(CHANNELS) < DIRECTIONS).astype(float32) / BLOCKS**2
-_BELL = np.sin(np.pi * np.arange(1, BLOCKS + 1) / (BLOCKS + 1))
-_TAPER = np.outer(_BELL, _BELL).astype(float32).ravel()
+    pooled: np.ndarray = floats(PARTS, DEPTH)
+    threats: np.ndarray = doubles(DISTRACTORS)  # each distractor's similarity to the target
 
 
 @kernel
-def describe(
-    samples: Samples,
-    candidate: int,
-    features: Features,
-    colours: Colours,
-    x: float,
-    y: float,
-    extent: np.ndarray,
-) -> None:
-    """Describe the target's extent about (x, y), in cells, by a vector of at most unit length.
-
-    The dot product of two mixes the correlation of their features with the Bhattacharyya coefficient
-    of their colours.
-    """
-    cells, out = features.cells, samples.descriptors[FIRST_CANDIDATE + candidate]
-    w, h = extent[0], extent[1]
-    mean = energy = load(cells, 0, CHANNELS) * 0
-    for block in range(BLOCKS * BLOCKS):
-        row = min(max(y - 0.5 + ((block // BLOCKS + 0.5) / BLOCKS - 0.5) * CONTEXT * h, 0.0), GRID - 1.001)
-        column = min(max(x - 0.5 + ((block % BLOCKS + 0.5) / BLOCKS - 0.5) * CONTEXT * w, 0.0), GRID - 1.001)
-        at, down, right = (int(row) * GRID + int(column)) * CHANNELS, row - int(row), column - int(column)
-        upper = load(cells, at, CHANNELS) * (1 - right) + load(cells, at + CHANNELS, CHANNELS) * right
-        at += GRID * CHANNELS
-        lower = load(cells, at, CHANNELS) * (1 - right) + load(cells, at + CHANNELS, CHANNELS) * right
-        cell = upper + (lower - upper) * down
-        store(out, block * CHANNELS, cell)
-        mean = mean + cell * load(_MEAN_GRADIENTS, 0, CHANNELS)
-    for block in range(BLOCKS * BLOCKS):
-        cell = (load(out, block * CHANNELS, CHANNELS) - mean) * _TAPER[block]
-        store(out, block * CHANNELS, cell)
-        energy = energy + cell * cell
-    gain = math.sqrt(float32(1 - COLOUR_SHARE) / (total(energy) + float32(1e-6)))
+def describe(samples: Samples, candidate: int, cells: Cells, backbone: Network, x: float, y: float) -> None:
+    """Describe the box about (x, y), in the window's pixels, by a unit vector of its parts' cells."""
+    out, pooled = samples.descriptors[FIRST_CANDIDATE + candidate], samples.pooled
+    for part in range(PARTS):
+        part_x = x + ((part % PARTS_ACROSS + 0.5) / PARTS_ACROSS - 0.5) * CELL * EXTENT
+        part_y = y + ((part // PARTS_ACROSS + 0.5) / PARTS_ACROSS - 0.5) * CELL * EXTENT
+        column = min(max((part_x - FIRST_CENTRE) / STRIDE, 0.0), ACROSS - 1.001)
+        row = min(max((part_y - FIRST_CENTRE) / STRIDE, 0.0), ACROSS - 1.001)
+        at, down, right = (int(row) * ACROSS + int(column)) * DEPTH, row - int(row), column - int(column)
+        upper = (
+            load(cells.features, at, DEPTH) * (1 - right) + load(cells.features, at + DEPTH, DEPTH) * right
+        )
+        at += ACROSS * DEPTH
+        lower = (
+            load(cells.features, at, DEPTH) * (1 - right) + load(cells.features, at + DEPTH, DEPTH) * right
+        )
+        store(pooled, part * DEPTH, upper + (lower - upper) * down)
+    multiply(pooled, backbone.head, out, PARTS, DEPTH, EMBEDDED, 1)
+    energy = float32(1e-12)
+    for at in range(0, LENGTH, EMBEDDED):
+        embedded = load(out, at, EMBEDDED) + load(backbone.head_bias, 0, EMBEDDED)
+        store(out, at, embedded)
+        energy += total(embedded * embedded)
     for i in range(LENGTH):
-        out[i] = out[i] * gain if i < STRUCTURE else float32(0)
-
-    count = 1e-6
-    for point_y in range(max(0, int(2 * y - CORE * h + 0.5)), min(POINTS, int(2 * y + CORE * h + 0.5))):
-        for point_x in range(max(0, int(2 * x - CORE * w + 0.5)), min(POINTS, int(2 * x + CORE * w + 0.5))):
-            out[_COARSE[colours.bins[uintp(point_y), uintp(point_x)]]] += float32(1)
-            count += 1
-    for i in range(STRUCTURE, LENGTH):
-        out[i] = math.sqrt(out[i] * float32(COLOUR_SHARE / count))
+        out[i] *= float32(1) / math.sqrt(energy)
 
 
 @kernel
@@ -136,7 +101,6 @@ def remember_distractor(samples: Samples, candidate: int) -> None:
     weights, threats = samples.graph.weights[FIRST_CANDIDATE + candidate], samples.threats
     double = weakest = 0
     for distractor in range(DISTRACTORS):
-        threats[distractor] -= FADING
         double = (
             distractor
             if weights[FIRST_DISTRACTOR + distractor] > weights[FIRST_DISTRACTOR + double]

@@ -1,1 +1,1 @@
-"""Proposes candidates: the peaks of a correlation filter's response plus a colour likelihood."""
+"""Proposes where the target may be: a correlation filter, colours, and the peaks of the summed clues."""

@@ -13,19 +13,18 @@ from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.patches import Patch
 from mien.stages.kernels.records import Record, array, floats
 from mien.stages.kernels.simd import multiply
-from mien.stages.tgpr.layout import GRID, SIDE
+from mien.stages.tgpr.layout import EXTENT, GRID, SIDE
+from mien.stages.tgpr.thresholds import MEMORY, RARE
 
 LEVELS = 16  # of brightness, and of each of two colour differences
 BINS = LEVELS**3
 CHROMA_STEP = 8  # grey levels to a bin
 POINTS = 2 * GRID  # the patch is read at every other pixel
-MARGIN = 0.5  # the band that counts as background, in target sizes
-FALL_OFF = 1.5  # a pixel's weight falls to 0 at this squared radius, in half sizes: corners are background
-RARE = 1e-5  # smoothing of the histograms, which gives a colour never seen a likelihood of a third
-
 SCAN_POINTS = 3  # samples along each side of a cell, when the whole frame is scanned
-SCAN_RARE = 3e-3  # larger, since the whole frame holds many colours that were never seen
-REVISIT = 0.15  # rate at which the suppression of a place that the scan has returned decays
+
+# Averages cells over the target's width, or its height.
+_APART = np.abs(np.subtract.outer(np.arange(GRID), np.arange(GRID)))
+_BOX_MEAN = (np.clip(EXTENT / 2 + 0.5 - _APART, 0, 1) / EXTENT).astype(float32)
 
 
 class Colours(Record):
@@ -35,14 +34,8 @@ class Colours(Record):
     chance: np.ndarray = floats(BINS)  # that a pixel of each colour is the target's
     counts: np.ndarray = floats(2, BINS)
     likelihood: np.ndarray = floats(GRID, GRID)
-    box_means: np.ndarray = floats(2, GRID, GRID)  # matrices that average over the target's width, and height
     scratch: np.ndarray = floats(GRID, GRID)
     response: np.ndarray = floats(GRID, GRID)
-
-
-def set_up_colours(colours: Colours, extent: np.ndarray) -> None:
-    apart = np.abs(np.subtract.outer(np.arange(GRID), np.arange(GRID)))
-    colours.box_means[:] = np.clip(extent[:, None, None] / 2 + 0.5 - apart, 0, 1) / extent[:, None, None]
 
 
 @kernel
@@ -68,26 +61,27 @@ def match_colours(colours: Colours, patch: Patch) -> None:
             for i in range(4):
                 total += colours.chance[bins[2 * y + (i >> 1), 2 * x + (i & 1)]]
             colours.likelihood[y, x] = total * float32(0.25)
-    multiply(colours.likelihood, colours.box_means[0], colours.scratch, GRID, GRID, GRID, 1)
-    multiply(colours.box_means[1], colours.scratch, colours.response, GRID, GRID, GRID, 1)
+    multiply(colours.likelihood, _BOX_MEAN, colours.scratch, GRID, GRID, GRID, 1)
+    multiply(_BOX_MEAN, colours.scratch, colours.response, GRID, GRID, GRID, 1)
 
 
 @kernel
-def learn_colours(colours: Colours, x: float, y: float, extent: np.ndarray, rate: float) -> None:
+def learn_colours(colours: Colours, x: float, y: float, rate: float) -> None:
     """Blend in the colours in and around the target at (x, y), in cells, its middle counting most."""
     counts, shares = colours.counts, colours.shares
-    x, y, w, h = 2 * x, 2 * y, extent[0], extent[1]  # centre and half size, in points
-    margin = 2 * MARGIN * math.sqrt(w * h)
+    x, y, reach = 2 * x, 2 * y, 2 * EXTENT  # in points; the background lies within twice the target's size
     inside = outside = 1e-6
-    for row in range(max(0, int(y - h - margin)), min(POINTS, int(y + h + margin) + 1)):
-        for column in range(max(0, int(x - w - margin)), min(POINTS, int(x + w + margin) + 1)):
+    for row in range(max(0, int(y - reach)), min(POINTS, int(y + reach) + 1)):
+        for column in range(max(0, int(x - reach)), min(POINTS, int(x + reach) + 1)):
             colour = colours.bins[uintp(row), uintp(column)]
-            u, v = (column + 0.25 - x) / w, (row + 0.25 - y) / h
+            u, v = (column + 0.25 - x) / EXTENT, (row + 0.25 - y) / EXTENT
             if abs(u) > 1 or abs(v) > 1:
                 counts[1, colour] += 1
                 outside += 1
             else:
-                weight = max(0.0, 1 - (u * u + v * v) / FALL_OFF)
+                weight = max(
+                    0.0, 1 - u * u - v * v
+                )  # Epanechnikov's kernel: the corners are mostly background
                 counts[0, colour] += weight
                 inside += weight
     for side in range(2):
@@ -120,10 +114,10 @@ def scan_colours(colours: Colours, image: Image) -> tuple[float, float]:
                     float32(image[row, column, green]),
                     float32(image[row, column, red]),
                 )
-                total += shares[0, colour] / (shares[0, colour] + shares[1, colour] + float32(SCAN_RARE))
+                total += shares[0, colour] / (shares[0, colour] + shares[1, colour] + float32(RARE))
             if total - suppression[y, x] > best:
                 best, best_y, best_x = total - suppression[y, x], y, x
-            suppression[y, x] = max(suppression[y, x] * (1 - REVISIT), 1e-12)  # avoids denormals
+            suppression[y, x] = max(suppression[y, x] * MEMORY, 1e-12)  # avoids denormals
     for y in range(max(best_y - 1, 0), min(best_y + 2, GRID)):
         for x in range(max(best_x - 1, 0), min(best_x + 2, GRID)):
             suppression[y, x] += SCAN_POINTS**2

@@ -14,13 +14,9 @@ from mien.stages.kernels.fourier import HALF, Transform, forward, inverse, load_
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.records import Record, array, floats
 from mien.stages.kernels.simd import load, store, total
-from mien.stages.tgpr.layout import CHANNELS, CONTEXT, GRID, KEPT
+from mien.stages.tgpr.layout import CHANNELS, EXTENT, GRID, KEPT
 from mien.stages.tgpr.proposal.features import Features
-
-TAPER = 0.6  # power of the sine window; mild, so that a target far off centre still responds
-PEAK_WIDTH = 0.72  # sigma of the wanted response, in cells; a narrower one would fall between them
-DAMPING = 0.25  # ridge term, so that frequencies which hold only noise are not fitted
-DECAY = 0.007  # weight decay in each frame
+from mien.stages.tgpr.thresholds import CONTEXT, DAMPING, PEAK_WIDTH
 
 CURRENT = KEPT  # the view after the kept ones
 VALUES = GRID * GRID * CHANNELS  # in a window's cells, and in their spectrum
@@ -37,12 +33,12 @@ class Filter(Record):
     cropped: Transform
 
 
-def set_up_filter(dcf: Filter, extent: np.ndarray) -> None:
-    """Set the taper, and the crop for a target of `extent` cells."""
+def set_up_filter(dcf: Filter) -> None:
+    """Set the crop, and a taper so mild that a target far off centre still responds."""
     cells = np.arange(GRID)
-    dcf.tapered.weights[:] = np.sin(np.pi * (cells + 0.5) / GRID) ** TAPER / math.sqrt(GRID)
-    support = np.clip(extent[:, None] * CONTEXT / 2 + 0.5 - np.minimum(cells, GRID - cells), 0, 1)
-    dcf.cropped.weights[:] = support * math.sqrt(1 - DECAY) / GRID
+    dcf.tapered.weights[:] = np.sqrt(np.sin(np.pi * (cells + 0.5) / GRID) / GRID)
+    support = np.clip(EXTENT * CONTEXT / 2 + 0.5 - np.minimum(cells, GRID - cells), 0, 1)
+    dcf.cropped.weights[:] = support / GRID
 
 
 @kernel
@@ -97,7 +93,7 @@ def fit_view(dcf: Filter, view: int, rate: float) -> None:
 
 @kernel
 def crop(dcf: Filter) -> None:
-    """Zero the filter beyond the target's extent, and forget a little."""
+    """Zero the filter beyond the target's extent."""
     for i in range(2 * CHANNELS):
         dcf.weights[i] += float32(1e-9)  # so that it never decays into denormal numbers, which are slow
     inverse(dcf.cropped, dcf.weights[:], dcf.cells)

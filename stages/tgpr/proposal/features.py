@@ -1,4 +1,4 @@
-"""Describes each cell of a patch by its gradients (after Felzenszwalb et al. 2010) and its colour."""
+"""Describes each cell of a patch by its gradients (after Felzenszwalb et al. 2010)."""
 
 import math
 
@@ -10,15 +10,10 @@ from mien.stages.kernels.patches import Patch
 from mien.stages.kernels.records import Record, array, floats
 from mien.stages.kernels.simd import load, store, total
 from mien.stages.tgpr.layout import CELL, CHANNELS, GRID, SIDE
+from mien.stages.tgpr.thresholds import NOISE_ENERGY, OPPOSITE
 
-DIRECTIONS = 12  # a cell's channels after these are brightness, two of hue, and a spare one
+DIRECTIONS = 12  # a cell's channels after these only fill its vector
 ANGLES = 16 * DIRECTIONS  # levels to which a gradient's angle is rounded
-
-OPPOSITE = 0.27  # share of a vote that the opposite direction gets: an edge flips with the background
-NOISE_ENERGY = 15.0  # keeps flat regions from being normalised into texture
-COLOUR_GAIN = 0.45  # relative to the gradients; under one, since light changes colours more than edges
-HALF_SATURATED = 0.3  # the colour difference, as a share of the brightness, that gives half a hue vector
-DARK = 0.2  # added to the brightness there, since the hue of dark pixels is noise
 
 
 class Features(Record):
@@ -28,8 +23,6 @@ class Features(Record):
     angle: np.ndarray = array(np.uint32, CELL * SIDE)  # as the flat position of its votes
     energy: np.ndarray = floats(GRID * GRID + 2 * (GRID + 1))  # with a margin before and after
     gain: np.ndarray = floats(GRID * GRID)
-    column_sums: np.ndarray = floats(3, SIDE)
-    colour: np.ndarray = floats(3, GRID)
 
 
 def set_up_features(features: Features) -> None:
@@ -117,31 +110,3 @@ def describe_gradients(
     """Fill the gradient channels, and zero the others, for a patch of so many cells."""
     _histogram(features, patch, int(columns), int(rows))
     _normalise(features, int(columns), int(rows))
-
-
-@kernel
-def describe_colours(features: Features, patch: Patch) -> None:
-    """Fill a window's colour channels: brightness, and a hue vector that saturates at strong colours."""
-    pixels, sums, colour = patch.pixels, features.column_sums, features.colour
-    for y in range(GRID):
-        for plane in range(3):
-            for x in range(SIDE):
-                column = float32(0)
-                for i in range(CELL):
-                    column += pixels[plane, (CELL * y + i) * SIDE + x]
-                sums[plane, x] = column * float32(1 / (255 * CELL * CELL))
-        for x in range(GRID):
-            blue = green = red = float32(0)
-            for i in range(CELL):
-                blue += sums[0, CELL * x + i]
-                green += sums[1, CELL * x + i]
-                red += sums[2, CELL * x + i]
-            light = (blue + green + red) * float32(1 / 3)
-            u, v = red - green, (red + green) * float32(0.5) - blue
-            half = float32(HALF_SATURATED) * (light + float32(DARK))
-            gain = float32(COLOUR_GAIN) / (math.sqrt(u * u + v * v) + half)
-            colour[0, x] = float32(COLOUR_GAIN) * (light - float32(0.5))
-            colour[1, x], colour[2, x] = u * gain, v * gain
-        for x in range(GRID):
-            for plane in range(3):
-                features.cells[y * GRID + x, DIRECTIONS + plane] = colour[plane, x]

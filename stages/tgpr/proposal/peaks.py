@@ -1,15 +1,10 @@
-"""The candidates: the highest peaks of the filter's response plus the colour likelihood."""
+"""The candidates: the highest peaks of a surface over the window's cells."""
 
 import numpy as np
-from numpy import float32
 
 from mien.stages.kernels.jit import kernel
 from mien.stages.kernels.records import Record, doubles, floats
 from mien.stages.tgpr.layout import CANDIDATES, GRID
-from mien.stages.tgpr.proposal.colour import Colours
-from mien.stages.tgpr.proposal.correlation import Filter
-
-COLOUR_WEIGHT = 0.3  # relative to the filter's response: it breaks ties, but does not dominate
 
 
 class Peaks(Record):
@@ -20,14 +15,11 @@ class Peaks(Record):
 
 
 @kernel
-def find_peaks(peaks: Peaks, dcf: Filter, colours: Colours) -> None:
-    """The highest local maxima of filter and colour together."""
+def find_peaks(peaks: Peaks) -> None:
+    """The highest local maxima of `surface`."""
     surface = peaks.surface
-    for y in range(GRID):
-        for x in range(GRID):
-            surface[y, x] = dcf.response[y, x] + float32(COLOUR_WEIGHT) * colours.response[y, x]
     for k in range(CANDIDATES):  # a window with few peaks is filled up with places along its top edge
-        peaks.x[k], peaks.y[k], peaks.height[k] = (k + 0.5) * GRID / CANDIDATES, 0, -1
+        peaks.x[k], peaks.y[k], peaks.height[k] = (k + 0.5) * GRID / CANDIDATES, 0, -1e9
     for y in range(1, GRID - 1):
         for x in range(1, GRID - 1):
             top = surface[y, x]

@@ -11,33 +11,24 @@ import numpy as np
 
 from mien.stages.image import MIN_BOX_SIDE, Image
 from mien.stages.kernels.records import new_records
-from mien.stages.kernels.rect import Rect
+from mien.stages.kernels.rect import Rect, reshaped
+from mien.stages.tgpr.refine.aperture import restricted, shows_turns, visible_changes
 from mien.stages.tgpr.refine.lucas_kanade import (
     KEY_SIDE,
     Alignment,
     Keyframe,
     align,
-    shows_turns,
     take_keyframe,
 )
-
-SAME = 0.006  # share of a keyframe's variance left unexplained, under which it alone sets the pose
-CHANGED = 0.025  # and over which it is ignored
-# In high-speed video both lie this much higher: its short exposures are noisy, and the filter's pose is
-# rougher than the motions in it.
-GRAIN = 0.02
-AGREED = 1.5  # keyframe pixels by which its pose may differ from the filter's before that takes over
-SHAPE_DOUBT = 3.0  # size and angle blend into the filter's this much sooner than position does
-CREEPING = 0.04  # change since the latest keyframe, under which the appearance counts as changing slowly
-NUDGE = 0.15  # for a vouched target, cap on the doubt from a change of appearance, or its box would jump
-
-
-def _change(alignment: Alignment) -> float:
-    return alignment.change - GRAIN * alignment.is_high_speed
+from mien.stages.tgpr.thresholds import AGREED, CHANGED, HOPELESS, NUDGE, SAME, SHAPE_DOUBT, TILE_CONTEXT
 
 
 def _is_exact(alignment: Alignment) -> bool:
-    return alignment.unmistakable and _change(alignment) < SAME
+    return alignment.unmistakable and alignment.change < SAME
+
+
+def _mismatch(*alignments: Alignment) -> float:
+    return math.log(1 + max(min(HOPELESS, *(each.change for each in alignments)), 0.0) / SAME)
 
 
 def _doubt(alignment: Alignment, rough: Rect, most: float = 1.0) -> float:
@@ -46,7 +37,7 @@ def _doubt(alignment: Alignment, rough: Rect, most: float = 1.0) -> float:
         return 0.0
     shift = complex(alignment.pose.x - rough.x, alignment.pose.y - rough.y) * cmath.rect(1, -rough.angle)
     apart = KEY_SIDE * math.hypot(shift.real / rough.w, shift.imag / rough.h)
-    return min(max(min((_change(alignment) - SAME) / (CHANGED - SAME), most), apart / AGREED - 1, 0.0), 1.0)
+    return min(max(min((alignment.change - SAME) / (CHANGED - SAME), most), apart / AGREED - 1, 0.0), 1.0)
 
 
 def _blend(alignment: Alignment, rough: Rect, doubt: float) -> Rect:
@@ -77,13 +68,16 @@ class Keyframes:
         # The frame rate is not known yet, so the first view is kept for either kind of video.
         self._firsts = new_records(Keyframe, 1), new_records(Keyframe, 1)
         self._firsts[True]["is_high_speed"] = True
+        take_keyframe(self._latest, patch, image, reshaped(pose, TILE_CONTEXT, TILE_CONTEXT, 0.0))
+        self._visible = visible_changes(self._latest[0])  # with its rim, since a plain target's edge is there
         for key in *self._firsts, self._latest:
             take_keyframe(key, patch, image, pose)
         self.is_high_speed = False
         self.shows_turns = shows_turns(self._firsts[False][0])
         self._first_fits = True
+        self.mismatch = 0.0  # of the last pose that a keyframe gave
+        self._first_match: Alignment | None = None
         self.is_as_first = True  # whether the first keyframe matched beyond doubt when last examined
-        self.creeps = True  # whether the appearance had changed only slowly then
 
     @property
     def _first(self) -> np.ndarray:
@@ -100,11 +94,11 @@ class Keyframes:
         doubt = _doubt(first, rough)
         pose = taught = _blend(first, rough, doubt)
         self._first_fits = doubt < 1
-        self.creeps = self.is_as_first = first.unmistakable
+        self.is_as_first, self.mismatch = first.unmistakable, _mismatch(first)
         if doubt:
             latest = align(self._latest, self._patch, image, rough)
+            self.mismatch = _mismatch(first, latest)
             doubt = _doubt(latest, rough, NUDGE if vouched and latest.unmistakable else 1.0)
-            self.creeps = latest.unmistakable and latest.change < CREEPING
             pose = _blend(latest, rough, doubt)
             pose = _blend(first, pose, _doubt(first, pose))
         pose = _bounded(pose, image)
@@ -113,18 +107,31 @@ class Keyframes:
             take_keyframe(self._latest, self._patch, image, pose)
         return pose, taught
 
-    def hold(self, image: Image, expected: Rect, vouched: bool) -> Rect | None:
-        """The pose by alignment alone, if the first keyframe matches exactly, or if `vouched` the latest."""
-        first = align(self._first, self._patch, image, expected) if self._first_fits else None
-        if first and _is_exact(first):
-            return _bounded(first.pose, image)
-        if not vouched:
+    def by_first(self, image: Image, expected: Rect) -> Rect | None:
+        """The pose by the first keyframe alone, if that matches exactly."""
+        self._first_match = align(self._first, self._patch, image, expected) if self._first_fits else None
+        if not (self._first_match and _is_exact(self._first_match)):
             return None
-        latest = align(self._latest, self._patch, image, expected)
+        self.is_as_first, self.mismatch = True, _mismatch(self._first_match)
+        return _bounded(self._first_match.pose, image)
+
+    def by_latest(self, image: Image, expected: Rect) -> tuple[Rect, bool] | None:
+        """After `by_first`: the pose by the latest keyframe if that still fits, and whether it is exact."""
+        first, latest = self._first_match, align(self._latest, self._patch, image, expected)
         if not latest.unmistakable or latest.change > CHANGED:
             return None
+        self.mismatch = _mismatch(latest)
         pose = latest.pose  # not blended with the expected size, which is the last frame's and would lag
-        return _bounded(_blend(first, pose, _doubt(first, pose)) if first else pose, image)
+        return _bounded(_blend(first, pose, _doubt(first, pose)) if first else pose, image), _is_exact(latest)
+
+    def shown(self, pose: Rect, last: Rect) -> Rect:
+        """`pose`, less whatever change since `last` the target's first view could not show."""
+        if self._visible is None or not self.is_as_first:
+            return pose
+        return restricted(pose, last, self._visible)
+
+    def mismatch_at(self, image: Image, place: Rect) -> float:
+        return _mismatch(*(align(key, self._patch, image, place) for key in (self._first, self._latest)))
 
     def recognise(self, image: Image, place: Rect) -> Rect | None:
         """Where the latest keyframe matches beyond doubt, whatever the light and colours."""

@@ -13,26 +13,17 @@ from mien.stages.kernels.patches import Patch, sample
 from mien.stages.kernels.records import Record, doubles, floats
 from mien.stages.kernels.rect import Rect, moved, reshaped
 from mien.stages.kernels.simd import multiply
+from mien.stages.tgpr.thresholds import BLUR, FINER, HOPELESS, LONGEST, NOISE_VARIANCE, SETTLED, UNMISTAKABLE
 
 KEY_SIDE = 32  # pixels along a keyframe's side
 FINE = 2 * KEY_SIDE  # and along the tile that is blurred down to it
 # In high-speed video, a target of at most so many pixels gets a tile of KEY_SIDE, at a quarter of the cost.
 # That aliases a little, which matters where a target moves far from frame to frame.
 SMALL = 28
+LEVER = KEY_SIDE // 4  # how far a typical pixel lies from the centre
 UNKNOWNS = 7
 ACROSS, DOWN, WIDER, TALLER, TURN, GAIN, OFFSET = range(UNKNOWNS)
-
-BLUR = 0.5  # sigma in keyframe pixels, against aliasing
-LEAST_BLUR = 0.55  # in the frame's pixels: less understates a small shift, and more adds jitter
 STEPS = 5  # Gauss-Newton steps at most; two suffice from within a keyframe pixel
-SETTLED = 0.02  # a step this short, in keyframe pixels, is the last
-FINER = 0.25  # of that tolerance in high-speed video, where whole motions are of that size
-ROUGH = 1.5  # that tolerance grows by this times `change`, since a poor fit cannot be exact
-LONGEST = 0.3  # cap on one step's stretch or turn, past which the linearisation fails
-HOPELESS = 2.0  # share of the keyframe's variance left unexplained, over which alignment gives up
-UNMISTAKABLE = 0.1  # and under which a place is the target, whatever its colours
-NOISE_VARIANCE = 100.0  # added to the keyframe's, so that noise on a plain target is not taken for change
-ROUND = 0.02  # with a smaller share of its gradient energy tangential, a target shows no rotation
 
 
 class Keyframe(Record):
@@ -54,7 +45,6 @@ class Alignment(NamedTuple):
     change: float  # the share of the keyframe's variance left unexplained
     unmistakable: bool
     plainness: float  # towards 1 for a keyframe of low contrast, whose size is unreliable
-    is_high_speed: bool  # as its keyframe
 
 
 _OFFSETS = np.arange(KEY_SIDE) - (KEY_SIDE - 1) / 2
@@ -83,7 +73,7 @@ def _plan_blurs(key: Keyframe, pose: Rect) -> None:
     side = key.side = KEY_SIDE if key.is_high_speed and max(pose.w, pose.h) <= SMALL else FINE
     bell, ratio = key.narrowed, side // KEY_SIDE
     for axis in range(2):
-        sigma = ratio * max(BLUR, LEAST_BLUR * KEY_SIDE / (pose.h if axis else pose.w))
+        sigma = ratio * BLUR * max(1.0, KEY_SIDE / (pose.h if axis else pose.w))
         for i in range(2 * side):
             bell[i] = math.exp(-min(((i - side - (ratio - 1) / 2) / sigma) ** 2 / 2, 20.0))
         for pixel in range(KEY_SIDE):
@@ -153,17 +143,10 @@ def align(keys: np.ndarray, patches: np.ndarray, image: Image, pose: Rect) -> Al
         for a in range(GAIN):
             step[a] /= -max(1 + step[GAIN], 0.1)
             step[a] = step[a] if a < WIDER else min(max(step[a], -LONGEST), LONGEST)
-            length += abs(step[a]) * (1 if a < WIDER else KEY_SIDE / 4)
+            length += abs(step[a]) * (1 if a < WIDER else LEVER)
         pose = moved(pose, step[ACROSS] / KEY_SIDE, step[DOWN] / KEY_SIDE)
         pose = reshaped(pose, 1 + step[WIDER], 1 + step[TALLER], step[TURN])
-        if change > HOPELESS or length < strictness * (SETTLED + ROUGH * change):
+        if change > HOPELESS or length < strictness * (SETTLED + change):  # a poor fit cannot be exact
             break
     plainness = NOISE_VARIANCE / (key.normal[GAIN, GAIN] + NOISE_VARIANCE)
-    return Alignment(pose, change, unexplained + 1 < UNMISTAKABLE * explained, plainness, key.is_high_speed)
-
-
-def shows_turns(key: Keyframe) -> bool:
-    """Whether a turn changes the keyframe in a way that no shift or stretch does. A plain ball's does not."""
-    normal = key.normal + np.tril(key.normal, -1).T
-    turning = 1 / np.linalg.inv(normal)[TURN, TURN]
-    return bool(turning > ROUND * (normal[WIDER, WIDER] + normal[TALLER, TALLER] + NOISE_VARIANCE))
+    return Alignment(pose, change, unexplained + 1 < UNMISTAKABLE * explained, plainness)

@@ -18,22 +18,14 @@ from mien.stages.kernels.rect import Rect, reshaped
 from mien.stages.kernels.simd import load, store
 from mien.stages.tgpr.layout import CELL, CHANNELS
 from mien.stages.tgpr.proposal.features import Features, describe_gradients
+from mien.stages.tgpr.thresholds import FIRST_SHARE, OUTER, SCALE_RATE, SHAPE_GAIN, TILE_CONTEXT, TILE_STEP
 
 AXES = 3
 SCALE, ASPECT, ANGLE = range(AXES)
 LEVELS = 4
 TILE = 8  # cells along a tile's side
 LENGTH = TILE * TILE * CHANNELS
-
-TILE_CONTEXT = 1.4  # a tile's side, in target sizes: its outline says most about its size
-SCALE_STEP = 0.11  # between levels, as a logarithm; about half a cell at the target's rim
-ANGLE_STEP = 0.14  # radians; again about half a cell at the rim
-SCALE_GAIN = 0.95  # share of a measured change that is applied, since part of it is a change of appearance
-SHAPE_GAIN = 0.65  # less for aspect and angle, which a deformation imitates more easily
-RIGIDITY = 3  # a turn is weighted by the correlation to this power, so that swinging limbs are no turn
-OUTER = 0.4  # weight of the outer levels in the sine part, since they are the least like the target
-LEARNING_RATE = 0.015  # of the learnt harmonics
-FIRST_SHARE = 0.1  # the first view keeps this share of them, so that errors do not add up
+STIFFNESS = 3  # a turn is weighted by the correlation to this power, so that swinging limbs are no turn
 
 _BELL = np.sin(np.pi * np.arange(1, TILE + 1) / (TILE + 1))
 _TAPER = np.outer(_BELL, _BELL).astype(float32).ravel()
@@ -49,8 +41,8 @@ class ScaleFilter(Record):
 @kernel
 def _stepped(pose: Rect, scale: float, aspect: float, angle: float) -> Rect:
     """The pose moved by so many levels along each axis."""
-    scale, aspect = scale * SCALE_STEP, aspect * SCALE_STEP
-    return reshaped(pose, math.exp(scale + aspect), math.exp(scale - aspect), angle * ANGLE_STEP)
+    scale, aspect = scale * TILE_STEP, aspect * TILE_STEP
+    return reshaped(pose, math.exp(scale + aspect), math.exp(scale - aspect), angle * TILE_STEP)
 
 
 @kernel
@@ -94,8 +86,8 @@ def measure(scale_filter: ScaleFilter, pose: Rect) -> Rect:
             cosine += seen[axis, 0, i] * known[axis, 0, i] + seen[axis, 1, i] * known[axis, 1, i]
         shifts[axis] = math.atan2(sine, power) * LEVELS / (2 * math.pi)
         if axis == ANGLE:
-            shifts[axis] *= min(math.hypot(sine, cosine) / float(power), 1.0) ** RIGIDITY
-    return _stepped(pose, shifts[SCALE] * SCALE_GAIN, shifts[ASPECT] * SHAPE_GAIN, shifts[ANGLE] * SHAPE_GAIN)
+            shifts[axis] *= min(math.hypot(sine, cosine) / float(power), 1.0) ** STIFFNESS
+    return _stepped(pose, shifts[SCALE], shifts[ASPECT] * SHAPE_GAIN, shifts[ANGLE] * SHAPE_GAIN)
 
 
 @kernel
@@ -103,8 +95,8 @@ def learn_scales(scale_filter: ScaleFilter, cut: Rect, pose: Rect, first: bool) 
     """Blend in the harmonics seen about `cut`, with their phase shifted to the target's final `pose`."""
     seen, known, shifts = scale_filter.seen, scale_filter.known, scale_filter.shifts
     wider, taller = math.log(pose.w / cut.w), math.log(pose.h / cut.h)
-    shifts[SCALE], shifts[ASPECT] = (wider + taller) / 2 / SCALE_STEP, (wider - taller) / 2 / SCALE_STEP
-    shifts[ANGLE] = (pose.angle - cut.angle) / ANGLE_STEP
+    shifts[SCALE], shifts[ASPECT] = (wider + taller) / 2 / TILE_STEP, (wider - taller) / 2 / TILE_STEP
+    shifts[ANGLE] = (pose.angle - cut.angle) / TILE_STEP
     for axis in range(AXES):
         phase = 2 * math.pi * shifts[axis] / LEVELS
         for part in range(2):
@@ -115,4 +107,4 @@ def learn_scales(scale_filter: ScaleFilter, cut: Rect, pose: Rect, first: bool) 
                 if first:
                     scale_filter.first[axis, part, i] = known[axis, part, i] = now
                 now += float32(FIRST_SHARE) * (scale_filter.first[axis, part, i] - now)
-                known[axis, part, i] += float32(LEARNING_RATE) * (now - known[axis, part, i])
+                known[axis, part, i] += float32(SCALE_RATE) * (now - known[axis, part, i])

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.ndimage import correlate1d, map_coordinates, maximum_filter, uniform_filter
+from support.networks import slow_layers
 
 from mien.stages.aam.appearance import matching
 from mien.stages.aam.appearance.combined import LEAST_SHARE, explain, sample_grey
@@ -152,20 +153,7 @@ def test_cascade_levels(model):
 
 
 def slow_network(net, view):
-    cells, weight, channel = ((view - view.mean()) / (view.std() + network.FLAT))[:, :, None], 0, 0
-    for size, stride, width in net.layers:
-        cells = np.pad(cells, ((1, 1), (1, 1), (0, 0))) if size == 3 else cells
-        windows = np.lib.stride_tricks.sliding_window_view(cells, (size, size, cells.shape[2]))[
-            ::stride, ::stride
-        ]
-        inputs, own = windows.reshape(*windows.shape[:2], -1), slice(channel, channel + width)
-        blocks = net.weights[weight : weight + inputs.shape[2] * width].reshape(width // 32, -1, 32, 2)
-        drive = inputs @ blocks.transpose(1, 3, 0, 2).reshape(-1, width).astype(float)
-        cells, weight, channel = (
-            np.maximum(drive * net.scale[own] + net.bias[own], 0),
-            weight + blocks.size,
-            own.stop,
-        )
+    cells = slow_layers(net, ((view - view.mean()) / (view.std() + network.FLAT))[:, :, None])
     return net.head @ cells.ravel() + net.head_bias
 
 

@@ -110,3 +110,9 @@ def test_a_torsion_pendulum_gets_a_flag_and_a_frequency(scene, tmp_path, channel
     assert [state["target"]["angle"] for state in states] == pytest.approx(angles, abs=0.5)
     twist = states[-1]["dynamics"]["twist"]
     assert (twist["flag"], twist["frequency_hz"]) == ("marginal", pytest.approx(1.5, rel=0.01))
+
+
+def test_a_ball_is_held_through_a_bounce(scene):
+    ys = 215 - 200 * abs(np.sin(np.arccos(0.9) + 0.22 * np.arange(60))) * 0.9
+    frames = (scene.frame((150, y - 10, 20, 20)) for y in ys)
+    assert hold(frames, np.array([150, ys[0] - 10, 20, 20]), np.c_[np.full(60, 160), ys])[:2] == (1, 0)

@@ -7,9 +7,8 @@ from scipy import ndimage
 from mien.stages.kernels import fourier
 from mien.stages.kernels.records import new_record, new_records
 from mien.stages.kernels.rect import Rect
-from mien.stages.tgpr.model import new_model
+from mien.stages.tgpr.model import CLUE_WEIGHTS, new_model
 from mien.stages.tgpr.proposal import correlation
-from mien.stages.tgpr.proposal.colour import Colours
 from mien.stages.tgpr.proposal.features import Features
 from mien.stages.tgpr.proposal.peaks import Peaks, find_peaks
 from mien.stages.tgpr.refine import lucas_kanade, scale_rotation
@@ -46,7 +45,7 @@ def test_the_fourier_transform_is_numpys(seed):
 def dcf():
     """A random filter that has just looked at random features, and those features."""
     random, record, features = np.random.default_rng(0), new_record(correlation.Filter), new_record(Features)
-    correlation.set_up_filter(record, np.array([7.3, 11.0]))
+    correlation.set_up_filter(record)
     weights = transform(random.normal(size=(16, 32, 32)) / 100)
     record.weights[:] = np.stack([weights.real, weights.imag]).transpose(2, 3, 0, 1).ravel()
     features.cells[:] = random.uniform(0, 0.3, features.cells.shape)
@@ -56,7 +55,7 @@ def dcf():
 
 def test_response_is_the_circular_correlation_with_tapered_features(dcf):
     record, cells = dcf
-    taper = np.sin(np.pi * (np.arange(32) + 0.5) / 32) ** correlation.TAPER
+    taper = np.sin(np.pi * (np.arange(32) + 0.5) / 32) ** 0.5
     tapered = (cells - cells.mean((1, 2), keepdims=True)) * np.outer(taper, taper) / 32
     np.testing.assert_allclose(spectrum(record.views[-1]), transform(tapered), atol=1e-5)
     weights = planes(spectrum(record.weights))
@@ -89,27 +88,27 @@ def test_a_full_step_solves_the_damped_least_squares_problem(dcf):
 def test_crop_masks_the_filter_to_the_targets_extent(dcf):
     record, _ = dcf
     apart = np.abs(np.fft.fftfreq(32, 1 / 32))
-    mask = np.outer(*((side * correlation.CONTEXT / 2 + 0.5 - apart).clip(0, 1) for side in (11.0, 7.3)))
-    expected = transform(planes(spectrum(record.weights)) * mask * (1 - correlation.DECAY))
+    mask = np.outer(*((side * correlation.CONTEXT / 2 + 0.5 - apart).clip(0, 1) for side in (8, 8)))
+    expected = transform(planes(spectrum(record.weights)) * mask)
     correlation.crop(record)
     np.testing.assert_allclose(spectrum(record.weights), expected, atol=1e-5)
 
 
 def test_peaks_are_the_highest_local_maxima_to_a_fraction_of_a_cell(dcf):
     record, _ = dcf
-    peaks, colours = new_record(Peaks), new_record(Colours)
+    peaks = new_record(Peaks)
     y, x = np.mgrid[:32, :32] + 0.5
-    record.response[:] = np.maximum(record.response, 1 - ((x - 9.2) ** 2 + (y - 20.9) ** 2) / 9)
-    find_peaks(peaks, record, colours)
-    inner = record.response[1:-1, 1:-1]
-    heights = inner[inner == ndimage.maximum_filter(record.response, 3)[1:-1, 1:-1]]
+    peaks.surface[:] = np.maximum(record.response, 1 - ((x - 9.2) ** 2 + (y - 20.9) ** 2) / 9)
+    find_peaks(peaks)
+    inner = peaks.surface[1:-1, 1:-1]
+    heights = inner[inner == ndimage.maximum_filter(peaks.surface, 3)[1:-1, 1:-1]]
     np.testing.assert_allclose(peaks.height, np.sort(heights)[::-1][:8])
     assert (peaks.x[0], peaks.y[0]) == pytest.approx((9.2, 20.9), abs=1e-4)
 
 
 @pytest.mark.parametrize("change", [(1, 1, 0), (1.06, 1.06, 0), (0.95, 1.05, 0), (1, 1, 4), (1, 1, -4)])
 def test_the_scale_filter_reads_a_change_of_size_or_angle(scene, change):
-    model, pose = new_model(60, 60, True, True)[0], Rect(160.0, 120.0, 60.0, 60.0, 0.0)
+    model, pose = new_model(CLUE_WEIGHTS, True)[0], Rect(160.0, 120.0, 60.0, 60.0, 0.0)
     record = model.scale_filter
 
     def cut(wider, taller, angle, pose):
@@ -130,7 +129,7 @@ def test_the_scale_filter_reads_a_change_of_size_or_angle(scene, change):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_keyframe_recovers_a_known_pose(scene, seed):
-    patch, start = new_model(60, 50, True, True)["patch"], Rect(160.0, 120.0, 60.0, 50.0, 0.0)
+    patch, start = new_model(CLUE_WEIGHTS, True)["patch"], Rect(160.0, 120.0, 60.0, 50.0, 0.0)
     x, y, w, h, angle = np.add(start, np.random.default_rng(seed).uniform(-1.5, 1.5, 5) * (1, 1, 1, 1, 3))
     key = new_records(lucas_kanade.Keyframe, 1)
     lucas_kanade.take_keyframe(key, patch, scene.frame((125, 90, 70, 60)), start)

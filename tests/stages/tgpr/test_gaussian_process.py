@@ -18,8 +18,8 @@ from mien.stages.tgpr.gp.regression import (
     RECENT,
     VERIFIER,
 )
-from mien.stages.tgpr.proposal.colour import Colours
-from mien.stages.tgpr.proposal.features import Features
+from mien.stages.tgpr.learnt.cells import Cells
+from mien.stages.tgpr.learnt.weights import load_weights
 
 T, A, U = np.split(np.arange(NODES), [FIRST_AUXILIARY, FIRST_CANDIDATE])
 MEAN = -1
@@ -109,27 +109,17 @@ def test_mislabelled_auxiliary_samples_lose_their_influence():
 
 def test_descriptors_edges_and_remembering():
     random = np.random.default_rng(0)
-    record, features, colours = new_record(samples.Samples), new_record(Features), new_record(Colours)
-    cells = ndimage.gaussian_filter(random.uniform(size=(16, 32, 32)), (0, 1, 1))
-    features.cells[:] = cells.reshape(16, -1).T
-    colours.bins[:] = random.integers(0, 16, (64, 64)) * 256 + 8 * 16 + 8  # greys
-    centres = np.r_[random.uniform(8, 24, (6, 2)), [(0.2, 31.7), (31.0, 1.0)]]
+    record, cells, backbone = new_record(samples.Samples), new_record(Cells), load_weights().backbone
+    planes = ndimage.gaussian_filter(random.normal(size=(64, 16, 16)), (0, 1, 1))
+    cells.features[:] = planes.reshape(64, -1).T
     expected = []
-    for k, (x, y) in enumerate(centres):
-        samples.describe(record, k, features, colours, x, y, np.array([7.0, 9.0]))
-        steps = ((np.arange(6) + 0.5) / 6 - 0.5) * samples.CONTEXT
-        points = np.meshgrid(y - 0.5 + 9 * steps, x - 0.5 + 7 * steps, indexing="ij")
-        blocks = np.array([ndimage.map_coordinates(c, points, order=1, mode="nearest") for c in cells])
-        blocks[:12] -= blocks[:12].mean((1, 2), keepdims=True)
-        bell = np.sin(np.arange(1, 7) * np.pi / 7)
-        structure = (blocks * np.outer(bell, bell)).ravel()
-        at = np.arange(64) + 0.5
-        core = np.outer(abs(at - 2 * y) < 9 * samples.CORE, abs(at - 2 * x) < 7 * samples.CORE)
-        shares = np.bincount(colours.bins[core] // 256, minlength=16) / core.sum()
-        share = samples.COLOUR_SHARE
-        expected.append(
-            np.r_[structure * np.sqrt(1 - share) / np.linalg.norm(structure), np.sqrt(share * shares)]
-        )
+    for k, (x, y) in enumerate(np.r_[random.uniform(32, 96, (6, 2)), [(0.8, 127.0), (124.0, 4.0)]]):
+        samples.describe(record, k, cells, backbone, x, y)
+        steps = 8 * np.arange(4) - 12 - 2  # from the box's centre to its parts', less the first cell's centre
+        points = np.meshgrid((y + steps) / 8, (x + steps) / 8, indexing="ij")
+        parts = np.array([ndimage.map_coordinates(each, points, order=1, mode="nearest") for each in planes])
+        embedded = (parts.reshape(64, -1).T @ backbone.head + backbone.head_bias).ravel()
+        expected.append(embedded / np.linalg.norm(embedded))
     weights = np.exp((np.inner(expected, expected) - samples.FAMILIAR) / samples.BANDWIDTH)
 
     samples.connect(record)

@@ -1,4 +1,4 @@
-"""Many small boxes on high-speed video, which is examined less often."""
+"""Many small boxes on high-speed video, which keyframes alone follow."""
 
 import numpy as np
 import pytest
@@ -21,14 +21,14 @@ def test_small_boxes_follow_a_twentieth_of_a_pixel(clip):
     assert many_boxes.noise(clip, shifts) < 0.015
 
 
-@pytest.mark.parametrize(("rate", "least", "most"), [(1000, 2, 2), (30, 40, 50)])
-def test_a_run_of_32_boxes_examines_by_the_clock_at_high_speed(clip, monkeypatch, rate, least, most):
+@pytest.mark.parametrize("rate", [1000, 30])
+def test_a_run_of_32_steady_boxes_needs_no_examining(clip, monkeypatch, rate):
     examined, examine = [], Tracker._examine
     list(track([(0, clip.frames[0])], boxes=clip.boxes))  # warms up, which examines too
     monkeypatch.setattr(Tracker, "_examine", lambda *given: examined.append(examine(*given)))
     states = list(track(((k / rate, each) for k, each in enumerate(clip.frames)), boxes=clip.boxes))
     assert len(states) == 32 * 300 and all(each["target"]["found"] for each in states)
-    assert least <= len(examined) // 32 <= most
+    assert len(examined) < 32
 
 
 def test_grain_leaves_the_box_to_the_keyframe(clip, monkeypatch):
@@ -38,12 +38,13 @@ def test_grain_leaves_the_box_to_the_keyframe(clip, monkeypatch):
     examined, examine = [], Tracker._examine
     monkeypatch.setattr(Tracker, "_examine", lambda *given: examined.append(examine(*given)))
     assert many_boxes.noise(grainy, many_boxes.ours(grainy)[1]) < 0.035 and len(examined) < 40
-    monkeypatch.setattr(keyframes, "GRAIN", 0)
+    monkeypatch.setattr(keyframes, "SAME", 1e-6)
+    monkeypatch.setattr(keyframes, "CHANGED", 2e-6)
     many_boxes.ours(grainy)
     assert len(examined) > 200
 
 
-def test_a_loss_between_two_examinations_is_seen_at_once(clip):
+def test_a_loss_of_a_steady_target_is_seen_at_once(clip):
     frames, tracker = clip.frames[:120].copy(), Tracker()
     frames[60:90] = 128
     tracker.init(frames[0], clip.boxes[0])

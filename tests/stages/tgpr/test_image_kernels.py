@@ -12,7 +12,6 @@ from mien.stages.kernels.records import new_record
 from mien.stages.kernels.rect import Rect
 from mien.stages.kernels.simd import multiply
 from mien.stages.tgpr.proposal import colour, features
-from mien.stages.tgpr.refine import outline
 
 RANDOM = np.random.default_rng(0)
 PICTURE = RANDOM.integers(0, 256, (90, 120, 3), np.uint8)
@@ -100,22 +99,11 @@ def test_gradient_channels(patch, columns, rows):
     )
 
 
-def test_colour_channels(patch):
-    record = new_record(features.Features)
-    features.describe_colours(record, patch)
-    blue, green, red = means = patch.pixels.reshape(3, 32, 4, 32, 4).mean((2, 4)).reshape(3, -1) / 255
-    hue = np.array([red - green, (red + green) / 2 - blue])
-    hue /= np.hypot(*hue) + features.HALF_SATURATED * (means.mean(0) + features.DARK)
-    expected = features.COLOUR_GAIN * np.array([means.mean(0) - 0.5, *hue])
-    np.testing.assert_allclose(record.cells.T[12:15], expected, atol=1e-5)
-
-
 def test_colour_likelihood(patch):
-    record, extent = new_record(colour.Colours), np.array([7.0, 9.0])
+    record = new_record(colour.Colours)
     patch.pixels[:] = np.rint(patch.pixels) + 0.25
-    colour.set_up_colours(record, extent)
     colour.match_colours(record, patch)
-    colour.learn_colours(record, 16.0, 15.0, extent, 1.0)
+    colour.learn_colours(record, 16.0, 15.0, 1.0)
     colour.match_colours(record, patch)
 
     blue, green, red = patch.pixels.reshape(3, 128, 128)[:, ::2, ::2]
@@ -127,14 +115,17 @@ def test_colour_likelihood(patch):
     np.testing.assert_array_equal(record.bins, bins)
 
     y, x = np.mgrid[:64, :64]
-    across, down = (x + 0.25 - 32) / 7, (y + 0.25 - 30) / 9
+    across, down = (x + 0.25 - 32) / 8, (y + 0.25 - 30) / 8
     inside = (abs(across) <= 1) & (abs(down) <= 1)
-    around = ~inside & (x >= 17) & (x <= 46) & (y >= 13) & (y <= 46)
-    weights = inside * (1 - (across**2 + down**2) / 1.5).clip(0), around * 1.0
+    around = ~inside & (x >= 16) & (x <= 48) & (y >= 14) & (y <= 46)
+    weights = inside * (1 - across**2 - down**2).clip(0), around * 1.0
     target, background = (np.bincount(bins.ravel(), w.ravel(), 4096)[bins] / w.sum() for w in weights)
-    likelihood = ((target + 1e-5) / (target + background + 3e-5)).reshape(32, 2, 32, 2).mean((1, 3))
+    likelihood = (
+        ((target + colour.RARE) / (target + background + 3 * colour.RARE)).reshape(32, 2, 32, 2).mean((1, 3))
+    )
+    side = np.r_[0.5, np.ones(7), 0.5] / 8
     np.testing.assert_allclose(
-        record.response, ndimage.uniform_filter(likelihood, (9, 7), mode="constant"), atol=1e-4
+        record.response, ndimage.convolve(likelihood, np.outer(side, side), mode="constant"), atol=1e-4
     )
 
 
@@ -143,38 +134,3 @@ def test_the_scan_visits_each_spot_of_the_targets_colour_in_turn():
     image[50:60, 100:120] = image[250:260, 500:515] = (0, 0, 255)
     record.shares[0, 5 * 256 + 15 * 16 + 15] = 1
     assert [colour.scan_colours(record, image) for _ in range(2)] == [(110, 55), (510, 255)]
-
-
-@given(st.integers(0, 999))
-def test_each_side_is_pulled_after_the_outline(seed):
-    random, record = np.random.default_rng(seed), new_record(outline.Outline)
-    spot, pose = Rect(15.3, 16.2, 8.0, 9.0, 0.0), Rect(100.0, 80.0, 40.0, 50.0, 0.0)
-    y, x = np.mgrid[:32, :32] + 0.5
-    centres = random.uniform(-1, 1, (2, 2)) + spot[:2]
-    maps = [(4.8 - np.hypot(x - u, y - v)).clip(0.1, 0.9).astype(np.float32) for u, v in centres]
-
-    def sides(likelihood):
-        along, steps = np.meshgrid(*[outline.BAND * np.arange(-4, 5)] * 2)
-        out = 0.5 + steps
-        points = [
-            (15.7 + 9 * v, 14.8 + 8 * u)
-            for u, v in ((out, along), (-out, along), (along, out), (along, -out))
-        ]
-        profiles = np.array([ndimage.map_coordinates(likelihood, at, order=1).mean(1) for at in points])
-        falls = np.diff(profiles).clip(max=0) ** 2
-        edges = falls @ (outline.BAND * np.arange(-3.5, 4)) / falls.sum(1)
-        return edges, profiles[:, :3].mean(1) - profiles[:, -3:].mean(1)
-
-    (first, first_contrast), (now, contrast) = map(sides, maps)
-    right, left, bottom, top = outline.PULL * np.minimum(first_contrast, contrast) ** 3 * (now - first)
-    assert outline.keep_outline(record, maps[0], spot, pose, False) == pytest.approx(pose)
-    assert outline.keep_outline(record, maps[1], spot, pose, True) == pytest.approx(
-        (
-            100 + 20 * (right - left),
-            80 + 25 * (bottom - top),
-            40 * (1 + right + left),
-            50 * (1 + bottom + top),
-            0,
-        ),
-        abs=1e-4,
-    )

@@ -1,0 +1,1 @@
+"""Trains the box tracker's network on generated scenes."""

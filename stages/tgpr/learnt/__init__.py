@@ -1,0 +1,1 @@
+"""The network: it describes a window's cells, finds the target's parts in them, and reads off its box."""
