@@ -31,7 +31,7 @@ class Decoder:
     """
 
     def __init__(self, context: VideoCodecContext, aspect: Fraction | None, prompt: bool) -> None:
-        self.context, self._aspect = context, aspect
+        self.context, self._aspect, self._is_prompt = context, aspect, prompt
         self.errors = 0
         context.thread_type = "SLICE" if prompt else "AUTO"
         if prompt and context.name == "h264":
@@ -98,7 +98,8 @@ class Decoder:
 
         Those of packets before `wanted` may be left out.
         """
-        if not self.context.is_open:  # a skipped frame still takes its turn at a thread, so two for each core
+        if not (self._is_prompt or self.context.is_open):
+            # A skipped frame still takes its turn at a thread, so two for each core.
             self.context.thread_count = min(2 * (os.cpu_count() or 1), MAX_THREADS)
         may_skip = self.context.name == "h264"  # in HEVC, a higher layer may still refer to such a picture
         for serial, data in packets:
