@@ -82,10 +82,11 @@ def test_the_angle_of_a_face_counts_from_its_first_frame_though_its_tracker_star
 
 
 def test_a_fitted_face_spares_its_box_tracker_most_examinations(face_video, monkeypatch):
-    examine, vouched = Tracker._examine, []
-    monkeypatch.setattr(Tracker, "_examine", lambda *args: (vouched.append(args[-1]), examine(*args))[1])
+    update, examine, vouched, examined = Tracker.update, Tracker._examine, [], []
+    monkeypatch.setattr(Tracker, "update", lambda *args: (vouched.extend(args[2:3]), update(*args))[1])
+    monkeypatch.setattr(Tracker, "_examine", lambda *args: examined.append(examine(*args)))
     assert all(each["target"]["found"] for each in track(face_video))
-    assert 20 < sum(vouched) < 35
+    assert sum(vouched) > 90 and len(examined) < 20
 
 
 def test_each_face_keeps_a_slot():

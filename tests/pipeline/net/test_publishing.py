@@ -59,7 +59,7 @@ def test_two_runs_publish_the_same_well_formed_messages(face_video, watched):
         assert watcher.messages[-1][1]["ended"] and watcher.messages[-1][1]["frames"] == 100
         runs.append(untimed(body for topic, body in watcher.messages if topic != "status/left"))
     assert runs[0] == runs[1]
-    assert [each["kind"] for each in watcher.of("event")][:3] == [
+    assert [each["kind"] for each in watcher.of("event") if each["kind"] != "began"][:3] == [
         "target_found",
         "face_found",
         "flag_changed",

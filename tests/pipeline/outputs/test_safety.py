@@ -321,9 +321,9 @@ def test_a_late_marker_is_added_to_the_rows_as_they_were_written(name, tmp_path)
         state["markers"] = ["first"]
     marked = [each | {"markers": ["first", marker.body["name"]]} for each in packet.states]
     late, whole = (tmp_path / f"{each}-{name}" for each in ("late", "whole"))
-    with closing(FORMATS[late.suffix](whole, run.algorithms.layout)) as file:
+    with closing(FORMATS[late.suffix](whole, run.algorithms)) as file:
         file.write(Packet(states=marked))
-    with closing(FORMATS[late.suffix](late, run.algorithms.layout)) as file:
+    with closing(FORMATS[late.suffix](late, run.algorithms)) as file:
         file.write(packet)
         wreck(packet.states)
         file.write(Packet(messages=[marker]))

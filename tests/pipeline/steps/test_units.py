@@ -59,7 +59,7 @@ def test_images_with_no_rate_give_no_timed_events(tmp_path):
     for fps, timed in ((30, {"shake"}), (None, set())):
         events, states = tmp_path / f"events{fps}.jsonl", tmp_path / f"states{fps}.jsonl"
         list(track(folder, fps=fps, events=events, out=states))
-        assert {each["kind"] for each in read_jsonl(events) if "begin_t" in each} == timed
+        assert {each.get("name", each["kind"]) for each in read_jsonl(events) if "begin_t" in each} == timed
         assert {each["kind"] for slot in Series(states).slots.values() for each in slot.events} == timed
 
 

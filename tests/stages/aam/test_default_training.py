@@ -7,6 +7,7 @@ from faces import eyes, props
 from faces.labels import Sample
 from faces.pictures import pictures_of, sets_of
 from faces.store import Store
+from scipy.stats import theilslopes
 from support.manifests import AGES, write_manifest
 
 from mien.stages.aam.landmarks.parts import IRISES
@@ -61,7 +62,9 @@ def test_rendered_eyes_look_where_their_labels_say():
         rows.append((gaze.real, gaze.imag, darkest, points[68].real, points[37].imag, gap))
     across, down, darkest, iris, lid, gap = np.array(rows).T
     assert np.median(np.abs(darkest - iris)) < 2
-    assert np.polyfit(across, darkest, 1)[0] == pytest.approx(eyes.REACH * SPAN, rel=0.15)
+    assert np.polyfit(across, iris, 1)[0] == pytest.approx(eyes.REACH * SPAN, rel=0.05)
+    # The shade in the eye's corners draws the darkest place a little further out than the iris.
+    assert theilslopes(darkest, across).slope == pytest.approx(eyes.REACH * SPAN, rel=0.25)
     assert np.corrcoef(down, lid)[0, 1] > 0.7 and gap.min() > 0.03 * SPAN
     shut = [each.example.points for each in looks if np.isnan(each.gaze)]
     assert shut and all(points[37] == points[41] for points in shut)

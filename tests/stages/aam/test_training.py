@@ -45,7 +45,9 @@ def test_six_pictures_in_a_new_markup_make_a_model_that_tracks(model, scene, pic
         face = tracker.update(frame)
         assert np.linalg.norm(face.points - points[MARKUP], axis=1).mean() < 2.5
     assert face.roll == pytest.approx(9, abs=3)
-    assert face.yaw == pytest.approx(9, abs=5) and None not in face.measures.values()
+    assert face.yaw == pytest.approx(9, abs=5)
+    # No rendered eye taught it which way is down.
+    assert [name for name, value in face.measures.items() if value is None] == ["gaze_pitch"]
     assert face.visible.min() > 0.5
     frame[int(points[33, 1]) :] = 200
     face = tracker.update(frame)
