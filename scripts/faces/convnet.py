@@ -2,12 +2,12 @@
 
 import numpy as np
 import torch
+from quantising import gain_and_bias, packed
 from torch import nn
 from torch.nn import functional
 
 from mien.stages.aam.landmarks.parts import GRID
-from mien.stages.aam.training.network import to_bytes
-from mien.stages.kernels.network import FLAT, LANES, PADDED, Network
+from mien.stages.kernels.network import FLAT, PADDED, Network
 
 RATE, HEAD_RATE, DECAY, MOMENTUM = 0.045, 8e-3, 0.02, 0.9
 QUINTIC, ITERATIONS = (3.4445, -4.775, 2.0315), 3  # Muon's polynomial, and the times that it is applied
@@ -25,8 +25,8 @@ def _folded(weight: torch.Tensor, norm: nn.Module) -> tuple[torch.Tensor, torch.
     """A layer's weights and bias. A frozen normalisation is folded into them, where it costs nothing."""
     if norm.training:
         return weight, None
-    gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-    return weight * gain[:, None], norm.bias - gain * norm.running_mean
+    gain, bias = gain_and_bias(norm)
+    return weight * gain[:, None], bias
 
 
 class ConvNet(nn.Module):
@@ -65,18 +65,11 @@ class ConvNet(nn.Module):
         """As the kernel takes it, with each output made `middle + unit * raw`."""
         side = GRID >> self.strides.count(2)
         shapes = [(2 * self.stride, self.stride), *((PADDED, step) for step in self.strides), (side, 1)]
-        blocks, scales, biases = [], [], []
-        for weight, norm in zip(self.weights, self.norms, strict=True):
-            gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-            levels, scale = to_bytes(weight.numpy(), axis=1)
-            blocks.append(levels.reshape(-1, LANES, levels.shape[1] // 2, 2).swapaxes(1, 2).ravel())
-            scales.append(scale[:, 0] * gain.numpy())
-            biases.append((norm.bias - gain * norm.running_mean).numpy())
         return Network(
             np.array(
                 [(*shape, len(weight)) for shape, weight in zip(shapes, self.weights, strict=True)], np.int64
             ),
-            *map(np.concatenate, (blocks, scales, biases)),
+            *packed(self.weights, self.norms),
             (self.head.weight * unit[:, None]).numpy(),
             (middle + unit * self.head.bias).numpy(),
         )

@@ -2,11 +2,11 @@
 
 import numpy as np
 import torch
+from quantising import packed
 from torch import nn
 from torch.nn import functional
 
-from mien.stages.aam.training.network import to_bytes
-from mien.stages.kernels.network import LANES, Network
+from mien.stages.kernels.network import Network
 from mien.stages.tgpr.learnt.shapes import (
     BOX_UNIT,
     DEPTH,
@@ -179,14 +179,7 @@ def export(net: Student) -> dict[str, np.ndarray]:
         ("backbone", net.backbone, net.embedding.weight.T, net.embedding.bias),
         ("reader", net.head, net.outputs.weight, net.outputs.bias),
     ):
-        blocks, scales, biases = [], [], []
-        for weight, norm in zip(layers.weights, layers.norms, strict=True):
-            gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-            levels, scale = to_bytes(weight.numpy(), axis=1)
-            blocks.append(levels.reshape(-1, LANES, levels.shape[1] // 2, 2).swapaxes(1, 2).ravel())
-            scales.append(scale[:, 0] * gain.numpy())
-            biases.append((norm.bias - gain * norm.running_mean).numpy())
-        fields = np.array(layers.shapes, np.int64), *map(np.concatenate, (blocks, scales, biases))
+        fields = np.array(layers.shapes, np.int64), *packed(layers.weights, layers.norms)
         network = Network(*fields, head.contiguous().numpy(), bias.numpy())
         arrays |= {f"{name}.{field}": value for field, value in network._asdict().items()}
     return arrays
