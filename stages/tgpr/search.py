@@ -4,7 +4,7 @@ import cmath
 import math
 from collections.abc import Iterable, Iterator
 from itertools import chain, count, islice, product, repeat, starmap
-from operator import attrgetter
+from operator import attrgetter, truediv
 from typing import NamedTuple
 
 import numpy as np
@@ -78,17 +78,16 @@ class WindowSearch:
         shape: tuple[int, ...],
     ) -> None:
         model: TargetModel = models[0]
-        self._models, self._verdict, self._keyframes, self._first = models, verdict, keyframes, first
+        self._models, self._verdict, self._keyframes = models, verdict, keyframes
         self._colours, self._samples = model.colours, model.samples
         self._clues, self._boxes, self._weights = model.clues, model.boxes, model.weights
-        self._given, self._first_shape = first, shape
+        self._first, self._first_shape = first, shape
         self._searches = self._distractor_searches = 0
         self._sweep: Iterator[Rect] = iter(())
         self._distractor_sweep: Iterator[Rect] = iter(())
 
-    def rescale(self, rows: int, columns: int) -> None:
-        """The frames now have this size."""
-        self._first = reshaped(self._given, columns / self._first_shape[1], rows / self._first_shape[0], 0.0)
+    def restart(self) -> None:
+        """The frames have changed size, so both sweeps start afresh."""
         self._searches = self._distractor_searches = 0
 
     def end(self) -> None:
@@ -146,7 +145,9 @@ class WindowSearch:
             next(islice(sweep(last, *image.shape[:2]), self._searches % AROUND, None)),
         ]
         if self._searches // AROUND % 2:  # the last size and angle may be why it was lost
-            windows = [placed(self._first, each.x, each.y) for each in windows]
+            taller, wider = map(truediv, image.shape[:2], self._first_shape)
+            first = reshaped(self._first, wider, taller, 0.0)
+            windows = [placed(first, each.x, each.y) for each in windows]
         return [*windows, *islice(self._sweep, SWEPT)]
 
     def seek_distractor(self, image: Image, target: Rect) -> None:

@@ -192,7 +192,7 @@ class Tracker:
         x, y, w, h, angle = self._pose
         w, h = max(w * wider, MIN_BOX_SIDE), max(h * taller, MIN_BOX_SIDE)
         pose = Rect(x * wider, y * taller, w, h, angle)
-        self._search.rescale(rows, columns)
+        self._search.restart()
         self._pose, self._motion, self._frame_shape = pose, Motion(pose), (rows, columns)
 
 
